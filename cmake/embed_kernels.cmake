@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that holds every header under FOLDER as `hr_kernel_files` (see src/backend/library.h).
+file(GLOB_RECURSE names RELATIVE ${FOLDER} ${FOLDER}/*.h)
+set(texts "#include \"backend/library.h\"\n")
+set(entries "")
+foreach(name ${names})
+  string(MAKE_C_IDENTIFIER ${name} symbol)
+  file(READ ${FOLDER}/${name} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND texts "static const char text_${symbol}[] = \"${bytes}\";\n")
+  string(APPEND entries "    {\"${name}\", text_${symbol}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${texts}const hr_kernel_file hr_kernel_files[] = {\n${entries}    {0, 0}};\n")

@@ -1,0 +1,308 @@
+/* Headrace's C interface: open a context, build a plan, execute it, and read the result as Arrow.
+ *
+ * A function that returns hr_status writes `err` only on failure, and then leaves nothing to free. Every *_free and
+ * *_close accepts NULL. Threads may share a context and a finished plan; a builder belongs to one thread at a time. */
+#ifndef HEADRACE_H
+#define HEADRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HR_API __attribute__((visibility("default")))
+#define HR_MUST_CHECK __attribute__((warn_unused_result))
+
+/* ---- Arrow's C data and stream interfaces, whose layout and guards the Arrow specification fixes ---- */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum {
+    HR_OK,
+    HR_INVALID,     /* the caller's mistake: a bad option, or a plan whose types do not fit */
+    HR_UNSUPPORTED, /* valid, but not something that Headrace runs */
+    HR_NO_MEMORY,
+    HR_DEVICE,     /* the driver, a compiler or a kernel failed, or is missing */
+    HR_NOT_FOUND,  /* a file does not exist */
+    HR_IO,         /* a file could not be read or written */
+    HR_CORRUPT,    /* a file is truncated or malformed */
+    HR_CONVERSION, /* a strict cast or parse met a value that it cannot convert */
+    HR_COMPUTE,    /* a decimal overflowed, or was divided by zero */
+    HR_CANCELLED
+} hr_status;
+
+typedef struct {
+    char message[1024];
+} hr_error;
+
+HR_API const char *hr_version(void);
+
+/* Frees text that this library returned. */
+HR_API void hr_string_free(char *text);
+
+/* ---- Contexts ---- */
+
+typedef struct hr_context hr_context; /* one device, with its memory budget and its kernels */
+
+typedef struct {
+    const char *name, *value;
+} hr_option;
+
+/* docs/options.md lists the options. An unknown name or value is HR_INVALID, and the message lists the valid ones. */
+HR_API HR_MUST_CHECK hr_status hr_options_check(const hr_option *options, size_t count, hr_error *err);
+
+/* The context lives until it is closed and its last table is freed. HR_DEVICE means that no such device is usable. */
+HR_API HR_MUST_CHECK hr_status hr_context_open(const hr_option *options, size_t count, hr_context **out, hr_error *err);
+HR_API void hr_context_close(hr_context *context);
+
+/* "cpu" or "cuda:N"; lives as long as the context. */
+HR_API const char *hr_context_device(const hr_context *context);
+
+/* ---- Types ---- */
+
+typedef enum {
+    HR_BOOLEAN,
+    HR_INT8,
+    HR_INT16,
+    HR_INT32,
+    HR_INT64,
+    HR_UINT8,
+    HR_UINT16,
+    HR_UINT32,
+    HR_UINT64,
+    HR_FLOAT32,
+    HR_FLOAT64,
+    HR_DECIMAL,
+    HR_STRING,
+    HR_BINARY,
+    HR_DATE,     /* days since 1970 */
+    HR_DATETIME, /* units since 1970, with no time zone */
+    HR_DURATION,
+    HR_TIME /* nanoseconds since midnight */
+} hr_type_id;
+
+typedef enum { HR_NO_UNIT, HR_MILLISECONDS, HR_MICROSECONDS, HR_NANOSECONDS } hr_time_unit;
+
+/* Every type is nullable. Fields that a type does not use are zero. */
+typedef struct {
+    hr_type_id id;
+    hr_time_unit unit;        /* datetime and duration */
+    int32_t precision, scale; /* decimal */
+} hr_type;
+
+/* ---- Building plans ----
+ * A builder owns every expression and plan made with it, and copies what it is given. A call that fails returns NULL,
+ * and a call that is given that NULL returns NULL too, so one hr_builder_status at the end is enough. */
+
+typedef struct hr_builder hr_builder;
+typedef struct hr_expr hr_expr;
+typedef struct hr_plan hr_plan;
+typedef struct hr_table hr_table; /* a result; it stays on the device, memory allowing, until it is exported */
+
+HR_API hr_builder *hr_builder_new(void);
+HR_API void hr_builder_free(hr_builder *builder);
+
+/* The first failure, if there was one. */
+HR_API HR_MUST_CHECK hr_status hr_builder_status(const hr_builder *builder, hr_error *err);
+
+/* The column at `index` of the node that will read this expression; `input` gives its type. */
+HR_API const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t index);
+
+/* `value` is NULL for a null. Otherwise it holds the text, or the little-endian number at the type's width: one byte
+ * for a boolean, four for a date, and sixteen for any decimal's unscaled value. */
+HR_API const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size);
+
+typedef enum { HR_CAST_STRICT, HR_CAST_OR_NULL, HR_CAST_WRAPPING } hr_cast_mode;
+HR_API const hr_expr *hr_expr_cast(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode);
+
+/* docs/functions.md lists the names and their arguments. Nothing is coerced: cast the arguments first. */
+HR_API const hr_expr *hr_expr_call(hr_builder *builder, const char *name, const hr_expr *const *args, size_t count);
+
+/* A null condition takes `otherwise`. A branch fails only on the rows that take it. */
+HR_API const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, const hr_expr *then,
+                                 const hr_expr *otherwise);
+
+HR_API hr_type hr_expr_type(const hr_expr *expr);
+
+typedef enum {
+    HR_FROM_FILE,  /* the flat column `name` */
+    HR_PER_FILE,   /* `values` holds a literal for each path, as for a hive partition */
+    HR_ROW_NUMBER, /* counts from `first_row_number` over all files, before the slice */
+} hr_scan_column_kind;
+
+typedef struct {
+    hr_scan_column_kind kind;
+    hr_type type;
+    const char *name;
+    const hr_expr *const *values;
+    int64_t first_row_number;
+} hr_scan_column;
+
+#define HR_ALL_ROWS INT64_MAX
+
+typedef struct {
+    const char *const *paths;
+    size_t path_count;
+    const hr_scan_column *columns;
+    size_t column_count;
+    int64_t offset, length; /* as in hr_plan_slice */
+    bool same_columns;      /* files whose column names differ from the first file's are HR_UNSUPPORTED */
+    bool ignore_statistics; /* read every row group, whatever its footer claims */
+} hr_parquet_scan;
+
+/* Files are opened when the plan runs. A filter directly above the scan also skips row groups. */
+HR_API const hr_plan *hr_plan_parquet(hr_builder *builder, const hr_parquet_scan *scan);
+
+/* Each stream gives one column, or several if it is a stream of structs; all have `rows` rows. The builder takes the
+ * streams, even on failure, and holds their memory without copying it. */
+HR_API const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
+                                    int64_t rows);
+
+/* An earlier result of the context that will run this plan. The builder keeps it alive. */
+HR_API const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table);
+
+/* The nodes below keep their input's row order unless they say otherwise. A plan that several nodes read runs once. */
+HR_API const hr_plan *hr_plan_filter(hr_builder *builder, const hr_plan *input, const hr_expr *predicate);
+HR_API const hr_plan *hr_plan_project(hr_builder *builder, const hr_plan *input, const hr_expr *const *columns,
+                                      size_t count);
+
+/* A negative offset counts from the end. */
+HR_API const hr_plan *hr_plan_slice(hr_builder *builder, const hr_plan *input, int64_t offset, int64_t length);
+
+/* Appends an Int64 column that counts from `first`. */
+HR_API const hr_plan *hr_plan_row_index(hr_builder *builder, const hr_plan *input, int64_t first);
+HR_API const hr_plan *hr_plan_concat(hr_builder *builder, const hr_plan *const *inputs, size_t count);
+
+typedef enum {
+    HR_AGG_LEN,      /* Int64; takes no input */
+    HR_AGG_COUNT,    /* Int64; values that are not null */
+    HR_AGG_N_UNIQUE, /* Int64; null counts as a value */
+    HR_AGG_SUM,      /* integers wrap in their own type; a decimal gets precision 38; no values give zero */
+    HR_AGG_MEAN,     /* of Float64 */
+    HR_AGG_VAR,      /* of Float64, with `ddof` */
+    HR_AGG_MIN,      /* min and max skip NaN unless there is nothing else */
+    HR_AGG_MAX,
+    HR_AGG_FIRST, /* first and last include nulls */
+    HR_AGG_LAST
+} hr_aggregate_kind;
+
+typedef struct {
+    hr_aggregate_kind kind;
+    int32_t ddof;
+    const hr_expr *input;
+    const hr_expr *filter; /* optional: only rows where it is true take part */
+} hr_aggregate;
+
+/* Gives the keys, then the aggregates; with no keys, exactly one row. `ordered` lists groups as they first appear. */
+HR_API const hr_plan *hr_plan_group_by(hr_builder *builder, const hr_plan *input, const hr_expr *const *keys,
+                                       size_t key_count, const hr_aggregate *aggregates, size_t aggregate_count,
+                                       bool ordered);
+
+typedef enum { HR_KEEP_ANY, HR_KEEP_FIRST, HR_KEEP_LAST, HR_KEEP_NONE } hr_keep;
+
+/* Keeps one row of those that agree on the `subset` columns. Row order is kept only if `ordered`. */
+HR_API const hr_plan *hr_plan_unique(hr_builder *builder, const hr_plan *input, const size_t *subset, size_t count,
+                                     hr_keep keep, bool ordered);
+
+typedef enum {
+    HR_JOIN_INNER,
+    HR_JOIN_LEFT,
+    HR_JOIN_RIGHT,
+    HR_JOIN_FULL,
+    HR_JOIN_SEMI,
+    HR_JOIN_ANTI,
+    HR_JOIN_CROSS
+} hr_join_kind;
+
+typedef enum { HR_ORDER_ANY, HR_ORDER_LEFT, HR_ORDER_RIGHT, HR_ORDER_LEFT_RIGHT, HR_ORDER_RIGHT_LEFT } hr_join_order;
+
+typedef struct {
+    hr_join_kind kind;
+    hr_join_order order;
+    const hr_expr *const *left_keys, *const *right_keys; /* pairwise of one type; none for a cross join */
+    size_t key_count;
+    bool nulls_equal;
+} hr_join;
+
+/* Gives every left column and then, except for semi and anti joins, every right column. */
+HR_API const hr_plan *hr_plan_join(hr_builder *builder, const hr_plan *left, const hr_plan *right, const hr_join *join);
+
+typedef struct {
+    const hr_expr *value;
+    bool descending, nulls_last;
+} hr_sort_key;
+
+/* Stable. NaN is the greatest float. A slice directly above makes it a top-k. */
+HR_API const hr_plan *hr_plan_sort(hr_builder *builder, const hr_plan *input, const hr_sort_key *keys, size_t count);
+
+HR_API size_t hr_plan_column_count(const hr_plan *plan);
+HR_API hr_type hr_plan_column_type(const hr_plan *plan, size_t index);
+
+/* ---- Running plans ---- */
+
+typedef struct {
+    int64_t bytes_read; /* from files */
+    int64_t bytes_to_device, bytes_to_host, bytes_spilled, peak_device_bytes;
+    int64_t chunks, kernels_launched, kernels_compiled;
+    int64_t reserved[8]; /* zero; room for later counters */
+} hr_statistics;
+
+/* The caller frees *out. The plan's builder may be freed as soon as this returns. */
+HR_API HR_MUST_CHECK hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err);
+
+/* Describes the pipelines that would run. It reads footers, but needs no device. Free *out with hr_string_free. */
+HR_API HR_MUST_CHECK hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan, char **out,
+                                          hr_error *err);
+
+HR_API int64_t hr_table_rows(const hr_table *table);
+
+/* What it took to compute the table, and to export it so far. */
+HR_API void hr_table_statistics(const hr_table *table, hr_statistics *out);
+
+/* Copies the table to the host, as a stream of struct arrays with one name per column. Text is exported as views. The
+ * caller releases the stream, which does not depend on the table or its context. */
+HR_API HR_MUST_CHECK hr_status hr_table_export(hr_table *table, const char *const *names, struct ArrowArrayStream *out,
+                                               hr_error *err);
+HR_API void hr_table_free(hr_table *table);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,88 @@
+/* A backend moves bytes and runs kernels; it knows nothing of tables.
+ *
+ * Each host thread has its own queue. A thread's calls take effect in order, and different threads' overlap. So a
+ * thread waits before it hands device memory to another, or lets go of memory that another might then free. A fault
+ * inside a kernel may surface only at a wait. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct hr_backend hr_backend;
+typedef struct hr_kernel hr_kernel; /* the backend's own, until it closes */
+
+typedef enum {
+    HR_TARGET_CUDA,
+    HR_TARGET_CPU,
+    HR_TARGET_WARPS /* the CPU, running kernels in the GPU's shape to find missing barriers and divergent shuffles */
+} hr_target;
+
+HR_MUST_CHECK hr_status hr_backend_open(hr_target target, int ordinal, hr_backend **out, hr_error *err);
+void hr_backend_close(hr_backend *backend);
+
+typedef struct {
+    hr_target target;
+    char name[16];       /* "cpu" or "cuda:N" */
+    int block_threads;   /* HR_BLOCK */
+    int resident_blocks; /* how many blocks fill the device */
+    int64_t total_bytes; /* of device memory */
+    int64_t free_bytes;  /* when the backend opened */
+} hr_device_facts;
+
+const hr_device_facts *hr_backend_facts(const hr_backend *backend);
+
+/* Only the pool calls these two. Freed memory is reused after the calling thread's queued work ends. */
+HR_MUST_CHECK hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
+void hr_backend_free(hr_backend *backend, void *device);
+
+HR_MUST_CHECK hr_status hr_backend_fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err);
+HR_MUST_CHECK hr_status hr_backend_copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_error *err);
+
+/* Pinned host memory from the backend's ring: the only kind that crosses the link at full speed. */
+typedef struct {
+    void *bytes;
+    int64_t capacity; /* HR_STAGE_BYTES */
+} hr_stage;
+
+enum { HR_STAGE_BYTES = 2 << 20 };
+
+/* Waits for a free slot. A thread holds at most one, and ends its hold with hr_stage_send or hr_stage_return. */
+HR_MUST_CHECK hr_status hr_stage_take(hr_backend *backend, hr_stage **out, hr_error *err);
+
+/* Queues a copy of the slot's first bytes. The slot goes back to the ring when the copy ends, or at once on failure. */
+HR_MUST_CHECK hr_status hr_stage_send(hr_backend *backend, hr_stage *stage, void *device, int64_t bytes, hr_error *err);
+
+/* Fills the slot from the device, and waits. */
+HR_MUST_CHECK hr_status hr_stage_receive(hr_backend *backend, hr_stage *stage, const void *device, int64_t bytes,
+                                         hr_error *err);
+void hr_stage_return(hr_backend *backend, hr_stage *stage);
+
+/* Copies of any size between ordinary host memory and the device, on the calling thread. An upload has read `host` when
+ * it returns, and is queued; a download waits. */
+HR_MUST_CHECK hr_status hr_backend_upload(hr_backend *backend, void *device, const void *host, int64_t bytes,
+                                          hr_error *err);
+HR_MUST_CHECK hr_status hr_backend_download(hr_backend *backend, void *host, const void *device, int64_t bytes,
+                                            hr_error *err);
+
+/* A point in one thread's queue that another thread's queue can be made to follow, with neither thread waiting. */
+typedef struct hr_fence hr_fence;
+HR_MUST_CHECK hr_status hr_fence_place(hr_backend *backend, hr_fence **out, hr_error *err);
+
+/* The calling thread's later work starts after the fence. Ends the fence, even on failure; accepts NULL. */
+HR_MUST_CHECK hr_status hr_fence_follow(hr_backend *backend, hr_fence *fence, hr_error *err);
+
+/* Starts getting a kernel, and returns at once. `source` is dialect text that defines `entry`, or NULL for a kernel of
+ * the library; the library definitions that it names are added. Kernels are cached in memory and on disk, and compile
+ * in parallel. `compiled` is set if this call had to start a compiler. */
+HR_MUST_CHECK hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *source, hr_kernel **out,
+                                          bool *compiled, hr_error *err);
+
+/* Waits for the kernel to compile, then queues it. `args` is copied. */
+HR_MUST_CHECK hr_status hr_backend_launch(hr_backend *backend, hr_kernel *kernel, int64_t blocks, const void *args,
+                                          size_t size, hr_error *err);
+
+/* Waits for the calling thread's queue; for every thread's. */
+HR_MUST_CHECK hr_status hr_backend_wait(hr_backend *backend, hr_error *err);
+HR_MUST_CHECK hr_status hr_backend_wait_all(hr_backend *backend, hr_error *err);
+
+/* Makes the device current on the calling thread and gives that thread's CUDA stream, for nvCOMP. CUDA only. */
+HR_MUST_CHECK hr_status hr_backend_cuda_stream(hr_backend *backend, void **stream, hr_error *err);

@@ -1,0 +1,70 @@
+/* What the core needs to know of a type. */
+#pragma once
+
+#include "headrace.h"
+
+/* How a value is held, in a column and in a kernel. A decimal is an I64 up to precision 18, and an I128 past it. */
+typedef enum {
+    HR_STORE_BOOL,
+    HR_STORE_I8,
+    HR_STORE_I16,
+    HR_STORE_I32,
+    HR_STORE_I64,
+    HR_STORE_U8,
+    HR_STORE_U16,
+    HR_STORE_U32,
+    HR_STORE_U64,
+    HR_STORE_F32,
+    HR_STORE_F64,
+    HR_STORE_I128,
+    HR_STORE_STR
+} hr_storage;
+
+enum { HR_MAX_PRECISION = 38, HR_MAX_NARROW_PRECISION = 18 };
+
+#define HR_TYPE(type_id) ((hr_type){.id = (type_id)})
+
+bool hr_type_is_valid(hr_type type);
+bool hr_type_equal(hr_type a, hr_type b);
+hr_storage hr_type_storage(hr_type type);
+
+/* Bytes per row in a plain column. */
+int hr_type_width(hr_type type);
+
+/* The dialect's name for the value: "bool", "i32", "f64", "i128", "str". */
+const char *hr_type_spelling(hr_type type);
+
+/* For messages: hr_type_name(type).text is "Int32" or "Decimal(38, 2)". */
+typedef struct {
+    char text[32];
+} hr_type_label;
+hr_type_label hr_type_name(hr_type type);
+
+static inline bool hr_type_is_signed(hr_type type) {
+    return type.id >= HR_INT8 && type.id <= HR_INT64;
+}
+
+static inline bool hr_type_is_unsigned(hr_type type) {
+    return type.id >= HR_UINT8 && type.id <= HR_UINT64;
+}
+
+static inline bool hr_type_is_integer(hr_type type) {
+    return hr_type_is_signed(type) || hr_type_is_unsigned(type);
+}
+
+static inline bool hr_type_is_float(hr_type type) {
+    return type.id == HR_FLOAT32 || type.id == HR_FLOAT64;
+}
+
+static inline bool hr_type_is_text(hr_type type) {
+    return type.id == HR_STRING || type.id == HR_BINARY;
+}
+
+static inline bool hr_type_is_temporal(hr_type type) {
+    return type.id >= HR_DATE;
+}
+
+/* Held as a whole number of at most 64 bits: booleans, integers, temporal types and narrow decimals. */
+static inline bool hr_type_is_whole(hr_type type) {
+    return hr_type_storage(type) <= HR_STORE_U64;
+}

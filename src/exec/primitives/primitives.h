@@ -1,0 +1,24 @@
+/* Building blocks that need no generated code. Pointers are device addresses, columns are plain, and failures go to the
+ * scope. A chunk that is returned is the caller's, and is NULL after a failure. */
+#pragma once
+
+#include "memory/chunk.h"
+
+/* sums[i] = counts[0] + ... + counts[i - 1], for i from 0 to `count` inclusive. It does not wait. */
+void hr_prefix_sum(hr_scope *scope, const u32 *counts, int64_t count, u64 *sums);
+
+/* Gives how many `flags` are 1 (the rest are 0), after waiting for the queue. *rows gets their positions in order, in
+ * the scope's scratch memory, or NULL if that is none or all of them. */
+int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u32 **rows);
+
+/* Finishes a text column whose long views are loose: their last eight bytes hold the text's device address. It copies
+ * that text, `long_bytes` in all, into a new heap for `column`, and rewrites `views`, the column's values, to match. */
+void hr_adopt_text(hr_scope *scope, hr_column *column, hr_view *views, int64_t rows, int64_t long_bytes);
+
+/* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied, so the result holds no more than
+ * it needs. Only one column is pinned at a time. */
+hr_chunk *hr_chunk_gather(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count);
+
+/* The rows of one or more chunks in one. It takes the chunks, even on failure, and frees their columns as it goes. A
+ * column has validity if any part has. More than HR_MAX_CHUNK_ROWS rows are HR_UNSUPPORTED. */
+hr_chunk *hr_chunk_concat(hr_scope *scope, hr_chunk **chunks, size_t count);

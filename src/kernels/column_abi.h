@@ -1,0 +1,33 @@
+/* How a column lies in device memory. */
+#pragma once
+
+#include "kernels/types.h"
+
+/* An Arrow string view. Up to HR_INLINE_BYTES start at `prefix`, padded with zeros. Longer text lies in the column's
+ * heap at (segment << HR_SEGMENT_BITS) + offset, and `prefix` repeats its start; a heap is exported as overlapping
+ * segments, so views need no rewriting. */
+typedef struct __attribute__((aligned(16))) {
+    u32 size, prefix, segment, offset;
+} hr_view;
+
+enum { HR_INLINE_BYTES = 12, HR_SEGMENT_BITS = 30 };
+
+typedef enum {
+    HR_PLAIN,      /* values[row] */
+    HR_DICTIONARY, /* values[code], for any type */
+    HR_OFFSET      /* base + code, for types held as whole numbers */
+} hr_encoding;
+
+/* A null row holds a value, a view or a code that is safe to read but means nothing. */
+typedef struct {
+    const void *values;
+    const u8 *valid; /* a byte per row, 0 or 1; NULL when no row is null */
+    const u8 *heap;
+    const void *codes;
+    i64 base;
+    u32 encoding;
+    u32 code_width; /* unsigned codes of 1, 2 or 4 bytes; with 0, every code is zero and `codes` is unused */
+} hr_device_column;
+
+/* A row id that stands for a row of nulls. */
+#define HR_NO_ROW 0xFFFFFFFFu

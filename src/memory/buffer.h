@@ -1,0 +1,47 @@
+/* The one kind of buffer, and the pool that counts every device byte.
+ *
+ * A buffer is written only while its creator's first pin lasts, and is immutable afterwards. It has a set of valid
+ * copies: device, host, disk. Pinning adds the device copy if it is missing and removes none. When an allocation would
+ * pass the limit, the pool drops the device copies of unpinned buffers, least recently used first; that costs a
+ * transfer only for a last copy. All of this is safe from any thread. */
+#pragma once
+
+#include "backend/backend.h"
+
+#include <stdatomic.h>
+
+typedef struct hr_pool hr_pool;
+typedef struct hr_buffer hr_buffer;
+
+/* One query's totals. */
+typedef struct {
+    _Atomic int64_t bytes_read, bytes_to_device, bytes_to_host, bytes_spilled, peak_device_bytes;
+    _Atomic int64_t chunks, kernels_launched, kernels_compiled;
+} hr_counters;
+
+typedef struct {
+    int64_t device_bytes, host_bytes;
+    const char *spill_dir; /* copied; NULL for the system's temporary folder */
+} hr_limits;
+
+/* The backend outlives the pool, and the pool its buffers. */
+HR_MUST_CHECK hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits, hr_pool **out, hr_error *err);
+void hr_pool_free(hr_pool *pool);
+int64_t hr_pool_limit(const hr_pool *pool);
+int64_t hr_pool_used(const hr_pool *pool);
+
+/* The limit, less the pinned bytes: what an allocation could get now. */
+int64_t hr_pool_room(const hr_pool *pool);
+
+/* The caller gets one reference and one pin. Zero bytes are fine. HR_NO_MEMORY if nothing more can be evicted. */
+HR_MUST_CHECK hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_buffer **out,
+                                      void **device, hr_error *err);
+HR_MUST_CHECK hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device, hr_error *err);
+
+/* Kernels that are already queued may still use it: eviction waits for them. */
+void hr_buffer_unpin(hr_buffer *buffer);
+
+/* These three accept NULL. */
+hr_buffer *hr_buffer_retain(hr_buffer *buffer);
+void hr_buffer_release(hr_buffer *buffer);
+int64_t hr_buffer_size(const hr_buffer *buffer);

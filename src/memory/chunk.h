@@ -1,0 +1,53 @@
+/* Columns, and the chunks of rows that flow through pipelines. kernels/column_abi.h gives the layout. */
+#pragma once
+
+#include "base/types.h"
+#include "kernels/column_abi.h"
+#include "memory/scope.h"
+
+/* Row ids inside a chunk are 32-bit. */
+#define HR_MAX_CHUNK_ROWS ((int64_t)INT32_MAX)
+
+/* A reference to a buffer, and where in it an array starts. */
+typedef struct {
+    hr_buffer *buffer; /* NULL for none */
+    int64_t offset;
+} hr_span;
+
+typedef struct {
+    hr_type type;
+    hr_span values, valid, heap, codes; /* a heap runs to the end of its buffer */
+    hr_encoding encoding;
+    int code_width;
+    int64_t base;
+} hr_column;
+
+/* A chunk has one owner, and a reference to each buffer. Its buffers are unpinned between uses. */
+typedef struct {
+    int64_t rows;
+    size_t column_count;
+    hr_column columns[];
+} hr_chunk;
+
+/* The columns are zeroed. NULL when host memory runs out. */
+hr_chunk *hr_chunk_new(size_t column_count, int64_t rows);
+void hr_chunk_free(hr_chunk *chunk);
+
+/* Rows of `chunk`, sharing its buffers. NULL when host memory runs out. */
+hr_chunk *hr_chunk_slice(const hr_chunk *chunk, int64_t first, int64_t rows);
+
+/* The bytes that its rows take, counting each heap whole. */
+int64_t hr_chunk_bytes(const hr_chunk *chunk);
+
+/* A copy with references of its own. */
+hr_column hr_column_share(const hr_column *column);
+void hr_column_release(hr_column *column);
+hr_device_column hr_scope_pin_column(hr_scope *scope, const hr_column *column);
+
+/* Allocates a plain column's values, and its validity if `nullable`, and gives them to write into. The caller releases
+ * *out, also after a failure. */
+typedef struct {
+    void *values;
+    u8 *valid;
+} hr_column_writer;
+hr_column_writer hr_scope_new_column(hr_scope *scope, hr_type type, int64_t rows, bool nullable, hr_column *out);

@@ -1,0 +1,57 @@
+/* Typed plans. They are immutable, and a node may be the input of several others. */
+#pragma once
+
+#include "plan/expr.h"
+
+typedef enum {
+    HR_PLAN_PARQUET,
+    HR_PLAN_ARROW,
+    HR_PLAN_TABLE,
+    HR_PLAN_FILTER,
+    HR_PLAN_PROJECT,
+    HR_PLAN_SLICE,
+    HR_PLAN_ROW_INDEX,
+    HR_PLAN_CONCAT,
+    HR_PLAN_GROUP_BY,
+    HR_PLAN_JOIN,
+    HR_PLAN_SORT
+} hr_plan_kind;
+
+typedef struct {
+    const hr_expr *const *keys;
+    const hr_aggregate *aggregates;
+    size_t key_count, aggregate_count;
+} hr_group_by;
+
+struct hr_plan {
+    hr_plan_kind kind;
+    uint32_t id;    /* unique in its builder, and greater than its inputs' */
+    uint32_t depth; /* 1 for a source */
+    size_t column_count, input_count;
+    const hr_type *types;
+    const hr_plan *const *inputs;
+    union {
+        hr_parquet_scan parquet;
+        const struct hr_arrow_columns *arrow;
+        hr_table *table;
+        const hr_expr *predicate;
+        const hr_expr *const *projections;
+        struct {
+            int64_t offset, length;
+        } slice;
+        int64_t first_row_number;
+        hr_group_by group_by;
+        hr_join join;
+        struct {
+            const hr_sort_key *keys;
+            size_t key_count;
+        } sort;
+    };
+};
+
+/* A node with a copy of `inputs` and of `types`, for its maker to finish. NULL if an input is, or on failure. */
+hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
+                     const hr_type *types, size_t column_count);
+
+/* The rows [*first, *first + *count) that a slice takes of `rows`. */
+void hr_slice_bounds(int64_t offset, int64_t length, int64_t rows, int64_t *first, int64_t *count);

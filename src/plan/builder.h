@@ -9,10 +9,17 @@ typedef struct {
     void *data;
 } hr_cleanup;
 
+/* Marks for walking expressions. Zeroed, it is ready. */
+typedef struct {
+    uint32_t *marks, round;
+    size_t capacity;
+} hr_expr_walk;
+
 struct hr_builder {
     hr_arena arena;
     HR_LIST(hr_cleanup) cleanups;
     uint32_t expr_count, plan_count; /* the next ids */
+    hr_expr_walk walk;
     hr_status status;
     hr_error error;
 };

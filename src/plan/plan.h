@@ -17,6 +17,8 @@ typedef enum {
     HR_PLAN_SORT
 } hr_plan_kind;
 
+/* Groups come in any order. Besides what callers may ask for, a first or last with no input gives that row's position:
+ * an Int64 that rises with the input's order. */
 typedef struct {
     const hr_expr *const *keys;
     const hr_aggregate *aggregates;
@@ -52,6 +54,13 @@ struct hr_plan {
 /* A node with a copy of `inputs` and of `types`, for its maker to finish. NULL if an input is, or on failure. */
 hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
                      const hr_type *types, size_t column_count);
+
+/* True if `expr` is not NULL and reads only columns that `input` has. */
+bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *expr);
+
+/* A copy of expressions that `input` accepts. NULL on failure. */
+const hr_expr **hr_plan_copy_exprs(hr_builder *builder, const hr_plan *input, const hr_expr *const *exprs,
+                                   size_t count);
 
 /* The rows [*first, *first + *count) that a slice takes of `rows`. */
 void hr_slice_bounds(int64_t offset, int64_t length, int64_t rows, int64_t *first, int64_t *count);

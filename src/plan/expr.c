@@ -1,0 +1,133 @@
+#include "plan/expr.h"
+
+#include "plan/plan.h"
+
+#include <string.h>
+
+/* Passes over an expression recurse, so its depth must fit a thread's stack. */
+enum { MAX_DEPTH = 4000 };
+
+static hr_expr *new_expr(hr_builder *builder, hr_expr_kind kind, hr_type type, const hr_expr *const *args,
+                         size_t count) {
+    if (!hr_builder_accepts(builder, builder)) return NULL;
+    if (!hr_type_is_valid(type)) return hr_builder_fail(builder, HR_INVALID, "an expression's type is not valid");
+    hr_expr *expr = hr_builder_alloc(builder, 1, sizeof *expr);
+    const hr_expr **own_args = hr_builder_copy(builder, args, count, sizeof(const hr_expr *));
+    if (!expr || !own_args) return NULL;
+    *expr = (hr_expr){.kind = kind, .type = type, .id = builder->expr_count++, .depth = 1};
+    expr->args = own_args;
+    expr->arg_count = count;
+    for (size_t i = 0; i < count; i++) {
+        if (!hr_builder_accepts(builder, args[i])) return NULL;
+        if (args[i]->depth >= expr->depth) expr->depth = args[i]->depth + 1;
+        expr->may_fail |= args[i]->may_fail;
+    }
+    if (expr->depth > MAX_DEPTH)
+        return hr_builder_fail(builder, HR_UNSUPPORTED, "an expression nested more than %d deep", MAX_DEPTH);
+    return expr;
+}
+
+const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t index) {
+    if (!hr_builder_accepts(builder, input)) return NULL;
+    if (index >= input->column_count)
+        return hr_builder_fail(builder, HR_INVALID, "there is no column %zu among %zu", index, input->column_count);
+    hr_expr *expr = new_expr(builder, HR_EXPR_COLUMN, input->types[index], NULL, 0);
+    if (expr) expr->column = index;
+    return expr;
+}
+
+static bool fits_precision(const void *unscaled, int precision) {
+    __int128 value, limit = 1;
+    memcpy(&value, unscaled, sizeof value);
+    while (precision-- > 0) limit *= 10;
+    return value > -limit && value < limit;
+}
+
+const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size) {
+    hr_expr *expr = new_expr(builder, HR_EXPR_LITERAL, type, NULL, 0);
+    if (!expr) return NULL;
+    size_t stored = value ? size : 0;
+    if (!hr_type_is_text(type)) {
+        stored = (size_t)hr_type_width(type);
+        size_t expected = type.id == HR_DECIMAL ? sizeof(__int128) : stored;
+        if (value && size != expected)
+            return hr_builder_fail(builder, HR_INVALID, "a %s literal takes %zu bytes, not %zu",
+                                   hr_type_name(type).text, expected, size);
+        if (value && type.id == HR_DECIMAL && !fits_precision(value, type.precision))
+            return hr_builder_fail(builder, HR_INVALID, "a literal does not fit %s", hr_type_name(type).text);
+    } else if (stored > INT32_MAX / 2) {
+        return hr_builder_fail(builder, HR_UNSUPPORTED, "a literal of 1 GiB or more");
+    }
+    unsigned char *bytes = hr_builder_alloc(builder, stored + 1, 1);
+    if (!bytes) return NULL;
+    if (value) memcpy(bytes, value, stored);
+    if (type.id == HR_BOOLEAN) bytes[0] = bytes[0] != 0;
+    expr->literal.is_null = !value;
+    expr->literal.size = stored;
+    expr->literal.bytes = bytes;
+    return expr;
+}
+
+const hr_expr *hr_expr_whole(hr_builder *builder, hr_type type, __int128 value) {
+    return hr_expr_literal(builder, type, &value, type.id == HR_DECIMAL ? sizeof value : (size_t)hr_type_width(type));
+}
+
+bool hr_expr_as_whole(const hr_expr *expr, __int128 *value) {
+    if (expr->kind != HR_EXPR_LITERAL || expr->literal.is_null) return false;
+    if (hr_type_is_text(expr->type) || hr_type_is_float(expr->type)) return false;
+    const unsigned char *bytes = expr->literal.bytes;
+    bool negative = !hr_type_is_unsigned(expr->type) && bytes[expr->literal.size - 1] >= 0x80;
+    *value = negative ? -1 : 0;
+    memcpy(value, bytes, expr->literal.size);
+    return true;
+}
+
+const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
+                             const hr_expr *const *args, size_t count) {
+    if (!hr_builder_accepts(builder, function->code)) return NULL;
+    hr_expr *expr = new_expr(builder, HR_EXPR_CALL, result, args, count);
+    if (!expr) return NULL;
+    expr->function = *function;
+    expr->may_fail |= function->failure != HR_OK;
+    return expr;
+}
+
+const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, const hr_expr *then,
+                          const hr_expr *otherwise) {
+    if (!hr_builder_accepts(builder, condition) || !hr_builder_accepts(builder, then) ||
+        !hr_builder_accepts(builder, otherwise))
+        return NULL;
+    if (condition->type.id != HR_BOOLEAN)
+        return hr_builder_fail(builder, HR_INVALID, "a condition is %s, not Boolean",
+                               hr_type_name(condition->type).text);
+    if (!hr_type_equal(then->type, otherwise->type))
+        return hr_builder_fail(builder, HR_INVALID, "one branch is %s and the other %s", hr_type_name(then->type).text,
+                               hr_type_name(otherwise->type).text);
+    return new_expr(builder, HR_EXPR_IF, then->type, (const hr_expr *[]){condition, then, otherwise}, 3);
+}
+
+hr_type hr_expr_type(const hr_expr *expr) {
+    return expr ? expr->type : (hr_type){0};
+}
+
+/* The marks keep a walk linear when subexpressions are shared. */
+static bool visit_columns(const hr_expr *expr, hr_expr_walk *walk, hr_column_visitor visit, void *data) {
+    if (expr->kind == HR_EXPR_COLUMN) return visit(expr, data);
+    if (walk->marks[expr->id] == walk->round) return true;
+    walk->marks[expr->id] = walk->round;
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!visit_columns(expr->args[i], walk, visit, data)) return false;
+    return true;
+}
+
+bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_column_visitor visit,
+                         void *data) {
+    if (expr->id >= walk->capacity) {
+        size_t capacity = 2 * (size_t)expr->id + 64;
+        uint32_t *marks = HR_NEW(arena, uint32_t, capacity);
+        if (!marks) return false;
+        *walk = (hr_expr_walk){.marks = marks, .capacity = capacity};
+    }
+    walk->round++;
+    return visit_columns(expr, walk, visit, data);
+}

@@ -1,0 +1,31 @@
+"""The exceptions that Headrace raises. Errors in the data raise Polars' own classes instead."""
+
+from polars.exceptions import ComputeError
+
+
+class Error(Exception):
+    """The base of every Headrace error."""
+
+
+class UnsupportedError(Error):
+    """Headrace cannot run the query exactly as Polars would. The message names the operation."""
+
+
+class OptionError(Error, ValueError, TypeError):
+    """An option's name or value is not valid."""
+
+
+class DeviceError(Error):
+    """The driver, a compiler or a kernel failed, or is missing."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The query does not fit the memory that it may use."""
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+
+class CorruptFileError(Error, ComputeError):
+    """A file is truncated or malformed."""

@@ -1,0 +1,212 @@
+"""The ctypes binding of headrace.h. The library is loaded, and each function bound, on first use."""
+
+import ctypes
+import enum
+import functools
+import os
+import sys
+from collections.abc import Callable
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from typing import Any
+
+from polars.exceptions import ComputeError, InvalidOperationError
+
+from headrace import _errors
+
+ALL_ROWS = 2**63 - 1
+
+
+class Status(enum.IntEnum):
+    OK, INVALID, UNSUPPORTED, NO_MEMORY, DEVICE, NOT_FOUND, IO, CORRUPT, CONVERSION, COMPUTE, CANCELLED = range(11)
+
+
+class TypeId(enum.IntEnum):
+    BOOLEAN, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64 = range(11)
+    DECIMAL, STRING, BINARY, DATE, DATETIME, DURATION, TIME = range(11, 18)
+
+
+class CastMode(enum.IntEnum):
+    """Numbered as both the core and Polars' plans number them."""
+
+    STRICT, OR_NULL, WRAPPING = range(3)
+
+
+class ScanColumnKind(enum.IntEnum):
+    FROM_FILE, PER_FILE, ROW_NUMBER = range(3)
+
+
+class AggregateKind(enum.IntEnum):
+    LEN, COUNT, N_UNIQUE, SUM, MEAN, VAR, MIN, MAX, FIRST, LAST = range(10)
+
+
+class Keep(enum.IntEnum):
+    ANY, FIRST, LAST, NONE = range(4)
+
+
+class JoinKind(enum.IntEnum):
+    INNER, LEFT, RIGHT, FULL, SEMI, ANTI, CROSS = range(7)
+
+
+class JoinOrder(enum.IntEnum):
+    NONE, LEFT, RIGHT, LEFT_RIGHT, RIGHT_LEFT = range(5)
+
+
+class Message(ctypes.Structure):
+    _fields_ = (("text", ctypes.c_char * 1024),)
+
+
+class Option(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("value", c_char_p))
+
+
+class Type(ctypes.Structure):
+    _fields_ = (("id", c_int), ("unit", c_int), ("precision", c_int32), ("scale", c_int32))
+
+
+class ScanColumn(ctypes.Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("type", Type),
+        ("name", c_char_p),
+        ("values", POINTER(c_void_p)),
+        ("first_row_number", c_int64),
+    )
+
+
+class ParquetScan(ctypes.Structure):
+    _fields_ = (
+        ("paths", POINTER(c_char_p)),
+        ("path_count", c_size_t),
+        ("columns", POINTER(ScanColumn)),
+        ("column_count", c_size_t),
+        ("offset", c_int64),
+        ("length", c_int64),
+        ("same_columns", c_bool),
+        ("ignore_statistics", c_bool),
+    )
+
+
+class Aggregate(ctypes.Structure):
+    _fields_ = (("kind", c_int), ("ddof", c_int32), ("input", c_void_p), ("filter", c_void_p))
+
+
+class Join(ctypes.Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("order", c_int),
+        ("left_keys", POINTER(c_void_p)),
+        ("right_keys", POINTER(c_void_p)),
+        ("key_count", c_size_t),
+        ("nulls_equal", c_bool),
+    )
+
+
+class SortKey(ctypes.Structure):
+    _fields_ = (("value", c_void_p), ("descending", c_bool), ("nulls_last", c_bool))
+
+
+COUNTERS = (
+    "bytes_read",
+    "bytes_to_device",
+    "bytes_to_host",
+    "bytes_spilled",
+    "peak_device_bytes",
+    "chunks",
+    "kernels_launched",
+    "kernels_compiled",
+)
+
+
+class Statistics(ctypes.Structure):
+    _fields_ = (*((name, c_int64) for name in COUNTERS), ("reserved", c_int64 * 8))
+
+
+class ArrowArrayStream(ctypes.Structure):
+    _fields_ = tuple((name, c_void_p) for name in ("get_schema", "get_next", "get_last_error", "release", "private"))
+
+
+_POINTER = c_void_p
+
+# Each function's result type, then its arguments' types.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "hr_version": (c_char_p,),
+    "hr_string_free": (None, _POINTER),
+    "hr_options_check": (c_int, _POINTER, c_size_t, _POINTER),
+    "hr_context_open": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
+    "hr_context_close": (None, _POINTER),
+    "hr_context_device": (c_char_p, _POINTER),
+    "hr_builder_new": (_POINTER,),
+    "hr_builder_free": (None, _POINTER),
+    "hr_builder_status": (c_int, _POINTER, _POINTER),
+    "hr_expr_column": (_POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_expr_literal": (_POINTER, _POINTER, Type, c_char_p, c_size_t),
+    "hr_expr_cast": (_POINTER, _POINTER, _POINTER, Type, c_int),
+    "hr_expr_call": (_POINTER, _POINTER, c_char_p, _POINTER, c_size_t),
+    "hr_expr_if": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_expr_type": (Type, _POINTER),
+    "hr_plan_parquet": (_POINTER, _POINTER, POINTER(ParquetScan)),
+    "hr_plan_arrow": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64),
+    "hr_plan_table": (_POINTER, _POINTER, _POINTER),
+    "hr_plan_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_plan_project": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_plan_slice": (_POINTER, _POINTER, _POINTER, c_int64, c_int64),
+    "hr_plan_row_index": (_POINTER, _POINTER, _POINTER, c_int64),
+    "hr_plan_concat": (_POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_plan_group_by": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER, c_size_t, c_bool),
+    "hr_plan_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_int, c_bool),
+    "hr_plan_join": (_POINTER, _POINTER, _POINTER, _POINTER, POINTER(Join)),
+    "hr_plan_sort": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_plan_column_count": (c_size_t, _POINTER),
+    "hr_plan_column_type": (Type, _POINTER, c_size_t),
+    "hr_execute": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_explain": (c_int, _POINTER, c_size_t, _POINTER, _POINTER, _POINTER),
+    "hr_table_rows": (c_int64, _POINTER),
+    "hr_table_statistics": (None, _POINTER, POINTER(Statistics)),
+    "hr_table_export": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_table_free": (None, _POINTER),
+}
+
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    Status.UNSUPPORTED: _errors.UnsupportedError,
+    Status.NO_MEMORY: _errors.OutOfMemoryError,
+    Status.DEVICE: _errors.DeviceError,
+    Status.NOT_FOUND: FileNotFoundError,
+    Status.IO: _errors.FileError,
+    Status.CORRUPT: _errors.CorruptFileError,
+    Status.CONVERSION: InvalidOperationError,
+    Status.COMPUTE: ComputeError,
+}
+
+
+@functools.cache
+def _load() -> ctypes.CDLL:
+    # An editable install spreads the package over two folders.
+    paths = [os.path.join(folder, "libheadrace.so") for folder in sys.modules["headrace"].__path__]
+    try:
+        return ctypes.CDLL(next(filter(os.path.exists, paths), paths[0]))
+    except OSError as error:
+        raise _errors.Error(f"cannot load Headrace's core ({error}); reinstall the package") from error
+
+
+class _Library:
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function = getattr(_load(), name)
+        function.restype, *function.argtypes = _SIGNATURES[name]
+        setattr(self, name, function)
+        return function  # type: ignore[no-any-return]
+
+
+library = _Library()
+
+
+def check(function: Callable[..., int], *arguments: object, invalid: type[Exception] = _errors.Error) -> None:
+    """Calls a function that takes an hr_error last, and raises its failure; HR_INVALID raises `invalid`."""
+    message = Message()
+    status = function(*arguments, ctypes.byref(message))
+    if status != Status.OK:
+        raise _EXCEPTIONS.get(status, invalid)(message.text.decode(errors="replace"))
+
+
+def array(kind: Any, items: Any) -> Any:
+    """A C array of `kind` that holds the sequence `items`."""
+    return (kind * len(items))(*items)

@@ -1,0 +1,1 @@
+"""Translates Polars' optimised plans into the core's. Nothing here is public."""

@@ -1,0 +1,98 @@
+"""Polars' dtypes and Python's values, as the core holds them.
+
+A Datetime with a time zone is held as its UTC instant, and a Null column as Booleans that are all null.
+"""
+
+import datetime as dt
+import decimal
+import functools
+import struct
+from typing import Any
+
+import polars as pl
+
+from headrace._errors import UnsupportedError
+from headrace._native import Type, TypeId
+
+# Each plain type's id, and the struct format of its values.
+_PLAIN: dict[type[pl.DataType], tuple[TypeId, str]] = {
+    pl.Boolean: (TypeId.BOOLEAN, "<?"),
+    pl.Int8: (TypeId.INT8, "<b"),
+    pl.Int16: (TypeId.INT16, "<h"),
+    pl.Int32: (TypeId.INT32, "<i"),
+    pl.Int64: (TypeId.INT64, "<q"),
+    pl.UInt8: (TypeId.UINT8, "<B"),
+    pl.UInt16: (TypeId.UINT16, "<H"),
+    pl.UInt32: (TypeId.UINT32, "<I"),
+    pl.UInt64: (TypeId.UINT64, "<Q"),
+    pl.Float32: (TypeId.FLOAT32, "<f"),
+    pl.Float64: (TypeId.FLOAT64, "<d"),
+    pl.String: (TypeId.STRING, ""),
+    pl.Binary: (TypeId.BINARY, ""),
+    pl.Date: (TypeId.DATE, "<i"),
+    pl.Time: (TypeId.TIME, "<q"),
+}
+_PLAIN_TYPES = {kind: Type(type_id) for kind, (type_id, _) in _PLAIN.items()} | {pl.Null: Type(TypeId.BOOLEAN)}
+_PLAIN_DTYPES = {int(type_id): kind() for kind, (type_id, _) in _PLAIN.items()}
+_UNITS: tuple[Any, ...] = (None, "ms", "us", "ns")
+_NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
+_EPOCH = dt.datetime(1970, 1, 1)
+_EXACT = decimal.Context(prec=100)
+
+
+def core_type(dtype: pl.DataType) -> Type:
+    plain = _PLAIN_TYPES.get(type(dtype))
+    if plain is not None:
+        return plain
+    if isinstance(dtype, pl.Decimal):
+        return Type(TypeId.DECIMAL, 0, dtype.precision or 38, dtype.scale)
+    if isinstance(dtype, pl.Datetime):
+        return Type(TypeId.DATETIME, _UNITS.index(dtype.time_unit))
+    if isinstance(dtype, pl.Duration):
+        return Type(TypeId.DURATION, _UNITS.index(dtype.time_unit))
+    raise UnsupportedError(f"the type {dtype} is not supported")
+
+
+def polars_dtype(core: Type) -> pl.DataType:
+    return _PLAIN_DTYPES.get(core.id) or _parametric_dtype(core.id, core.unit, core.precision, core.scale)
+
+
+@functools.cache
+def _parametric_dtype(type_id: int, unit: int, precision: int, scale: int) -> pl.DataType:
+    if type_id == TypeId.DECIMAL:
+        return pl.Decimal(precision, scale)
+    return pl.Datetime(_UNITS[unit]) if type_id == TypeId.DATETIME else pl.Duration(_UNITS[unit])
+
+
+def time_zone(dtype: pl.DataType) -> str | None:
+    return dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+
+
+def physical(value: Any, dtype: pl.DataType) -> Any:
+    """The number that stands for a temporal or decimal value. An int given for a temporal type is that number."""
+    if isinstance(dtype, pl.Decimal):
+        return int(decimal.Decimal(value).scaleb(dtype.scale, _EXACT).to_integral_value(context=_EXACT))
+    if isinstance(value, dt.datetime):
+        value = value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or dt.timedelta())
+    elif isinstance(value, dt.date):
+        value = value - _EPOCH.date()
+    elif isinstance(value, dt.time):
+        value = dt.datetime.combine(_EPOCH, value, tzinfo=None) - _EPOCH
+    if not isinstance(value, dt.timedelta):
+        return value
+    if isinstance(dtype, pl.Date):
+        return value.days
+    return value // dt.timedelta(microseconds=1) * 1000 // _NANOSECONDS[getattr(dtype, "time_unit", "ns")]
+
+
+def encode(value: Any, dtype: pl.DataType) -> bytes:
+    """A value that is not null, as hr_expr_literal takes it."""
+    if isinstance(value, str | bytes) and isinstance(dtype, pl.String | pl.Binary):
+        return value.encode() if isinstance(value, str) else value
+    try:
+        number = physical(value, dtype)
+        if isinstance(dtype, pl.Decimal):
+            return int(number).to_bytes(16, "little", signed=True)
+        return struct.pack(_PLAIN[type(dtype)][1] if type(dtype) in _PLAIN else "<q", number)
+    except (struct.error, ArithmeticError, TypeError, ValueError) as error:
+        raise UnsupportedError(f"the literal {value!r} as {dtype} is not supported") from error

@@ -1,0 +1,40 @@
+/* Resolving scalar functions: from a name and typed arguments to an expression that carries its code. */
+#pragma once
+
+#include "plan/expr.h"
+
+#define HR_ANY_COUNT SIZE_MAX
+
+typedef struct hr_function_entry hr_function_entry;
+
+/* No argument is NULL, and their count is within the entry's bounds. */
+typedef struct {
+    hr_builder *builder;
+    const hr_function_entry *entry;
+    const hr_expr *const *args;
+    size_t count;
+} hr_call;
+
+/* `resolve` gives NULL on failure, which the builder then remembers. */
+struct hr_function_entry {
+    const char *name;
+    size_t min_args, max_args;
+    const hr_expr *(*resolve)(const hr_call *call);
+    const char *detail; /* for a resolver that serves several names: an operator, say, or a kernel function */
+};
+
+/* The families. Each ends with an entry whose name is NULL. */
+extern const hr_function_entry hr_text_functions[];
+extern const hr_function_entry hr_logic_functions[];
+extern const hr_function_entry hr_arithmetic_functions[];
+extern const hr_function_entry hr_maths_functions[];
+extern const hr_function_entry hr_calendar_functions[];
+
+/* A cast between different valid types, at least one of which is String or Binary. */
+const hr_expr *hr_cast_text(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode);
+
+/* Fails with HR_INVALID and a message that lists the types of the call's arguments. */
+const hr_expr *hr_call_reject(const hr_call *call);
+
+/* Applies `function`, under the entry's name, to the call's arguments. Its code may be NULL after a failure. */
+const hr_expr *hr_call_apply(const hr_call *call, hr_function function, hr_type result);

@@ -1,0 +1,1 @@
+"""The benchmarks behind `headrace bench`. Nothing here is public."""

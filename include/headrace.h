@@ -77,6 +77,16 @@ HR_API const char *hr_version(void);
 /* Frees text that this library returned. */
 HR_API void hr_string_free(char *text);
 
+/* ---- The system ---- */
+
+/* Adds a folder in which to look for NVRTC, nvCOMP and the host's decompressors: after those of HEADRACE_LIBRARY_PATH,
+ * and before the system's. Call it before opening a context. */
+HR_API hr_status hr_add_library_folder(const char *folder);
+
+/* A line for each thing that Headrace can use, of three fields between tabs: its name; "found" or "missing"; and its
+ * details or what to install. Free *out with hr_string_free. */
+HR_API HR_MUST_CHECK hr_status hr_describe_system(char **out, hr_error *err);
+
 /* ---- Contexts ---- */
 
 typedef struct hr_context hr_context; /* one device, with its memory budget and its kernels */

@@ -19,6 +19,9 @@ typedef enum {
 HR_MUST_CHECK hr_status hr_backend_open(hr_target target, int ordinal, hr_backend **out, hr_error *err);
 void hr_backend_close(hr_backend *backend);
 
+/* HR_DEVICE in a forked child of the process that opened the backend, as every other call then gives. */
+HR_MUST_CHECK hr_status hr_backend_check_process(const hr_backend *backend, hr_error *err);
+
 typedef struct {
     hr_target target;
     char name[16];       /* "cpu" or "cuda:N" */
@@ -30,7 +33,8 @@ typedef struct {
 
 const hr_device_facts *hr_backend_facts(const hr_backend *backend);
 
-/* Only the pool calls these two. Freed memory is reused after the calling thread's queued work ends. */
+/* Only the pool calls these two. Allocating is queued work too: another thread may use fresh memory only after the
+ * allocating thread waits, or behind its fence. Freed memory is reused after the calling thread's queued work ends. */
 HR_MUST_CHECK hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
 void hr_backend_free(hr_backend *backend, void *device);
 

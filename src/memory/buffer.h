@@ -45,3 +45,11 @@ void hr_buffer_unpin(hr_buffer *buffer);
 hr_buffer *hr_buffer_retain(hr_buffer *buffer);
 void hr_buffer_release(hr_buffer *buffer);
 int64_t hr_buffer_size(const hr_buffer *buffer);
+
+/* For a cache, which has a reference and can make the bytes again. Whenever that reference is the only one, the pool
+ * may drop the bytes, before it evicts anything else and with no transfer. Accepts NULL. */
+void hr_buffer_make_droppable(hr_buffer *buffer);
+
+/* The only way for a cache to share a droppable buffer: it adds a reference, which keeps the bytes. False if they have
+ * been dropped, and the cache then releases its own. True for NULL. */
+bool hr_buffer_try_retain(hr_buffer *buffer);

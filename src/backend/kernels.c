@@ -1,0 +1,235 @@
+#include "backend/kernels.h"
+
+#include "backend/compile/names.h"
+#include "base/files.h"
+#include "base/trace.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { WORKING, QUEUED, LOADED, FAILED } kernel_state;
+
+/* Whichever thread moves a kernel to WORKING has it alone until it leaves that state. */
+struct hr_kernel {
+    hr_kernel *next, *next_queued, *next_of_source;
+    const char *source; /* NULL for a kernel of the library */
+    _Atomic kernel_state state;
+    hr_program program;
+    void *module;
+    hr_status status;
+    hr_error err;
+};
+
+typedef struct hr_kernels {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    hr_arena arena;
+    hr_names by_text; /* by source, or by entry if there is none */
+    hr_kernel *all, *queue;
+    hr_disk_cache cache;
+    hr_compiler *checker; /* a second compiler that must accept every kernel too */
+    int threads, thread_limit;
+} hr_kernels;
+
+/* A compiler that is still running when its library's destructors do would crash the process. */
+static atomic_int background_builds;
+static atomic_bool exiting;
+
+static void finish_background_builds(void) {
+    exiting = true;
+    while (background_builds) hr_sleep(1000000);
+}
+
+static void forget_background_builds(void) {
+    background_builds = 0;
+}
+
+static void watch_for_exit(void) {
+    (void)pthread_atfork(NULL, NULL, forget_background_builds);
+    (void)atexit(finish_background_builds);
+}
+
+hr_status hr_kernels_open(hr_backend *backend, hr_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    hr_kernels *kernels = backend->kernels = calloc(1, sizeof *kernels);
+    if (!kernels) return hr_no_memory(err);
+    pthread_mutex_init(&kernels->lock, NULL);
+    pthread_cond_init(&kernels->changed, NULL);
+    kernels->thread_limit = hr_core_count();
+    hr_disk_cache_open(&kernels->cache);
+    pthread_once(&once, watch_for_exit);
+    return HR_OK;
+}
+
+void hr_kernels_close(hr_backend *backend) {
+    hr_kernels *kernels = backend->kernels;
+    if (!kernels) return;
+    pthread_mutex_lock(&kernels->lock);
+    kernels->queue = NULL;
+    while (kernels->threads) pthread_cond_wait(&kernels->changed, &kernels->lock);
+    pthread_mutex_unlock(&kernels->lock);
+    for (hr_kernel *kernel = kernels->all; kernel; kernel = kernel->next) {
+        if (kernel->module) backend->ops->unload(backend, kernel->module);
+        hr_program_free(&kernel->program);
+    }
+    hr_compiler_close(kernels->checker);
+    hr_arena_free(&kernels->arena);
+    pthread_cond_destroy(&kernels->changed);
+    pthread_mutex_destroy(&kernels->lock);
+    free(kernels);
+}
+
+static void publish(hr_kernels *kernels, hr_kernel *kernel, hr_status status) {
+    hr_program_free(&kernel->program);
+    kernel->status = status;
+    pthread_mutex_lock(&kernels->lock);
+    kernel->state = status == HR_OK ? LOADED : FAILED;
+    pthread_cond_broadcast(&kernels->changed);
+    pthread_mutex_unlock(&kernels->lock);
+}
+
+static hr_status check_kernel(const hr_kernels *kernels, hr_kernel *kernel) {
+    hr_program program = {.entry = kernel->program.entry};
+    hr_status status = hr_program_prepare(&program, kernel->source, kernels->checker, &kernels->cache, &kernel->err);
+    if (status == HR_OK) status = hr_program_compile(&program, kernels->checker, &kernels->cache, &kernel->err);
+    hr_program_free(&program);
+    return status;
+}
+
+static void build(hr_backend *backend, hr_kernel *kernel) {
+    hr_status status;
+    hr_kernels *kernels = backend->kernels;
+    HR_TRY(hr_program_compile(&kernel->program, backend->compiler, &kernels->cache, &kernel->err));
+    if (kernels->checker) HR_TRY(check_kernel(kernels, kernel));
+    int64_t start = hr_trace_begin();
+    status = backend->ops->load(backend, &kernel->program, &kernel->module, &kernel->err);
+    HR_TRACE_END(start, "load %s", kernel->program.label);
+done:
+    publish(kernels, kernel, status);
+}
+
+/* Holds the lock, except while it builds. */
+static void build_queued(hr_backend *backend, hr_kernel *kernel) {
+    hr_kernels *kernels = backend->kernels;
+    hr_kernel **link = &kernels->queue;
+    while (*link != kernel) link = &(*link)->next_queued;
+    *link = kernel->next_queued;
+    kernel->state = WORKING;
+    pthread_mutex_unlock(&kernels->lock);
+    build(backend, kernel);
+    pthread_mutex_lock(&kernels->lock);
+}
+
+static void *serve_queue(void *data) {
+    hr_backend *backend = data;
+    hr_kernels *kernels = backend->kernels;
+    background_builds++;
+    pthread_mutex_lock(&kernels->lock);
+    while (kernels->queue && !exiting) build_queued(backend, kernels->queue);
+    kernels->threads--;
+    pthread_cond_broadcast(&kernels->changed);
+    pthread_mutex_unlock(&kernels->lock);
+    background_builds--;
+    return NULL;
+}
+
+/* If no thread can start, the kernel's first launch builds it. */
+static void enqueue(hr_backend *backend, hr_kernel *kernel) {
+    hr_kernels *kernels = backend->kernels;
+    pthread_mutex_lock(&kernels->lock);
+    hr_kernel **last = &kernels->queue;
+    while (*last) last = &(*last)->next_queued;
+    *last = kernel;
+    kernel->next_queued = NULL;
+    kernel->state = QUEUED;
+    pthread_t thread;
+    if (kernels->threads < kernels->thread_limit && hr_thread_start(&thread, serve_queue, backend, NULL) == HR_OK) {
+        pthread_detach(thread);
+        kernels->threads++;
+    }
+    pthread_cond_broadcast(&kernels->changed);
+    pthread_mutex_unlock(&kernels->lock);
+}
+
+static void dump_source(const hr_kernel *kernel) {
+    const char *folder = hr_setting("HEADRACE_DUMP_KERNELS");
+    char path[PATH_MAX];
+    if (!folder || !kernel->source || !hr_make_folders(folder)) return;
+    if (snprintf(path, sizeof path, "%s/%s.c", folder, kernel->program.label) < PATH_MAX)
+        (void)hr_save_file(path, kernel->source, strlen(kernel->source));
+}
+
+/* True if a compiler has to run. */
+static bool start_building(hr_backend *backend, hr_kernel *kernel) {
+    hr_kernels *kernels = backend->kernels;
+    hr_status status =
+        hr_program_prepare(&kernel->program, kernel->source, backend->compiler, &kernels->cache, &kernel->err);
+    dump_source(kernel);
+    bool must_compile = status == HR_OK && kernel->program.binary.size == 0;
+    if (status != HR_OK)
+        publish(kernels, kernel, status);
+    else if (must_compile || kernels->checker)
+        enqueue(backend, kernel);
+    else
+        build(backend, kernel);
+    return must_compile;
+}
+
+static hr_kernel *add_kernel(hr_kernels *kernels, const char *entry, const char *source, hr_kernel *first) {
+    hr_kernel *kernel = HR_NEW(&kernels->arena, hr_kernel, 1);
+    if (!kernel) return NULL;
+    kernel->program.entry = hr_arena_string(&kernels->arena, entry);
+    kernel->source = source ? hr_arena_string(&kernels->arena, source) : NULL;
+    const char *text = source ? kernel->source : kernel->program.entry;
+    if (!kernel->program.entry || !text) return NULL;
+    if (!hr_names_put(&kernels->by_text, &kernels->arena, hr_name_of(text), kernel)) return NULL;
+    kernel->next_of_source = first;
+    kernel->next = kernels->all;
+    return kernels->all = kernel;
+}
+
+hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *source, hr_kernel **out, bool *compiled,
+                            hr_error *err) {
+    *out = NULL;
+    if (compiled) *compiled = false;
+    HR_CHECK(hr_backend_check_process(backend, err));
+    hr_kernels *kernels = backend->kernels;
+    hr_name text = hr_name_of(source ? source : entry);
+    pthread_mutex_lock(&kernels->lock);
+    hr_kernel *first = hr_names_get(&kernels->by_text, text), *kernel = first;
+    while (kernel && strcmp(kernel->program.entry, entry) != 0) kernel = kernel->next_of_source;
+    /* A failure may have been a passing one, such as a full disk, so asking again tries again. */
+    bool is_new = !kernel || kernel->state == FAILED;
+    if (!kernel) kernel = add_kernel(kernels, entry, source, first);
+    if (kernel && is_new) kernel->state = WORKING;
+    pthread_mutex_unlock(&kernels->lock);
+    if (!kernel) return hr_no_memory(err);
+    if (is_new && start_building(backend, kernel) && compiled) *compiled = true;
+    *out = kernel;
+    return HR_OK;
+}
+
+hr_status hr_kernel_await(hr_backend *backend, hr_kernel *kernel, hr_kernel_call *call, hr_error *err) {
+    hr_status status = HR_OK;
+    if (kernel->state != LOADED) {
+        hr_kernels *kernels = backend->kernels;
+        int64_t start = hr_trace_begin();
+        pthread_mutex_lock(&kernels->lock);
+        while (kernel->state == QUEUED || kernel->state == WORKING) {
+            if (kernel->state == QUEUED)
+                build_queued(backend, kernel);
+            else
+                pthread_cond_wait(&kernels->changed, &kernels->lock);
+        }
+        if (kernel->state == FAILED) status = hr_fail(err, kernel->status, "%s", kernel->err.message);
+        pthread_mutex_unlock(&kernels->lock);
+        HR_TRACE_END(start, "wait for the compiler: %s", kernel->program.entry);
+    }
+    if (status != HR_OK) return status;
+    call->entry = kernel->program.label;
+    call->module = kernel->module;
+    return HR_OK;
+}

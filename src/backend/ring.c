@@ -1,0 +1,180 @@
+#include "backend/ring.h"
+
+#include "base/numbers.h"
+#include "base/trace.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SLOTS_PER_CORE = 3, POLL_NANOSECONDS = 40000, BUSY_NANOSECONDS = 2000000 };
+
+typedef struct slot {
+    hr_stage stage;
+    struct slot *next;
+    hr_fence *sent;
+} slot;
+
+/* A slot is idle, held by a thread, or being sent. */
+struct hr_ring {
+    pthread_mutex_t lock;
+    slot *idle, *sending; /* the oldest copy is first */
+    int count, limit;
+    _Atomic int64_t last_taken;
+};
+
+hr_ring *hr_ring_new(void) {
+    hr_ring *ring = calloc(1, sizeof *ring);
+    if (!ring) return NULL;
+    pthread_mutex_init(&ring->lock, NULL);
+    ring->limit = SLOTS_PER_CORE * hr_core_count();
+    return ring;
+}
+
+static void free_slots(hr_backend *backend, slot *slots) {
+    while (slots) {
+        slot *freed = slots;
+        slots = freed->next;
+        if (freed->sent) backend->ops->free_fence(backend, freed->sent);
+        backend->ops->free_pinned(backend, freed->stage.bytes);
+        free(freed);
+    }
+}
+
+void hr_ring_free(hr_backend *backend) {
+    hr_ring *ring = backend->ring;
+    if (!ring) return;
+    free_slots(backend, ring->idle);
+    free_slots(backend, ring->sending);
+    pthread_mutex_destroy(&ring->lock);
+    free(ring);
+}
+
+bool hr_ring_is_busy(const hr_ring *ring) {
+    return hr_nanoseconds() - ring->last_taken < BUSY_NANOSECONDS;
+}
+
+/* Copies end out of order, since one may be queued behind a long kernel. */
+static slot *take_ready_slot(hr_backend *backend) {
+    hr_ring *ring = backend->ring;
+    slot **link = ring->idle ? &ring->idle : &ring->sending;
+    while (*link && (*link)->sent && !backend->ops->has_passed(backend, (*link)->sent)) link = &(*link)->next;
+    slot *ready = *link;
+    if (!ready) return NULL;
+    *link = ready->next;
+    if (ready->sent) backend->ops->free_fence(backend, ready->sent);
+    ready->sent = NULL;
+    return ready;
+}
+
+static hr_status add_slot(hr_backend *backend, hr_stage **out, hr_error *err) {
+    int64_t start = hr_trace_begin();
+    slot *added = calloc(1, sizeof *added);
+    hr_status status =
+        added ? backend->ops->alloc_pinned(backend, HR_STAGE_BYTES, &added->stage.bytes, err) : hr_no_memory(err);
+    if (status != HR_OK) {
+        free(added);
+        pthread_mutex_lock(&backend->ring->lock);
+        backend->ring->count--;
+        pthread_mutex_unlock(&backend->ring->lock);
+        return status;
+    }
+    added->stage.capacity = HR_STAGE_BYTES;
+    *out = &added->stage;
+    HR_TRACE_END(start, "pin a slot");
+    return HR_OK;
+}
+
+/* A thread waits only for the device. When other threads hold every slot the ring grows, so it cannot deadlock. */
+hr_status hr_stage_take(hr_backend *backend, hr_stage **out, hr_error *err) {
+    *out = NULL;
+    HR_CHECK(hr_backend_check_process(backend, err));
+    hr_ring *ring = backend->ring;
+    int64_t start = hr_trace_begin();
+    ring->last_taken = hr_nanoseconds();
+    for (;;) {
+        pthread_mutex_lock(&ring->lock);
+        slot *ready = take_ready_slot(backend);
+        bool grow = !ready && (ring->count < ring->limit || !ring->sending);
+        ring->count += grow;
+        pthread_mutex_unlock(&ring->lock);
+        if (grow) return add_slot(backend, out, err);
+        if (ready) {
+            *out = &ready->stage;
+            HR_TRACE_IF_SLOW(start, 500, "wait for a slot");
+            return HR_OK;
+        }
+        hr_sleep(POLL_NANOSECONDS);
+    }
+}
+
+void hr_stage_return(hr_backend *backend, hr_stage *stage) {
+    if (!stage) return;
+    hr_ring *ring = backend->ring;
+    slot *returned = (slot *)stage;
+    pthread_mutex_lock(&ring->lock);
+    slot **link = returned->sent ? &ring->sending : &ring->idle;
+    while (returned->sent && *link) link = &(*link)->next;
+    returned->next = *link;
+    *link = returned;
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static hr_status queue_copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_direction direction,
+                            hr_error *err) {
+    if (bytes < 0 || bytes > HR_STAGE_BYTES)
+        return hr_fail(err, HR_INVALID, "%lld bytes do not fit a staging slot", (long long)bytes);
+    return bytes ? backend->ops->copy(backend, to, from, bytes, direction, err) : HR_OK;
+}
+
+hr_status hr_stage_send(hr_backend *backend, hr_stage *stage, void *device, int64_t bytes, hr_error *err) {
+    hr_status status;
+    HR_TRY(queue_copy(backend, device, stage->bytes, bytes, HR_TO_DEVICE, err));
+    status = backend->ops->place_fence(backend, &((slot *)stage)->sent, err);
+    if (status != HR_OK) (void)backend->ops->wait(backend, NULL);
+done:
+    hr_stage_return(backend, stage);
+    return status;
+}
+
+hr_status hr_stage_receive(hr_backend *backend, hr_stage *stage, const void *device, int64_t bytes, hr_error *err) {
+    HR_CHECK(queue_copy(backend, stage->bytes, device, bytes, HR_TO_HOST, err));
+    return backend->ops->wait(backend, err);
+}
+
+hr_status hr_backend_upload(hr_backend *backend, void *device, const void *host, int64_t bytes, hr_error *err) {
+    HR_CHECK(hr_backend_check_process(backend, err));
+    if (bytes > 0 && bytes <= HR_SMALL_COPY_BYTES) return backend->ops->upload_small(backend, device, host, bytes, err);
+    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
+        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
+        hr_stage *stage;
+        HR_CHECK(hr_stage_take(backend, &stage, err));
+        memcpy(stage->bytes, (const char *)host + done, (size_t)piece);
+        HR_CHECK(hr_stage_send(backend, stage, (char *)device + done, piece, err));
+    }
+    return HR_OK;
+}
+
+static hr_status download_staged(hr_backend *backend, char *host, const char *device, int64_t bytes, hr_error *err) {
+    hr_status status;
+    hr_stage *stage;
+    HR_TRY(hr_stage_take(backend, &stage, err));
+    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
+        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
+        HR_TRY(hr_stage_receive(backend, stage, device + done, piece, err));
+        memcpy(host + done, stage->bytes, (size_t)piece);
+    }
+done:
+    hr_stage_return(backend, stage);
+    return status;
+}
+
+hr_status hr_backend_download(hr_backend *backend, void *host, const void *device, int64_t bytes, hr_error *err) {
+    if (bytes <= 0) return hr_backend_wait(backend, err);
+    HR_CHECK(hr_backend_check_process(backend, err));
+    int64_t start = hr_trace_begin();
+    hr_status status = bytes <= HR_SMALL_COPY_BYTES ? backend->ops->download_small(backend, host, device, bytes, err)
+                                                    : download_staged(backend, host, device, bytes, err);
+    HR_TRACE_IF_SLOW(start, 100, "download %lld bytes", (long long)bytes);
+    return status;
+}

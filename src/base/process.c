@@ -1,0 +1,105 @@
+#include "base/process.h"
+
+#include "base/numbers.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NANOSECONDS_PER_SECOND = 1000000000 };
+
+static unsigned fork_count;
+static pthread_key_t number_key;
+static bool has_number_key;
+static atomic_bool number_taken[HR_MAX_THREADS];
+static _Thread_local int own_number = -1;
+
+static void count_fork(void) {
+    fork_count++;
+}
+
+static void give_number_back(void *taken) {
+    own_number = -1;
+    atomic_store((atomic_bool *)taken, false);
+}
+
+__attribute__((constructor)) static void watch_process(void) {
+    (void)pthread_atfork(NULL, NULL, count_fork);
+    has_number_key = pthread_key_create(&number_key, give_number_back) == 0;
+}
+
+__attribute__((destructor)) static void stop_watching_threads(void) {
+    if (has_number_key) (void)pthread_key_delete(number_key);
+}
+
+unsigned hr_fork_count(void) {
+    return fork_count;
+}
+
+int hr_thread_number(void) {
+    for (int number = 0; own_number < 0 && number < HR_MAX_THREADS; number++) {
+        if (atomic_exchange(&number_taken[number], true)) continue;
+        own_number = number;
+        if (has_number_key) (void)pthread_setspecific(number_key, &number_taken[number]);
+    }
+    return own_number;
+}
+
+static int64_t cores_by_quota(void) {
+    char text[64] = "", *rest;
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file) return INT32_MAX;
+    bool read = fgets(text, sizeof text, file);
+    (void)fclose(file);
+    int64_t quota = strtoll(text, &rest, 10), period = strtoll(rest, NULL, 10);
+    return read && quota > 0 && period > 0 ? hr_divide_up(quota, period) : INT32_MAX;
+}
+
+int hr_core_count(void) {
+    cpu_set_t allowed;
+    int64_t cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)hr_clamp(cores, 1, cores_by_quota());
+}
+
+int64_t hr_nanoseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec + 1;
+}
+
+void hr_sleep(int64_t nanoseconds) {
+    struct timespec span = {nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND};
+    (void)nanosleep(&span, NULL);
+}
+
+hr_status hr_thread_start(pthread_t *thread, void *(*work)(void *), void *data, hr_error *err) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    sigset_t blocked, before;
+    (void)sigfillset(&blocked);
+    for (size_t i = 0; i < HR_COUNT_OF(faults); i++) (void)sigdelset(&blocked, faults[i]);
+    (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int failure = pthread_create(thread, NULL, work, data);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure ? hr_fail(err, HR_NO_MEMORY, "cannot start a thread: %s", strerror(failure)) : HR_OK;
+}
+
+const char *hr_setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool hr_setting_is_on(const char *name) {
+    const char *value = hr_setting(name);
+    return value && strcmp(value, "0") != 0;
+}
+
+const char *hr_temporary_folder(void) {
+    const char *folder = hr_setting("TMPDIR");
+    return folder ? folder : "/tmp";
+}

@@ -1,0 +1,154 @@
+#include "base/trace.h"
+#include "memory/pool.h"
+
+#include <stdlib.h>
+
+/* A forked child leaves its parent's buffers alone: their lock may be held, and their spill file is shared. */
+static bool lock_pool(hr_pool *pool, hr_error *err) {
+    if (hr_backend_check_process(pool->backend, err) != HR_OK) return false;
+    pthread_mutex_lock(&pool->lock);
+    return true;
+}
+
+static void await_settled(hr_buffer *buffer) {
+    while (buffer->moving) pthread_cond_wait(&buffer->pool->settled, &buffer->pool->lock);
+}
+
+static void settle(hr_buffer *buffer) {
+    buffer->moving = false;
+    pthread_cond_broadcast(&buffer->pool->settled);
+}
+
+hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_buffer **out, void **device,
+                        hr_error *err) {
+    *out = NULL;
+    *device = NULL;
+    if (bytes < 0 || bytes > INT64_MAX / 2)
+        return hr_fail(err, HR_NO_MEMORY, "cannot allocate %lld bytes of device memory", (long long)bytes);
+    hr_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) return hr_no_memory(err);
+    *buffer = (hr_buffer){.pool = pool, .size = bytes, .references = 1, .pins = 1, .disk_offset = HR_NOT_ON_DISK};
+    hr_status status = HR_DEVICE;
+    if (lock_pool(pool, err)) {
+        status = hr_pool_place(buffer, counters, err);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    if (status != HR_OK) {
+        free(buffer);
+        return status;
+    }
+    *out = buffer;
+    *device = buffer->device;
+    return HR_OK;
+}
+
+/* It waits, since any thread may use the buffer as soon as it settles. */
+static hr_status upload_spilled_copy(hr_buffer *buffer, hr_error *err) {
+    hr_pool *pool = buffer->pool;
+    int64_t start = hr_trace_begin();
+    if (buffer->host)
+        HR_CHECK(hr_backend_upload(pool->backend, buffer->device, buffer->host, buffer->size, err));
+    else
+        HR_CHECK(
+            hr_spill_file_load(&pool->spill, pool->backend, buffer->device, buffer->size, buffer->disk_offset, err));
+    HR_CHECK(hr_backend_wait(pool->backend, err));
+    HR_TRACE_END(start, "restore %lld bytes", (long long)buffer->size);
+    return HR_OK;
+}
+
+static hr_status restore(hr_buffer *buffer, hr_counters *counters, hr_error *err) {
+    hr_pool *pool = buffer->pool;
+    hr_status status;
+    buffer->moving = true;
+    HR_TRY(hr_pool_place(buffer, counters, err));
+    pthread_mutex_unlock(&pool->lock);
+    status = upload_spilled_copy(buffer, err);
+    pthread_mutex_lock(&pool->lock);
+    if (status != HR_OK) {
+        pool->pinned -= hr_buffer_cost(buffer);
+        hr_pool_free_device_copy(buffer);
+    } else if (counters) {
+        counters->bytes_to_device += buffer->size;
+    }
+done:
+    settle(buffer);
+    return status;
+}
+
+hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device, hr_error *err) {
+    hr_pool *pool = buffer->pool;
+    hr_status status = HR_OK;
+    *device = NULL;
+    if (!lock_pool(pool, err)) return HR_DEVICE;
+    await_settled(buffer);
+    if (buffer->dropped) HR_TRY(hr_fail(err, HR_INVALID, "a cached buffer was used after the pool dropped it"));
+    if (!buffer->device)
+        HR_TRY(restore(buffer, counters, err));
+    else if (buffer->pins == 0)
+        pool->pinned += hr_buffer_cost(buffer);
+    hr_pool_unlist(buffer);
+    hr_pool_note_peak(pool, counters);
+    buffer->pins++;
+    *device = buffer->device;
+done:
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
+
+void hr_buffer_unpin(hr_buffer *buffer) {
+    if (!buffer || !lock_pool(buffer->pool, NULL)) return;
+    if (--buffer->pins == 0) {
+        buffer->pool->pinned -= hr_buffer_cost(buffer);
+        hr_pool_list(buffer);
+    }
+    pthread_mutex_unlock(&buffer->pool->lock);
+}
+
+hr_buffer *hr_buffer_retain(hr_buffer *buffer) {
+    if (buffer) buffer->references++;
+    return buffer;
+}
+
+static void drop_copies(hr_buffer *buffer) {
+    hr_pool_unlist(buffer);
+    if (buffer->pins) buffer->pool->pinned -= hr_buffer_cost(buffer);
+    buffer->dropped = buffer->moving = true;
+    hr_pool_free_device_copy(buffer);
+    hr_pool_free_spilled_copies(buffer);
+    settle(buffer);
+}
+
+void hr_buffer_release(hr_buffer *buffer) {
+    if (!buffer || !lock_pool(buffer->pool, NULL)) return;
+    hr_pool *pool = buffer->pool;
+    await_settled(buffer);
+    int64_t left = --buffer->references;
+    /* A cache keeps things for being on the device, so one that was spilled during a query is not worth its room. */
+    if (left == 0 || (left == 1 && buffer->droppable && !buffer->device)) drop_copies(buffer);
+    pthread_mutex_unlock(&pool->lock);
+    if (left == 0) free(buffer);
+}
+
+int64_t hr_buffer_size(const hr_buffer *buffer) {
+    return buffer ? buffer->size : 0;
+}
+
+void hr_buffer_make_droppable(hr_buffer *buffer) {
+    if (!buffer || !lock_pool(buffer->pool, NULL)) return;
+    await_settled(buffer);
+    buffer->droppable = true;
+    if (buffer->link.next) {
+        hr_pool_unlist(buffer);
+        hr_pool_list(buffer);
+    }
+    pthread_mutex_unlock(&buffer->pool->lock);
+}
+
+bool hr_buffer_try_retain(hr_buffer *buffer) {
+    if (!buffer) return true;
+    if (!lock_pool(buffer->pool, NULL)) return false;
+    bool kept = !buffer->dropped;
+    buffer->references += kept;
+    pthread_mutex_unlock(&buffer->pool->lock);
+    return kept;
+}

@@ -1,0 +1,86 @@
+#include "memory/chunk.h"
+
+#include <stdlib.h>
+
+hr_chunk *hr_chunk_new(size_t column_count, int64_t rows) {
+    if (column_count > SIZE_MAX / 2 / sizeof(hr_column)) return NULL;
+    hr_chunk *chunk = calloc(1, sizeof *chunk + column_count * sizeof(hr_column));
+    if (!chunk) return NULL;
+    chunk->rows = rows;
+    chunk->column_count = column_count;
+    return chunk;
+}
+
+void hr_chunk_free(hr_chunk *chunk) {
+    if (!chunk) return;
+    for (size_t i = 0; i < chunk->column_count; i++) hr_column_release(&chunk->columns[i]);
+    free(chunk);
+}
+
+hr_chunk *hr_chunk_slice(const hr_chunk *chunk, int64_t first, int64_t rows) {
+    hr_chunk *slice = hr_chunk_new(chunk->column_count, rows);
+    for (size_t i = 0; slice && i < chunk->column_count; i++) {
+        hr_column *column = &slice->columns[i];
+        *column = hr_column_share(&chunk->columns[i]);
+        if (column->valid.buffer) column->valid.offset += first;
+        if (column->encoding == HR_PLAIN)
+            column->values.offset += first * hr_type_width(column->type);
+        else
+            column->codes.offset += first * column->code_width;
+    }
+    return slice;
+}
+
+static int64_t bytes_to_end(hr_span span) {
+    return span.buffer ? hr_buffer_size(span.buffer) - span.offset : 0;
+}
+
+static int64_t column_bytes(const hr_column *column, int64_t rows) {
+    int64_t bytes = bytes_to_end(column->heap) + (column->valid.buffer ? rows : 0);
+    if (column->encoding != HR_PLAIN) return bytes + rows * column->code_width + bytes_to_end(column->values);
+    return column->values.buffer ? bytes + rows * hr_type_width(column->type) : bytes;
+}
+
+int64_t hr_chunk_bytes(const hr_chunk *chunk) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < chunk->column_count; i++) bytes += column_bytes(&chunk->columns[i], chunk->rows);
+    return bytes;
+}
+
+hr_column hr_column_share(const hr_column *column) {
+    hr_buffer_retain(column->values.buffer);
+    hr_buffer_retain(column->valid.buffer);
+    hr_buffer_retain(column->heap.buffer);
+    hr_buffer_retain(column->codes.buffer);
+    return *column;
+}
+
+void hr_column_release(hr_column *column) {
+    hr_buffer_release(column->values.buffer);
+    hr_buffer_release(column->valid.buffer);
+    hr_buffer_release(column->heap.buffer);
+    hr_buffer_release(column->codes.buffer);
+    *column = (hr_column){.type = column->type};
+}
+
+static const u8 *pin_span(hr_scope *scope, hr_span span) {
+    const u8 *start = hr_scope_pin(scope, span.buffer);
+    return start ? start + span.offset : NULL;
+}
+
+hr_device_column hr_scope_pin_column(hr_scope *scope, const hr_column *column) {
+    return (hr_device_column){.values = pin_span(scope, column->values),
+                              .valid = pin_span(scope, column->valid),
+                              .heap = pin_span(scope, column->heap),
+                              .codes = pin_span(scope, column->codes),
+                              .base = column->base,
+                              .encoding = column->encoding,
+                              .code_width = (u32)column->code_width};
+}
+
+hr_column_writer hr_scope_new_column(hr_scope *scope, hr_type type, int64_t rows, bool nullable, hr_column *out) {
+    *out = (hr_column){.type = type};
+    hr_column_writer writer = {.values = hr_scope_alloc(scope, rows * hr_type_width(type), &out->values.buffer)};
+    if (nullable) writer.valid = hr_scope_alloc(scope, rows, &out->valid.buffer);
+    return writer;
+}

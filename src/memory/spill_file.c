@@ -1,0 +1,110 @@
+#include "memory/spill_file.h"
+
+#include "base/files.h"
+#include "base/numbers.h"
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Extents are whole blocks of the file system, so that a discarded one gives all its room back. */
+enum { BLOCK_BYTES = 4096 };
+
+hr_status hr_spill_file_open(hr_spill_file *spill, const char *folder, hr_error *err) {
+    *spill = (hr_spill_file){.file = -1, .folder = strdup(folder ? folder : hr_temporary_folder())};
+    pthread_mutex_init(&spill->lock, NULL);
+    return spill->folder ? HR_OK : hr_no_memory(err);
+}
+
+void hr_spill_file_close(hr_spill_file *spill) {
+    if (spill->file >= 0) (void)close(spill->file);
+    pthread_mutex_destroy(&spill->lock);
+    free(spill->folder);
+}
+
+static hr_status cannot_spill(const hr_spill_file *spill, hr_error *err) {
+    return hr_fail(err, HR_IO,
+                   "data past device_limit and host_limit cannot be spilled to %s: %s; raise either limit, or set "
+                   "spill_dir to a writable folder with room",
+                   spill->folder, strerror(errno));
+}
+
+static bool create_file(hr_spill_file *spill) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/headrace-spill-XXXXXX", spill->folder);
+    if (!hr_make_folders(spill->folder)) return false;
+    spill->file = mkostemp(path, O_CLOEXEC);
+    return spill->file >= 0 && unlink(path) == 0;
+}
+
+static hr_status add_extent(hr_spill_file *spill, int64_t bytes, int64_t *offset, hr_error *err) {
+    pthread_mutex_lock(&spill->lock);
+    hr_status status = spill->file >= 0 || create_file(spill) ? HR_OK : cannot_spill(spill, err);
+    if (status == HR_OK) {
+        *offset = spill->end;
+        spill->end += hr_round_up(bytes, BLOCK_BYTES);
+        spill->extents++;
+    }
+    pthread_mutex_unlock(&spill->lock);
+    return status;
+}
+
+void hr_spill_file_discard(hr_spill_file *spill, int64_t offset, int64_t bytes) {
+    (void)fallocate(spill->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, hr_round_up(bytes, BLOCK_BYTES));
+    pthread_mutex_lock(&spill->lock);
+    if (--spill->extents == 0 && ftruncate(spill->file, 0) == 0) spill->end = 0;
+    pthread_mutex_unlock(&spill->lock);
+}
+
+static hr_status transfer(const hr_spill_file *spill, bool writing, char *host, int64_t bytes, int64_t offset,
+                          hr_error *err) {
+    for (int64_t done = 0; done < bytes;) {
+        size_t left = (size_t)(bytes - done);
+        ssize_t moved = writing ? pwrite(spill->file, host + done, left, offset + done)
+                                : pread(spill->file, host + done, left, offset + done);
+        if (moved == 0) errno = EIO;
+        if (moved <= 0 && errno != EINTR) return cannot_spill(spill, err);
+        done += hr_max(moved, 0);
+    }
+    return HR_OK;
+}
+
+hr_status hr_spill_file_save(hr_spill_file *spill, hr_backend *backend, const void *device, int64_t bytes,
+                             int64_t *offset, hr_error *err) {
+    hr_status status;
+    hr_stage *stage;
+    int64_t start;
+    HR_CHECK(add_extent(spill, bytes, &start, err));
+    HR_TRY(hr_stage_take(backend, &stage, err));
+    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
+        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
+        HR_TRY(hr_stage_receive(backend, stage, (const char *)device + done, piece, err));
+        HR_TRY(transfer(spill, true, stage->bytes, piece, start + done, err));
+    }
+    *offset = start;
+done:
+    hr_stage_return(backend, stage);
+    if (status != HR_OK) hr_spill_file_discard(spill, start, bytes);
+    return status;
+}
+
+hr_status hr_spill_file_load(hr_spill_file *spill, hr_backend *backend, void *device, int64_t bytes, int64_t offset,
+                             hr_error *err) {
+    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
+        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
+        hr_stage *stage;
+        HR_CHECK(hr_stage_take(backend, &stage, err));
+        hr_status status = transfer(spill, false, stage->bytes, piece, offset + done, err);
+        if (status != HR_OK) {
+            hr_stage_return(backend, stage);
+            return status;
+        }
+        HR_CHECK(hr_stage_send(backend, stage, (char *)device + done, piece, err));
+    }
+    return HR_OK;
+}

@@ -26,8 +26,10 @@ struct hr_function_entry {
 /* The families. Each ends with an entry whose name is NULL. */
 extern const hr_function_entry hr_text_functions[];
 extern const hr_function_entry hr_logic_functions[];
+extern const hr_function_entry hr_lookup_functions[];
 extern const hr_function_entry hr_arithmetic_functions[];
 extern const hr_function_entry hr_maths_functions[];
+extern const hr_function_entry hr_rounding_functions[];
 extern const hr_function_entry hr_calendar_functions[];
 
 /* A cast between different valid types, at least one of which is String or Binary. */
@@ -38,3 +40,12 @@ const hr_expr *hr_call_reject(const hr_call *call);
 
 /* Applies `function`, under the entry's name, to the call's arguments. Its code may be NULL after a failure. */
 const hr_expr *hr_call_apply(const hr_call *call, hr_function function, hr_type result);
+
+/* The same for the usual function, which cannot fail and is null just where an argument is. */
+const hr_expr *hr_call_code(const hr_call *call, hr_type result, const char *format, ...) HR_PRINTF(3);
+
+/* True if all the arguments have one type. */
+bool hr_call_is_uniform(const hr_call *call);
+
+/* How many of a temporal type's units make a day. */
+int64_t hr_ticks_per_day(hr_type type);

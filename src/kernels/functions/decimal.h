@@ -1,0 +1,127 @@
+/* Exact arithmetic on unscaled decimals. A result too great for 38 digits is some value that hr_decimal_fits refuses.
+ * Counts of digits are usually constants, and then every power of ten is one too. */
+#pragma once
+
+#include "kernels/functions/wide.h"
+
+typedef enum { HR_HALF_TO_EVEN, HR_HALF_AWAY, HR_TOWARDS_ZERO, HR_DOWNWARDS, HR_UPWARDS } hr_rounding;
+
+/* For exponents up to 38. */
+HR_FN u128 hr_decimal_unit(u32 exponent) {
+    u64 low = (exponent & 1 ? 10ull : 1) * (exponent & 2 ? 100ull : 1) * (exponent & 4 ? 10000ull : 1) *
+              (exponent & 8 ? 100000000ull : 1);
+    u64 sixteen = 10000000000000000ull;
+    return (u128)low * (exponent >= 16 ? sixteen : 1) * (exponent >= 32 ? sixteen : 1);
+}
+
+HR_FN u128 hr_decimal_magnitude(i128 value) {
+    return value < 0 ? 0 - (u128)value : (u128)value;
+}
+
+HR_FN i128 hr_decimal_signed(u128 magnitude, bool negative) {
+    return (i128)(negative ? 0 - magnitude : magnitude);
+}
+
+HR_FN bool hr_decimal_fits(i128 value, u32 precision) {
+    u128 greatest = hr_decimal_unit(precision) - 1;
+    return (u128)value + greatest <= 2 * greatest;
+}
+
+/* a * b / divisor, given as magnitudes and the result's sign. */
+HR_FN i128 hr_decimal_ratio(u128 a, u128 b, u128 divisor, bool negative, hr_rounding rounding) {
+    hr_division exact = hr_multiply_divide(a, b, divisor);
+    bool away = false;
+    if (rounding == HR_HALF_TO_EVEN) away = 2 * exact.remainder + ((u32)exact.quotient & 1) > divisor;
+    if (rounding == HR_HALF_AWAY) away = 2 * exact.remainder >= divisor;
+    if (rounding == (negative ? HR_DOWNWARDS : HR_UPWARDS)) away = exact.remainder != 0;
+    return hr_decimal_signed(exact.quotient + away, negative);
+}
+
+HR_FN i128 hr_decimal_drop(i128 value, u32 digits, hr_rounding rounding) {
+    return hr_decimal_ratio(hr_decimal_magnitude(value), 1, hr_decimal_unit(digits), value < 0, rounding);
+}
+
+/* Appends zeros to a value that has room for them. */
+HR_FN i128 hr_decimal_pad(i128 value, u32 digits) {
+    return (i128)((u128)value * hr_decimal_unit(digits));
+}
+
+/* Appends zeros to any magnitude, and gives at most 2 * 10^38: adding no decimal brings that back within range. */
+HR_FN u128 hr_decimal_pad_magnitude(u128 magnitude, u32 digits) {
+    if (digits == 0) return magnitude;
+    return magnitude < 2 * hr_decimal_unit(38 - digits) ? magnitude * hr_decimal_unit(digits) : 2 * hr_decimal_unit(38);
+}
+
+/* From here on, `a_pad` and `b_pad` are the zeros that bring each to the larger scale. One of the two is zero. */
+HR_FN i128 hr_decimal_add(i128 a, u32 a_pad, i128 b, u32 b_pad) {
+    if (a_pad == b_pad) return (i128)((u128)a + (u128)b);
+    u128 left = hr_decimal_pad_magnitude(hr_decimal_magnitude(a), a_pad);
+    u128 right = hr_decimal_pad_magnitude(hr_decimal_magnitude(b), b_pad);
+    u128 total = (a < 0) == (b < 0) ? left + right : left > right ? left - right : right - left;
+    return hr_decimal_signed(total >> 127 ? (u128)1 << 127 : total, left > right ? a < 0 : b < 0);
+}
+
+HR_FN i128 hr_decimal_subtract(i128 a, u32 a_pad, i128 b, u32 b_pad) {
+    return hr_decimal_add(a, a_pad, (i128)(0 - (u128)b), b_pad);
+}
+
+/* Negative, zero or positive. */
+HR_FN i32 hr_decimal_compare(i128 a, u32 a_pad, i128 b, u32 b_pad) {
+    if ((a < 0) != (b < 0)) return a < 0 ? -1 : 1;
+    u128 left = hr_decimal_pad_magnitude(hr_decimal_magnitude(a), a_pad);
+    u128 right = hr_decimal_pad_magnitude(hr_decimal_magnitude(b), b_pad);
+    return left == right ? 0 : (left < right) != (a < 0) ? -1 : 1;
+}
+
+HR_FN i128 hr_decimal_multiply(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
+    u32 dropped = scale - a_pad - b_pad;
+    if (dropped == 0 && a == (i64)a && b == (i64)b) return (i128)(i64)a * (i64)b;
+    return hr_decimal_ratio(hr_decimal_magnitude(a), hr_decimal_magnitude(b), hr_decimal_unit(dropped),
+                            (a < 0) != (b < 0), HR_HALF_TO_EVEN);
+}
+
+HR_FN i128 hr_decimal_divide(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
+    u32 zeros = scale + a_pad - b_pad, early = zeros > 38 ? zeros - 38 : 0;
+    return hr_decimal_ratio(hr_decimal_pad_magnitude(hr_decimal_magnitude(a), early), hr_decimal_unit(zeros - early),
+                            hr_decimal_magnitude(b), (a < 0) != (b < 0), HR_HALF_TO_EVEN);
+}
+
+HR_FN i128 hr_decimal_floor_divide(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
+    u128 divisor = hr_decimal_pad_magnitude(hr_decimal_magnitude(b), b_pad);
+    if (divisor > hr_decimal_unit(38)) divisor = hr_decimal_unit(38); /* either exceeds the dividend */
+    i128 whole =
+        hr_decimal_ratio(hr_decimal_magnitude(a), hr_decimal_unit(a_pad), divisor, (a < 0) != (b < 0), HR_DOWNWARDS);
+    return hr_decimal_fits(whole, 38 - scale) ? hr_decimal_pad(whole, scale) : (i128)hr_decimal_unit(38);
+}
+
+/* Has the divisor's sign. The dividend is reduced before it is padded, so that the quotient cannot overflow. */
+HR_FN i128 hr_decimal_modulo(i128 a, u32 a_pad, i128 b, u32 b_pad) {
+    if (b == 0) return (i128)hr_decimal_unit(38);
+    u128 divisor = hr_decimal_pad_magnitude(hr_decimal_magnitude(b), b_pad), rest = hr_decimal_magnitude(a);
+    if (rest >= divisor) rest = hr_multiply_divide(rest, 1, divisor).remainder;
+    if (a_pad) rest = hr_multiply_divide(rest, hr_decimal_unit(a_pad), divisor).remainder;
+    return hr_decimal_signed(rest && (a < 0) != (b < 0) ? divisor - rest : rest, b < 0);
+}
+
+HR_FN i128 hr_decimal_round(i128 value, u32 dropped, hr_rounding rounding) {
+    return hr_decimal_pad(hr_decimal_drop(value, dropped, rounding), dropped);
+}
+
+HR_SLOW_FN i128 hr_decimal_round_significant(i128 value, i32 digits) {
+    i32 length = 0;
+    for (u128 limit = 1; length < 38 && limit <= hr_decimal_magnitude(value); limit *= 10) length++;
+    return length <= digits ? value : hr_decimal_round(value, (u32)(length - digits), HR_HALF_AWAY);
+}
+
+HR_FN f64 hr_decimal_to_f64(i128 value, u32 scale) {
+    f64 whole =
+        value == (i64)value ? (f64)(i64)value : (value < 0 ? -1.0 : 1.0) * hr_wide_to_f64(hr_decimal_magnitude(value));
+    return whole / hr_wide_to_f64(hr_decimal_unit(scale));
+}
+
+/* Rounds the scaled float, not the exact product, half to even. */
+HR_FN i128 hr_decimal_of_f64(f64 value, u32 scale) {
+    f64 magnitude = rint(fabs(value) * hr_wide_to_f64(hr_decimal_unit(scale)));
+    if (!(magnitude < hr_two_to(127))) return (i128)hr_decimal_unit(38);
+    return hr_decimal_signed(hr_wide_of_f64(magnitude), value < 0);
+}

@@ -1,0 +1,158 @@
+#include "plan/functions/decimal.h"
+
+#include "base/numbers.h"
+#include "plan/functions/cast.h"
+
+#include <stdio.h>
+#include <string.h>
+
+__int128 hr_decimal_limit(int precision) {
+    __int128 limit = 1;
+    while (precision-- > 0) limit *= 10;
+    return limit;
+}
+
+static bool fits(__int128 value, int precision) {
+    return precision >= 0 && value > -hr_decimal_limit(precision) && value < hr_decimal_limit(precision);
+}
+
+int hr_decimal_digits(hr_type type) {
+    static const int integers[] = {[HR_INT8] = 3,  [HR_INT16] = 5,  [HR_INT32] = 10,  [HR_INT64] = 19,
+                                   [HR_UINT8] = 3, [HR_UINT16] = 5, [HR_UINT32] = 10, [HR_UINT64] = 20};
+    return type.id == HR_DECIMAL ? type.precision : integers[type.id];
+}
+
+/* There are only three sizes of literal, so that a change of value seldom changes the kernel. */
+static const hr_expr *narrow_literal(hr_builder *builder, const hr_expr *literal, __int128 value) {
+    int scale = literal->type.scale;
+    for (int digits = HR_MAX_NARROW_PRECISION / 2; digits <= HR_MAX_NARROW_PRECISION; digits *= 2)
+        if (digits >= scale && digits < hr_decimal_digits(literal->type) && fits(value, digits))
+            return hr_expr_whole(builder, hr_decimal_type(digits, scale), value);
+    return literal;
+}
+
+const hr_expr *hr_decimal_narrow(hr_builder *builder, const hr_expr *expr) {
+    __int128 value;
+    if (hr_expr_as_whole(expr, &value)) return narrow_literal(builder, expr, value);
+    while (expr->kind == HR_EXPR_CALL && expr->function.keeps_value) {
+        hr_type inner = expr->args[0]->type;
+        if (inner.id != HR_DECIMAL && !hr_type_is_integer(inner)) break;
+        expr = expr->args[0];
+    }
+    return expr;
+}
+
+/* NULL unless `expr` is a literal that `type` holds exactly. */
+static const hr_expr *rescale_literal(hr_builder *builder, const hr_expr *expr, hr_type type) {
+    __int128 value;
+    if (type.id != HR_DECIMAL || !hr_expr_as_whole(expr, &value)) return NULL;
+    int added = type.scale - expr->type.scale;
+    if (added < 0 && value % hr_decimal_limit(-added) != 0) return NULL;
+    value /= hr_decimal_limit(-added);
+    if (!fits(value, type.precision - (int)hr_max(added, 0))) return NULL;
+    return hr_expr_whole(builder, type, value * hr_decimal_limit(added));
+}
+
+const hr_expr *hr_decimal_rescale(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
+    const hr_expr *literal = rescale_literal(builder, input, type);
+    if (literal) return literal;
+    input = hr_decimal_narrow(builder, input);
+    if (!input) return NULL;
+    int added = type.scale - input->type.scale;
+    int needed = hr_decimal_digits(input->type) + added + (added < 0); /* rounding may carry */
+    const char *value = added < 0 ? hr_builder_format(builder, "hr_decimal_drop($0, %d, HR_HALF_TO_EVEN)", -added)
+                                  : hr_builder_format(builder, "hr_decimal_pad($0, %d)", added);
+    if (!value) return NULL;
+    if (needed <= type.precision) {
+        if (added) input = hr_cast_always(builder, input, hr_decimal_type(needed, type.scale), value);
+        return hr_cast_keeping_value(builder, input, type);
+    }
+    const char *condition = hr_builder_format(builder, "hr_decimal_fits(%s, %d)", added < 0 ? value : "$0",
+                                              type.precision - (int)hr_max(added, 0));
+    return hr_cast_where(builder, input, type, mode, condition, value);
+}
+
+static int larger_scale(const hr_expr *const pair[2]) {
+    return (int)hr_max(pair[0]->type.scale, pair[1]->type.scale);
+}
+
+/* The digits that hold either at the larger scale. */
+static int common_digits(const hr_expr *const pair[2]) {
+    hr_type a = pair[0]->type, b = pair[1]->type;
+    return (int)hr_max(hr_decimal_digits(a) - a.scale, hr_decimal_digits(b) - b.scale) + larger_scale(pair);
+}
+
+static bool narrow_both(hr_builder *builder, const hr_expr *pair[2]) {
+    for (int i = 0; i < 2; i++) pair[i] = hr_decimal_narrow(builder, pair[i]);
+    return pair[0] && pair[1];
+}
+
+static bool rescale_both(hr_builder *builder, const hr_expr *pair[2], hr_type type) {
+    for (int i = 0; i < 2; i++) pair[i] = hr_decimal_rescale(builder, pair[i], type, HR_CAST_STRICT);
+    return pair[0] && pair[1];
+}
+
+bool hr_decimal_align(hr_builder *builder, const hr_expr *pair[2]) {
+    if (!narrow_both(builder, pair)) return false;
+    /* A column that stays bare can be checked against a file's statistics. */
+    for (int i = 0; i < 2; i++) {
+        const hr_expr *literal = rescale_literal(builder, pair[i], pair[1 - i]->type);
+        if (!literal) continue;
+        pair[i] = literal;
+        return true;
+    }
+    int digits = common_digits(pair);
+    return digits <= HR_MAX_PRECISION && rescale_both(builder, pair, hr_decimal_type(digits, larger_scale(pair)));
+}
+
+hr_decimal_operands hr_decimal_spell(const hr_expr *const pair[2]) {
+    hr_decimal_operands operands;
+    int scale = larger_scale(pair);
+    snprintf(operands.text, sizeof operands.text, "$0, %d, $1, %d", scale - pair[0]->type.scale,
+             scale - pair[1]->type.scale);
+    return operands;
+}
+
+const hr_expr *hr_decimal_apply(const hr_call *call, hr_type result, const char *value, const char *overflow) {
+    if (!value) return NULL;
+    const char *held = hr_type_spelling(result);
+    if (!overflow) return hr_call_code(call, result, "$r = (%s)(%s);", held, value);
+    const char *code =
+        hr_builder_format(call->builder, "i128 exact = %s; if (hr_decimal_fits(exact, %d)) $r = (%s)exact; else $fail;",
+                          value, result.precision, held);
+    return hr_call_apply(call, (hr_function){.code = code, .failure = HR_COMPUTE, .failure_message = overflow}, result);
+}
+
+const hr_expr *hr_decimal_arithmetic(const hr_call *call) {
+    hr_builder *builder = call->builder;
+    const hr_expr *pair[2] = {call->args[0], call->args[1]};
+    if (!narrow_both(builder, pair)) return NULL;
+    const char *name = call->entry->name, *value = NULL;
+    const char *overflow = "division by zero Decimal, or overflow in decimal division";
+    hr_decimal_operands operands = hr_decimal_spell(pair);
+    int scale = larger_scale(pair), digits = HR_MAX_PRECISION + 1;
+
+    if (strcmp(name, "add") == 0 || strcmp(name, "subtract") == 0) {
+        digits = common_digits(pair) + 1;
+        overflow = "overflow in decimal addition or subtraction";
+        if (digits > HR_MAX_PRECISION)
+            value = hr_builder_format(builder, "hr_decimal_%s(%s)", name, operands.text);
+        else if (rescale_both(builder, pair, hr_decimal_type(digits, scale)))
+            value = hr_builder_format(builder, "(u128)$0 %s (u128)$1", call->entry->detail);
+    } else if (strcmp(name, "modulo") == 0) {
+        value = hr_builder_format(builder, "hr_decimal_modulo(%s)", operands.text);
+    } else {
+        value = hr_builder_format(builder, "hr_decimal_%s(%s, %d)", name, operands.text, scale);
+    }
+    if (strcmp(name, "multiply") == 0) {
+        hr_type a = pair[0]->type, b = pair[1]->type;
+        digits = hr_decimal_digits(a) + hr_decimal_digits(b) - (int)hr_min(a.scale, b.scale);
+        overflow = "overflow in decimal multiplication";
+    }
+
+    hr_call narrowed = {builder, call->entry, pair, 2};
+    hr_type result = hr_decimal_type(HR_MAX_PRECISION, scale);
+    if (digits > HR_MAX_PRECISION) return hr_decimal_apply(&narrowed, result, value, overflow);
+    return hr_cast_keeping_value(builder, hr_decimal_apply(&narrowed, hr_decimal_type(digits, scale), value, NULL),
+                                 result);
+}

@@ -1,5 +1,25 @@
-"""Headrace runs Polars queries on NVIDIA GPUs."""
+"""Headrace runs Polars queries on NVIDIA GPUs: `lf.collect(engine=headrace.Engine())`."""
 
-from headrace._errors import Error, UnsupportedError
+from headrace._errors import (
+    CorruptFileError,
+    DeviceError,
+    Error,
+    FileError,
+    OptionError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from headrace._install import install
+from headrace.engine import Engine
 
-__all__ = ["Error", "UnsupportedError"]
+__all__ = [
+    "CorruptFileError",
+    "DeviceError",
+    "Engine",
+    "Error",
+    "FileError",
+    "OptionError",
+    "OutOfMemoryError",
+    "UnsupportedError",
+    "install",
+]

@@ -3,10 +3,12 @@
 import ctypes
 import enum
 import functools
+import importlib.util
 import os
 import sys
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 from polars.exceptions import ComputeError, InvalidOperationError
@@ -131,6 +133,8 @@ _POINTER = c_void_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_version": (c_char_p,),
     "hr_string_free": (None, _POINTER),
+    "hr_add_library_folder": (c_int, c_char_p),
+    "hr_describe_system": (c_int, _POINTER, _POINTER),
     "hr_options_check": (c_int, _POINTER, c_size_t, _POINTER),
     "hr_context_open": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
     "hr_context_close": (None, _POINTER),
@@ -181,9 +185,9 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 @functools.cache
 def _load() -> ctypes.CDLL:
     # An editable install spreads the package over two folders.
-    paths = [os.path.join(folder, "libheadrace.so") for folder in sys.modules["headrace"].__path__]
+    paths = [Path(folder, "libheadrace.so") for folder in sys.modules["headrace"].__path__]
     try:
-        return ctypes.CDLL(next(filter(os.path.exists, paths), paths[0]))
+        return ctypes.CDLL(str(next(filter(Path.exists, paths), paths[0])))
     except OSError as error:
         raise _errors.Error(f"cannot load Headrace's core ({error}); reinstall the package") from error
 
@@ -210,3 +214,30 @@ def check(function: Callable[..., int], *arguments: object, invalid: type[Except
 def array(kind: Any, items: Any) -> Any:
     """A C array of `kind` that holds the sequence `items`."""
     return (kind * len(items))(*items)
+
+
+def take_text(address: c_void_p) -> str:
+    """Copies and frees text that the library returned."""
+    try:
+        return ctypes.string_at(address).decode(errors="replace")
+    finally:
+        library.hr_string_free(address)
+
+
+@functools.cache
+def add_library_folders() -> None:
+    """Tells the core where pip put NVIDIA's libraries."""
+    spec = importlib.util.find_spec("nvidia")
+    for root in spec.submodule_search_locations or () if spec else ():
+        for folder in (Path(root, name) for name in ("cu13/lib", "cuda_nvrtc/lib", "libnvcomp/lib64")):
+            if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
+                raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
+
+
+def describe_system() -> list[tuple[str, bool, str]]:
+    """Each thing that Headrace can use: its name, whether it was found, and its details or what to install."""
+    add_library_folders()
+    text = c_void_p()
+    check(library.hr_describe_system, ctypes.byref(text))
+    lines = (line.split("\t", 2) for line in take_text(text).splitlines())
+    return [(name, state == "found", details) for name, state, details in lines]

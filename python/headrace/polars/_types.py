@@ -14,6 +14,8 @@ import polars as pl
 from headrace._errors import UnsupportedError
 from headrace._native import Type, TypeId
 
+INDEX = pl.Series(dtype=pl.get_index_type()).dtype  # of counts and row numbers
+
 # Each plain type's id, and the struct format of its values.
 _PLAIN: dict[type[pl.DataType], tuple[TypeId, str]] = {
     pl.Boolean: (TypeId.BOOLEAN, "<?"),

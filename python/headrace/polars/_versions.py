@@ -1,6 +1,55 @@
 """Everything that differs between the supported releases of Polars."""
 
+from typing import Any
+
 import polars as pl
+from polars.lazyframe import engine_config
 
 RELEASE = tuple(int(part) for part in pl.__version__.split(".")[:2])
 POLARS_2 = RELEASE >= (2, 0)
+
+# What NodeTraverser.version() gives on the releases that the tests have passed on. Even a minor step has hidden new
+# meanings in old views, so no other version is trusted.
+TESTED_PLANS = {(14, 7): "1.44.2", (15, 2): "2.0", (16, 0): "2.1", (16, 2): "2.2"}
+
+# A left or right join on an inequality is viewed exactly like one on an equality.
+HIDES_OUTER_JOIN_CONDITIONS = RELEASE < (2, 1)
+
+# A cross join is fused with its filter into a node that cannot be viewed, except under the streaming flag.
+NESTED_LOOP_ERROR = "nested loop join"
+
+# with_columns on a frame with no columns gives one row, whatever the frame's height.
+EMPTY_FRAMES_KEEP_HEIGHT = POLARS_2
+
+
+def default_engine() -> pl.Engine:
+    """What would collect a query if Headrace were not there."""
+    affinity = engine_config.get_engine_affinity()  # type: ignore[attr-defined]
+    if affinity == "streaming" or (POLARS_2 and affinity != "in-memory"):
+        return pl.StreamingEngine()
+    return pl.InMemoryEngine()
+
+
+def join_predicate(join: Any) -> Any:
+    """The filter that the optimiser fused into a join, if any."""
+    return getattr(join, "predicate", None)
+
+
+def ignores_extra_columns(file_options: Any) -> bool:
+    """False also where the view does not say."""
+    return bool(getattr(file_options, "extra_columns_policy", None) == "ignore")
+
+
+def table_format_features(file_options: Any) -> list[str]:
+    """The features of Iceberg and Delta tables that a scan uses."""
+    names = ("deletion_files", "column_mapping", "default_values")
+    return [name for name in names if getattr(file_options, name, None) is not None]
+
+
+def is_encrypted(parquet_options: dict[str, Any]) -> bool:
+    return any(parquet_options.get(name) is not None for name in ("decryption", "decryption_properties"))
+
+
+def builds_plan_only(sink_options: dict[str, Any]) -> bool:
+    """Polars 1 also sends lazy sinks to the engine, which is to return their plan."""
+    return bool(sink_options.get("lazy"))

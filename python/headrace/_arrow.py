@@ -1,0 +1,37 @@
+"""Passes Arrow streams between the core and the PyCapsule protocol."""
+
+import ctypes
+
+from headrace._native import ArrowArrayStream
+
+_NAME = b"arrow_array_stream"  # a capsule borrows its name, so this must outlive every capsule
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+def stream_address(capsule: object) -> int:
+    """The ArrowArrayStream inside a capsule, valid while the capsule lives."""
+    return int(_capsule_pointer(capsule, _NAME))
+
+
+class Stream:
+    """Room for a stream that the core exports. Leaving the block releases it, unless a consumer has taken it."""
+
+    def __init__(self) -> None:
+        self._stream = ArrowArrayStream()
+        self.address = ctypes.addressof(self._stream)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _new_capsule(self.address, _NAME, None)
+
+    def __enter__(self) -> "Stream":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._stream.release:
+            _Release(self._stream.release)(self.address)

@@ -1,0 +1,85 @@
+"""An engine's options, from its arguments and the environment. docs/options.md describes them."""
+
+import dataclasses
+import numbers
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from headrace._errors import OptionError
+from headrace._native import Option, array, check, library
+
+CoreOptions = tuple[tuple[str, str], ...]
+
+_SIZES = ("device_limit", "host_limit", "target_partition_size")
+_CORE_NAMES = ("device", "spill_dir", "cache", "decompress", *_SIZES)
+
+# The values that work, and the values that are reserved for features that this release lacks.
+_CHOICES = {"memory": (("pool",), ("managed",)), "join_strategy": (("auto", "broadcast"), ("shuffle",))}
+_CLUSTER_NAMES = ("broadcast_limit", "scheduler")
+
+NAMES = sorted(("raise_on_fail", *_CORE_NAMES, *_CHOICES, *_CLUSTER_NAMES))
+_FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+
+
+def _flag(name: str, value: object) -> bool:
+    flag = _FLAGS.get(str(value).lower())
+    if flag is None:
+        raise OptionError(f"{name}={value!r} is not valid; the values are True and False")
+    return flag
+
+
+def _text(name: str, value: object) -> str:
+    if name == "cache":
+        return str(_flag(name, value)).lower()
+    if name == "spill_dir" and isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if name in _SIZES and isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0:
+        return str(int(value))  # type: ignore[call-overload]
+    if "\0" in str(value) or (name == "spill_dir" and not isinstance(value, str)):
+        raise OptionError(f"{name}={value!r} is not valid")
+    return str(value)  # the core knows which values are valid, and lists them
+
+
+def _check_features(values: Mapping[str, Any]) -> None:
+    for name, (working, reserved) in _CHOICES.items():
+        value = values.get(name, working[0])
+        if value not in working:
+            problem = "is not available in this release" if value in reserved else "is not valid"
+            later = "" if value in reserved else f" ({', '.join(map(repr, reserved))} is not available in this release)"
+            raise OptionError(f"{name}={value!r} {problem}; the values are {', '.join(map(repr, working))}{later}")
+    for name in _CLUSTER_NAMES:
+        if name in values:
+            raise OptionError(f"{name} is not available in this release, which runs on one device; leave it as None")
+
+
+def core_array(options: CoreOptions) -> Any:
+    return array(Option, [(name.encode(), os.fsencode(value)) for name, value in options])
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    device: str
+    raise_on_fail: bool
+    others: CoreOptions  # what the core takes, besides the device
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> "Options":
+        """An argument that is None is left to the environment."""
+        if unknown := [name for name in arguments if name not in NAMES]:
+            raise OptionError(f"unknown option {unknown[0]!r}; the options are {', '.join(NAMES)}")
+        values: dict[str, Any] = {name: text for name in NAMES if (text := os.environ.get(f"HEADRACE_{name.upper()}"))}
+        values |= {name: value for name, value in arguments.items() if value is not None}
+        _check_features(values)
+        core = {name: _text(name, values[name]) for name in _CORE_NAMES if name in values}
+        device = core.pop("device", "auto")
+        if device not in ("auto", "cpu", "cuda") and not device.startswith("cuda:"):
+            raise OptionError(f"device={device!r} is not valid; the values are 'auto', 'cpu', 'cuda' and 'cuda:N'")
+        options = cls(device, _flag("raise_on_fail", values.get("raise_on_fail", False)), tuple(core.items()))
+        if core or ":" in device:
+            checked = core_array(options.for_device("cuda" if device == "auto" else device))
+            check(library.hr_options_check, checked, len(checked), invalid=OptionError)
+        return options
+
+    def for_device(self, device: str) -> CoreOptions:
+        return (("device", device), *self.others)

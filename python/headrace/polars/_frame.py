@@ -1,0 +1,159 @@
+"""A core plan with Polars' names and dtypes for its columns, and the core's operations on it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from ctypes import c_size_t, c_void_p
+from typing import NamedTuple
+
+import polars as pl
+
+from headrace import _native
+from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
+from headrace.polars._functions import Context, Value, decline
+from headrace.polars._types import polars_dtype
+
+
+class Aggregate(NamedTuple):
+    kind: AggregateKind
+    input: Value | None = None
+    filter: Value | None = None
+    ddof: int = 0
+
+
+def _handles(values: Iterable[Value]) -> object:
+    return array(c_void_p, [value.expr for value in values])
+
+
+class Frame:
+    """`names` gives the index of each column that expressions can name; helper columns have no name.
+
+    A Value reads columns by index, so it stays valid on every frame that only moves rows or appends columns.
+    `height` is the number of rows if that is known, and otherwise a token that frames of equal height may share.
+    """
+
+    __slots__ = ("_columns", "context", "dtypes", "height", "names", "plan")
+
+    def __init__(
+        self, context: Context, plan: int, dtypes: list[pl.DataType], names: Iterable[str], height: object = None
+    ) -> None:
+        self.context = context
+        self.plan = plan
+        self.dtypes = dtypes
+        self.names = {name: index for index, name in enumerate(names)}
+        self.height = object() if height is None else height
+        self._columns: dict[int, Value] = {}
+
+    @classmethod
+    def blank(cls, context: Context, height: int) -> "Frame":
+        return cls(context, context.make("hr_plan_arrow", None, 0, height), [], (), height)
+
+    def _derive(self, plan: int, appended: Sequence[pl.DataType] = (), height: object = None) -> "Frame":
+        frame = Frame(self.context, plan, [*self.dtypes, *appended], (), height)
+        frame.names = self.names
+        frame._columns = self._columns.copy()
+        return frame
+
+    @property
+    def width(self) -> int:
+        return len(self.dtypes)
+
+    def column(self, index: int) -> Value:
+        value = self._columns.get(index)
+        if value is None:
+            handle = self.context.make("hr_expr_column", self.plan, index)
+            value = self._columns[index] = Value(handle, self.dtypes[index])
+        return value
+
+    def columns(self, start: int = 0) -> list[Value]:
+        return [self.column(index) for index in range(start, self.width)]
+
+    def named(self, name: str) -> Value:
+        if name not in self.names:
+            decline(f"reading the column {name!r} where the plan does not show it")
+        return self.column(self.names[name])
+
+    def named_columns(self) -> dict[str, Value]:
+        return {name: self.column(index) for name, index in self.names.items()}
+
+    def project(self, values: Sequence[Value], names: Iterable[str] = ()) -> "Frame":
+        plan = self.context.make("hr_plan_project", self.plan, _handles(values), len(values))
+        return Frame(self.context, plan, [value.dtype for value in values], names, self.height)
+
+    def with_only(self, columns: Mapping[str, Value]) -> "Frame":
+        return self.project(list(columns.values()), columns)
+
+    def select(self, names: Iterable[str]) -> "Frame":
+        names = list(names)
+        if len(names) == self.width and names == list(self.names):
+            return self
+        return self.project([self.named(name) for name in names], names)
+
+    def append(self, values: Sequence[Value]) -> "Frame":
+        wider = self.project([*self.columns(), *values])
+        return self._derive(wider.plan, wider.dtypes[self.width :], self.height)
+
+    def append_row_index(self, first: int = 0) -> "Frame":
+        return self._derive(self.context.make("hr_plan_row_index", self.plan, first), [pl.Int64()], self.height)
+
+    def filter(self, predicate: Value) -> "Frame":
+        if predicate.is_literal and predicate.literal("a predicate") is True:
+            return self
+        return self._derive(self.context.make("hr_plan_filter", self.plan, predicate.expr))
+
+    def slice(self, bounds: Sequence[int] | None) -> "Frame":
+        """`bounds` starts with an offset and a length, as in the plan's nodes."""
+        if bounds is None:
+            return self
+        return self._derive(self.context.make("hr_plan_slice", self.plan, bounds[0], min(bounds[1], _native.ALL_ROWS)))
+
+    def sort(self, keys: Sequence[Value], descending: Sequence[bool], nulls_last: Sequence[bool]) -> "Frame":
+        """A single flag applies to every key."""
+        specs = [
+            _native.SortKey(key.expr, descending[index % len(descending)], nulls_last[index % len(nulls_last)])
+            for index, key in enumerate(keys)
+        ]
+        plan = self.context.make("hr_plan_sort", self.plan, array(_native.SortKey, specs), len(specs))
+        return self._derive(plan, height=self.height)
+
+    def unique(self, subset: Sequence[int], keep: Keep, ordered: bool) -> "Frame":
+        indices = array(c_size_t, subset)
+        return self._derive(self.context.make("hr_plan_unique", self.plan, indices, len(subset), keep, ordered))
+
+    def group_by(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool = False) -> "Frame":
+        specs = array(
+            _native.Aggregate,
+            [(kind, ddof, value and value.expr, mask and mask.expr) for kind, value, mask, ddof in aggregates],
+        )
+        plan = self.context.make("hr_plan_group_by", self.plan, _handles(keys), len(keys), specs, len(specs), ordered)
+        dtypes = [key.dtype for key in keys]
+        dtypes += [polars_dtype(library.hr_plan_column_type(plan, len(keys) + index)) for index in range(len(specs))]
+        return Frame(self.context, plan, dtypes, (), None if keys else 1)
+
+    def join(
+        self,
+        right: "Frame",
+        kind: JoinKind,
+        keys: Sequence[Value] = (),
+        right_keys: Sequence[Value] = (),
+        *,
+        order: JoinOrder = JoinOrder.NONE,
+        nulls_equal: bool = False,
+    ) -> "Frame":
+        """The right side's columns follow this frame's, with no names."""
+        spec = _native.Join(kind, order, _handles(keys), _handles(right_keys), len(keys), nulls_equal)
+        plan = self.context.make("hr_plan_join", self.plan, right.plan, spec)
+        return self._derive(plan, () if kind in (JoinKind.SEMI, JoinKind.ANTI) else right.dtypes)
+
+    def look_up(self, table: "Frame", keys: Sequence[Value]) -> "Frame":
+        """Appends to each row the one row of `table` whose first columns equal `keys`, or nulls."""
+        kind = JoinKind.LEFT if keys else JoinKind.CROSS
+        frame = self.join(table, kind, keys, table.columns()[: len(keys)], order=JoinOrder.LEFT, nulls_equal=bool(keys))
+        frame.height = self.height
+        return frame
+
+
+def concat(frames: Sequence[Frame]) -> Frame:
+    first = frames[0]
+    if any(frame.dtypes != first.dtypes for frame in frames):
+        decline("concatenating columns of different types")
+    plans = array(c_void_p, [frame.plan for frame in frames])
+    return Frame(first.context, first.context.make("hr_plan_concat", plans, len(frames)), first.dtypes, first.names)

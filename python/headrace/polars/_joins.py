@@ -1,0 +1,154 @@
+"""Joins, and horizontal concatenation, which is a join on row numbers."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from polars.exceptions import ShapeError
+
+from headrace._native import AggregateKind, JoinKind, JoinOrder
+from headrace.polars import _logic, _versions
+from headrace.polars._frame import Aggregate, Frame
+from headrace.polars._functions import Value, decline
+from headrace.polars._node import Node
+from headrace.polars._rows import same_dtype
+
+_OUTER = (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL)
+
+
+def _parse_how(how: Any) -> tuple[JoinKind, list[str]]:
+    """The kind of join, and the operators that compare its keys if they are not equalities."""
+    name, *details = (how,) if isinstance(how, str) else how
+    name = "Inner" if name == "IEJoin" else name
+    if name.upper() not in JoinKind.__members__:
+        decline(f"the {name} join")
+    if details in (["fused_predicate"], ["cross_and_filter"]):
+        details = []
+    return JoinKind[name.upper()], [str(operator).removeprefix("Operator.") for operator in details if operator]
+
+
+class _Join:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        how, self.nulls_equal, self.bounds, self.suffix, coalesce, order = node.view.options
+        self.kind, self.operators = _parse_how(how)
+        self.order = JoinOrder[order.upper()]
+        self.predicate = _versions.join_predicate(node.view)
+        self.left, left_keys = self._side(0, node.view.left_on)
+        self.right, right_keys = self._side(1, node.view.right_on)
+        self.keys = [same_dtype(node.context, *pair, "a join") for pair in zip(left_keys, right_keys, strict=True)]
+        self.is_equi = bool(self.keys) and not self.operators
+        names = zip(node.view.left_on, node.view.right_on, strict=True) if coalesce and self.is_equi else ()
+        self.coalesced = [(left.output_name, right.output_name) for left, right in names]
+
+    def _side(self, index: int, views: Sequence[Any]) -> tuple[Frame, list[Value]]:
+        rows = self.node.input_rows(index)
+        keys = rows.evaluate(self.node.read(views), "a join key")
+        return rows.frame, keys
+
+    def translate(self) -> Frame:
+        translation = self.node.translation
+        translation.has_equi_join |= self.is_equi
+        translation.has_outer_join |= self.kind in _OUTER
+        if self.kind in (JoinKind.INNER, JoinKind.CROSS):
+            frame = self._matches(self.left)
+        elif self.is_equi and self.predicate is None:
+            frame = self._on_keys(self.left, self.kind)
+            frame = frame.with_only(self._columns(frame, self.left.width))
+        elif self.kind == JoinKind.LEFT and (self.operators or self.predicate is not None):
+            frame = self._left_on_condition()
+        else:
+            decline(f"a {self.kind.name.lower()} join on a condition other than equal keys")
+        schema = self.node.schema()
+        if frame.names.keys() != schema.keys():
+            decline("a join that names its columns in this way")
+        return frame.select(schema).slice(self.bounds)
+
+    def _on_keys(self, left: Frame, kind: JoinKind) -> Frame:
+        left_keys, right_keys = zip(*self.keys, strict=True)
+        return left.join(self.right, kind, left_keys, right_keys, order=self.order, nulls_equal=self.nulls_equal)
+
+    def _matches(self, left: Frame, extra: Sequence[Value] = ()) -> Frame:
+        """The pairs of rows that meet every condition, as the join's columns followed by `extra`."""
+        frame = self._on_keys(left, JoinKind.INNER) if self.is_equi else self._on_inequalities(left)
+        start = left.width + (len(self.keys) if self.operators else 0)
+        columns = self._columns(frame, start)
+        frame = frame.project([*columns.values(), *extra], columns)
+        return self.node.filtered(self.node.output_rows(frame), self.predicate)
+
+    def _on_inequalities(self, left: Frame) -> Frame:
+        """The right side's keys, then its columns, follow the left side's columns."""
+        right = self.right.project([key for _, key in self.keys] + self.right.columns()) if self.keys else self.right
+        frame = left.join(right, JoinKind.CROSS, order=self.order)
+        for index, (operator, (key, _)) in enumerate(zip(self.operators, self.keys, strict=True)):
+            frame = frame.filter(_logic.compare(frame.context, operator, key, frame.column(left.width + index)))
+        return frame
+
+    def _left_on_condition(self) -> Frame:
+        """Finds the matches, and then joins them to the left rows that they came from."""
+        if self.order not in (JoinOrder.NONE, JoinOrder.LEFT):
+            decline("keeping the right side's order in a left join on a condition")
+        left = self.left.append_row_index()
+        number = left.column(left.width - 1)
+        matches = self._matches(left, [number])
+        frame = left.join(matches, JoinKind.LEFT, [number], [matches.column(len(matches.names))], order=self.order)
+        found = {name: frame.column(left.width + index) for name, index in matches.names.items()}
+        return frame.with_only(found | left.named_columns())
+
+    def _columns(self, joined: Frame, right_start: int) -> dict[str, Value]:
+        left = self.left.named_columns()
+        if self.kind in (JoinKind.SEMI, JoinKind.ANTI):
+            return left
+        right = {name: joined.column(right_start + index) for name, index in self.right.names.items()}
+        if self.kind == JoinKind.FULL:
+            for left_name, right_name in self.coalesced:
+                pair = same_dtype(joined.context, left[left_name], right[right_name], "coalescing")
+                left[left_name] = _logic.coalesce(joined.context, *pair)
+        for left_name, right_name in self.coalesced:
+            if self.kind == JoinKind.RIGHT:
+                left.pop(left_name, None)
+            else:
+                right.pop(right_name, None)
+        columns = left | {name + self.suffix if name in left else name: value for name, value in right.items()}
+        if len(columns) < len(left) + len(right):
+            decline("a join whose suffixed names clash")
+        return columns
+
+
+def join(node: Node) -> Frame:
+    return _Join(node).translate()
+
+
+def _side_by_side(left: Frame, right: Frame, repeats_single_rows: bool) -> Frame:
+    if right.height == 1 and (repeats_single_rows or left.height == 1):
+        frame = left.look_up(right, [])
+    elif left.height == 1 and repeats_single_rows:
+        frame = left.join(right, JoinKind.CROSS, order=JoinOrder.RIGHT)
+        frame.height = right.height
+    elif repeats_single_rows and left.height != right.height:
+        decline("a horizontal concat that broadcasts frames of unknown height")
+    else:
+        same_height = left.height == right.height
+        left, right = left.append_row_index(), right.append_row_index()
+        kind, order = (JoinKind.INNER, JoinOrder.LEFT) if same_height else (JoinKind.FULL, JoinOrder.LEFT_RIGHT)
+        frame = left.join(right, kind, left.columns()[-1:], right.columns()[-1:], order=order)
+        if same_height:
+            frame.height = left.height
+    appended = {name: frame.column(left.width + index) for name, index in right.names.items()}
+    return frame.with_only(left.named_columns() | appended)
+
+
+def _require_same_height(node: Node, left: Frame, right: Frame) -> None:
+    left, right = (frame.group_by([], [Aggregate(AggregateKind.LEN)]) for frame in (left, right))
+    heights = left.look_up(right, [])
+    different = heights.filter(_logic.compare(node.context, "NotEq", *heights.columns()))
+    node.translation.checks.append((different, ShapeError("cannot concat frames of different heights horizontally")))
+
+
+def horizontal_concat(node: Node) -> Frame:
+    _, strict, broadcast = node.view.options
+    first, *others = node.inputs
+    for other in others:
+        if strict and not broadcast and other.height != first.height:
+            _require_same_height(node, first, other)
+    return functools.reduce(lambda left, right: _side_by_side(left, right, broadcast), others, first)

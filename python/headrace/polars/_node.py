@@ -1,0 +1,69 @@
+"""One node of Polars' plan while it is being translated, and what all of a plan's nodes share."""
+
+import dataclasses
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from headrace.polars._expressions import Expr, Reader
+from headrace.polars._frame import Frame
+from headrace.polars._functions import Context, Value
+from headrace.polars._rows import Rows
+
+
+@dataclasses.dataclass
+class Translation:
+    traverser: Any
+    context: Context
+    reader: Reader
+    frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
+    has_equi_join: bool = False
+    has_outer_join: bool = False
+    # Plans that must give no rows, each with what Polars raises if it does.
+    checks: list[tuple[Frame, Exception]] = dataclasses.field(default_factory=list)
+
+    def declared_dtype(self, plan_node: int, expression_node: int) -> pl.DataType:
+        self.traverser.set_node(plan_node)
+        return self.traverser.get_dtype(expression_node)  # type: ignore[no-any-return]
+
+
+@dataclasses.dataclass(slots=True)
+class Node:
+    translation: Translation
+    id: int
+    view: Any
+    input_ids: list[int]
+    inputs: list[Frame]
+
+    @property
+    def context(self) -> Context:
+        return self.translation.context
+
+    def schema(self) -> dict[str, pl.DataType]:
+        """The node's output, as Polars declares it."""
+        traverser = self.translation.traverser
+        traverser.set_node(self.id)
+        return traverser.get_schema()  # type: ignore[no-any-return]
+
+    def read(self, views: Iterable[Any]) -> list[Expr]:
+        return [self.translation.reader.read(view.node) for view in views]
+
+    def input_rows(self, index: int = 0) -> Rows:
+        return Rows(self.inputs[index], partial(self.translation.declared_dtype, self.input_ids[index]))
+
+    def output_rows(self, frame: Frame) -> Rows:
+        """For the predicates of scans and joins, which name the node's own columns."""
+        return Rows(frame, partial(self.translation.declared_dtype, self.id))
+
+    def filtered(self, rows: Rows, predicate: Any) -> Frame:
+        """Helper columns may be left over."""
+        if predicate is None:
+            return rows.frame
+        (condition,) = rows.evaluate(self.read([predicate]), "a filter")
+        return rows.frame.filter(condition)
+
+
+def by_name(views: Iterable[Any], values: Iterable[Value]) -> dict[str, Value]:
+    return dict(zip((view.output_name for view in views), values, strict=True))

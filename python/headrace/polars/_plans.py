@@ -1,0 +1,156 @@
+"""Walks Polars' optimised plan and translates each node. Every node's frame has exactly that node's columns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from headrace._native import CastMode, Keep
+from headrace.polars import _joins, _sources, _versions
+from headrace.polars._expressions import common_domain
+from headrace.polars._frame import Frame, concat
+from headrace.polars._functions import decline
+from headrace.polars._node import Node, Translation, by_name
+from headrace.polars._types import INDEX
+
+
+def _select(node: Node) -> Frame:
+    views, rows = node.view.expr, node.input_rows()
+    exprs = node.read(views)
+    if not exprs:
+        decline("selecting no columns")
+    if common_domain(exprs) is None:
+        frame, values = rows.reduce(exprs)
+    else:
+        values = rows.select(exprs)
+        frame = rows.frame
+    return frame.with_only(by_name(views, values))
+
+
+def _with_columns(node: Node) -> Frame:
+    views, rows = node.view.exprs, node.input_rows()
+    if not (rows.frame.width or _versions.EMPTY_FRAMES_KEEP_HEIGHT or rows.frame.height != 0):
+        decline("adding columns to a frame that has none")
+    values = rows.evaluate(node.read(views), "with_columns")
+    return rows.frame.with_only(rows.frame.named_columns() | by_name(views, values))
+
+
+def _filter(node: Node) -> Frame:
+    return node.filtered(node.input_rows(), node.view.predicate).select(node.inputs[0].names)
+
+
+def _sort(node: Node) -> Frame:
+    rows = node.input_rows()
+    keys = rows.evaluate(node.read(node.view.by_column), "a sort key")
+    _, nulls_last, descending = node.view.sort_options
+    frame = rows.frame.sort(keys, descending, nulls_last) if keys else rows.frame
+    return frame.slice(node.view.slice).select(frame.names)
+
+
+def _group_by(node: Node) -> Frame:
+    view, options, rows = node.view, node.view.options, node.input_rows()
+    if options.rolling is not None or options.dynamic is not None:
+        decline("rolling" if options.dynamic is None else "group_by_dynamic")
+    exprs = node.read(view.aggs)
+    if not view.keys or common_domain(exprs) is not None:
+        decline("gathering values into a list" if view.keys else "a group-by with no keys")
+    rows.keys = rows.evaluate(node.read(view.keys), "a group key")
+    groups, values = rows.reduce(exprs, view.maintain_order)
+    keys = by_name(view.keys, groups.columns()[: len(rows.keys)])
+    return groups.with_only(keys | by_name(view.aggs, values)).slice(options.slice)
+
+
+def _distinct(node: Node) -> Frame:
+    (frame,), (keep, subset, ordered, bounds) = node.inputs, node.view.options
+    indices = [frame.names[name] for name in (frame.names if subset is None else subset)]
+    if not indices:
+        decline("unique over no columns")
+    return frame.unique(indices, Keep[keep.upper()], ordered).slice(bounds)
+
+
+def _union(node: Node) -> Frame:
+    names = list(node.inputs[0].names)
+    if any(list(frame.names) != names for frame in node.inputs):
+        decline("concatenating frames with different columns")
+    return concat(node.inputs).slice(node.view.slice)
+
+
+def _row_index(node: Node, name: str, first: int | None) -> Frame:
+    frame = node.inputs[0].append_row_index(first or 0)
+    index = node.context.cast(frame.column(frame.width - 1), INDEX)
+    return frame.with_only({name: index} | frame.named_columns())
+
+
+def _unpivot(node: Node, index: list[str], on: list[str], variable: str, value: str) -> Frame:
+    (frame,), context, dtype = node.inputs, node.context, node.schema()[value]
+    if not on:
+        decline("unpivot on no columns")
+    kept = {name: frame.named(name) for name in index}
+
+    def part(name: str) -> Frame:
+        values = context.translate_cast(frame.named(name), dtype, CastMode.OR_NULL)
+        return frame.with_only(kept | {variable: context.literal(name, pl.String), value: values})
+
+    return concat([part(name) for name in on])
+
+
+def _unchanged(node: Node, *_: object) -> Frame:
+    return node.inputs[0]
+
+
+_MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
+    "row_index": _row_index,
+    "unpivot": _unpivot,
+    "rechunk": _unchanged,
+    "hint_sorted": _unchanged,
+}
+
+
+def _map_function(node: Node) -> Frame:
+    name, *arguments = node.view.function
+    if name not in _MAP_FUNCTIONS:
+        decline(name)
+    return _MAP_FUNCTIONS[name](node, *arguments)
+
+
+_NODES: dict[str, Callable[[Node], Frame]] = {
+    "Scan": _sources.scan,
+    "DataFrameScan": _sources.in_memory,
+    "Select": _select,
+    "HStack": _with_columns,
+    "SimpleProjection": lambda node: node.inputs[0].select(node.schema()),
+    "Filter": _filter,
+    "Slice": lambda node: node.inputs[0].slice((node.view.offset, node.view.len)),
+    "Sort": _sort,
+    "GroupBy": _group_by,
+    "Distinct": _distinct,
+    "Join": _joins.join,
+    "HConcat": _joins.horizontal_concat,
+    "Union": _union,
+    "MapFunction": _map_function,
+    "Cache": _unchanged,
+}
+
+
+def translate_plan(translation: Translation, root: int) -> Frame:
+    """Without recursion, since plans can be thousands of nodes deep. The uses of a cached subplan share one frame."""
+    traverser = translation.traverser
+    frames: dict[int, Frame] = {}
+    cached_inputs: dict[int, list[int]] = {}
+    stack: list[tuple[int, Any, list[int]]] = [(root, None, [])]
+    while stack:
+        node_id, view, inputs = stack.pop()
+        if view is not None:
+            node = Node(translation, node_id, view, inputs, [frames[input_id] for input_id in inputs])
+            frames[node_id] = _NODES[type(view).__name__](node)
+        elif node_id not in frames:
+            traverser.set_node(node_id)
+            view, inputs = traverser.view_current_node(), traverser.get_inputs()
+            name = type(view).__name__
+            if name not in _NODES:
+                decline("a lazy sink" if name == "Sink" else f"the plan node {name}")
+            if name == "Cache":
+                inputs = cached_inputs.setdefault(view.id_, inputs)
+            stack.append((node_id, view, inputs))
+            stack += [(input_id, None, []) for input_id in reversed(inputs)]
+    return frames[root]

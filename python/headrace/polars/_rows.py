@@ -1,0 +1,210 @@
+"""Evaluates expressions on a frame. Whatever needs other rows is computed by a group-by and joined back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import polars as pl
+
+from headrace._native import CastMode, Keep
+from headrace.polars import _aggregates, _logic
+from headrace.polars._expressions import INPUT_ROWS, Expr, Kind, Step, across_rows, bottom_up, common_domain
+from headrace.polars._frame import Aggregate, Frame
+from headrace.polars._functions import Call, Context, Value, decline
+
+_FILTERS = ("filter", "drop_nulls")
+
+
+def _split(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+    """The steps that must move rows, and the filters after them, which an aggregate can apply as a mask."""
+    end = len(steps)
+    while end and steps[end - 1].name in _FILTERS:
+        end -= 1
+    return steps[:end], steps[end:]
+
+
+class Rows:
+    """A frame, the keys that divide it into groups, and the values known on it. `frame` grows as needed."""
+
+    def __init__(self, frame: Frame, declared: Callable[[int], pl.DataType], keys: Sequence[Value] = ()) -> None:
+        self.frame = frame
+        self.keys = keys
+        self._context = frame.context
+        self._declared = declared
+        self._values: dict[Expr, Value] = {}
+
+    def _fork(self) -> "Rows":
+        rows = Rows(self.frame, self._declared, self.keys)
+        rows._values = self._values.copy()
+        return rows
+
+    def evaluate(self, exprs: Sequence[Expr], what: str) -> list[Value]:
+        """One value for each of the frame's rows."""
+        if common_domain(exprs):
+            decline(f"an expression that filters or reorders rows in {what}")
+        return self.select(exprs)
+
+    def select(self, exprs: Sequence[Expr]) -> list[Value]:
+        """Moves the frame to the rows that the expressions have values for. Scalars are repeated."""
+        self._prepare(exprs)
+        for step in common_domain(exprs) or ():
+            self._take(step)
+        return [self._value(expr) for expr in exprs]
+
+    def reduce(self, exprs: Sequence[Expr], ordered: bool = False) -> tuple[Frame, list[Value]]:
+        """A frame with a row per group, whose first columns are the keys, and the scalars `exprs` on it."""
+        aggregates = across_rows(exprs, ())
+        if aggregates or self.keys:
+            groups, finish = self._group(aggregates, ordered)
+        else:
+            groups, finish = Frame.blank(self._context, 1), lambda _: {}
+        reduced = Rows(groups, self._declared)
+        reduced._values = finish(groups.columns())
+        return groups, [reduced._value(expr) for expr in exprs]
+
+    def _value(self, root: Expr) -> Value:
+        values = self._values
+        for expr in bottom_up(root, values):
+            values[expr] = self._compute(expr, [values[child] for child in expr.children])
+        return values[root]
+
+    def _compute(self, expr: Expr, args: list[Value]) -> Value:
+        context, kind = self._context, expr.kind
+        if kind is Kind.COLUMN:
+            return self.frame.named(expr.name)
+        if kind is Kind.CALL:
+            return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.node)))
+        if kind is Kind.LITERAL:
+            value, dtype = expr.options
+            return Value(None, dtype, value) if isinstance(value, pl.Series) else context.literal(value, dtype)
+        if kind is Kind.CAST:
+            return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
+        if kind is Kind.IF:
+            return self._choose(*args)
+        if kind is Kind.AGGREGATE_OF_SCALAR:
+            return _aggregates.of_scalar(_aggregates.Input(context, expr.name, args[0], None, *expr.options or [None]))
+        return args[0]  # a step: the same values, on other rows
+
+    def _choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        if then.dtype != otherwise.dtype and not (then.is_untyped_null or otherwise.is_untyped_null):
+            then, otherwise = same_dtype(self._context, then, otherwise, "when/then")
+        return self._context.if_else(condition, then, otherwise)
+
+    def _prepare(self, exprs: Iterable[Expr]) -> None:
+        """Makes the aggregates, windows and memberships in `exprs` known on every row."""
+        pending = across_rows(exprs, self._values)
+        if aggregates := [expr for expr in pending if expr.kind is Kind.AGGREGATE]:
+            groups, finish = self._group(aggregates)
+            self._values.update(finish(self._look_up(groups, self.keys)))
+        windows: dict[tuple[Expr, ...], list[Expr]] = {}
+        for expr in pending:
+            if expr.kind is Kind.WINDOW:
+                windows.setdefault(expr.children[1:], []).append(expr)
+            elif expr.kind is Kind.MEMBERSHIP:
+                self._values[expr] = self._membership(expr)
+        for partition, members in windows.items():
+            self._windows(partition, members)
+
+    def _look_up(self, table: Frame, keys: Sequence[Value]) -> list[Value]:
+        start = self.frame.width
+        self.frame = self.frame.look_up(table, keys)
+        return self.frame.columns(start)
+
+    def _windows(self, partition: Sequence[Expr], windows: Sequence[Expr]) -> None:
+        keys = [*self.keys, *self.select(partition)]
+        inner = Rows(self.frame, self._declared, keys)
+        self._values.update(zip(windows, inner.select([window.children[0] for window in windows]), strict=True))
+        self.frame = inner.frame
+
+    def _membership(self, expr: Expr) -> Value:
+        context, (nulls_equal,) = self._context, expr.options
+        source = self._fork()
+        source._prepare(expr.children[1:])
+        source._take_within_groups(expr.children[1].domain or (), keep_groups=False)
+        (needle,), member = self.select(expr.children[:1]), source._value(expr.children[1])
+        needle, member = same_dtype(self._context, needle, member, "is_in")
+        members = source.frame.group_by([*self.keys, member], []).append([context.literal(True, pl.Boolean)])
+        found = _logic.is_not_null(context, self._look_up(members, [*self.keys, needle])[-1])
+        return found if nulls_equal else _logic.only_if(context, _logic.is_not_null(context, needle), found)
+
+    def _condition(self, step: Step) -> Value:
+        operand = self._value(step.operands[0])
+        return operand if step.name == "filter" else _logic.is_not_null(self._context, operand)
+
+    def _take(self, step: Step) -> None:
+        frame, operands = self.frame, [self._value(operand) for operand in step.operands]
+        if step.name in _FILTERS:
+            self.frame = frame.filter(self._condition(step))
+        elif step.name == "sort":
+            self.frame = frame.sort(operands, *step.options)
+        elif step.name == "reverse":
+            numbered = frame.append_row_index()
+            self.frame = numbered.sort(numbered.columns(frame.width), [True], [False])
+        elif step.name == "unique":
+            wider, (ordered,) = frame.append([*self.keys, *operands]), step.options
+            self.frame = wider.unique(range(frame.width, wider.width), Keep.FIRST if ordered else Keep.ANY, ordered)
+        else:
+            offset, length = (operand.literal("a slice's bound") for operand in operands)
+            if offset is None or (length is not None and length < 0):
+                decline("a slice with a null offset or a negative length")
+            self.frame = frame.slice((offset, 2**63 if length is None else length))
+
+    def _take_within_groups(self, steps: Sequence[Step], keep_groups: bool) -> None:
+        for step in steps:
+            if self.keys and (step.name == "slice" or (keep_groups and step.name in _FILTERS)):
+                decline(f"{step.name} in this position within a group")
+            self._take(step)
+
+    def _group(
+        self, aggregates: Sequence[Expr], ordered: bool = False
+    ) -> tuple[Frame, Callable[[Sequence[Value]], dict[Expr, Value]]]:
+        """The groups, and a function that makes the aggregates' values from that frame's columns, wherever they are.
+
+        Aggregates that sort or deduplicate their input each need a group-by of their own.
+        """
+        by_steps: dict[tuple[Step, ...], list[Expr]] = {INPUT_ROWS: []} if ordered or not aggregates else {}
+        for expr in aggregates:
+            by_steps.setdefault(_split(common_domain(expr.children) or ())[0], []).append(expr)
+        tables: list[Frame] = []
+        recipes, width = {}, 0
+        for steps, exprs in by_steps.items():
+            source = self._fork()
+            source._prepare(child for expr in exprs for child in expr.children)
+            source._take_within_groups(steps, keep_groups=True)
+            positions: dict[Aggregate, int] = {}
+            for expr in exprs:
+                parts, finish = source._recipe(expr)
+                first = width + len(self.keys)
+                recipes[expr] = finish, [positions.setdefault(part, first + len(positions)) for part in parts]
+            tables.append(source.frame.group_by(self.keys, list(positions), ordered and not tables))
+            width += tables[-1].width
+        groups = tables[0]
+        for table in tables[1:]:
+            groups = groups.look_up(table, groups.columns()[: len(self.keys)])
+        return groups, lambda columns: {
+            expr: finish(*(columns[index] for index in indices)) for expr, (finish, indices) in recipes.items()
+        }
+
+    def _recipe(self, expr: Expr) -> _aggregates.Recipe:
+        context = self._context
+        if not expr.children:
+            return _aggregates.length(context)
+        child, mask = expr.children[0], None
+        for step in _split(child.domain or ())[1]:
+            mask = _logic.both(context, mask, self._condition(step))
+        value = self._value(child)
+        if mask is not None and child.kind is not Kind.STEP:
+            value = _logic.only_if(context, mask, value)
+        is_only_row = expr.name == "item" and self.frame.height == 1 and mask is None
+        name = "first" if is_only_row else expr.name
+        return _aggregates.recipe(_aggregates.Input(context, name, value, mask, *expr.options or [None]))
+
+
+def same_dtype(context: Context, left: Value, right: Value, what: str) -> tuple[Value, Value]:
+    """Polars coerces by declared dtypes, so decimals can still differ in the precision that they really have."""
+    if left.dtype == right.dtype:
+        return left, right
+    first, second = left.dtype, right.dtype
+    if not (isinstance(first, pl.Decimal) and isinstance(second, pl.Decimal) and first.scale == second.scale):
+        decline(f"{what} between {first} and {second}")
+    widest = pl.Decimal(max(first.precision or 38, second.precision or 38), first.scale)
+    return context.cast(left, widest), context.cast(right, widest)

@@ -1,0 +1,121 @@
+"""The leaves of a plan: Parquet scans and in-memory frames."""
+
+import json
+import os
+from collections.abc import Sequence
+from ctypes import c_char_p, c_void_p
+from typing import Any
+
+import polars as pl
+
+from headrace._arrow import stream_address
+from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, array
+from headrace.polars import _versions
+from headrace.polars._frame import Frame
+from headrace.polars._functions import Context, decline
+from headrace.polars._node import Node
+from headrace.polars._types import INDEX, core_type, time_zone
+
+
+def frame_bytes(height: int, width: int) -> int:
+    """A rough size, since measuring text would read all of it."""
+    return 8 * height * width
+
+
+def _as_held(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    core_type(dtype)
+    if isinstance(dtype, pl.Datetime) and time_zone(dtype):
+        return column.to_physical().cast(pl.Datetime(dtype.time_unit))
+    return column.cast(pl.Boolean) if isinstance(dtype, pl.Null) else column
+
+
+def in_memory(node: Node) -> Frame:
+    whole, projection = pl.DataFrame._from_pydf(node.view.df), node.view.projection
+    columns = whole.get_columns() if projection is None else [whole.get_column(name) for name in projection]
+    node.translation.frame_bytes += frame_bytes(whole.height, whole.width)
+    capsules = [_as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
+    streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
+    plan = node.context.make("hr_plan_arrow", streams, len(streams), whole.height)
+    dtypes, names = [column.dtype for column in columns], [column.name for column in columns]
+    return Frame(node.context, plan, dtypes, names, whole.height).select(node.schema())
+
+
+def local_path(path: str) -> str:
+    if "://" in path or path.startswith("file:"):
+        decline("reading from a URL")
+    return path
+
+
+def _parquet_options(view: Any, file_options: Any) -> dict[str, Any]:
+    file_format, text, *_ = view.scan_type
+    if file_format != "parquet":
+        decline(f"scanning {file_format} files")
+    options: dict[str, Any] = json.loads(text)
+    if _versions.is_encrypted(options):
+        decline("reading encrypted Parquet files")
+    for feature in _versions.table_format_features(file_options):
+        decline(f"a scan with {feature}")
+    return options
+
+
+def _check_given_schema(options: dict[str, Any], path: str) -> None:
+    """The core holds the other files to the first; only here is the first held to a schema that the user gave."""
+    if options["schema"] is not None and not pl.read_parquet_schema(path).keys() <= options["schema"]["fields"].keys():
+        decline("a file with more columns than the scan's schema")
+
+
+def _per_file(context: Context, values: Sequence[Any], dtype: pl.DataType) -> ScanColumn:
+    literals = {value: context.literal(value, dtype).expr for value in set(values)}
+    handles = array(c_void_p, [literals[value] for value in values])
+    return ScanColumn(ScanColumnKind.PER_FILE, core_type(dtype), None, handles)
+
+
+def _added_columns(
+    node: Node, file_options: Any, paths: list[str], schema: dict[str, pl.DataType]
+) -> dict[str, tuple[pl.DataType, ScanColumn]]:
+    """The columns that are not in the files. The predicate may name one that the output lacks."""
+    added: dict[str, tuple[pl.DataType, ScanColumn]] = {}
+    if (parts := node.view.hive_parts) is not None:
+        for part in pl.DataFrame._from_pydf(parts):
+            if part.name in schema or node.view.predicate is not None:
+                values = (part.to_physical() if part.dtype.is_temporal() else part).to_list()
+                added[part.name] = part.dtype, _per_file(node.context, values, part.dtype)
+    if (name := file_options.include_file_paths) is not None:
+        added[name] = pl.String(), _per_file(node.context, paths, pl.String())
+    if file_options.row_index is not None:
+        name, first = file_options.row_index
+        added[name] = INDEX, ScanColumn(ScanColumnKind.ROW_NUMBER, core_type(INDEX), None, None, first)
+    return added
+
+
+def _file_column(name: str, dtype: pl.DataType) -> ScanColumn:
+    if isinstance(dtype, pl.Null) or "\0" in name:
+        decline(f"reading the {dtype} column {name!r} from a file")
+    return ScanColumn(ScanColumnKind.FROM_FILE, core_type(dtype), name.encode())
+
+
+def scan(node: Node) -> Frame:
+    view, file_options, schema = node.view, node.view.file_options, node.schema()
+    options = _parquet_options(view, file_options)
+    paths = [local_path(path) for path in view.paths]
+    same_columns = not _versions.ignores_extra_columns(file_options)
+    if paths and same_columns:
+        _check_given_schema(options, paths[0])
+    added = _added_columns(node, file_options, paths, schema)
+    columns = {name: added.get(name) or (dtype, _file_column(name, dtype)) for name, dtype in schema.items()} | added
+    offset, length = file_options.n_rows or (0, ALL_ROWS)
+    specs = [spec for _, spec in columns.values()]
+    description = ParquetScan(
+        paths=array(c_char_p, [os.fsencode(path) for path in paths]),
+        path_count=len(paths),
+        columns=array(ScanColumn, specs),
+        column_count=len(specs),
+        offset=offset,
+        length=min(length, ALL_ROWS),
+        same_columns=same_columns,
+        ignore_statistics=not options["use_statistics"],
+    )
+    plan = node.context.make("hr_plan_parquet", description)
+    frame = Frame(node.context, plan, [dtype for dtype, _ in columns.values()], columns)
+    return node.filtered(node.output_rows(frame), view.predicate).select(schema)

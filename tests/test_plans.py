@@ -1,0 +1,178 @@
+import datetime as dt
+import functools
+
+import numpy as np
+import polars as pl
+import pytest
+
+c = pl.col
+FRAME = pl.LazyFrame(
+    {
+        "id": [4, 2, 7, 1, 8, 6, 3, 5],
+        "k": [1, None, 2, 1, 3, 1, None, 2],
+        "s": ["b", "a", None, "b", "a string that is not inlined", "c", "a", "é"],
+    }
+)
+
+
+def test_projections(check):
+    check(FRAME.select("s", twice=c("id") * 2, one=1, text=pl.lit("x")))
+    check(FRAME.with_columns(k=c("k") + c("id"), nothing=None).rename({"s": "t"}).drop("id"))
+    check(FRAME.with_columns(one=1).select("one"))
+
+
+def test_only_literals_give_one_row(check):
+    check(FRAME.filter(c("id") < 0).select(a=1, b=pl.lit("x")))
+
+
+def test_frames_without_rows_or_columns(check):
+    check(FRAME.clear().with_columns(a=1))
+    check(FRAME.drop("id", "k", "s"))
+    check(FRAME.select(pl.len()))
+
+
+def test_chunked_and_sliced_frames(check):
+    frame = FRAME.collect()
+    check(pl.concat([frame.slice(3), frame.slice(1, 4)], rechunk=False).lazy().filter(c("id") > 1))
+
+
+def test_time_zones_and_nulls_pass_through(check):
+    times = pl.Series([dt.datetime(2024, 3, 31, hour) for hour in (0, 1, 5)], dtype=pl.Datetime("ms"))
+    frame = pl.LazyFrame({"at": times.dt.convert_time_zone("Europe/Paris"), "nothing": [None] * 3, "id": [3, 1, 2]})
+    check(frame.sort("id"))
+    check(frame.filter(c("at") > frame.collect()["at"][0]))
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["a"]), pl.List(pl.String)])
+def test_other_types_are_declined_only_when_read(check, check_declined, dtype):
+    frame = pl.DataFrame({"id": [1], "other": pl.Series([None], dtype=dtype)}).lazy()
+    check_declined(frame.filter(c("id") > 0), "type")
+    check(frame.select(c("id") + 1))
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        c("k").unique(maintain_order=True),
+        c("s").unique().sort(nulls_last=True),
+        c("id", "s").filter(c("k") > 1),
+        c("k").drop_nulls().head(3) * 2,
+        c("s").sort_by("k", "id", descending=[True, False]).tail(2),
+        c("id").filter(c("id") > c("id").mean()),
+        c("id").sort().head(3).sum(),
+        pl.all().reverse(),
+    ],
+    ids=str,
+)
+def test_selections_that_change_the_rows(check, expr):
+    check(FRAME.select(expr))
+
+
+def test_columns_on_different_rows_are_declined(check_declined):
+    check_declined(FRAME.select(c("id").sort(), "k"), "different ways")
+    check_declined(FRAME.with_columns(c("id").sort()), "with_columns")
+
+
+def test_sorts(check):
+    check(FRAME.sort("k", "s", descending=[True, False], nulls_last=[False, True], maintain_order=True))
+    check(FRAME.sort(c("id") % 3, "id", descending=True).slice(2, 3))
+    check(FRAME.top_k(3, by="id"), ordered=False)
+    check(FRAME.sort((c("id") - c("id").mean()).abs(), "id").tail(3))
+
+
+@pytest.mark.parametrize(("offset", "length"), [(2, 3), (-3, 2), (-20, 14), (5, None), (99, 1), (0, 0)])
+def test_slices(check, offset, length):
+    check(FRAME.filter(c("id") > 1).slice(offset, length))
+
+
+@pytest.mark.parametrize("keep", ["first", "last", "none"])
+def test_unique(check, keep):
+    check(FRAME.unique("k", keep=keep, maintain_order=True))
+    check(FRAME.drop("id").unique(keep=keep), ordered=False)
+
+
+def test_concat(check):
+    both = pl.concat([FRAME.filter(c("id") > 4), FRAME])
+    check(both.slice(2, 6).with_row_index("row", offset=10))
+    check(both.select(pl.len()))
+    check(pl.concat([FRAME, FRAME.select(c("id").cast(pl.Int8), z=1.5)], how="diagonal_relaxed"))
+
+
+def test_horizontal_concat(check, engine):
+    short, long = FRAME.filter(c("id") > 4).select("id"), FRAME.select("s")
+    check(pl.concat([short, long], how="horizontal_extend"))
+    check(pl.concat([short, FRAME.filter(c("id") < 5).select("k")], how="horizontal", strict=True))
+    with pytest.raises(pl.exceptions.ShapeError):
+        pl.concat([short, long], how="horizontal", strict=True).collect(engine=engine)
+
+
+def test_unpivot(check):
+    check(FRAME.with_columns(c("k").cast(pl.Int8)).unpivot(["k", "id"], index="s"), ordered=False)
+
+
+def test_shared_subplan(check):
+    shared = FRAME.group_by("k").agg(c("id").sum())
+    check(shared.join(shared, left_on="k", right_on=c("id") % 3), ordered=False)
+
+
+def test_without_polars_optimisations(engine):
+    query = FRAME.with_columns(a=c("id") + 1).filter(c("a") > 3).sort("a").head(3).select("s")
+    assert query.collect(engine=engine, optimizations=pl.QueryOptFlags.none()).equals(query.collect())
+
+
+def test_long_chains(check):
+    check(functools.reduce(lambda query, _: query.select(id=c("id") + 1), range(1000), FRAME))
+    check(FRAME.select(functools.reduce(lambda expr, _: expr + c("k"), range(1000), c("id"))))
+
+
+def test_nanosecond_literals_are_never_rounded(check, check_declined):
+    frame = pl.LazyFrame({"at": np.array([999, 1000, 1001], dtype="datetime64[ns]")})
+    check(frame.filter(c("at") >= dt.datetime(1970, 1, 1, microsecond=1)))
+    check_declined(frame.filter(c("at") >= pl.lit(np.datetime64(1001, "ns"))), "microsecond")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for index, part in enumerate(FRAME.collect().iter_slices(3)):
+        path = tmp_path / f"day=2024-03-0{index + 1}" / f"desk={['a', '__HIVE_DEFAULT_PARTITION__', 'c'][index]}"
+        path.mkdir(parents=True)
+        part.write_parquet(path / "0.parquet")
+    return tmp_path
+
+
+def test_scan_adds_columns(check, folder):
+    scan = pl.scan_parquet(folder, row_index_name="row", row_index_offset=5, include_file_paths="path")
+    check(scan)
+    check(scan.slice(2, 5).filter(c("id") > 1))
+    check(scan.tail(4).select("desk", "row"))
+    check(scan.filter((c("desk") == "c") | (c("id") == 7)).select("s"))
+
+
+def test_scan_pruned_by_partition(check, folder):
+    scan = pl.scan_parquet(folder)
+    check(scan.filter(c("day") > dt.date(2024, 3, 1)))
+    check(scan.filter(c("day") > dt.date(2030, 1, 1)))
+    check(scan.select(pl.len()))
+    check(scan.filter(c("id") > 1).sort("id").head(2))
+
+
+def test_scan_of_files_that_differ(check_declined, make_engine, tmp_path):
+    FRAME.sink_parquet(tmp_path / "0.parquet")
+    FRAME.drop("k").sink_parquet(tmp_path / "1.parquet")
+    scan, lenient = pl.scan_parquet(tmp_path, missing_columns="insert"), make_engine(raise_on_fail=False)
+    check_declined(scan)
+    assert scan.collect(engine=lenient).equals(scan.collect())
+    assert lenient.last_run.device is None
+
+
+def test_scan_with_a_given_schema(check, check_declined, tmp_path):
+    FRAME.sink_parquet(path := tmp_path / "0.parquet")
+    check(pl.scan_parquet(path, schema=FRAME.collect_schema()))
+    check_declined(pl.scan_parquet(path, schema={"id": pl.Int64}), "more columns")
+
+
+def test_other_sources_are_declined(check_declined, tmp_path):
+    FRAME.sink_csv(tmp_path / "a.csv")
+    FRAME.sink_parquet(tmp_path / "a.parquet")
+    check_declined(pl.scan_csv(tmp_path / "a.csv"), "csv")
+    check_declined(pl.scan_parquet((tmp_path / "a.parquet").read_bytes()))

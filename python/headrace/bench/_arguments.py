@@ -1,0 +1,87 @@
+"""The command line of `headrace bench`. It is parsed without the packages that the benchmarks need."""
+
+import argparse
+import math
+from importlib.util import find_spec
+from pathlib import Path
+
+from ._suite import BenchError
+
+# Polars runs first, since its answers are the reference.
+ENGINES = ("polars", "duckdb", "headrace")
+
+
+def require(package: str) -> None:
+    if find_spec(package) is None:
+        raise BenchError(f"{package} is missing: pip install 'headrace[bench]'")
+
+
+def _number(text: str, least: float, most: float) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not least <= value <= most:
+        raise argparse.ArgumentTypeError(f"expected a number from {least:g} to {most:g}, not {text!r}")
+    return value
+
+
+def _count(text: str) -> int:
+    return int(_number(text, 1, 1e9))
+
+
+def _scale(text: str) -> float:
+    return _number(text, 0.001, 100_000)
+
+
+def _query_numbers(text: str) -> list[int]:
+    numbers: set[int] = set()
+    for item in text.split(","):
+        first, last = item.split("-", 1) if "-" in item else (item, item)
+        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000):
+            raise argparse.ArgumentTypeError(f"expected query numbers such as 1,6,10-12, not {text!r}")
+        numbers.update(range(int(first), int(last) + 1))
+    return sorted(numbers)
+
+
+def _engine_names(text: str) -> list[str]:
+    names = text.split(",")
+    if not set(names) <= set(ENGINES):
+        raise argparse.ArgumentTypeError(f"expected some of {','.join(ENGINES)}, not {text!r}")
+    return [name for name in ENGINES if name in names]
+
+
+def _common_options() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False)
+    add = common.add_argument
+    add(
+        "--mode",
+        choices=["files", "resident", "first-run"],
+        default="files",
+        help="read the files every time (default), keep the tables in memory, or start with no kernel compiled",
+    )
+    add("--compression", choices=["snappy", "zstd"], default="snappy", help="of the Parquet files (default: snappy)")
+    add("--queries", type=_query_numbers, metavar="LIST", help="such as 1,6,10-12 (default: all)")
+    add("--engines", type=_engine_names, metavar="LIST", help=f"default: {','.join(ENGINES)}")
+    add("--repeats", type=_count, default=3, metavar="N", help="timed passes, of which the best counts (default: 3)")
+    add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
+    add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
+    add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
+    add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
+    add("--save-answers", type=Path, metavar="DIR", help="first store Polars' answers, for --answers")
+    add("--json", type=Path, metavar="FILE", help="save the results")
+    add("--plot", type=Path, metavar="FILE", help="save a chart, as .png, .svg or .pdf")
+    return common
+
+
+def add_suites(parser: argparse.ArgumentParser) -> None:
+    suites = parser.add_subparsers(title="suites", dest="suite", required=True)
+    parents = [_common_options()]
+
+    pdsh = suites.add_parser("pdsh", parents=parents, help="the 22 PDS-H queries, derived from TPC-H")
+    pdsh.add_argument("--scale", type=_scale, default=1.0, help="each unit is 6 million line items (default: 1)")
+    pdsh.add_argument("--prices", choices=["float", "decimal"], default="float", help="their type (default: float)")
+
+    for name, about in (("groupby", "from 100 groups to one for each row"), ("join", "right sides of three sizes")):
+        suite = suites.add_parser(name, parents=parents, help=about)
+        suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")

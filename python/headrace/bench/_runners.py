@@ -1,0 +1,123 @@
+"""The engines under test. Each is opened for a suite, and gives a function that times one query."""
+
+import multiprocessing
+import os
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+import headrace as hr
+
+from ._progress import say
+from ._suite import Query, Suite
+
+
+@dataclass(frozen=True)
+class Timed:
+    rows: pl.DataFrame
+    seconds: float
+    counters: Mapping[str, int]
+
+
+Runner = Callable[[Query], Timed]
+
+_COUNTERS = ("bytes_to_device", "bytes_to_host", "peak_device_bytes", "kernels_launched", "kernels_compiled")
+
+
+def _timed(compute: Callable[[], pl.DataFrame]) -> Timed:
+    start = time.perf_counter()
+    rows = compute()
+    return Timed(rows, time.perf_counter() - start, {})
+
+
+@contextmanager
+def open_polars(suite: Suite, in_memory: bool) -> Iterator[Runner]:
+    tables = suite.scan()
+    if in_memory:
+        tables = {name: table.collect(engine="streaming").lazy() for name, table in tables.items()}
+
+    def run(query: Query) -> Timed:
+        frame = query.frame(tables)
+        return _timed(lambda: frame.collect(engine="streaming"))
+
+    yield run
+
+
+@contextmanager
+def open_duckdb(suite: Suite, in_memory: bool) -> Iterator[Runner]:
+    import duckdb
+
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        for name, files in suite.files.items():
+            table = connection.read_parquet(files, hive_partitioning=False)
+            (table.create if in_memory else table.create_view)(name)
+        yield lambda query: _timed(lambda: pl.DataFrame(connection.sql(query.sql)))
+
+
+def _collect(frame: pl.LazyFrame, engine: Callable[[], hr.Engine]) -> Timed:
+    """The engine is made on first use, so that starting it counts as part of the first query."""
+    timed = _timed(lambda: frame.collect(engine=engine()))
+    return Timed(timed.rows, timed.seconds, {name: getattr(engine().last_run, name) for name in _COUNTERS})
+
+
+def _make_engine(**options: Any) -> hr.Engine:
+    return hr.Engine(raise_on_fail=True, **options)
+
+
+@contextmanager
+def open_headrace(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
+    engine = _make_engine(**options)
+    yield lambda query: _collect(query.frame(suite.scan()), lambda: engine)
+
+
+_engine_of_this_process = cache(_make_engine)
+
+
+def _collect_in_new_process(frame: pl.LazyFrame, options: Mapping[str, Any]) -> Timed:
+    return _collect(frame, lambda: _engine_of_this_process(**options))
+
+
+def _use_empty_caches(folder: str) -> None:
+    # NVRTC keeps a cache of its own, in the driver's folder.
+    os.environ.update(HEADRACE_CACHE_DIR=f"{folder}/headrace", CUDA_CACHE_PATH=f"{folder}/cuda")
+
+
+@contextmanager
+def _new_process() -> Iterator[ProcessPoolExecutor]:
+    """A process that has started no device and compiled no kernel."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _use_empty_caches, (folder,)) as process,
+    ):
+        yield process
+
+
+@contextmanager
+def open_headrace_afresh(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
+    with _new_process() as process:
+        yield lambda query: process.submit(_collect_in_new_process, query.frame(suite.scan()), options).result()
+
+
+def _try_device(options: Mapping[str, Any]) -> tuple[str, list[str]]:
+    engine = _make_engine(**options)
+    with warnings.catch_warnings(record=True) as caught:
+        pl.LazyFrame({"x": [0]}).collect(engine=engine)
+    return (engine.last_run and engine.last_run.device) or "cpu", [str(warning.message) for warning in caught]
+
+
+def find_device(options: Mapping[str, Any]) -> str:
+    """The device on which Headrace runs with these options, or the error that it raises. This process stays cold."""
+    with _new_process() as process:
+        device, notes = process.submit(_try_device, options).result()
+    for note in notes:
+        say(note)
+    return device

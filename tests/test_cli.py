@@ -1,0 +1,150 @@
+"""The `headrace` command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import headrace as hr
+from headrace import cli
+from headrace.bench import _data, _runners
+
+
+def headrace(*arguments, **environment):
+    paths = [str(Path(hr.__file__).parents[1]), *sys.path]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **environment}
+    command = [sys.executable, "-m", "headrace", *map(str, arguments)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+
+
+@pytest.fixture
+def bench(tmp_path, device):
+    """bench(*arguments) runs two small joins, and returns the exit status and the saved results."""
+
+    def run(*arguments):
+        results = tmp_path / "results.json"
+        command = ["bench", "join", "--rows=2000", "--queries=1,6", "--repeats=2", "--engines=polars,headrace"]
+        status = cli.main([*command, f"--device={device}", f"--data={tmp_path}", f"--json={results}", *arguments])
+        return status, json.loads(results.read_text()) if results.exists() else None
+
+    return run
+
+
+def test_info_lists_what_is_found_and_what_is_missing():
+    process = headrace("info", CUDA_VISIBLE_DEVICES="")
+    assert process.returncode == 0
+    assert f"Polars {pl.__version__}" in process.stdout
+    for word in ("NVRTC", "nvCOMP", "compiler", "found", "missing"):
+        assert word in process.stdout
+
+
+def test_run_gives_a_script_its_arguments_its_folder_and_headrace(tmp_path, device):
+    (tmp_path / "neighbour.py").write_text("VALUES = [1, 2, 3]")
+    (tmp_path / "script.py").write_text(
+        "import sys, neighbour, polars as pl\n"
+        "engine = pl.GPUEngine(raise_on_fail=True)\n"
+        "total = pl.LazyFrame({'x': neighbour.VALUES}).sum().collect(engine=engine).item()\n"
+        "print(__name__, sys.argv[1:], total, engine.last_run.fallback_reason)\n"
+        "sys.exit(7)\n"
+    )
+    process = headrace("run", tmp_path / "script.py", "--help", "x", HEADRACE_DEVICE=device)
+    assert process.stdout == "__main__ ['--help', 'x'] 6 None\n", process.stderr
+    assert process.returncode == 7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run absent.py", "no script at absent.py"),
+        ("bench pdsh --scale 0", "expected a number"),
+        ("bench pdsh --queries 3-1", "expected query numbers"),
+        ("bench join --engines spark", "polars,duckdb,headrace"),
+    ],
+)
+def test_bad_arguments_are_explained(capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(arguments.split())
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("--queries=11", "from 1 to 10"),
+        ("--answers=absent", "no answer for query 1"),
+        ("--plot=absent/chart.png", "folder does not exist"),
+        ("--device-limit=plenty", "device_limit"),
+    ],
+)
+def test_bench_stops_early_on_bad_settings(bench, capsys, argument, message):
+    assert bench(argument) == (2, None)
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("mode", "timed_passes"), [("files", 2), ("resident", 1), ("first-run", 1)])
+def test_bench_modes(bench, capsys, mode, timed_passes):
+    status, results = bench(f"--mode={mode}")
+    assert status == 0
+    assert "Every answer is right" in capsys.readouterr().out
+    first = results["queries"]["1"]["headrace"]
+    assert len(first["times"]) == timed_passes
+    assert (first["counters"]["kernels_compiled"] > 0) == (mode == "first-run")
+    assert mode == "resident" or first["counters"]["bytes_to_device"] > 0
+    totals = results["total_seconds"]
+    assert results["speedup"] == pytest.approx(totals["polars"] / totals["headrace"])
+
+
+def test_bench_without_a_gpu_says_that_it_uses_the_cpu_backend(tmp_path):
+    chart = tmp_path / "chart.svg"
+    arguments = ["bench", "pdsh", "--scale=0.001", "--queries=6", "--repeats=1", "--data", tmp_path, "--plot", chart]
+    process = headrace(*arguments, CUDA_VISIBLE_DEVICES="", HEADRACE_DEVICE="auto")
+    assert process.returncode == 0, process.stderr
+    assert "No usable GPU" in process.stderr
+    assert "not GPU times" in process.stdout
+    assert "Headrace (CPU backend)" in chart.read_text()
+
+
+def test_a_wrong_answer_fails_the_run_but_not_the_other_queries(bench, tmp_path, capsys):
+    answers = tmp_path / "answers"
+    assert bench(f"--save-answers={answers}", f"--answers={answers}")[0] == 0
+    pl.read_parquet(answers / "q1.parquet").with_columns(pl.col("len") + 1).write_parquet(answers / "q1.parquet")
+    status, results = bench(f"--answers={answers}")
+    assert status == 1
+    assert "query 1 wrong: len differs" in capsys.readouterr().out
+    assert results["queries"]["6"]["headrace"]["seconds"] > 0
+    assert results["speedup"] is None
+
+
+def test_a_query_that_raises_is_reported(bench, monkeypatch):
+    def decline(*_):
+        raise hr.UnsupportedError("no joins today")
+
+    monkeypatch.setattr(_runners, "_collect", decline)
+    status, results = bench()
+    assert status == 1
+    assert [each["headrace"]["problem"] for each in results["queries"].values()] == [
+        "failed: UnsupportedError: no joins today"
+    ] * 2
+
+
+def test_interrupted_generation_resumes_where_it_stopped(tmp_path):
+    written = []
+
+    def write_part(index, folder):
+        assert not list(folder.iterdir())
+        (folder / "table.parquet").touch()
+        written.append(index)
+        if written.count(2) == 1 and index == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        _data.generate(tmp_path, 3, write_part)
+    assert len(list(tmp_path.glob("part-*"))) == 2
+    _data.generate(tmp_path, 3, write_part)
+    _data.generate(tmp_path, 3, write_part)
+    assert sorted(written) == [0, 1, 2, 2]
+    assert len(list(tmp_path.glob("*/table.parquet"))) == 3

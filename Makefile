@@ -1,0 +1,77 @@
+# Every target sets up what it needs in .venv, given a C compiler and Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+SCALE ?= 0.1
+
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH := $(CURDIR)/python
+
+C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
+HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
+NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
+
+.PHONY: help build demo test test-c test-python sanitize lint format wheel clean
+
+help:
+	@echo 'make demo      run the PDS-H benchmark at a small scale (SCALE=$(SCALE))'
+	@echo 'make test      run the C and Python tests'
+	@echo 'make build     build the library into python/headrace'
+	@echo 'make sanitize  run the C tests under ASan and UBSan'
+	@echo 'make lint      check formatting, and run clang-tidy, ruff and mypy'
+	@echo 'make format    format the C and Python code'
+	@echo 'make wheel     build a wheel into dist'
+	@echo 'make clean     remove what was built, except for $(VENV) and bench-data'
+
+# The package itself is not installed: it is used from the checkout. NVIDIA's wheels are added where there is a driver.
+$(VENV)/ready: pyproject.toml scripts/requirements.py
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python scripts/requirements.py dev $(if $(shell command -v nvidia-smi),cuda) > $(VENV)/requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check cmake ninja -r $(VENV)/requirements.txt
+	touch $@
+
+build: $(VENV)/ready
+	$(BIN)/cmake -S . -B build -G Ninja -DHEADRACE_TESTS=$(HAVE_CMOCKA) $(CMAKE_OPTIONS)
+	$(BIN)/cmake --build build -j $(JOBS)
+	$(BIN)/cmake --install build --prefix python
+
+demo: build
+	$(BIN)/python -m headrace bench pdsh --scale $(SCALE)
+
+test: test-c test-python
+
+test-c: build
+ifeq ($(HAVE_CMOCKA),ON)
+	$(BIN)/ctest --test-dir build -j $(JOBS) --output-on-failure
+else
+	@echo '$(NO_CMOCKA), so they are skipped.'
+endif
+
+test-python: build
+	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist loadfile
+
+sanitize: $(VENV)/ready
+	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
+	$(BIN)/cmake -S . -B build-sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 \
+		-DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
+	$(BIN)/cmake --build build-sanitize -j $(JOBS)
+	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
+
+lint: build
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy; echo $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p build --quiet
+
+format: $(VENV)/ready
+	$(BIN)/ruff format .
+	@clang-format -i $(C_FILES)
+
+wheel: $(VENV)/ready
+	$(BIN)/python -m build
+
+clean:
+	rm -rf build build-sanitize dist python/headrace/libheadrace.so python/headrace/include

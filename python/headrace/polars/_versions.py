@@ -53,3 +53,10 @@ def is_encrypted(parquet_options: dict[str, Any]) -> bool:
 def builds_plan_only(sink_options: dict[str, Any]) -> bool:
     """Polars 1 also sends lazy sinks to the engine, which is to return their plan."""
     return bool(sink_options.get("lazy"))
+
+# Text
+FIND_COUNTS_CHARS = RELEASE >= (2, 2)  # earlier, bytes
+ZFILL_COUNTS_CHARS = POLARS_2  # earlier, bytes
+REPLACE_ALWAYS_EXPANDS_GROUPS = POLARS_2  # earlier, "$0" is left alone if the pattern has no punctuation
+SIGMA_SEES_WHOLE_TEXT = POLARS_2  # earlier, lowering a sigma ignores leading 16-byte blocks of ASCII
+TITLECASE_HAS_OWN_MAPPING = POLARS_2  # earlier, text is lowered and its words' first letters are put in upper case

@@ -1,0 +1,22 @@
+/* The layout of the Unicode tables, which kernels get as binary literals. */
+#pragma once
+
+#include "kernels/types.h"
+
+/* A run of characters with the same properties is one u32: its first character, above these bits. */
+enum {
+    HR_CHAR_CATEGORY = 31, /* an index into hr_unicode_category_names */
+    HR_CHAR_WORD = 32,
+    HR_CHAR_SPACE = 64,
+    HR_CHAR_CASED = 128, /* and not case-ignorable */
+    HR_CHAR_CASE_IGNORABLE = 256,
+    HR_CHAR_ALPHABETIC = 512,
+    HR_CHAR_PROPERTY_BITS = 10
+};
+
+/* Every `step`th character from `first` to `last` becomes itself plus `shift`, then the `extra` ones that are not 0. */
+typedef struct {
+    u32 first, last, step;
+    i32 shift;
+    u16 extra[2];
+} hr_case_run;

@@ -1,0 +1,36 @@
+/* What the files of text functions share.
+ *
+ * A text function's `detail` is its signature, and after a space whatever else its resolver needs. A signature has a
+ * letter for each argument, of which the last may repeat, then a colon and a letter for the result:
+ *   s String   l a String literal that is not null   t String, or Binary if the first argument is
+ *   b Boolean  i Int64   n UInt32   u UInt64   * any type */
+#pragma once
+
+#include "plan/functions/functions.h"
+
+/* False, with the call rejected or declined, unless the arguments fit the entry's signature. */
+bool hr_fits_signature(const hr_call *call);
+hr_type hr_signature_result(const hr_call *call);
+const char *hr_after_signature(const hr_call *call);
+
+/* A function of `code`, which may be NULL after a failure. It uses scratch space if it mentions $launch, and adds nulls
+ * if it mentions ?r. */
+hr_function hr_text_function(const char *name, const char *code);
+
+/* A function that runs the statements `parse`, which set $r and the bool `parsed`. Where that is false it fails with
+ * `failure`, or gives a null if that is HR_OK. */
+hr_function hr_parsing_function(hr_builder *builder, const char *name, const char *parse, hr_status failure,
+                                hr_type result);
+
+/* In text_regex.c */
+const hr_expr *hr_resolve_regex_contains(const hr_call *call);
+const hr_expr *hr_resolve_regex_search(const hr_call *call);
+const hr_expr *hr_resolve_contains_any(const hr_call *call);
+
+/* In text_casts.c */
+const hr_expr *hr_resolve_to_integer(const hr_call *call);
+
+/* In text_calendar.c */
+const hr_expr *hr_resolve_strftime(const hr_call *call);
+const hr_expr *hr_resolve_strptime(const hr_call *call);
+const hr_expr *hr_cast_temporal_to_string(hr_builder *builder, const hr_expr *input);

@@ -1,0 +1,24 @@
+/* Compiles patterns, in the syntax of Rust's regex crate, into the automata of kernels/functions/regex_abi.h.
+ *
+ * Each function gives a literal, or NULL with the failure remembered by the builder. A pattern that is malformed, too
+ * large, or uses syntax that is not implemented is HR_UNSUPPORTED. */
+#pragma once
+
+#include "plan/expr.h"
+
+typedef enum {
+    HR_REGEX_TEST,  /* whether there is a match */
+    HR_REGEX_LOCATE /* where matches and their groups lie */
+} hr_regex_purpose;
+
+/* What a pattern that spells one fixed text asks of it. */
+typedef enum { HR_NOT_PLAIN, HR_PLAIN_ANYWHERE, HR_PLAIN_AT_START, HR_PLAIN_AT_END, HR_PLAIN_WHOLE } hr_plain_pattern;
+
+/* `pattern` is a text literal. If `plain` is not NULL and the pattern spells one fixed text, the result is that text;
+ * for HR_REGEX_LOCATE only if it has no anchor. Otherwise it is the automaton, and *plain is HR_NOT_PLAIN. */
+const hr_expr *hr_regex_compile(hr_builder *builder, const hr_expr *pattern, hr_regex_purpose purpose,
+                                hr_plain_pattern *plain);
+
+/* An automaton that tests for any of the text literals `words`. */
+const hr_expr *hr_regex_of_words(hr_builder *builder, const hr_expr *const *words, size_t count,
+                                 bool ignore_ascii_case);

@@ -21,6 +21,22 @@ NESTED_LOOP_ERROR = "nested loop join"
 # with_columns on a frame with no columns gives one row, whatever the frame's height.
 EMPTY_FRAMES_KEEP_HEIGHT = POLARS_2
 
+# // and % take decimals.
+FLOORS_DECIMALS = POLARS_2
+
+# Rounding a Decimal, or taking its sign, gives it the digit that the result may need.
+WIDENS_ROUNDED_DECIMALS = POLARS_2
+
+# round_sig_figs of an integer is exact, and null on overflow. Before, it went through Float64 and saturated.
+ROUNDS_INTEGERS_EXACTLY = RELEASE >= (2, 2)
+
+# On overflow dt.cast_time_unit raises, and dt.total_nanoseconds gives null. Before, both wrapped.
+CHECKS_UNIT_CHANGES = POLARS_2
+CHECKS_DURATION_TOTALS = RELEASE >= (2, 2)
+
+# mean_horizontal adds integers as floats, and sum_horizontal gives even a single Decimal precision 38.
+WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
+
 
 def default_engine() -> pl.Engine:
     """What would collect a query if Headrace were not there."""

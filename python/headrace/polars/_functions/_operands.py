@@ -1,0 +1,73 @@
+"""What the translators of numbers and dates share: coercing operands as Polars does, and reading them as numbers."""
+
+import functools
+
+import polars as pl
+
+from headrace.polars._functions import Call, CastMode, Context, DType, Value, decline
+from headrace.polars._types import time_zone
+
+NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9}
+
+
+def convert(context: Context, value: Value, dtype: DType, mode: CastMode = CastMode.STRICT) -> Value:
+    """A cast after which a number that was a literal still is one, wherever it carries over exactly."""
+    number = value.literal("a value") if value.is_literal else None
+    if dtype.is_float() and isinstance(number, int) and abs(number) <= 2**24 and value.dtype.is_integer():
+        return context.literal(float(number), dtype)
+    if dtype == pl.Float64 and isinstance(number, int | float) and value.dtype.is_numeric():
+        return context.literal(float(number), dtype)
+    return context.cast(value, dtype, mode)
+
+
+def as_float(context: Context, value: Value) -> Value:
+    if value.dtype.is_float():
+        return value
+    if not (value.dtype.is_numeric() or value.dtype == pl.Boolean):
+        decline(f"a mathematical function of {value.dtype}")
+    return convert(context, value, pl.Float64)
+
+
+def ticks(context: Context, value: Value) -> Value:
+    """The Int64 that a temporal value is held as."""
+    return context.cast(value, pl.Int64)
+
+
+def with_integer(context: Context, name: str, value: Value, number: int) -> Value:
+    return context.call(name, value, context.literal(number, value.dtype))
+
+
+def tick_nanoseconds(dtype: pl.DataType) -> int:
+    return NANOSECONDS["d" if dtype == pl.Date else getattr(dtype, "time_unit", "ns")]
+
+
+def instant_of(call: Call) -> Value:
+    value = call.args[0]
+    if not isinstance(value.dtype, pl.Date | pl.Datetime):
+        decline(f"{call.name} of {value.dtype}")
+    return value
+
+
+def require_utc(value: Value, what: str) -> Value:
+    if time_zone(value.dtype) not in (None, "UTC"):
+        decline(f"{what} of a Datetime with the time zone {time_zone(value.dtype)}")
+    return value
+
+
+def alike(context: Context, *values: Value) -> list[Value]:
+    """Gives untyped nulls the dtype of the others. Any other coercion is a cast in Polars' plan."""
+    dtype = next((value.dtype for value in values if not value.is_untyped_null), pl.Null())
+    if isinstance(dtype, pl.Decimal) and any(value.dtype not in (dtype, pl.Null) for value in values):
+        # Polars coerces by declared dtypes, which can hide that one side was computed with precision 38.
+        dtype = pl.Decimal(38, dtype.scale)
+        if all(getattr(value.dtype, "scale", None) == dtype.scale or value.is_untyped_null for value in values):
+            return [context.cast(value, dtype) for value in values]
+    if any(value.dtype != dtype and not value.is_untyped_null for value in values):
+        decline(f"an operation on {' and '.join(str(value.dtype) for value in values)}")
+    return [context.cast(value, dtype) for value in values]
+
+
+@functools.cache
+def supertype(left: pl.DataType, right: pl.DataType) -> pl.DataType:
+    """The dtype in which Polars adds two numbers, where its plan does not say."""
+    return left if left == right else (pl.Series(dtype=left) + pl.Series(dtype=right)).dtype

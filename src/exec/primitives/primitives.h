@@ -4,6 +4,16 @@
 
 #include "memory/chunk.h"
 
+/* A scope for holds that should end before those of `outer`. It starts with the failure of `outer`, if there is one. */
+static inline hr_scope hr_inner_scope_open(const hr_scope *outer) {
+    return (hr_scope){.run = outer->run, .err = outer->err, .status = outer->status};
+}
+
+/* Passes its failure outward. True if neither has failed. */
+static inline bool hr_inner_scope_close(hr_scope *outer, hr_scope *inner) {
+    return hr_scope_note(outer, hr_scope_close(inner));
+}
+
 /* sums[i] = counts[0] + ... + counts[i - 1], for i from 0 to `count` inclusive. It does not wait. */
 void hr_prefix_sum(hr_scope *scope, const u32 *counts, int64_t count, u64 *sums);
 
@@ -15,9 +25,15 @@ int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u3
  * that text, `long_bytes` in all, into a new heap for `column`, and rewrites `views`, the column's values, to match. */
 void hr_adopt_text(hr_scope *scope, hr_column *column, hr_view *views, int64_t rows, int64_t long_bytes);
 
-/* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied, so the result holds no more than
- * it needs. Only one column is pinned at a time. */
+/* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied unless its heap is the smaller, so
+ * the result holds no more than it needs. Only one large column is pinned at a time. It waits if there is a heap. */
 hr_chunk *hr_chunk_gather(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count);
+
+#define HR_ANY_SIZE (INT64_MAX / 2)
+
+/* Likewise, but it takes only the leading rows, and at least one, if all would come to more than `max_bytes`. */
+hr_chunk *hr_chunk_gather_within(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count,
+                                 int64_t max_bytes);
 
 /* The rows of one or more chunks in one. It takes the chunks, even on failure, and frees their columns as it goes. A
  * column has validity if any part has. More than HR_MAX_CHUNK_ROWS rows are HR_UNSUPPORTED. */

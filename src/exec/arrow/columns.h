@@ -1,0 +1,32 @@
+/* The Arrow arrays that a plan holds. They belong to its builder, and nothing changes them. */
+#pragma once
+
+#include "base/arena.h"
+#include "exec/arrow/format.h"
+
+/* Rows that lie together in one array. */
+typedef struct {
+    const struct ArrowArray *array;
+    int64_t start; /* in the array's buffers, so offsets are included */
+    int64_t first_row, rows;
+} hr_arrow_piece;
+
+typedef struct {
+    hr_type type;
+    hr_arrow_layout layout;
+    bool nullable;
+    HR_LIST(hr_arrow_piece) pieces; /* in order; none is empty */
+} hr_arrow_column;
+
+struct hr_arrow_columns {
+    int64_t rows;
+    HR_LIST(hr_arrow_column) columns;
+};
+
+/* The bitmap, or NULL if the array has no nulls. */
+static inline const uint8_t *hr_arrow_validity(const struct ArrowArray *array) {
+    return array->null_count != 0 && array->n_buffers > 0 ? array->buffers[0] : NULL;
+}
+
+/* The rows from `row` that lie in one array, up to `end` at most. */
+hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int64_t end);

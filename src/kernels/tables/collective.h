@@ -24,6 +24,16 @@ HR_FN u64 hr_warp_or_u64(u64 value) {
     return value;
 }
 
+/* Every lane gets the greatest. */
+HR_FN u64 hr_warp_greatest_u64(u64 value) {
+    HR_UNROLL
+    for (u32 mask = HR_WARP / 2; mask > 0; mask /= 2) {
+        u64 other = hr_shuffle_xor_u64(value, mask);
+        if (other > value) value = other;
+    }
+    return value;
+}
+
 /* The sum over the lanes up to the caller's, its own included. */
 HR_FN u32 hr_warp_running_sum_u32(u32 value) {
     HR_UNROLL

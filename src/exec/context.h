@@ -1,0 +1,15 @@
+/* A device with its pool and threads, shared by queries. */
+#pragma once
+
+#include "exec/options.h"
+#include "memory/scope.h"
+
+struct hr_context {
+    _Atomic size_t references; /* the caller's, and one for each table */
+    hr_run run;                /* with no counters: each query adds its own */
+};
+
+hr_context *hr_context_retain(hr_context *context);
+
+/* The parts of a run that the options decide, on a device whose pool has `limit` bytes. */
+hr_run hr_run_for(const hr_options *options, int64_t limit);

@@ -1,0 +1,48 @@
+/* The side of a join that is held in memory, with an index on its keys (kernels/operators/join_abi.h). */
+#pragma once
+
+#include "exec/chunk_list.h"
+#include "exec/pipeline.h"
+#include "kernels/operators/join_abi.h"
+
+typedef struct {
+    bool nulls_equal;
+    bool finds_rows;    /* a probe wants the row, and not only to know that there is one */
+    bool lists_matches; /* it wants every row with the key */
+    bool stable;        /* in their input order */
+    bool marks_matches; /* the table's own rows are given out afterwards, by whether they matched */
+} hr_join_needs;
+
+typedef struct hr_join_table {
+    hr_join_needs needs;
+    size_t key_count;
+    bool exact;  /* a code is the key itself */
+    bool unique; /* a probe can match one row at most */
+    int64_t rows, distinct_keys;
+    int pipeline;
+
+    /* The payload; then, if there are keys, the codes; then, unless those are exact, the keys. */
+    hr_column *columns;
+    const hr_column_facts *facts;
+    size_t payload_count, column_count;
+
+    hr_join_index index;
+    u32 *representatives; /* by row, if it marks matches */
+    u8 *matched;          /* by representative, likewise */
+    u64 *starts;          /* by representative, if it lists matches and is not unique */
+    u32 *members;
+
+    hr_chunk_list chunks;
+    hr_scope scope; /* holds the index */
+} hr_join_table;
+
+/* Runs `pipeline` into a table that belongs to the query. In a dry query the caller guesses `unique` afterwards. */
+HR_MUST_CHECK hr_status hr_join_table_build(hr_pipeline *pipeline, hr_values payload, hr_values keys,
+                                            const hr_join_needs *needs, hr_join_table **out, hr_error *err);
+
+/* Frees its memory before the query ends. It may be repeated. */
+void hr_join_table_close(void *table);
+
+/* A row's code, which is null if the row can match nothing; and a key as the table holds it for comparing. */
+hr_value *hr_join_code(hr_graph *graph, const hr_join_table *table, hr_value *const *keys);
+hr_value *hr_join_comparable(hr_graph *graph, hr_value *key);

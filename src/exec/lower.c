@@ -1,0 +1,137 @@
+#include "exec/lower.h"
+
+#include "exec/join/probe.h"
+
+#include <string.h>
+
+/* With fewer cores, a wrong guess would delay the kernel that is needed now. */
+enum { CORES_TO_COMPILE_AHEAD = 4 };
+
+static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+    (void)demand;
+    hr_node *node = hr_query_node(query, plan);
+    hr_source *source = node->source;
+    node->source = NULL;
+    HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
+    if (plan->kind == HR_PLAN_PARQUET)
+        HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count, plan->column_count,
+                    node->estimate.rows);
+    else
+        HR_DESCRIBE(*out, "read %s: %zu columns, %.0f rows", plan->kind == HR_PLAN_ARROW ? "a frame" : "a table",
+                    plan->column_count, node->estimate.rows);
+    return HR_OK;
+}
+
+/* Each side of an `and` gets its own step, so the second one's columns are read only where the first holds. */
+static void add_conjuncts(hr_pipeline *pipeline, const hr_binder *binder, const hr_expr *predicate, size_t *budget) {
+    bool is_and = predicate->kind == HR_EXPR_CALL && strcmp(predicate->function.name, "and") == 0;
+    if (!is_and || predicate->may_fail || *budget == 0) {
+        hr_pipeline_filter(pipeline, hr_bind(binder, predicate, NULL));
+        return;
+    }
+    --*budget;
+    for (size_t i = 0; i < predicate->arg_count; i++) add_conjuncts(pipeline, binder, predicate->args[i], budget);
+}
+
+static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                              hr_error *err) {
+    enum { MAX_SPLITS = 32 };
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    hr_binder binder = hr_pipeline_binder(*out);
+    size_t budget = hr_query_uses(query, HR_PASS_SHORT_CIRCUIT) ? MAX_SPLITS : 0;
+    add_conjuncts(*out, &binder, plan->predicate, &budget);
+    HR_DESCRIBE(*out, "filter, to about %.0f rows", hr_query_node(query, plan)->estimate.rows);
+    return HR_OK;
+}
+
+static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                               hr_error *err) {
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    hr_value **columns = HR_GRAPH_NEW(&query->graph, hr_value *, plan->column_count);
+    if (!columns) return hr_no_memory(err);
+    hr_binder binder = hr_pipeline_binder(*out);
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (hr_is_needed(demand, i)) columns[i] = hr_bind(&binder, plan->projections[i], NULL);
+    (*out)->columns = columns;
+    return HR_OK;
+}
+
+static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                                 hr_error *err) {
+    hr_graph *graph = &query->graph;
+    size_t index = plan->column_count - 1;
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    hr_value **columns = HR_GRAPH_NEW(graph, hr_value *, plan->column_count);
+    hr_value ***slots = HR_GRAPH_NEW(graph, hr_value **, index);
+    if (!columns || !slots) return hr_no_memory(err);
+    for (size_t i = 0; i < index; i++) {
+        columns[i] = hr_is_needed(demand, i) ? (*out)->columns[i] : NULL;
+        slots[i] = &columns[i];
+    }
+    if (hr_is_needed(demand, index)) {
+        /* Positions count the source's rows, so the rows that were dropped must really be gone. */
+        if (hr_pipeline_has_filter(*out)) HR_CHECK(hr_pipeline_cut(out, slots, index, err));
+        hr_parameter *first = HR_PARAMETER(graph, u64, &plan->first_row_number);
+        columns[index] = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64), {.code = "$r = (i64)(@0 + (u64)$0);"},
+                                                          HR_ARGS(hr_pipeline_position(*out)), HR_PARAMETERS(first)});
+        HR_DESCRIBE(*out, "number the rows");
+    }
+    (*out)->columns = columns;
+    return HR_OK;
+}
+
+static hr_operator *const operators[] = {
+    [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,           [HR_PLAN_TABLE] = lower_leaf,
+    [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,      [HR_PLAN_SLICE] = hr_lower_slice,
+    [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index,  [HR_PLAN_GROUP_BY] = hr_lower_group_by,
+    [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
+};
+
+/* The strongest filter goes first, so that the others see few rows. */
+static void apply_key_filters(hr_pipeline *pipeline, const hr_plan *plan, const hr_key_filter *filters) {
+    hr_query *query = pipeline->query;
+    HR_LIST(const hr_key_filter *) sorted = {0};
+    for (const hr_key_filter *filter = filters; filter; filter = filter->next) {
+        if (!filter->saves_work || hr_key_filter_moves_down(query, plan, filter)) continue;
+        HR_GRAPH_PUSH(&query->graph, sorted, filter);
+        if (query->graph.failed) return;
+        size_t at = sorted.count - 1;
+        for (; at > 0 && sorted.items[at - 1]->share > filter->share; at--) sorted.items[at] = sorted.items[at - 1];
+        sorted.items[at] = filter;
+    }
+    for (size_t i = 0; i < sorted.count; i++) hr_apply_key_filter(pipeline, sorted.items[i]);
+}
+
+hr_status hr_lower(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+    HR_CHECK(hr_query_status(query, err));
+    if (hr_query_node(query, plan)->readers > 1)
+        HR_CHECK(hr_lower_shared(query, plan, operators[plan->kind], out, err));
+    else
+        HR_CHECK(operators[plan->kind](query, plan, demand, out, err));
+    apply_key_filters(*out, plan, demand->filters);
+    (*out)->rows = hr_demanded_rows(query, plan, demand);
+    return hr_query_status(query, err);
+}
+
+hr_status hr_lower_input(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input, hr_pipeline **out,
+                         hr_error *err) {
+    hr_demand passed_down = hr_input_demand(query, plan, demand, input);
+    return hr_lower(query, plan->inputs[input], &passed_down, out, err);
+}
+
+hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err) {
+    hr_pipeline *pipeline;
+    HR_CHECK(hr_lower(query, query->root, &(hr_demand){0}, &pipeline, err));
+    HR_DESCRIBE(pipeline, "output %zu columns", query->root->column_count);
+    return hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, query->root->column_count), HR_COMPACT, out, err);
+}
+
+void hr_compile_ahead(const hr_query *query) {
+    if (!hr_query_uses(query, HR_PASS_COMPILE_AHEAD) || hr_workers_count(query->run->workers) < CORES_TO_COMPILE_AHEAD) return;
+    hr_query twin;
+    hr_source *result = NULL;
+    hr_error ignored; /* the real query will meet the same failure, if it matters */
+    if (hr_query_open_twin(&twin, query, &ignored) == HR_OK && hr_lower_root(&twin, &result, &ignored) == HR_OK)
+        hr_source_close(result);
+    hr_query_close(&twin);
+}

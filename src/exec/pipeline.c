@@ -1,0 +1,100 @@
+#include "exec/pipeline.h"
+
+#include "exec/lower.h"
+
+#include <string.h>
+
+static void close_owned(void *pipeline) {
+    hr_pipeline_close(pipeline);
+}
+
+hr_status hr_pipeline_open(hr_query *query, hr_source *source, const hr_type *types, const bool *present, size_t count,
+                           hr_pipeline **out, hr_error *err) {
+    hr_graph *graph = &query->graph;
+    hr_pipeline *pipeline = hr_query_own(query, sizeof *pipeline, close_owned);
+    if (!pipeline) {
+        hr_source_close(source);
+        return hr_no_memory(err);
+    }
+    *pipeline = (hr_pipeline){.query = query, .source = source, .rows = (double)source->rows};
+    pipeline->columns = HR_GRAPH_NEW(graph, hr_value *, count);
+    pipeline->inputs = HR_GRAPH_NEW(graph, hr_column, count);
+    if (!pipeline->columns || !pipeline->inputs) return hr_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        if (present && !present[i]) continue;
+        size_t input = pipeline->input_count++;
+        pipeline->columns[i] = hr_value_load(graph, &pipeline->inputs[input], types[i], &source->facts[input], NULL);
+    }
+    *out = pipeline;
+    return hr_query_status(query, err);
+}
+
+void hr_pipeline_close(hr_pipeline *pipeline) {
+    if (!pipeline || !pipeline->source) return;
+    hr_source *source = pipeline->source;
+    pipeline->source = NULL;
+    hr_chunk_free(pipeline->chunk);
+    pipeline->chunk = NULL;
+    hr_source_close(source);
+    for (size_t i = 0; i < pipeline->state.count; i++) pipeline->state.items[i].release(pipeline->state.items[i].data);
+}
+
+hr_status hr_pipeline_advance(hr_pipeline *pipeline, int64_t *rows, hr_error *err) {
+    const hr_run *run = pipeline->query->run;
+    *rows = 0;
+    if (pipeline->chunk) {
+        /* Another thread may hold the chunk's buffers too, and free them on a queue of its own. */
+        HR_CHECK(hr_backend_wait(run->backend, err));
+        pipeline->position += pipeline->chunk->rows;
+        hr_chunk_free(pipeline->chunk);
+        pipeline->chunk = NULL;
+    }
+    if (!pipeline->source || pipeline->query->dry) return HR_OK;
+    HR_CHECK(pipeline->source->next(pipeline->source, &pipeline->chunk, err));
+    if (!pipeline->chunk) return HR_OK;
+    memcpy(pipeline->inputs, pipeline->chunk->columns, pipeline->input_count * sizeof *pipeline->inputs);
+    run->counters->chunks++;
+    *rows = pipeline->chunk->rows;
+    return HR_OK;
+}
+
+void hr_pipeline_filter(hr_pipeline *pipeline, hr_value *condition) {
+    HR_GRAPH_PUSH(&pipeline->query->graph, pipeline->steps, (hr_step){condition, true});
+}
+
+bool hr_pipeline_has_filter(const hr_pipeline *pipeline) {
+    for (size_t i = 0; i < pipeline->steps.count; i++)
+        if (pipeline->steps.items[i].filters) return true;
+    return false;
+}
+
+hr_value *hr_pipeline_position(hr_pipeline *pipeline) {
+    hr_graph *graph = &pipeline->query->graph;
+    hr_parameter *earlier = HR_PARAMETER(graph, i64, &pipeline->position);
+    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64), {.code = "$r = @0 + row;"}, HR_PARAMETERS(earlier)});
+}
+
+hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t count) {
+    hr_values values = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!needed || needed[i]) HR_GRAPH_PUSH(&pipeline->query->graph, values, pipeline->columns[i]);
+    return values;
+}
+
+void hr_pipeline_seal(hr_pipeline *pipeline) {
+    hr_writer *explanation = pipeline->query->explanation;
+    pipeline->number = ++pipeline->query->pipeline_count;
+    if (!explanation) return;
+    hr_line(explanation, "pipeline %d", pipeline->number);
+    for (size_t i = 0; i < pipeline->description.count; i++) hr_line(explanation, "  %s", pipeline->description.items[i]);
+}
+
+hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out, hr_error *err) {
+    hr_query *query = pipeline->query;
+    HR_CHECK(hr_draft_finish(draft, query->run, entry, out, err));
+    if (!query->dry && !query->rehearsed && query->run->counters->kernels_compiled > 0) {
+        query->rehearsed = true;
+        hr_compile_ahead(query);
+    }
+    return HR_OK;
+}

@@ -1,0 +1,64 @@
+/* A pipeline: a source, the steps that its rows go through, and the columns that they have so far. Operators add to it
+ * until one of them, its sink, turns it into kernels and pulls the source's chunks through them. */
+#pragma once
+
+#include "codegen/draft.h"
+#include "exec/query.h"
+
+typedef struct {
+    hr_query *query;
+    hr_source *source;
+    hr_steps steps;
+    hr_value **columns; /* those of the latest plan node; NULL where nothing later needs one */
+    double rows;        /* an estimate of how many get this far */
+
+    hr_chunk *chunk;   /* the current one */
+    hr_column *inputs; /* its columns, at addresses that values can refer to */
+    size_t input_count;
+    int64_t position; /* how many rows the source gave before it */
+
+    HR_LIST(hr_cleanup) state; /* tables that it probes, which close with it */
+    HR_LIST(const char *) description;
+    int number; /* in the explanation, once it has its sink */
+} hr_pipeline;
+
+/* A pipeline whose columns have `types`. `source` gives those that are `present`, or all if that is NULL, and is taken
+ * even on failure. The pipeline belongs to the query. */
+HR_MUST_CHECK hr_status hr_pipeline_open(hr_query *query, hr_source *source, const hr_type *types, const bool *present,
+                                         size_t count, hr_pipeline **out, hr_error *err);
+
+/* Frees its source, chunk and tables before the query ends. Accepts NULL, and may be repeated. */
+void hr_pipeline_close(hr_pipeline *pipeline);
+
+/* Moves to the next chunk, and gives its rows; zero at the end. */
+HR_MUST_CHECK hr_status hr_pipeline_advance(hr_pipeline *pipeline, int64_t *rows, hr_error *err);
+
+void hr_pipeline_filter(hr_pipeline *pipeline, hr_value *condition);
+bool hr_pipeline_has_filter(const hr_pipeline *pipeline);
+
+/* An Int64 that counts the source's rows, across chunks. */
+hr_value *hr_pipeline_position(hr_pipeline *pipeline);
+
+static inline hr_binder hr_pipeline_binder(hr_pipeline *pipeline) {
+    return hr_binder_new(&pipeline->query->graph, pipeline->columns, &pipeline->steps);
+}
+
+typedef HR_LIST(hr_value *) hr_values;
+
+/* The first `count` columns that are `needed`, or all of them if that is NULL. */
+hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t count);
+
+/* Adds a line to its explanation. The arguments are evaluated only when explaining. */
+#define HR_DESCRIBE(pipeline, ...)                                                                                     \
+    do {                                                                                                               \
+        hr_graph *described = &(pipeline)->query->graph;                                                               \
+        if ((pipeline)->query->explanation)                                                                            \
+            HR_GRAPH_PUSH(described, (pipeline)->description, hr_graph_format(described, __VA_ARGS__));                \
+    } while (0)
+
+/* Its sink calls this once, to number it and write out its explanation. */
+void hr_pipeline_seal(hr_pipeline *pipeline);
+
+/* hr_draft_finish, for a kernel of this pipeline. */
+HR_MUST_CHECK hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out,
+                                            hr_error *err);

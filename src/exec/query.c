@@ -1,0 +1,141 @@
+#include "exec/query.h"
+
+#include "base/numbers.h"
+#include "exec/arrow/arrow.h"
+#include "exec/table.h"
+#include "parquet/scan.h"
+
+#include <stdlib.h>
+
+enum { MAX_EARLY_SCANS = 12, EARLY_SCAN_SHARE = 5, STATE_SHARE = 4, CHUNKS_IN_LIMIT = 16 };
+
+void *hr_query_own(hr_query *query, size_t size, void (*close)(void *)) {
+    void *state = hr_graph_alloc(&query->graph, 1, size);
+    if (state) HR_GRAPH_PUSH(&query->graph, query->cleanups, (hr_cleanup){close, state});
+    return query->graph.failed ? NULL : state;
+}
+
+int64_t hr_query_state_bytes(const hr_query *query) {
+    const hr_run *run = query->run;
+    return (run->pool ? hr_pool_limit(run->pool) : CHUNKS_IN_LIMIT * run->chunk_bytes) / STATE_SHARE;
+}
+
+/* Inputs have lower ids than their readers, so one pass down the ids finds every node, with no recursion. */
+static hr_status find_nodes(hr_query *query, hr_error *err) {
+    query->nodes = HR_GRAPH_NEW(&query->graph, hr_node, query->root->id + 1);
+    if (!query->nodes) return hr_no_memory(err);
+    hr_query_node(query, query->root)->plan = query->root;
+    for (size_t id = query->root->id + 1; id-- > 0;) {
+        const hr_plan *plan = query->nodes[id].plan;
+        for (size_t i = 0; plan && i < plan->input_count; i++) {
+            const hr_plan *input = plan->inputs[i];
+            hr_node *node = input->id < id ? hr_query_node(query, input) : NULL;
+            if (!node || (node->plan && node->plan != input))
+                return hr_fail(err, HR_INVALID, "a plan mixes the nodes of several builders");
+            node->plan = input;
+            node->reader = plan;
+            node->readers++;
+        }
+    }
+    return HR_OK;
+}
+
+static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
+    const hr_plan *plan = node->plan;
+    if (plan->kind == HR_PLAN_ARROW) return hr_arrow_open(query->run, plan, &node->source, err);
+    if (plan->kind == HR_PLAN_TABLE) return hr_table_open(query, plan->table, &node->source, err);
+    bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
+    return hr_parquet_open(query->run, &plan->parquet, prunes ? node->reader->predicate : NULL, &node->source, err);
+}
+
+static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
+    const hr_plan *plan = node->plan;
+    node->estimate.columns = HR_GRAPH_NEW(&query->graph, hr_column_estimate, plan->column_count);
+    const hr_estimate **inputs = HR_GRAPH_NEW(&query->graph, const hr_estimate *, plan->input_count);
+    if (!node->estimate.columns || !inputs) return hr_no_memory(err);
+    if (plan->input_count == 0) {
+        HR_CHECK(open_leaf(query, node, err));
+        hr_estimate_source(plan, node->source, &node->estimate);
+        return HR_OK;
+    }
+    node->combines = plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const hr_node *input = hr_query_node(query, plan->inputs[i]);
+        inputs[i] = &input->estimate;
+        node->combines |= input->combines;
+    }
+    hr_estimate_node(plan, inputs, &node->estimate);
+    return HR_OK;
+}
+
+typedef struct {
+    hr_source *source;
+    double bytes;
+} sized_source;
+
+static int smaller_first(const void *left, const void *right) {
+    double a = ((const sized_source *)left)->bytes, b = ((const sized_source *)right)->bytes;
+    return (a > b) - (a < b);
+}
+
+/* Small inputs mostly feed the first pipelines. While they are decoded and joined, the large ones keep the link busy. */
+static void start_scans(hr_query *query) {
+    HR_LIST(sized_source) scans = {0};
+    for (size_t id = 0; id <= query->root->id; id++) {
+        const hr_node *node = &query->nodes[id];
+        if (!node->source || !node->source->start) continue;
+        double row_bytes = 0;
+        for (size_t i = 0; i < node->plan->column_count; i++) row_bytes += node->source->facts[i].row_bytes;
+        HR_GRAPH_PUSH(&query->graph, scans, (sized_source){node->source, row_bytes * node->estimate.rows});
+    }
+    if (scans.count < 2) return;
+    qsort(scans.items, scans.count, sizeof *scans.items, smaller_first);
+    double room = (double)hr_pool_room(query->run->pool) / EARLY_SCAN_SHARE;
+    for (size_t i = 0; i < scans.count && i < MAX_EARLY_SCANS; i++) {
+        room -= scans.items[i].bytes;
+        if (room < 0) return;
+        scans.items[i].source->start(scans.items[i].source);
+    }
+}
+
+hr_status hr_query_open(hr_query *query, const hr_run *run, const hr_plan *root, bool dry, hr_error *err) {
+    *query = (hr_query){.run = run, .root = root, .dry = dry};
+    HR_CHECK(hr_passes_from_environment(&query->passes, err));
+    HR_CHECK(find_nodes(query, err));
+    for (size_t id = 0; id <= root->id; id++)
+        if (query->nodes[id].plan) HR_CHECK(study_node(query, &query->nodes[id], err));
+    if (!dry && hr_query_uses(query, HR_PASS_EARLY_SCANS)) start_scans(query);
+    return hr_query_status(query, err);
+}
+
+static void close_nothing(hr_source *source) {
+    (void)source;
+}
+
+/* What a leaf's source says of itself. The real one may have been read and closed by now. */
+static hr_source *describe_leaf(hr_graph *graph, const hr_node *node) {
+    hr_source *source = HR_GRAPH_NEW(graph, hr_source, 1);
+    hr_column_facts *facts = HR_GRAPH_NEW(graph, hr_column_facts, node->plan->column_count);
+    if (!source || !facts) return NULL;
+    for (size_t i = 0; i < node->plan->column_count; i++) facts[i] = node->estimate.columns[i].facts;
+    *source = (hr_source){.close = close_nothing, .rows = (int64_t)node->estimate.rows, .facts = facts};
+    return source;
+}
+
+hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *err) {
+    *twin = (hr_query){.run = query->run, .passes = query->passes, .root = query->root, .dry = true, .rehearsed = true};
+    HR_CHECK(find_nodes(twin, err));
+    for (size_t id = 0; id <= query->root->id; id++) {
+        hr_node *node = &twin->nodes[id];
+        node->combines = query->nodes[id].combines;
+        node->estimate = query->nodes[id].estimate;
+        if (node->plan && node->plan->input_count == 0) node->source = describe_leaf(&twin->graph, node);
+    }
+    return hr_query_status(twin, err);
+}
+
+void hr_query_close(hr_query *query) {
+    for (size_t i = query->cleanups.count; i-- > 0;) query->cleanups.items[i].release(query->cleanups.items[i].data);
+    for (size_t id = 0; query->nodes && id <= query->root->id; id++) hr_source_close(query->nodes[id].source);
+    hr_graph_free(&query->graph);
+}

@@ -1,0 +1,60 @@
+/* One run of a plan. The plan stays read-only; whatever is learnt or built on the way lives here. */
+#pragma once
+
+#include "base/writer.h"
+#include "codegen/value.h"
+#include "plan/estimate.h"
+#include "plan/passes.h"
+
+typedef struct {
+    const hr_plan *plan; /* NULL for an id that the root does not reach */
+    size_t readers;
+    const hr_plan *reader; /* one of them */
+    bool combines;         /* it is a join or a group-by, or has one under it */
+    hr_estimate estimate;
+    hr_source *source; /* a leaf's, until its pipeline takes it */
+    struct hr_shared_result *shared;
+} hr_node;
+
+typedef struct hr_query {
+    const hr_run *run;
+    unsigned passes;
+    const hr_plan *root;
+    hr_node *nodes; /* by plan id */
+    hr_graph graph; /* its arena holds the operators' state too */
+    hr_expr_walk walk;
+    HR_LIST(hr_cleanup) cleanups;
+
+    /* A dry query makes every pipeline and kernel, guessing what only data can tell, and runs none. */
+    bool dry;
+    bool rehearsed;
+    hr_writer *explanation; /* optional */
+    int pipeline_count;
+} hr_query;
+
+/* Opens the plan's sources, estimates every node, and starts reading ahead. Close the query even if this fails. */
+HR_MUST_CHECK hr_status hr_query_open(hr_query *query, const hr_run *run, const hr_plan *root, bool dry, hr_error *err);
+void hr_query_close(hr_query *query);
+
+/* A dry twin of `query`, which has the same estimates and opens nothing. Close it even if this fails. */
+HR_MUST_CHECK hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *err);
+
+/* Zeroed state for an operator. `close` is called on it when the query closes, and must bear being called earlier too.
+ * NULL when memory runs out. */
+void *hr_query_own(hr_query *query, size_t size, void (*close)(void *));
+
+static inline bool hr_query_uses(const hr_query *query, hr_pass pass) {
+    return query->passes & pass;
+}
+
+static inline hr_node *hr_query_node(const hr_query *query, const hr_plan *plan) {
+    return &query->nodes[plan->id];
+}
+
+/* HR_NO_MEMORY if any allocation from the graph has failed. */
+static inline hr_status hr_query_status(const hr_query *query, hr_error *err) {
+    return query->graph.failed ? hr_no_memory(err) : HR_OK;
+}
+
+/* The most that one operator's state should take before it looks for a leaner strategy. */
+int64_t hr_query_state_bytes(const hr_query *query);

@@ -1,0 +1,42 @@
+/* A node with several readers runs once. Its chunks are kept, unpinned, until the last reader is done. */
+#include "exec/chunk_list.h"
+#include "exec/lower.h"
+
+typedef struct hr_shared_result {
+    hr_chunk_list chunks;
+    const hr_column_facts *facts;
+    size_t readers_left;
+    int pipeline;
+} shared_result;
+
+static void free_chunks(void *shared) {
+    hr_chunk_list_free(&((shared_result *)shared)->chunks);
+}
+
+static void end_reader(void *shared) {
+    if (--((shared_result *)shared)->readers_left == 0) free_chunks(shared);
+}
+
+static hr_status run_once(hr_query *query, hr_node *node, hr_operator *lower, hr_error *err) {
+    hr_pipeline *pipeline;
+    hr_source *source;
+    shared_result *shared = hr_query_own(query, sizeof *shared, free_chunks);
+    if (!shared) return hr_no_memory(err);
+    HR_CHECK(lower(query, node->plan, &(hr_demand){0}, &pipeline, err));
+    HR_DESCRIBE(pipeline, "keep for %zu readers", node->readers);
+    HR_CHECK(hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, node->plan->column_count), HR_AS_STORED, &source, err));
+    *shared = (shared_result){.facts = source->facts, .readers_left = node->readers, .pipeline = pipeline->number};
+    node->shared = shared;
+    return hr_chunk_list_drain(&shared->chunks, query, source, err);
+}
+
+hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, hr_operator *lower, hr_pipeline **out, hr_error *err) {
+    hr_node *node = hr_query_node(query, plan);
+    if (!node->shared) HR_CHECK(run_once(query, node, lower, err));
+    shared_result *shared = node->shared;
+    hr_source *source = hr_chunk_list_source(query, &shared->chunks, shared->facts, (hr_cleanup){end_reader, shared});
+    if (!source) return hr_no_memory(err);
+    HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
+    HR_DESCRIBE(*out, "read pipeline %d", shared->pipeline);
+    return HR_OK;
+}

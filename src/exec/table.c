@@ -1,0 +1,68 @@
+#include "exec/table.h"
+
+#include "exec/arrow/arrow.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+hr_status hr_table_new(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
+    size_t count = plan->column_count;
+    hr_table *table = calloc(1, sizeof *table + count * (sizeof *table->facts + sizeof *table->types));
+    if (!table) return hr_no_memory(err);
+    table->references = 1;
+    table->context = hr_context_retain(context);
+    table->run = context->run;
+    table->run.counters = &table->counters;
+    table->column_count = count;
+    table->facts = (hr_column_facts *)(table + 1);
+    table->types = memcpy(table->facts + count, plan->types, count * sizeof *table->types);
+    *out = table;
+    return HR_OK;
+}
+
+void hr_table_free(hr_table *table) {
+    if (!table || --table->references > 0) return;
+    hr_chunk_list_free(&table->chunks);
+    hr_context_close(table->context);
+    free(table);
+}
+
+int64_t hr_table_rows(const hr_table *table) {
+    return table->chunks.rows;
+}
+
+void hr_table_statistics(const hr_table *table, hr_statistics *out) {
+    const hr_counters *counters = &table->counters;
+    *out = (hr_statistics){.bytes_read = counters->bytes_read, .bytes_to_device = counters->bytes_to_device,
+                           .bytes_to_host = counters->bytes_to_host, .bytes_spilled = counters->bytes_spilled,
+                           .peak_device_bytes = counters->peak_device_bytes, .chunks = counters->chunks,
+                           .kernels_launched = counters->kernels_launched, .kernels_compiled = counters->kernels_compiled};
+}
+
+hr_status hr_table_export(hr_table *table, const char *const *names, struct ArrowArrayStream *out, hr_error *err) {
+    if (!table || !out) return hr_fail(err, HR_INVALID, "there is no table to export, or no stream to put it in");
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!names || !names[i]) return hr_fail(err, HR_INVALID, "column %zu has no name", i);
+    return hr_arrow_export(&table->run, table->chunks.chunks, table->chunks.count, table->types, names,
+                           table->column_count, out, err);
+}
+
+static void release_table(void *table) {
+    hr_table_free(table);
+}
+
+const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table) {
+    if (!hr_builder_accepts(builder, table)) return NULL;
+    table->references++;
+    if (!hr_builder_keep(builder, release_table, table)) return NULL;
+    hr_plan *plan = hr_plan_new(builder, HR_PLAN_TABLE, NULL, 0, table->types, table->column_count);
+    if (plan) plan->table = table;
+    return plan;
+}
+
+hr_status hr_table_open(hr_query *query, const hr_table *table, hr_source **out, hr_error *err) {
+    if (!query->dry && table->run.pool != query->run->pool)
+        return hr_fail(err, HR_INVALID, "a plan reads a table of another context");
+    *out = hr_chunk_list_source(query, &table->chunks, table->facts, (hr_cleanup){0});
+    return *out ? HR_OK : hr_no_memory(err);
+}

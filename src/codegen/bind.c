@@ -30,7 +30,7 @@ static hr_value *bind_literal(hr_graph *graph, const hr_expr *expr) {
     if (!words) return &graph->placeholder;
     memcpy(words, expr->literal.bytes, expr->literal.size);
     hr_storage storage = hr_type_storage(expr->type);
-    const char *code = storage == HR_STORE_I128  ? "$r = hr_join_words(@0.low, @0.high);"
+    const char *code = storage == HR_STORE_I128  ? "$r = hr_wide_of_words(@0.low, @0.high);"
                        : storage == HR_STORE_F64 ? "$r = hr_f64_of_bits(@0);"
                        : storage == HR_STORE_F32 ? "$r = hr_f32_of_bits((u32)@0);"
                                                  : hr_graph_format(graph, "$r = (%s)@0;", hr_type_spelling(expr->type));
@@ -74,7 +74,8 @@ hr_value *hr_bind(const hr_binder *binder, const hr_expr *expr, hr_value *guard)
         graph->binding_capacity = capacity;
     }
     struct hr_binding known = graph->bindings[expr->id];
-    if (known.round == graph->binding_round && (!expr->may_fail || !known.guard || known.guard == guard)) return known.value;
+    if (known.round == graph->binding_round && (!expr->may_fail || !known.guard || known.guard == guard))
+        return known.value;
     hr_value *value = expr->kind == HR_EXPR_LITERAL ? bind_literal(graph, expr)
                       : expr->kind == HR_EXPR_IF    ? bind_if(binder, expr, guard)
                                                     : bind_call(binder, expr, guard);

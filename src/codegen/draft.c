@@ -7,8 +7,13 @@
 #include <string.h>
 
 hr_draft hr_draft_new(hr_graph *graph) {
-    return (hr_draft){.graph = graph, .generated.graph = graph, .id = ++graph->drafts, .before.indent = 1,
-                      .body.indent = 3, .after_row.indent = 2, .after.indent = 1};
+    return (hr_draft){.graph = graph,
+                      .generated.graph = graph,
+                      .id = ++graph->drafts,
+                      .before.indent = 1,
+                      .body.indent = 3,
+                      .after_row.indent = 2,
+                      .after.indent = 1};
 }
 
 const char *hr_draft_parameter(hr_draft *draft, hr_parameter *parameter) {
@@ -146,7 +151,8 @@ static void write_kernel(const hr_draft *draft, const char *entry, hr_writer *so
     if (hr_arguments_size(generated) <= HR_MAX_ARGUMENT_BYTES)
         hr_line(source, "HR_KERNEL(%s, pipeline_args) { pipeline_rows(args); }", entry);
     else
-        hr_line(source, "HR_KERNEL(%s, hr_indirect_args) { pipeline_rows((const pipeline_args *)args->address); }", entry);
+        hr_line(source, "HR_KERNEL(%s, hr_indirect_args) { pipeline_rows((const pipeline_args *)args->address); }",
+                entry);
 }
 
 hr_status hr_draft_finish(hr_draft *draft, const hr_run *run, const char *entry, hr_generated *out, hr_error *err) {

@@ -72,7 +72,8 @@ static void launch_packed(hr_scope *scope, const hr_generated *generated, const 
 }
 
 /* Leaves the final launch's words in `report`. */
-static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launch_head *head, size_t size, u64 *report) {
+static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launch_head *head, size_t size,
+                              u64 *report) {
     int64_t report_bytes = (int64_t)((FIRST_COUNTER + generated->counter_count) * sizeof(u64));
     if (generated->uses_scratch && !generated->scratch_bytes)
         generated->scratch_bytes = (int64_t)head->count * FIRST_SCRATCH_BYTES_PER_ROW;
@@ -80,7 +81,8 @@ static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launc
         u64 *words = hr_scope_zeros(scope, report_bytes);
         u8 *scratch = generated->uses_scratch ? hr_scope_scratch(scope, generated->scratch_bytes) : NULL;
         if (scope->status != HR_OK) return;
-        head->launch = (hr_launch_state){scratch, (u64)generated->scratch_bytes, words + SCRATCH_WORD, words + FAILURE_WORD};
+        head->launch =
+            (hr_launch_state){scratch, (u64)generated->scratch_bytes, words + SCRATCH_WORD, words + FAILURE_WORD};
         head->counters = words + FIRST_COUNTER;
         launch_packed(scope, generated, head, size);
         if (!hr_scope_download(scope, report, words, report_bytes)) return;

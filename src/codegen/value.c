@@ -27,7 +27,8 @@ const char *hr_graph_format(hr_graph *graph, const char *format, ...) {
     return text;
 }
 
-hr_parameter *hr_parameter_new(hr_graph *graph, hr_parameter_kind kind, const char *type, const void *data, size_t size) {
+hr_parameter *hr_parameter_new(hr_graph *graph, hr_parameter_kind kind, const char *type, const void *data,
+                               size_t size) {
     hr_parameter *parameter = HR_GRAPH_NEW(graph, hr_parameter, 1);
     if (!parameter) return &graph->placeholder_parameter;
     *parameter = (hr_parameter){kind, type, data, size};
@@ -86,11 +87,13 @@ const char *hr_plain_load_code(hr_graph *graph, hr_type type, const char *column
     return hr_graph_format(graph, "((const %s *)%s.values)[%s]", hr_type_spelling(type), column, index);
 }
 
-hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts, hr_value *at) {
+hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
+                        hr_value *at) {
     const char *row = at ? "$0" : "row";
     const char *load = hr_plain_load_code(graph, type, "@0", "at");
     if (facts->encoded && hr_type_is_whole(type))
-        load = hr_graph_format(graph, "@0.encoding == HR_OFFSET ? (%s)((u64)@0.base + at) : %s", hr_type_spelling(type), load);
+        load = hr_graph_format(graph, "@0.encoding == HR_OFFSET ? (%s)((u64)@0.base + at) : %s", hr_type_spelling(type),
+                               load);
     const char *index = facts->encoded ? hr_graph_format(graph, "hr_row_or_code(&@0, %s)", row) : row;
     const char *validity = facts->nullable ? hr_graph_format(graph, " ?r = hr_is_valid(@0.valid, %s);", row) : "";
     hr_function function = {.code = hr_graph_format(graph, "u32 at = %s; $r = %s;%s", index, load, validity),
@@ -107,11 +110,13 @@ hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, 
 
 hr_value *hr_value_holds(hr_graph *graph, hr_value *condition, hr_value *also) {
     hr_function function = {.code = also ? "$r = ?0 && $0 && $1;" : "$r = ?0 && $0;", .nulls = HR_NULL_NEVER};
-    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), function, (hr_value *[]){condition, also}, also ? 2 : 1});
+    return hr_value_new(graph,
+                        &(hr_recipe){HR_TYPE(HR_BOOLEAN), function, (hr_value *[]){condition, also}, also ? 2 : 1});
 }
 
 hr_value *hr_value_is_valid(hr_graph *graph, hr_value *value) {
-    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), {.code = "$r = ?0;", .nulls = HR_NULL_NEVER}, HR_ARGS(value)});
+    return hr_value_new(
+        graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), {.code = "$r = ?0;", .nulls = HR_NULL_NEVER}, HR_ARGS(value)});
 }
 
 hr_value *hr_value_rank(hr_graph *graph, hr_value *value) {

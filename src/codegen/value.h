@@ -55,7 +55,8 @@ void *hr_graph_alloc(hr_graph *graph, size_t count, size_t size);
 #define HR_GRAPH_NEW(graph, type, count) ((type *)hr_graph_alloc(graph, count, sizeof(type)))
 #define HR_GRAPH_PUSH(graph, list, ...) ((graph)->failed |= !HR_PUSH(&(graph)->arena, list, __VA_ARGS__))
 
-hr_parameter *hr_parameter_new(hr_graph *graph, hr_parameter_kind kind, const char *type, const void *data, size_t size);
+hr_parameter *hr_parameter_new(hr_graph *graph, hr_parameter_kind kind, const char *type, const void *data,
+                               size_t size);
 #define HR_PARAMETER(graph, type, pointer) hr_parameter_new(graph, HR_PARAMETER_BYTES, #type, pointer, sizeof(type))
 hr_parameter *hr_column_parameter(hr_graph *graph, const hr_column *column);
 
@@ -68,9 +69,11 @@ typedef struct {
     size_t parameter_count;
 } hr_recipe;
 
-#define HR_ARGS(...) .args = (hr_value *[]){__VA_ARGS__}, .arg_count = sizeof((hr_value *[]){__VA_ARGS__}) / sizeof(void *)
+#define HR_ARGS(...)                                                                                                   \
+    .args = (hr_value *[]){__VA_ARGS__}, .arg_count = sizeof((hr_value *[]){__VA_ARGS__}) / sizeof(void *)
 #define HR_PARAMETERS(...)                                                                                             \
-    .parameters = (hr_parameter *[]){__VA_ARGS__}, .parameter_count = sizeof((hr_parameter *[]){__VA_ARGS__}) / sizeof(void *)
+    .parameters = (hr_parameter *[]){__VA_ARGS__},                                                                     \
+    .parameter_count = sizeof((hr_parameter *[]){__VA_ARGS__}) / sizeof(void *)
 
 hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe);
 
@@ -78,7 +81,8 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe);
 hr_value *hr_value_map(hr_graph *graph, hr_type type, const char *code, hr_value *input);
 
 /* `column` at the row id `at`, which gives a null where it is null; or at the source's own row if `at` is NULL. */
-hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts, hr_value *at);
+hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
+                        hr_value *at);
 
 /* An expression that reads element `index` of the plain values of the hr_device_column `column`. */
 const char *hr_plain_load_code(hr_graph *graph, hr_type type, const char *column, const char *index);

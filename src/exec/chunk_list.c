@@ -58,9 +58,11 @@ static void close_reader(hr_source *source) {
     if (reader->done.release) reader->done.release(reader->done.data);
 }
 
-hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts, hr_cleanup done) {
+hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts,
+                                hr_cleanup done) {
     list_reader *reader = HR_GRAPH_NEW(&query->graph, list_reader, 1);
     if (!reader) return NULL;
-    *reader = (list_reader){{.next = next_chunk, .close = close_reader, .rows = list->rows, .facts = facts}, list, 0, done};
+    *reader =
+        (list_reader){{.next = next_chunk, .close = close_reader, .rows = list->rows, .facts = facts}, list, 0, done};
     return &reader->source;
 }

@@ -15,8 +15,10 @@ HR_MUST_CHECK hr_status hr_chunk_list_add(hr_chunk_list *list, hr_chunk *chunk, 
 void hr_chunk_list_free(hr_chunk_list *list);
 
 /* Adds all that `source` gives, which in a dry query is nothing, and closes it. */
-HR_MUST_CHECK hr_status hr_chunk_list_drain(hr_chunk_list *list, const hr_query *query, hr_source *source, hr_error *err);
+HR_MUST_CHECK hr_status hr_chunk_list_drain(hr_chunk_list *list, const hr_query *query, hr_source *source,
+                                            hr_error *err);
 
 /* Shares out the chunks of `list`, which outlives the source. `done` is optional, and is called when it closes. NULL
  * when memory runs out. */
-hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts, hr_cleanup done);
+hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts,
+                                hr_cleanup done);

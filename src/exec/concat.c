@@ -35,14 +35,16 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     }
 }
 
-hr_status hr_lower_concat(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+hr_status hr_lower_concat(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                          hr_error *err) {
     concatenation *concat = HR_GRAPH_NEW(&query->graph, concatenation, 1);
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, plan->column_count);
     if (!concat || !facts) return hr_no_memory(err);
     const hr_column_estimate *estimates = hr_query_node(query, plan)->estimate.columns;
     for (size_t i = 0, count = 0; i < plan->column_count; i++)
         if (hr_is_needed(demand, i))
-            facts[count++] = (hr_column_facts){.nullable = true, .encoded = true, .row_bytes = estimates[i].facts.row_bytes};
+            facts[count++] =
+                (hr_column_facts){.nullable = true, .encoded = true, .row_bytes = estimates[i].facts.row_bytes};
     *concat = (concatenation){{.next = next_chunk, .close = close_current, .facts = facts}, query, plan, *demand};
     while (query->dry && concat->next_input < plan->input_count) HR_CHECK(open_next_input(concat, err));
     HR_CHECK(hr_pipeline_open(query, &concat->source, plan->types, demand->needed, plan->column_count, out, err));

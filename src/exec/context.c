@@ -18,7 +18,8 @@ const char *hr_version(void) {
 hr_run hr_run_for(const hr_options *options, int64_t limit) {
     int64_t usual = options->target == HR_TARGET_CUDA ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
     int64_t chunk_bytes = hr_min(hr_amount_bytes(options->chunk_bytes, limit, usual), limit / CHUNKS_IN_LIMIT);
-    return (hr_run){.chunk_bytes = hr_clamp(chunk_bytes, MIN_CHUNK_BYTES, 2 * HR_GIB - 1), .cache = options->cache,
+    return (hr_run){.chunk_bytes = hr_clamp(chunk_bytes, MIN_CHUNK_BYTES, 2 * HR_GIB - 1),
+                    .cache = options->cache,
                     .host_decompress = options->host_decompress};
 }
 
@@ -26,7 +27,8 @@ static hr_limits limits_for(const hr_options *options, const hr_device_facts *de
     int64_t host = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     int64_t usual = (int64_t)(DEFAULT_DEVICE_SHARE * (double)device->free_bytes);
     return (hr_limits){.device_bytes = hr_amount_bytes(options->device_limit, device->total_bytes, usual),
-                       .host_bytes = hr_amount_bytes(options->host_limit, host, host / 2), .spill_dir = options->spill_dir};
+                       .host_bytes = hr_amount_bytes(options->host_limit, host, host / 2),
+                       .spill_dir = options->spill_dir};
 }
 
 hr_status hr_context_open(const hr_option *options, size_t count, hr_context **out, hr_error *err) {

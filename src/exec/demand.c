@@ -92,7 +92,8 @@ static size_t column_of_join_input(const hr_plan *plan, size_t column, size_t in
 static size_t column_of_input(const hr_plan *plan, size_t column, size_t input) {
     switch (plan->kind) {
     case HR_PLAN_PROJECT: return plain_column(plan->projections[column]);
-    case HR_PLAN_GROUP_BY: return column < plan->group_by.key_count ? plain_column(plan->group_by.keys[column]) : NO_COLUMN;
+    case HR_PLAN_GROUP_BY:
+        return column < plan->group_by.key_count ? plain_column(plan->group_by.keys[column]) : NO_COLUMN;
     case HR_PLAN_JOIN: return column_of_join_input(plan, column, input);
     default: return column;
     }
@@ -132,6 +133,7 @@ hr_demand hr_input_demand(hr_query *query, const hr_plan *plan, const hr_demand 
 /* Filters on one key often say the same thing, so only the strongest is counted. */
 double hr_demanded_rows(const hr_query *query, const hr_plan *plan, const hr_demand *demand) {
     double share = 1;
-    for (const hr_key_filter *filter = demand->filters; filter; filter = filter->next) share = fmin(share, filter->share);
+    for (const hr_key_filter *filter = demand->filters; filter; filter = filter->next)
+        share = fmin(share, filter->share);
     return hr_query_node(query, plan)->estimate.rows * share;
 }

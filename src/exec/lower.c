@@ -7,15 +7,16 @@
 /* With fewer cores, a wrong guess would delay the kernel that is needed now. */
 enum { CORES_TO_COMPILE_AHEAD = 4 };
 
-static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                            hr_error *err) {
     (void)demand;
     hr_node *node = hr_query_node(query, plan);
     hr_source *source = node->source;
     node->source = NULL;
     HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
     if (plan->kind == HR_PLAN_PARQUET)
-        HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count, plan->column_count,
-                    node->estimate.rows);
+        HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count,
+                    plan->column_count, node->estimate.rows);
     else
         HR_DESCRIBE(*out, "read %s: %zu columns, %.0f rows", plan->kind == HR_PLAN_ARROW ? "a frame" : "a table",
                     plan->column_count, node->estimate.rows);
@@ -72,8 +73,10 @@ static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_
         /* Positions count the source's rows, so the rows that were dropped must really be gone. */
         if (hr_pipeline_has_filter(*out)) HR_CHECK(hr_pipeline_cut(out, slots, index, err));
         hr_parameter *first = HR_PARAMETER(graph, u64, &plan->first_row_number);
-        columns[index] = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64), {.code = "$r = (i64)(@0 + (u64)$0);"},
-                                                          HR_ARGS(hr_pipeline_position(*out)), HR_PARAMETERS(first)});
+        columns[index] = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64),
+                                                          {.code = "$r = (i64)(@0 + (u64)$0);"},
+                                                          HR_ARGS(hr_pipeline_position(*out)),
+                                                          HR_PARAMETERS(first)});
         HR_DESCRIBE(*out, "number the rows");
     }
     (*out)->columns = columns;
@@ -81,9 +84,9 @@ static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_
 }
 
 static hr_operator *const operators[] = {
-    [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,           [HR_PLAN_TABLE] = lower_leaf,
-    [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,      [HR_PLAN_SLICE] = hr_lower_slice,
-    [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index,  [HR_PLAN_GROUP_BY] = hr_lower_group_by,
+    [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,          [HR_PLAN_TABLE] = lower_leaf,
+    [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,     [HR_PLAN_SLICE] = hr_lower_slice,
+    [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index, [HR_PLAN_GROUP_BY] = hr_lower_group_by,
     [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
 };
 
@@ -127,7 +130,8 @@ hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err) {
 }
 
 void hr_compile_ahead(const hr_query *query) {
-    if (!hr_query_uses(query, HR_PASS_COMPILE_AHEAD) || hr_workers_count(query->run->workers) < CORES_TO_COMPILE_AHEAD) return;
+    if (!hr_query_uses(query, HR_PASS_COMPILE_AHEAD) || hr_workers_count(query->run->workers) < CORES_TO_COMPILE_AHEAD)
+        return;
     hr_query twin;
     hr_source *result = NULL;
     hr_error ignored; /* the real query will meet the same failure, if it matters */

@@ -26,7 +26,7 @@ typedef struct {
     HR_LIST(emitter *) emitters;
     int64_t window_rows; /* a probe can make rows far wider than the source's */
 
-    hr_scope selection; /* holds `selected.rows` */
+    hr_scope selection;  /* holds `selected.rows` */
     hr_row_set selected; /* the current chunk's rows that are still to be written */
 } materializer;
 
@@ -48,8 +48,8 @@ static hr_status emit(const materializer *sink, emitter *part, hr_row_set rows, 
     hr_scope scope = hr_scope_open(sink->pipeline->query->run, err);
     for (size_t i = 0; i < part->count; i++) {
         const hr_value *value = sink->values.items[part->columns[i]];
-        hr_column_writer writer =
-            hr_scope_new_column(&scope, value->type, rows.count, value->facts.nullable, &chunk->columns[part->columns[i]]);
+        hr_column_writer writer = hr_scope_new_column(&scope, value->type, rows.count, value->facts.nullable,
+                                                      &chunk->columns[part->columns[i]]);
         part->outputs[i] = (hr_output){writer.values, writer.valid};
     }
     u64 long_bytes[COLUMNS_PER_KERNEL] = {0};
@@ -139,7 +139,8 @@ static hr_status compile_emitter(materializer *sink, emitter *part, hr_error *er
     if (!sink->filters && part == sink->emitters.items[0]) hr_draft_steps(&draft, &sink->pipeline->steps);
     /* A store might alias a later load, so all loads come first and can be in flight together. */
     for (size_t i = 0; i < part->count; i++) hr_draft_value(&draft, sink->values.items[part->columns[i]]);
-    for (size_t i = 0; i < part->count; i++) write_store(&draft, sink->values.items[part->columns[i]], &part->outputs[i]);
+    for (size_t i = 0; i < part->count; i++)
+        write_store(&draft, sink->values.items[part->columns[i]], &part->outputs[i]);
     return hr_pipeline_compile(sink->pipeline, &draft, "pipeline_emit", &part->kernel, err);
 }
 
@@ -164,7 +165,8 @@ static void share_out_columns(materializer *sink, hr_layout layout, hr_column_fa
         if (!part || part->count == COLUMNS_PER_KERNEL) part = add_emitter(sink);
         if (part) part->columns[part->count++] = i;
     }
-    sink->window_rows = hr_max(1, (int64_t)((double)(WINDOW_CHUNKS * sink->pipeline->query->run->chunk_bytes) / row_bytes));
+    sink->window_rows =
+        hr_max(1, (int64_t)((double)(WINDOW_CHUNKS * sink->pipeline->query->run->chunk_bytes) / row_bytes));
 }
 
 hr_status hr_materialize(hr_pipeline *pipeline, hr_values values, hr_layout layout, hr_source **out, hr_error *err) {
@@ -174,7 +176,10 @@ hr_status hr_materialize(hr_pipeline *pipeline, hr_values values, hr_layout layo
     bool *passes_through = HR_GRAPH_NEW(graph, bool, values.count);
     if (graph->failed) return hr_no_memory(err);
     *sink = (materializer){{.next = next_chunk, .close = close_source, .rows = (int64_t)pipeline->rows, .facts = facts},
-                           pipeline, values, passes_through, hr_pipeline_has_filter(pipeline)};
+                           pipeline,
+                           values,
+                           passes_through,
+                           hr_pipeline_has_filter(pipeline)};
     share_out_columns(sink, layout, facts);
     hr_pipeline_seal(pipeline);
     if (sink->filters) HR_CHECK(compile_select(sink, err));

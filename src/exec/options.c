@@ -23,8 +23,16 @@ static bool parse_amount(const char *text, bool allows_share, hr_amount *out) {
     static const struct {
         const char *name;
         int64_t bytes;
-    } units[] = {{"", 1},         {"B", 1},         {"KiB", HR_KIB},    {"MiB", HR_MIB},    {"GiB", HR_GIB},
-                 {"TiB", HR_GIB * HR_KIB}, {"kB", 1000}, {"MB", 1000000}, {"GB", 1000000000}, {"TB", 1000000000000}};
+    } units[] = {{"", 1},
+                 {"B", 1},
+                 {"KiB", HR_KIB},
+                 {"MiB", HR_MIB},
+                 {"GiB", HR_GIB},
+                 {"TiB", HR_GIB * HR_KIB},
+                 {"kB", 1000},
+                 {"MB", 1000000},
+                 {"GB", 1000000000},
+                 {"TB", 1000000000000}};
     double number;
     const char *unit = parse_number(text, &number);
     if (!unit) return false;
@@ -84,7 +92,8 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else {
         return hr_fail(err, HR_INVALID,
                        "unknown option '%s'; the options are device, device_limit, host_limit, target_partition_size, "
-                       "spill_dir, cache and decompress", name);
+                       "spill_dir, cache and decompress",
+                       name);
     }
     return valid ? hr_fail(err, HR_INVALID, "%s is '%s', but must be %s", name, value, valid) : HR_OK;
 }

@@ -86,10 +86,12 @@ void hr_pipeline_seal(hr_pipeline *pipeline) {
     pipeline->number = ++pipeline->query->pipeline_count;
     if (!explanation) return;
     hr_line(explanation, "pipeline %d", pipeline->number);
-    for (size_t i = 0; i < pipeline->description.count; i++) hr_line(explanation, "  %s", pipeline->description.items[i]);
+    for (size_t i = 0; i < pipeline->description.count; i++)
+        hr_line(explanation, "  %s", pipeline->description.items[i]);
 }
 
-hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out, hr_error *err) {
+hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out,
+                              hr_error *err) {
     hr_query *query = pipeline->query;
     HR_CHECK(hr_draft_finish(draft, query->run, entry, out, err));
     if (!query->dry && !query->rehearsed && query->run->counters->kernels_compiled > 0) {

@@ -60,5 +60,5 @@ hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t cou
 void hr_pipeline_seal(hr_pipeline *pipeline);
 
 /* hr_draft_finish, for a kernel of this pipeline. */
-HR_MUST_CHECK hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out,
-                                            hr_error *err);
+HR_MUST_CHECK hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry,
+                                            hr_generated *out, hr_error *err);

@@ -78,7 +78,8 @@ static int smaller_first(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Small inputs mostly feed the first pipelines. While they are decoded and joined, the large ones keep the link busy. */
+/* Small inputs mostly feed the first pipelines. While they are decoded and joined, the large ones keep the link busy.
+ */
 static void start_scans(hr_query *query) {
     HR_LIST(sized_source) scans = {0};
     for (size_t id = 0; id <= query->root->id; id++) {

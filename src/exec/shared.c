@@ -24,7 +24,8 @@ static hr_status run_once(hr_query *query, hr_node *node, hr_operator *lower, hr
     if (!shared) return hr_no_memory(err);
     HR_CHECK(lower(query, node->plan, &(hr_demand){0}, &pipeline, err));
     HR_DESCRIBE(pipeline, "keep for %zu readers", node->readers);
-    HR_CHECK(hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, node->plan->column_count), HR_AS_STORED, &source, err));
+    HR_CHECK(hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, node->plan->column_count), HR_AS_STORED, &source,
+                            err));
     *shared = (shared_result){.facts = source->facts, .readers_left = node->readers, .pipeline = pipeline->number};
     node->shared = shared;
     return hr_chunk_list_drain(&shared->chunks, query, source, err);

@@ -1,4 +1,5 @@
-/* Slices. One from the start stops its input as soon as it has its rows; one from the end keeps only the last chunks. */
+/* Slices. One from the start stops its input as soon as it has its rows; one from the end keeps only the last chunks.
+ */
 #include "base/numbers.h"
 #include "exec/chunk_list.h"
 #include "exec/lower.h"
@@ -62,13 +63,15 @@ static void close_slice(hr_source *source) {
     hr_chunk_list_free(&slice->tail);
 }
 
-hr_status hr_lower_slice(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+hr_status hr_lower_slice(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                         hr_error *err) {
     hr_pipeline *input;
     slicer *slice = HR_GRAPH_NEW(&query->graph, slicer, 1);
     if (!slice) return hr_no_memory(err);
     HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
     HR_DESCRIBE(input, "slice");
-    HR_CHECK(hr_materialize(input, hr_pipeline_pick(input, demand->needed, plan->column_count), HR_AS_STORED, &slice->input, err));
+    HR_CHECK(hr_materialize(input, hr_pipeline_pick(input, demand->needed, plan->column_count), HR_AS_STORED,
+                            &slice->input, err));
     slice->source = (hr_source){.next = next_chunk, .close = close_slice, .facts = slice->input->facts};
     slice->skip = plan->slice.offset;
     slice->take = plan->slice.length;

@@ -33,10 +33,14 @@ int64_t hr_table_rows(const hr_table *table) {
 
 void hr_table_statistics(const hr_table *table, hr_statistics *out) {
     const hr_counters *counters = &table->counters;
-    *out = (hr_statistics){.bytes_read = counters->bytes_read, .bytes_to_device = counters->bytes_to_device,
-                           .bytes_to_host = counters->bytes_to_host, .bytes_spilled = counters->bytes_spilled,
-                           .peak_device_bytes = counters->peak_device_bytes, .chunks = counters->chunks,
-                           .kernels_launched = counters->kernels_launched, .kernels_compiled = counters->kernels_compiled};
+    *out = (hr_statistics){.bytes_read = counters->bytes_read,
+                           .bytes_to_device = counters->bytes_to_device,
+                           .bytes_to_host = counters->bytes_to_host,
+                           .bytes_spilled = counters->bytes_spilled,
+                           .peak_device_bytes = counters->peak_device_bytes,
+                           .chunks = counters->chunks,
+                           .kernels_launched = counters->kernels_launched,
+                           .kernels_compiled = counters->kernels_compiled};
 }
 
 hr_status hr_table_export(hr_table *table, const char *const *names, struct ArrowArrayStream *out, hr_error *err) {

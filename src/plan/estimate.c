@@ -129,5 +129,6 @@ void hr_estimate_node(const hr_plan *plan, const hr_estimate *const *inputs, hr_
         known = plan->column_count;
     }
     for (size_t i = known; i < plan->column_count; i++)
-        out->columns[i] = (hr_column_estimate){fmax(out->rows, 1), out->rows, {.row_bytes = hr_type_width(plan->types[i])}};
+        out->columns[i] =
+            (hr_column_estimate){fmax(out->rows, 1), out->rows, {.row_bytes = hr_type_width(plan->types[i])}};
 }

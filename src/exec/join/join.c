@@ -1,5 +1,5 @@
-/* Joins. One side is built into a table, and the other streams past it. Where a row can match only once, the probe is one
- * more step of that side's pipeline; otherwise the pipeline is cut, and the next one runs over pairs of row ids. */
+/* Joins. One side is built into a table, and the other streams past it. Where a row can match only once, the probe is
+ * one more step of that side's pipeline; otherwise the pipeline is cut, and the next one runs over pairs of row ids. */
 #include "exec/join/pairs.h"
 #include "exec/join/probe.h"
 #include "exec/lower.h"
@@ -38,7 +38,8 @@ static bool tests_only(const join_state *join) {
 /* Whether rows of this side come out without a match. */
 static bool keeps_unmatched(const join_state *join, size_t side) {
     hr_join_kind kind = join->plan->join.kind;
-    return kind == HR_JOIN_FULL || (side == LEFT ? kind == HR_JOIN_LEFT || kind == HR_JOIN_ANTI : kind == HR_JOIN_RIGHT);
+    return kind == HR_JOIN_FULL ||
+           (side == LEFT ? kind == HR_JOIN_LEFT || kind == HR_JOIN_ANTI : kind == HR_JOIN_RIGHT);
 }
 
 static hr_leftovers leftovers_of(const join_state *join, size_t built) {
@@ -88,13 +89,17 @@ static hr_status build_table(join_state *join, hr_error *err) {
     size_t side = join->built;
     hr_pipeline *pipeline;
     HR_CHECK(hr_lower(join->query, join->plan->inputs[side], &join->input_demands[side], &pipeline, err));
-    hr_join_needs needs = {.nulls_equal = options->nulls_equal, .finds_rows = !tests_only(join) || side == LEFT,
-                           .lists_matches = !tests_only(join), .stable = options->order != HR_ORDER_ANY,
+    hr_join_needs needs = {.nulls_equal = options->nulls_equal,
+                           .finds_rows = !tests_only(join) || side == LEFT,
+                           .lists_matches = !tests_only(join),
+                           .stable = options->order != HR_ORDER_ANY,
                            .marks_matches = leftovers_of(join, side) != HR_NO_LEFTOVERS};
-    HR_CHECK(hr_join_table_build(pipeline, payload_of(join, side, pipeline), bind_keys(join, side, pipeline), &needs, &join->table, err));
+    HR_CHECK(hr_join_table_build(pipeline, payload_of(join, side, pipeline), bind_keys(join, side, pipeline), &needs,
+                                 &join->table, err));
     if (join->query->dry) {
         const hr_estimate *estimate = estimate_of(join, side);
-        join->table->unique = hr_estimate_unique(estimate, keys_of(join, side), options->key_count) || estimate->rows <= 1;
+        join->table->unique =
+            hr_estimate_unique(estimate, keys_of(join, side), options->key_count) || estimate->rows <= 1;
         if (options->key_count == 0) join->table->unique = estimate->rows <= 1;
         join->table->distinct_keys = (int64_t)pipeline->rows;
     }
@@ -103,7 +108,8 @@ static hr_status build_table(join_state *join, hr_error *err) {
 
 static double key_range(const join_state *join, size_t side) {
     const hr_expr *key = keys_of(join, side)[0];
-    const hr_column_facts *facts = key->kind == HR_EXPR_COLUMN ? &estimate_of(join, side)->columns[key->column].facts : NULL;
+    const hr_column_facts *facts =
+        key->kind == HR_EXPR_COLUMN ? &estimate_of(join, side)->columns[key->column].facts : NULL;
     return facts && facts->bounded ? (double)facts->high - (double)facts->low + 1 : 0;
 }
 
@@ -144,7 +150,8 @@ static void load_payload(const join_state *join, size_t side, const hr_column *s
     const hr_plan *input = join->plan->inputs[side];
     for (size_t i = 0, slot = 0; i < input->column_count; i++) {
         if (!is_payload(join, side, i)) continue;
-        columns_of(join, side, columns)[i] = hr_value_load(&join->query->graph, &stored[slot], input->types[i], &facts[slot], row);
+        columns_of(join, side, columns)[i] =
+            hr_value_load(&join->query->graph, &stored[slot], input->types[i], &facts[slot], row);
         slot++;
     }
 }
@@ -167,7 +174,8 @@ static hr_value *add_probe(const join_state *join, hr_pipeline *pipeline) {
 
 static hr_value *nullable_row(hr_graph *graph, hr_value *row, bool can_be_missing) {
     if (!can_be_missing) return row;
-    return hr_value_new(graph, &(hr_recipe){row->type, {.code = "$r = $0; ?r = $0 != HR_NO_ROW;", .adds_nulls = true}, HR_ARGS(row)});
+    return hr_value_new(
+        graph, &(hr_recipe){row->type, {.code = "$r = $0; ?r = $0 != HR_NO_ROW;", .adds_nulls = true}, HR_ARGS(row)});
 }
 
 static hr_status cut_into_pairs(const join_state *join, hr_pipeline **pipeline, hr_value *match, hr_value **columns,
@@ -175,7 +183,8 @@ static hr_status cut_into_pairs(const join_state *join, hr_pipeline **pipeline, 
     hr_graph *graph = &join->query->graph;
     hr_pipeline *probing = *pipeline;
     hr_values values = payload_of(join, join->probing, probing);
-    hr_pair_request request = {.column_count = values.count, .table = join->table, .leftovers = leftovers_of(join, join->built)};
+    hr_pair_request request = {
+        .column_count = values.count, .table = join->table, .leftovers = leftovers_of(join, join->built)};
     if (join->table->key_count) HR_GRAPH_PUSH(graph, values, match);
     HR_DESCRIBE(probing, tests_only(join) ? "mark the matches" : "list the matches");
     HR_CHECK(hr_materialize(probing, values, HR_AS_STORED, &request.input, err));
@@ -183,7 +192,8 @@ static hr_status cut_into_pairs(const join_state *join, hr_pipeline **pipeline, 
     const hr_column *probed;
     hr_source *pairs = hr_join_pairs(join->query, &request, &probed);
     if (!pairs) return hr_no_memory(err);
-    HR_CHECK(hr_pipeline_open(join->query, pairs, (hr_type[]){HR_TYPE(HR_UINT32), HR_TYPE(HR_UINT32)}, NULL, 2, pipeline, err));
+    HR_CHECK(hr_pipeline_open(join->query, pairs, (hr_type[]){HR_TYPE(HR_UINT32), HR_TYPE(HR_UINT32)}, NULL, 2,
+                              pipeline, err));
     HR_DESCRIBE(*pipeline, "read the rows that pipeline %d found", probing->number);
     hr_value *probe_row = nullable_row(graph, (*pipeline)->columns[0], request.leftovers != HR_NO_LEFTOVERS);
     hr_value *build_row = nullable_row(graph, (*pipeline)->columns[1], keeps_unmatched(join, join->probing));
@@ -197,8 +207,8 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
     hr_join_table *table = join->table;
     const hr_plan *input = join->plan->inputs[join->probing];
     HR_CHECK(hr_lower(join->query, input, &join->input_demands[join->probing], out, err));
-    HR_DESCRIBE(*out, "%s join: probe the table of pipeline %d, the %s side", kinds[join->plan->join.kind], table->pipeline,
-                join->built == LEFT ? "left" : "right");
+    HR_DESCRIBE(*out, "%s join: probe the table of pipeline %d, the %s side", kinds[join->plan->join.kind],
+                table->pipeline, join->built == LEFT ? "left" : "right");
     hr_value *match = add_probe(join, *out);
     hr_value **columns = HR_GRAPH_NEW(&join->query->graph, hr_value *, join->plan->column_count);
     if (!columns) return hr_no_memory(err);
@@ -214,8 +224,10 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
     return HR_OK;
 }
 
-hr_status hr_lower_join(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
-    join_state join = {query, plan, demand, {hr_input_demand(query, plan, demand, LEFT), hr_input_demand(query, plan, demand, RIGHT)}};
+hr_status hr_lower_join(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                        hr_error *err) {
+    join_state join = {
+        query, plan, demand, {hr_input_demand(query, plan, demand, LEFT), hr_input_demand(query, plan, demand, RIGHT)}};
     join.built = side_to_build(&join);
     join.probing = join.built == LEFT ? RIGHT : LEFT;
     HR_CHECK(build_table(&join, err));

@@ -26,8 +26,11 @@ static void count_pairs(pair_source *pairs) {
     hr_scope *scope = &pairs->scope;
     const hr_join_table *table = pairs->request.table;
     int64_t rows = pairs->chunk->rows;
-    pairs->args = (hr_join_pair_args){.starts = table->starts, .members = table->members, .matched = table->matched,
-                                      .row_count = (u32)rows, .build_row_count = (u32)table->rows};
+    pairs->args = (hr_join_pair_args){.starts = table->starts,
+                                      .members = table->members,
+                                      .matched = table->matched,
+                                      .row_count = (u32)rows,
+                                      .build_row_count = (u32)table->rows};
     if (table->key_count == 0) {
         pairs->pair_count = rows * table->rows;
         return;
@@ -81,7 +84,8 @@ static void write_pairs(hr_scope *scope, const pair_source *pairs, hr_chunk *chu
     u32 *probe_rows = hr_scope_new_column(scope, HR_TYPE(HR_UINT32), chunk->rows, false, &chunk->columns[0]).values;
     u32 *build_rows = hr_scope_new_column(scope, HR_TYPE(HR_UINT32), chunk->rows, false, &chunk->columns[1]).values;
     if (pairs->input_ended) {
-        hr_join_lone_args args = {pairs->leftover_rows, probe_rows, build_rows, (u32)pairs->next_pair, (u32)chunk->rows};
+        hr_join_lone_args args = {pairs->leftover_rows, probe_rows, build_rows, (u32)pairs->next_pair,
+                                  (u32)chunk->rows};
         HR_LAUNCH(scope, hr_join_write_lone_rows, chunk->rows, args);
         return;
     }
@@ -100,7 +104,8 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
         if (pairs->input_ended) return HR_OK;
         HR_CHECK(advance(pairs, err));
     }
-    hr_chunk *chunk = hr_chunk_new(2, hr_min(pairs->pair_count - pairs->next_pair, pairs->run->chunk_bytes / BYTES_PER_PAIR));
+    hr_chunk *chunk =
+        hr_chunk_new(2, hr_min(pairs->pair_count - pairs->next_pair, pairs->run->chunk_bytes / BYTES_PER_PAIR));
     if (!chunk) return hr_no_memory(err);
     hr_scope scope = hr_scope_open(pairs->run, err);
     write_pairs(&scope, pairs, chunk);
@@ -124,7 +129,8 @@ hr_source *hr_join_pairs(hr_query *query, const hr_pair_request *request, const 
     pair_source *pairs = HR_GRAPH_NEW(&query->graph, pair_source, 1);
     hr_column *current = HR_GRAPH_NEW(&query->graph, hr_column, request->column_count);
     if (!pairs || !current) return NULL;
-    *pairs = (pair_source){{.next = next_chunk, .close = close_source, .facts = row_ids}, query->run, *request, .columns = current};
+    *pairs = (pair_source){
+        {.next = next_chunk, .close = close_source, .facts = row_ids}, query->run, *request, .columns = current};
     *columns = current;
     return &pairs->source;
 }

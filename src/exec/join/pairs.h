@@ -1,5 +1,6 @@
-/* The source for a join that does not give exactly one row, or none, for each probing row. Its chunks are two columns of
- * row ids, of bounded length however the join multiplies its rows; the next pipeline loads through them what it needs. */
+/* The source for a join that does not give exactly one row, or none, for each probing row. Its chunks are two columns
+ * of row ids, of bounded length however the join multiplies its rows; the next pipeline loads through them what it
+ * needs. */
 #pragma once
 
 #include "exec/join/table.h"

@@ -29,7 +29,8 @@ static hr_value *probe_and_compare(hr_graph *graph, const hr_join_table *table, 
                                        "u64 hash = hr_mix($0), at = hash; u32 other = HR_NO_ROW;"
                                        " if (?0) do other = hr_join_candidate(&@0, hash, &at);"
                                        " while (other != HR_NO_ROW && !(true%s));"
-                                       " $r = other; ?r = other != HR_NO_ROW;", hr_writer_text(&same));
+                                       " $r = other; ?r = other != HR_NO_ROW;",
+                                       hr_writer_text(&same));
     graph->failed |= same.failed;
     hr_writer_free(&same);
     hr_function search = {.code = text, .nulls = HR_NULL_BY_CODE, .adds_nulls = true};
@@ -40,7 +41,8 @@ hr_value *hr_join_probe(hr_graph *graph, const hr_join_table *table, hr_value *c
     hr_value *code = hr_join_code(graph, table, keys);
     hr_parameter *index = HR_PARAMETER(graph, hr_join_index, &table->index);
     if (!table->exact) return probe_and_compare(graph, table, code, index, keys);
-    hr_function find = {.code = wants_row ? "?r = hr_join_find(&@0, $0, true, &$r);" : "?r = hr_join_find(&@0, $0, false, &$r);",
+    hr_function find = {.code = wants_row ? "?r = hr_join_find(&@0, $0, true, &$r);"
+                                          : "?r = hr_join_find(&@0, $0, false, &$r);",
                         .adds_nulls = true};
     return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), find, HR_ARGS(code), HR_PARAMETERS(index)});
 }

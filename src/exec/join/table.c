@@ -19,7 +19,8 @@ hr_value *hr_join_code(hr_graph *graph, const hr_join_table *table, hr_value *co
     if (table->exact) return hr_value_rank(graph, keys[0]);
     hr_value *code = hr_value_hash(graph, keys, table->key_count);
     for (size_t i = 0; i < table->key_count && !table->needs.nulls_equal; i++)
-        if (keys[i]->facts.nullable) code = hr_value_new(graph, &(hr_recipe){code->type, {.code = "$r = $0;"}, HR_ARGS(code, keys[i])});
+        if (keys[i]->facts.nullable)
+            code = hr_value_new(graph, &(hr_recipe){code->type, {.code = "$r = $0;"}, HR_ARGS(code, keys[i])});
     return code;
 }
 
@@ -36,7 +37,8 @@ static const hr_join_key *upload_keys(hr_scope *scope, hr_graph *graph, const hr
     }
     for (size_t i = 0; i < table->key_count; i++) {
         const hr_column *column = &table->columns[table->payload_count + 1 + i];
-        keys[i] = (hr_join_key){hr_scope_pin_column(scope, column), hr_type_is_text(column->type) ? 0 : (u64)hr_type_width(column->type)};
+        keys[i] = (hr_join_key){hr_scope_pin_column(scope, column),
+                                hr_type_is_text(column->type) ? 0 : (u64)hr_type_width(column->type)};
     }
     return hr_scope_put(scope, keys, (int64_t)(table->key_count * sizeof *keys));
 }
@@ -84,7 +86,8 @@ static void list_members_in_order(hr_scope *scope, hr_join_table *table, hr_buff
         return;
     }
     chunk->columns[0] = (hr_column){HR_TYPE(HR_UINT32), .values.buffer = hr_buffer_retain(representatives)};
-    hr_scope_copy(scope, table->members, hr_sort_rows(scope, chunk, &(hr_sort_column){0}, 1), table->rows * (int64_t)sizeof(u32));
+    hr_scope_copy(scope, table->members, hr_sort_rows(scope, chunk, &(hr_sort_column){0}, 1),
+                  table->rows * (int64_t)sizeof(u32));
     hr_chunk_free(chunk);
 }
 
@@ -119,8 +122,10 @@ static void build_index(hr_scope *scope, hr_query *query, hr_join_table *table) 
     hr_column *codes = &table->columns[table->payload_count];
     hr_device_column pinned = hr_scope_pin_column(scope, codes);
     hr_join_totals totals = {0};
-    hr_join_build_args args = {.index = {.high = UINT64_MAX, .codes = pinned.values}, .valid = pinned.valid,
-                               .totals = hr_scope_zeros(scope, sizeof totals), .row_count = (u32)table->rows};
+    hr_join_build_args args = {.index = {.high = UINT64_MAX, .codes = pinned.values},
+                               .valid = pinned.valid,
+                               .totals = hr_scope_zeros(scope, sizeof totals),
+                               .row_count = (u32)table->rows};
     if (table->exact) {
         HR_LAUNCH(scope, hr_join_bounds, table->rows, args);
         if (!hr_scope_download(scope, &totals, args.totals, sizeof totals)) return;
@@ -170,10 +175,12 @@ hr_status hr_join_table_build(hr_pipeline *pipeline, hr_values payload, hr_value
 
     hr_values values = payload;
     if (keys.count) HR_GRAPH_PUSH(graph, values, hr_join_code(graph, table, keys.items));
-    for (size_t i = 0; i < keys.count && !table->exact; i++) HR_GRAPH_PUSH(graph, values, hr_join_comparable(graph, keys.items[i]));
+    for (size_t i = 0; i < keys.count && !table->exact; i++)
+        HR_GRAPH_PUSH(graph, values, hr_join_comparable(graph, keys.items[i]));
     table->column_count = values.count;
     table->columns = HR_GRAPH_NEW(graph, hr_column, values.count);
-    HR_DESCRIBE(pipeline, "build a join table: %zu keys, %zu columns, about %.0f rows", keys.count, payload.count, pipeline->rows);
+    HR_DESCRIBE(pipeline, "build a join table: %zu keys, %zu columns, about %.0f rows", keys.count, payload.count,
+                pipeline->rows);
 
     hr_source *source;
     HR_CHECK(hr_materialize(pipeline, values, HR_COMPACT, &source, err));

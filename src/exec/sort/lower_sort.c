@@ -5,7 +5,8 @@
 static int64_t rows_wanted(const hr_query *query, const hr_plan *plan) {
     const hr_node *node = hr_query_node(query, plan);
     while (node->readers == 1 && node->reader->kind == HR_PLAN_PROJECT) node = hr_query_node(query, node->reader);
-    if (node->readers != 1 || node->reader->kind != HR_PLAN_SLICE || !hr_query_uses(query, HR_PASS_TOP_K)) return HR_ALL_ROWS;
+    if (node->readers != 1 || node->reader->kind != HR_PLAN_SLICE || !hr_query_uses(query, HR_PASS_TOP_K))
+        return HR_ALL_ROWS;
     int64_t offset = node->reader->slice.offset, length = node->reader->slice.length;
     return offset < 0 || length > HR_ALL_ROWS - offset ? HR_ALL_ROWS : offset + length;
 }
@@ -17,7 +18,8 @@ static size_t column_for(hr_graph *graph, hr_values *values, hr_value *value) {
     return values->count - 1;
 }
 
-hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
+hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                        hr_error *err) {
     hr_pipeline *input;
     hr_sort_column *keys = HR_GRAPH_NEW(&query->graph, hr_sort_column, plan->sort.key_count);
     if (!keys) return hr_no_memory(err);

@@ -53,7 +53,9 @@ HR_FN bool hr_join_same_key(const hr_join_key *key, u32 a, u32 b) {
     if (valid != hr_is_valid(key->column.valid, b)) return false;
     if (!valid) return true;
     const u8 *bytes = (const u8 *)key->column.values;
-    if (key->width) return hr_str_equal(hr_str(bytes + a * key->width, (u32)key->width), hr_str(bytes + b * key->width, (u32)key->width));
+    if (key->width)
+        return hr_str_equal(hr_str(bytes + a * key->width, (u32)key->width),
+                            hr_str(bytes + b * key->width, (u32)key->width));
     const hr_view *views = (const hr_view *)bytes;
     return hr_str_equal(hr_view_text(views + a, key->column.heap), hr_view_text(views + b, key->column.heap));
 }
@@ -85,7 +87,8 @@ HR_KERNEL(hr_join_represent, hr_join_build_args) {
             duplicates += representative != row;
         }
         if (args->representatives) args->representatives[row] = representative;
-        if (args->places && representative != HR_NO_ROW) args->places[row] = hr_atomic_add_u32(args->counts + representative, 1);
+        if (args->places && representative != HR_NO_ROW)
+            args->places[row] = hr_atomic_add_u32(args->counts + representative, 1);
     }
     hr_add_to_counter(&args->totals->duplicates, duplicates);
 }

@@ -41,7 +41,8 @@ HR_KERNEL(hr_join_write_pairs, hr_join_pair_args) {
         } else {
             row = args->starts ? hr_join_row_of_pair(args->sums, args->row_count, pair) : (u32)pair;
             if (hr_is_valid(args->valid, row)) build_row = args->matches[row];
-            if (args->starts && build_row != HR_NO_ROW) build_row = args->members[args->starts[build_row] + pair - args->sums[row]];
+            if (args->starts && build_row != HR_NO_ROW)
+                build_row = args->members[args->starts[build_row] + pair - args->sums[row]];
         }
         args->probe_rows[i] = row;
         args->build_rows[i] = build_row;

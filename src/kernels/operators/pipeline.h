@@ -9,7 +9,7 @@ HR_FN u32 hr_row_or_code(const hr_device_column *column, u32 row) {
     return column->encoding == HR_PLAIN ? row : hr_load_code(column->codes, column->code_width, row);
 }
 
-HR_FN i128 hr_join_words(u64 low, u64 high) {
+HR_FN i128 hr_wide_of_words(u64 low, u64 high) {
     return (i128)((u128)high << 64 | low);
 }
 

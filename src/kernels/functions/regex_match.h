@@ -107,7 +107,7 @@ HR_FN bool hr_is_name_byte(u32 byte) {
 }
 
 /* Writes `value` with $name and ${name} replaced by the groups of `match`, and $$ by a dollar sign. */
-HR_FN void hr_put_expanded(hr_output *out, str value, str text, str compiled, hr_span match) {
+HR_FN void hr_put_expanded(hr_text_writer *out, str value, str text, str compiled, hr_span match) {
     for (u32 at = 0; at < value.size;) {
         u32 byte = value.bytes[at++], end = at;
         u32 braced = byte == '$' && at < value.size && value.bytes[at] == '{';
@@ -128,7 +128,7 @@ HR_FN void hr_put_expanded(hr_output *out, str value, str text, str compiled, hr
 
 /* Replaces the first `limit` matches, or all of them if it is negative. */
 HR_SLOW_FN str hr_regex_replace(const hr_launch_state *launch, str text, str compiled, str value, i64 limit) {
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         hr_span match = hr_no_span();
         u32 copied = 0;
@@ -141,5 +141,5 @@ HR_SLOW_FN str hr_regex_replace(const hr_launch_state *launch, str text, str com
         if (count == 0) return text;
         hr_put_text(&out, hr_str_between(text, copied, text.size));
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }

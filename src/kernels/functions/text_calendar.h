@@ -36,7 +36,7 @@ HR_FN void hr_fill_fields(i32 *fields, i32 days, i64 nanoseconds) {
     fields[HR_FIELD_NANOSECOND] = (i32)(nanoseconds % 1000000000);
 }
 
-HR_FN void hr_put_field(hr_output *out, hr_format_item item, i32 value) {
+HR_FN void hr_put_field(hr_text_writer *out, hr_format_item item, i32 value) {
     u32 width = item.width, number = (u32)(value < 0 ? -value : value);
     if (item.form == HR_FORM_BYTE) {
         hr_put_byte(out, item.detail);
@@ -66,12 +66,12 @@ HR_SLOW_FN str hr_print_instant(const hr_launch_state *launch, i32 days, i64 nan
     const hr_format_item *items = (const hr_format_item *)format.bytes;
     i32 fields[HR_FIELD_COUNT];
     hr_fill_fields(fields, days, nanoseconds);
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do
         for (u32 i = 0; i < format.size / sizeof(hr_format_item); i++)
             hr_put_field(&out, items[i], fields[items[i].field]);
     while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* Polars reads a text in up to two ways. The rigid way wants every field at its full width, every byte as the format

@@ -9,7 +9,7 @@ HR_SLOW_FN u32 hr_char_properties(str properties, u32 code) {
     return runs[hr_last_at_most(runs, properties.size / 4, 1, ((code + 1) << HR_CHAR_PROPERTY_BITS) - 1)];
 }
 
-HR_SLOW_FN void hr_put_mapped(hr_output *out, str mapping, u32 code) {
+HR_SLOW_FN void hr_put_mapped(hr_text_writer *out, str mapping, u32 code) {
     u32 count = mapping.size / sizeof(hr_case_run);
     u32 index = hr_last_at_most((const u32 *)mapping.bytes, count, sizeof(hr_case_run) / 4, code);
     const hr_case_run *run = (const hr_case_run *)mapping.bytes + index;
@@ -31,11 +31,11 @@ HR_FN str hr_flip_ascii_case(const hr_launch_state *launch, str text, u32 first)
 
 HR_SLOW_FN str hr_uppercase(const hr_launch_state *launch, str text, str upper) {
     if (hr_is_ascii(text)) return hr_flip_ascii_case(launch, text, 'a');
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do
         for (u32 at = 0; at < text.size;) hr_put_mapped(&out, upper, hr_next_char(text, &at));
     while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* Whether the first character that case does not ignore, going one way from `at`, has case. */
@@ -48,7 +48,7 @@ HR_FN bool hr_meets_cased(str text, u32 at, bool forwards, str properties) {
 }
 
 /* Lowers the character at `start`. A capital sigma has a form of its own at the end of a word. */
-HR_SLOW_FN void hr_put_lowered(hr_output *out, str text, u32 start, str lower, str properties) {
+HR_SLOW_FN void hr_put_lowered(hr_text_writer *out, str text, u32 start, str lower, str properties) {
     u32 end = start, code = hr_next_char(text, &end);
     if (code == 0x3A3 && hr_meets_cased(text, start, false, properties) && !hr_meets_cased(text, end, true, properties))
         code = 0x3C2;
@@ -61,17 +61,17 @@ HR_SLOW_FN str hr_lowercase(const hr_launch_state *launch, str text, bool blockw
     u32 hidden = 0;
     while (blockwise && text.size - hidden >= 16 && hr_is_ascii(hr_str(text.bytes + hidden, 16))) hidden += 16;
     str rest = hr_str_between(text, hidden, text.size);
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         for (u32 at = 0; at < hidden; at++) hr_put_mapped(&out, lower, text.bytes[at]);
         for (u32 at = 0; at < rest.size; hr_next_char(rest, &at)) hr_put_lowered(&out, rest, at, lower, properties);
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* Maps with `initial` each character that does not follow a letter, and lowers the others. */
 HR_SLOW_FN str hr_titlecase(const hr_launch_state *launch, str text, str initial, str lower, str properties) {
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         bool in_word = false;
         for (u32 at = 0; at < text.size;) {
@@ -86,5 +86,5 @@ HR_SLOW_FN str hr_titlecase(const hr_launch_state *launch, str text, str initial
             in_word = code < 0x80 ? is_letter : (hr_char_properties(properties, code) & HR_CHAR_ALPHABETIC) != 0;
         }
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }

@@ -6,7 +6,7 @@
 
 /* Replaces the first `limit` matches, or all of them if it is negative. */
 HR_SLOW_FN str hr_replace_text(const hr_launch_state *launch, str text, str needle, str value, i64 limit) {
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         u32 copied = 0, from = 0;
         for (i64 count = 0; count != limit; count++) {
@@ -20,14 +20,14 @@ HR_SLOW_FN str hr_replace_text(const hr_launch_state *launch, str text, str need
         if (from == 0) return text;
         hr_put_text(&out, hr_str_between(text, copied, text.size));
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* Inserts the character `fill` at byte `place`, as often as takes the text's `length` up to `wanted`. */
 HR_SLOW_FN str hr_pad_text(const hr_launch_state *launch, str text, u32 place, u32 fill, u32 length, u64 wanted) {
     if (wanted <= length) return text;
     u64 count = wanted - length;
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     hr_put_char(&out, fill);
     out.size = count > HR_MAX_TEXT_SIZE ? count : text.size + count * out.size;
     if (hr_start_writing(&out, launch)) {
@@ -35,7 +35,7 @@ HR_SLOW_FN str hr_pad_text(const hr_launch_state *launch, str text, u32 place, u
         for (; count > 0; count--) hr_put_char(&out, fill);
         hr_put_text(&out, hr_str_between(text, place, text.size));
     }
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* The first character of `fill`, or a space if it has none. */
@@ -50,7 +50,7 @@ HR_FN str hr_fill_with_zeros(const hr_launch_state *launch, str text, u32 length
 }
 
 /* One part of a list; *started says whether another came before. */
-HR_FN void hr_put_separated(hr_output *out, str separator, str part, bool *started) {
+HR_FN void hr_put_separated(hr_text_writer *out, str separator, str part, bool *started) {
     if (*started) hr_put_text(out, separator);
     hr_put_text(out, part);
     *started = true;

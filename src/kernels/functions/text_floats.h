@@ -48,7 +48,7 @@ HR_FN u64 hr_shortest_digits(u64 mantissa, i32 exponent, bool lopsided, str powe
 
 /* Writes `digits` units of ten to the `power`: with a point alone if the first digit's own power is from `least` to
  * `greatest`, and otherwise with an exponent. */
-HR_FN void hr_put_float_digits(hr_output *out, u64 digits, i32 power, i32 least, i32 greatest) {
+HR_FN void hr_put_float_digits(hr_text_writer *out, u64 digits, i32 power, i32 least, i32 greatest) {
     i32 count = (i32)hr_count_digits(digits), first_power = power + count - 1;
     bool plain = first_power >= least && first_power <= greatest;
     i32 places = plain ? -power : count - 1;
@@ -76,7 +76,7 @@ HR_SLOW_FN str hr_print_float(const hr_launch_state *launch, u64 bits, i32 fract
         digits = hr_shortest_digits(mantissa, exponent, fraction == 0 && biased > 1, powers, &power);
         for (; digits % 10 == 0; digits /= 10) power++;
     }
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         if (bits >> (fraction_bits + exponent_bits) && !is_nan) hr_put_byte(&out, '-');
         if (biased == special)
@@ -84,7 +84,7 @@ HR_SLOW_FN str hr_print_float(const hr_launch_state *launch, u64 bits, i32 fract
         else
             hr_put_float_digits(&out, digits, power, is_wide ? -5 : -6, is_wide ? 15 : 12);
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* A point halfway between two Float64 has at most 768 digits. */

@@ -4,19 +4,19 @@
 #include "kernels/functions/text_output.h"
 
 HR_SLOW_FN str hr_print_integer(const hr_launch_state *launch, u64 bits, bool negative) {
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do {
         if (negative) hr_put_byte(&out, '-');
         hr_put_digits(&out, negative ? 0 - bits : bits, 1);
     } while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 HR_FN str hr_print_boolean(const hr_launch_state *launch, bool value) {
-    hr_output out = hr_new_output();
+    hr_text_writer out = hr_new_text_writer();
     do hr_put_packed(&out, value ? 0x65757274ull /* true */ : 0x65736C6166ull /* false */);
     while (hr_start_writing(&out, launch));
-    return hr_output_text(out);
+    return hr_written_text(out);
 }
 
 /* Divides in 32-bit pieces, since a GPU has no division of 128 bits. Gives the remainder. */

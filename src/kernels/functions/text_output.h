@@ -1,9 +1,9 @@
 /* Computing text. The same code runs twice: first to measure the result, then to write it.
  *
- *     hr_output out = hr_new_output();
+ *     hr_text_writer out = hr_new_text_writer();
  *     do hr_put_text(&out, text);
  *     while (hr_start_writing(&out, launch));
- *     return hr_output_text(out);
+ *     return hr_written_text(out);
  */
 #pragma once
 
@@ -13,12 +13,12 @@
 typedef struct {
     u8 *bytes; /* NULL while measuring */
     u64 size;
-} hr_output;
+} hr_text_writer;
 
 #define HR_MAX_TEXT_SIZE 0x7FFFFFFFull
 
-HR_FN hr_output hr_new_output(void) {
-    hr_output out;
+HR_FN hr_text_writer hr_new_text_writer(void) {
+    hr_text_writer out;
     out.bytes = 0;
     out.size = 0;
     return out;
@@ -26,7 +26,7 @@ HR_FN hr_output hr_new_output(void) {
 
 /* True once, after measuring, if there is something to write and room for it. Text too long for a view asks for more
  * scratch space than any device has, so that the query fails. */
-HR_FN bool hr_start_writing(hr_output *out, const hr_launch_state *launch) {
+HR_FN bool hr_start_writing(hr_text_writer *out, const hr_launch_state *launch) {
     if (out->bytes || out->size == 0) return false;
     if (out->size <= HR_MAX_TEXT_SIZE)
         out->bytes = hr_scratch(launch, (u32)out->size);
@@ -36,27 +36,27 @@ HR_FN bool hr_start_writing(hr_output *out, const hr_launch_state *launch) {
     return out->bytes != 0;
 }
 
-HR_FN str hr_output_text(hr_output out) {
+HR_FN str hr_written_text(hr_text_writer out) {
     return hr_str(out.bytes, (u32)out.size);
 }
 
-HR_FN void hr_put_byte(hr_output *out, u32 byte) {
+HR_FN void hr_put_byte(hr_text_writer *out, u32 byte) {
     if (out->bytes) out->bytes[out->size] = (u8)byte;
     out->size++;
 }
 
 /* The bytes of `word`, lowest first, up to the first zero. */
-HR_FN void hr_put_packed(hr_output *out, u64 word) {
+HR_FN void hr_put_packed(hr_text_writer *out, u64 word) {
     for (; word; word >>= 8) hr_put_byte(out, (u32)word);
 }
 
-HR_FN void hr_put_text(hr_output *out, str text) {
+HR_FN void hr_put_text(hr_text_writer *out, str text) {
     if (out->bytes)
         for (u32 at = 0; at < text.size; at++) out->bytes[out->size + at] = text.bytes[at];
     out->size += text.size;
 }
 
-HR_FN void hr_put_char(hr_output *out, u32 code) {
+HR_FN void hr_put_char(hr_text_writer *out, u32 code) {
     u32 more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     hr_put_byte(out, more ? 0xFF80u >> more | code >> (6 * more) : code);
     while (more-- > 0) hr_put_byte(out, 0x80 | (code >> (6 * more) & 0x3F));
@@ -69,7 +69,7 @@ HR_FN u32 hr_count_digits(u64 value) {
 }
 
 /* At least `width` digits, with zeros in front. */
-HR_FN void hr_put_digits(hr_output *out, u64 value, u32 width) {
+HR_FN void hr_put_digits(hr_text_writer *out, u64 value, u32 width) {
     u32 count = hr_count_digits(value);
     if (count < width) count = width;
     if (out->bytes)

@@ -86,10 +86,11 @@ static const hr_expr *apply_parts(const hr_call *call, hr_writer *parts, hr_null
     const char *code =
         parts->failed
             ? hr_builder_fail(call->builder, HR_NO_MEMORY, "out of host memory")
-            : hr_builder_format(call->builder,
-                                "hr_output out = hr_new_output(); do {%s } while (hr_start_writing(&out, $launch)); "
-                                "$r = hr_output_text(out);",
-                                hr_writer_text(parts));
+            : hr_builder_format(
+                  call->builder,
+                  "hr_text_writer out = hr_new_text_writer(); do {%s } while (hr_start_writing(&out, $launch)); "
+                  "$r = hr_written_text(out);",
+                  hr_writer_text(parts));
     hr_writer_free(parts);
     return apply_code(call, code, nulls);
 }

@@ -3,12 +3,12 @@
 
 #include "kernels/functions/float.h"
 
-HR_FN u128 hr_wide_of_words(u64 high, u64 low) {
+HR_FN u128 hr_unsigned_pair(u64 high, u64 low) {
     return (u128)high << 64 | low;
 }
 
 HR_FN u128 hr_multiply_words(u64 a, u64 b) {
-    return hr_wide_of_words(hr_mul_high_u64(a, b), a * b);
+    return hr_unsigned_pair(hr_mul_high_u64(a, b), a * b);
 }
 
 typedef struct {
@@ -21,7 +21,7 @@ HR_FN hr_u256 hr_multiply_wide(u128 a, u128 b) {
     u128 other_middle = hr_multiply_words((u64)a, (u64)(b >> 64)) + (u64)middle;
     hr_u256 product;
     product.high = hr_multiply_words((u64)(a >> 64), (u64)(b >> 64)) + (middle >> 64) + (other_middle >> 64);
-    product.low = hr_wide_of_words((u64)other_middle, (u64)low);
+    product.low = hr_unsigned_pair((u64)other_middle, (u64)low);
     return product;
 }
 
@@ -34,7 +34,7 @@ typedef struct {
 HR_FN hr_division hr_divide_by_word(hr_u256 dividend, u64 divisor) {
     u32 shift = hr_leading_zeros_u64(divisor);
     u64 scaled = divisor << shift;
-    u64 rest = (u64)(hr_wide_of_words((u64)dividend.high, (u64)(dividend.low >> 64)) << shift >> 64);
+    u64 rest = (u64)(hr_unsigned_pair((u64)dividend.high, (u64)(dividend.low >> 64)) << shift >> 64);
     u128 digits = dividend.low << shift;
     for (u32 step = 0; step < 4; step++) {
         u128 part = (u128)rest << 32 | digits >> 96;

@@ -34,7 +34,10 @@ ROUNDS_INTEGERS_EXACTLY = RELEASE >= (2, 2)
 CHECKS_UNIT_CHANGES = POLARS_2
 CHECKS_DURATION_TOTALS = RELEASE >= (2, 2)
 
-# mean_horizontal adds integers as floats, and sum_horizontal gives even a single Decimal precision 38.
+# A Decimal is cast to an integer by dropping its fraction. Before, it was rounded half to even.
+TRUNCATES_DECIMALS_TO_INTEGERS = POLARS_2
+
+# Horizontal sums and means add 8- and 16-bit integers as Int64, and even a single Decimal's sum has precision 38.
 WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
 
 

@@ -65,6 +65,9 @@ static const hr_expr *resolve_clock_int32(const hr_call *call) {
 static const hr_expr *resolve_weekday(const hr_call *call) {
     hr_type type = call->args[0]->type;
     if (!is_instant(type)) return hr_call_reject(call);
+    /* As in Polars, counting from the first Monday wraps for the four least dates. */
+    if (type.id == HR_DATE)
+        return hr_call_code(call, HR_TYPE(HR_INT8), "$r = (i8)(((i32)((u32)$0 - 4) %% 7 + 7) %% 7 + 1);");
     return hr_call_code(call, HR_TYPE(HR_INT8), "$r = (i8)hr_weekday(hr_floor_divide($0, %" PRId64 "ll));",
                         hr_ticks_per_day(type));
 }

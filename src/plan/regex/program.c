@@ -42,7 +42,17 @@ static bool weigh(emitter *self, const hr_node *node) {
 
 static uint32_t emit(emitter *self, const hr_node *node, uint32_t next);
 
-/* x* is built as (x+)?, which keeps the order of preference right when x can be empty. */
+static bool can_be_empty(const hr_node *node) {
+    if (node->kind == HR_NODE_CHARS) return false;
+    if (node->kind == HR_NODE_REPEAT && node->min == 0) return true;
+    bool needs_all = node->kind != HR_NODE_CHOICE;
+    for (size_t i = 0; i < node->children.count; i++)
+        if (can_be_empty(node->children.items[i]) != needs_all) return !needs_all;
+    return needs_all;
+}
+
+/* Where x can be empty, x* is built as (x+)?, which keeps the order of preference right. Elsewhere it is one fork, as in
+ * Rust: inside a loop that can be empty, which forks a thread has already passed decides the match. */
 static uint32_t emit_repeat(emitter *self, const hr_node *node, uint32_t next) {
     const hr_node *body = node->children.items[0];
     uint32_t entry = next, required = node->min;
@@ -50,7 +60,7 @@ static uint32_t emit_repeat(emitter *self, const hr_node *node, uint32_t next) {
         uint32_t loop = new_fork(self);
         entry = emit(self, body, loop);
         set_fork(self, loop, entry, next, node->lazy);
-        if (required == 0) return set_fork(self, new_fork(self), entry, next, node->lazy);
+        if (required == 0) return can_be_empty(body) ? set_fork(self, new_fork(self), entry, next, node->lazy) : loop;
         required--;
     } else {
         for (uint32_t i = node->min; i < node->max && self->job->status == HR_OK; i++) {
@@ -71,13 +81,28 @@ static const hr_node *first_open_part(const hr_node *node) {
     return part;
 }
 
+static bool have_other_chars(const hr_syntax *syntax, const hr_node *a, const hr_node *b) {
+    hr_char_set a_set = syntax->sets.items[a->value], b_set = syntax->sets.items[b->value];
+    return a_set.count != b_set.count ||
+           (a_set.count && memcmp(a_set.items, b_set.items, a_set.count * sizeof *a_set.items) != 0);
+}
+
+/* Whether two sequences part ways within the single characters that start them. */
+static bool start_apart(const hr_syntax *syntax, const hr_node *a, const hr_node *b) {
+    for (size_t i = 0; i < a->children.count && i < b->children.count; i++) {
+        const hr_node *a_item = a->children.items[i], *b_item = b->children.items[i];
+        if (a_item->kind == HR_NODE_ASSERTION && b_item->kind == HR_NODE_ASSERTION) continue;
+        if (a_item->kind != HR_NODE_CHARS || b_item->kind != HR_NODE_CHARS) return false;
+        if (have_other_chars(syntax, a_item, b_item)) return true;
+    }
+    return false;
+}
+
 static bool surely_differ(const hr_syntax *syntax, const hr_node *a, const hr_node *b) {
     if (a->kind != HR_NODE_REPEAT || b->kind != HR_NODE_REPEAT) return false;
     const hr_node *a_body = a->children.items[0], *b_body = b->children.items[0];
     if (a_body->kind != HR_NODE_CHARS || b_body->kind != HR_NODE_CHARS) return false;
-    hr_char_set a_set = syntax->sets.items[a_body->value], b_set = syntax->sets.items[b_body->value];
-    return a->min != b->min || a->max != b->max || a_set.count != b_set.count ||
-           (a_set.count && memcmp(a_set.items, b_set.items, a_set.count * sizeof *a_set.items) != 0);
+    return a->min != b->min || a->max != b->max || have_other_chars(syntax, a_body, b_body);
 }
 
 /* Rust rewrites x*a|x*b as x*(?:a|b), which prefers other matches. It does so when every alternative is a sequence and
@@ -88,6 +113,7 @@ static bool may_share_open_start(const hr_syntax *syntax, const hr_node *choice)
         const hr_node *branch = choice->children.items[i], *part = first_open_part(branch);
         if (!part || (part->kind == HR_NODE_REPEAT && branch->children.count == 1 && branch->children.items[0] == part))
             return false;
+        if (start_apart(syntax, choice->children.items[0], branch)) return false;
         if (first && surely_differ(syntax, first, part)) return false;
         first = part;
     }

@@ -57,6 +57,8 @@ def require_utc(value: Value, what: str) -> Value:
 def alike(context: Context, *values: Value) -> list[Value]:
     """Gives untyped nulls the dtype of the others. Any other coercion is a cast in Polars' plan."""
     dtype = next((value.dtype for value in values if not value.is_untyped_null), pl.Null())
+    if {value.dtype for value in values} == {pl.Boolean(), pl.Float64()}:  # a plan has no cast for `flag * 1.5`
+        return [context.cast(value, pl.Float64) for value in values]
     if isinstance(dtype, pl.Decimal) and any(value.dtype not in (dtype, pl.Null) for value in values):
         # Polars coerces by declared dtypes, which can hide that one side was computed with precision 38.
         dtype = pl.Decimal(38, dtype.scale)
@@ -65,6 +67,12 @@ def alike(context: Context, *values: Value) -> list[Value]:
     if any(value.dtype != dtype and not value.is_untyped_null for value in values):
         decline(f"an operation on {' and '.join(str(value.dtype) for value in values)}")
     return [context.cast(value, dtype) for value in values]
+
+
+def refuse_null_columns(call: Call) -> None:
+    """Polars raises for some operators on a column of the type Null."""
+    if any(arg.is_untyped_null and not arg.is_literal for arg in call.args):
+        decline(f"{call.name} of a column of Null")
 
 
 @functools.cache

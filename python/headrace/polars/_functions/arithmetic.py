@@ -4,7 +4,7 @@ import polars as pl
 
 from headrace.polars import _versions
 from headrace.polars._functions import Call, Context, Value, decline, function
-from headrace.polars._functions._operands import alike, as_float, convert
+from headrace.polars._functions._operands import alike, as_float, convert, refuse_null_columns
 from headrace.polars._functions.durations import temporal_arithmetic
 from headrace.polars._functions.maths import divide_floats, reciprocal
 
@@ -63,6 +63,7 @@ def arithmetic(context: Context, name: str, left: Value, right: Value) -> Value:
 
 @function(*_NAMES, time_zones=True)
 def _operator(context: Context, call: Call) -> Value:
+    refuse_null_columns(call)
     return arithmetic(context, _NAMES[call.name], *call.args)
 
 

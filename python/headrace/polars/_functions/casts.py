@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, caster, decline, function
 from headrace.polars._functions._operands import convert
 
@@ -11,20 +12,23 @@ def _float_to_decimal(context: Context, value: Value, dtype: pl.Decimal, mode: C
     precision = dtype.precision or 38
     size = context.call("abs", context.cast(value, pl.Float64))
     convertible = context.call("lt", size, context.literal(float(10**precision), pl.Float64))
-    result = context.cast(value, dtype, CastMode.OR_NULL)
+    result = context.if_else(convertible, context.cast(value, dtype, CastMode.OR_NULL), context.literal(None, dtype))
     fits = context.call("or", context.call("not", convertible), context.call("is_not_null", result))
+    if mode == CastMode.STRICT:
+        message = context.literal(f"conversion from {value.dtype} to {dtype} failed", pl.String)
+        result = context.call("require_convertible", result, convertible, message)
     message = context.literal(f"decimal precision {precision} can't fit a value's digits", pl.String)
-    result = context.call("require", result, fits, message)
-    if mode != CastMode.STRICT:
-        return result
-    message = context.literal(f"conversion from {value.dtype} to {dtype} failed", pl.String)
-    return context.call("require_convertible", result, convertible, message)
+    return context.call("require", result, fits, message)
 
 
 @caster
 def _cast_number(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value | None:
     if value.dtype.is_float() and isinstance(dtype, pl.Decimal):
         return _float_to_decimal(context, value, dtype, mode)
+    if value.dtype.is_decimal() and dtype.is_integer() and _versions.TRUNCATES_DECIMALS_TO_INTEGERS:
+        return context.cast(context.call("truncate", value), dtype, mode)
+    if dtype == pl.Binary and (value.dtype.is_integer() or value.dtype.is_float() or value.dtype == pl.Boolean):
+        return context.cast(context.cast(value, pl.String), dtype)
     return convert(context, value, dtype, mode) if value.dtype.is_numeric() and dtype.is_float() else None
 
 

@@ -1,5 +1,6 @@
 """Sums, means and extremes across the columns of a row."""
 
+import functools
 from collections.abc import Sequence
 
 import polars as pl
@@ -21,7 +22,15 @@ def _add_up(context: Context, terms: Sequence[Value]) -> Value:
     return arithmetic(context, "add", left, right)
 
 
+def _is_small_integer(terms: Sequence[Value]) -> bool:
+    dtypes = [term.dtype for term in terms if term.dtype != pl.Boolean]
+    are_integers = bool(dtypes) and all(dtype.is_integer() for dtype in dtypes)
+    return are_integers and functools.reduce(supertype, dtypes) in (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
+
+
 def _sum(context: Context, terms: Sequence[Value], ignore_nulls: bool) -> Value:
+    if _versions.WIDENS_HORIZONTAL_SUMS and _is_small_integer(terms):
+        terms = [context.cast(term, pl.Int64) for term in terms]
     if ignore_nulls:
         zeros = [context.literal("" if term.dtype == pl.String else 0, term.dtype) for term in terms]
         terms = [context.call("coalesce", term, zero) for term, zero in zip(terms, zeros, strict=True)]
@@ -49,8 +58,6 @@ def _mean_horizontal(context: Context, call: Call) -> Value:
         decline(f"mean_horizontal of {', '.join(str(term.dtype) for term in terms)}")
     if len(terms) == 1:
         return terms[0] if terms[0].dtype.is_decimal() else as_float(context, terms[0])
-    if _versions.WIDENS_HORIZONTAL_SUMS and kinds == {"plain"}:
-        terms = [context.cast(term, call.dtype) for term in terms]
     total = as_float(context, _sum(context, terms, call.options[0]))
     count = _add_up(context, [context.cast(context.call("is_not_null", term), pl.UInt32) for term in terms])
     mean = context.call("divide", total, context.cast(count, total.dtype))

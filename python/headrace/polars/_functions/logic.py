@@ -3,7 +3,7 @@
 import polars as pl
 
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function, operator
-from headrace.polars._functions._operands import alike, as_float
+from headrace.polars._functions._operands import alike, as_float, refuse_null_columns, ticks
 
 _COMPARISONS = {
     "Operator.Eq": "eq",
@@ -33,9 +33,8 @@ def _compare(context: Context, name: str, left: Value, right: Value) -> Value:
     kinds = {type(left.dtype), type(right.dtype)}
     if kinds == {pl.Decimal}:
         return context.call(name, left, right)
-    if kinds in ({pl.Date, pl.Int32}, {pl.Datetime, pl.Int64}, {pl.Duration, pl.Int64}, {pl.Time, pl.Int64}):
-        held = left.dtype if left.dtype.is_integer() else right.dtype
-        return context.call(name, context.cast(left, held), context.cast(right, held))
+    if kinds & {pl.Date, pl.Datetime, pl.Duration, pl.Time} and kinds & {pl.Int32, pl.Int64}:
+        return context.call(name, ticks(context, left), ticks(context, right))
     return context.call(name, *alike(context, left, right))
 
 
@@ -64,6 +63,7 @@ def _is_close(context: Context, call: Call) -> Value:
 
 @operator("And", "Or", "Xor")
 def _bitwise(context: Context, call: Call) -> Value:
+    refuse_null_columns(call)
     left, right = alike(context, *call.args)
     return context.call(call.name.removeprefix("Operator.").lower(), left, right, dtype=left.dtype)
 

@@ -32,7 +32,8 @@ def as_string(context: Context, call: Call, value: Value) -> Value:
 
 
 def _strings(context: Context, call: Call) -> list[Value]:
-    if call.args[0].is_untyped_null:
+    needs_typed = call.args if call.name.endswith(("Prefix", "Suffix", "CountMatches")) else call.args[:1]
+    if any(arg.is_untyped_null for arg in needs_typed):
         decline(f"{call.name} of Null")
     return [as_string(context, call, arg) for arg in call.args]
 
@@ -105,6 +106,8 @@ def _replace(context: Context, call: Call) -> Value:
     spelling = pattern.literal("str.replace with a pattern")
     if spelling is None or (value.is_literal and value.literal("a value") is None):
         decline("str.replace with a null pattern or value")
+    if text.is_literal and not value.is_literal:
+        decline("str.replace of a literal by a column")
     has_no_syntax = not set(spelling) & set(string.punctuation)
     if count == 0 or (count > 1 and not (value.is_literal and (is_fixed or has_no_syntax))):
         decline(f"this str.replace with n={count}")

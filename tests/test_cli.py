@@ -62,6 +62,7 @@ def test_run_gives_a_script_its_arguments_its_folder_and_headrace(tmp_path, devi
         ("run absent.py", "no script at absent.py"),
         ("bench pdsh --scale 0", "expected a number"),
         ("bench pdsh --queries 3-1", "expected query numbers"),
+        ("bench join --mode files,warm", "first-run,files,resident"),
         ("bench join --engines spark", "polars,duckdb,headrace"),
     ],
 )
@@ -75,7 +76,7 @@ def test_bad_arguments_are_explained(capsys, arguments, message):
     ("argument", "message"),
     [
         ("--queries=11", "from 1 to 10"),
-        ("--answers=absent", "no answer for query 1"),
+        ("--answers=absent", "q1.parquet does not exist"),
         ("--plot=absent/chart.png", "folder does not exist"),
         ("--device-limit=plenty", "device_limit"),
     ],
@@ -85,17 +86,33 @@ def test_bench_stops_early_on_bad_settings(bench, capsys, argument, message):
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("mode", "timed_passes"), [("files", 2), ("resident", 1), ("first-run", 1)])
-def test_bench_modes(bench, capsys, mode, timed_passes):
-    status, results = bench(f"--mode={mode}")
+def test_bench_modes(bench, capsys):
+    status, results = bench("--mode=files,resident,first-run")
     assert status == 0
-    assert "Every answer is right" in capsys.readouterr().out
-    first = results["queries"]["1"]["headrace"]
-    assert len(first["times"]) == timed_passes
-    assert (first["counters"]["kernels_compiled"] > 0) == (mode == "first-run")
-    assert mode == "resident" or first["counters"]["bytes_to_device"] > 0
-    totals = results["total_seconds"]
-    assert results["speedup"] == pytest.approx(totals["polars"] / totals["headrace"])
+    assert capsys.readouterr().out.count("Every answer is right") == 3
+    rates = results["link_bytes_per_second"]
+    for mode, timed_passes in [("files", 2), ("resident", 1), ("first-run", 1)]:
+        report = results["modes"][mode]
+        first = report["queries"]["1"]
+        counters = first["headrace"]["counters"]
+        assert len(first["headrace"]["times"]) == timed_passes
+        assert (counters["kernels_compiled"] > 0) == (mode == "first-run")
+        assert (counters["bytes_read"] > 0) == (mode != "resident")
+        floor = counters["bytes_to_device"] / rates["to_device"] + counters["bytes_to_host"] / rates["to_host"]
+        assert first["floor_seconds"] == pytest.approx(floor)
+        totals = report["total_seconds"]
+        assert report["speedup"] == pytest.approx(totals["polars"] / totals["headrace"])
+
+
+def test_bench_measures_the_overhead(tmp_path, capsys):
+    assert cli.main(["bench", "overhead", f"--json={tmp_path}/overhead.json"]) == 0
+    results = json.loads((tmp_path / "overhead.json").read_text())
+    assert results["import_seconds"] > 0
+    assert {name: list(times) for name, times in results["query_seconds"].items()} == {
+        "memory": ["polars", "headrace"],
+        "Parquet": ["polars", "headrace"],
+    }
+    assert "10,000 rows" in capsys.readouterr().out
 
 
 def test_bench_without_a_gpu_says_that_it_uses_the_cpu_backend(tmp_path):
@@ -110,13 +127,15 @@ def test_bench_without_a_gpu_says_that_it_uses_the_cpu_backend(tmp_path):
 
 def test_a_wrong_answer_fails_the_run_but_not_the_other_queries(bench, tmp_path, capsys):
     answers = tmp_path / "answers"
-    assert bench(f"--save-answers={answers}", f"--answers={answers}")[0] == 0
+    assert bench(f"--save-answers={answers}")[0] == 0
+    assert bench(f"--answers={answers}", "--rows=3000")[0] == 2
+    assert "q1.parquet is the answer for" in capsys.readouterr().err
     pl.read_parquet(answers / "q1.parquet").with_columns(pl.col("len") + 1).write_parquet(answers / "q1.parquet")
     status, results = bench(f"--answers={answers}")
     assert status == 1
     assert "query 1 wrong: len differs" in capsys.readouterr().out
-    assert results["queries"]["6"]["headrace"]["seconds"] > 0
-    assert results["speedup"] is None
+    assert results["modes"]["files"]["queries"]["6"]["headrace"]["seconds"] > 0
+    assert results["modes"]["files"]["speedup"] is None
 
 
 def test_a_query_that_raises_is_reported(bench, monkeypatch):
@@ -126,7 +145,7 @@ def test_a_query_that_raises_is_reported(bench, monkeypatch):
     monkeypatch.setattr(_runners, "_collect", decline)
     status, results = bench()
     assert status == 1
-    assert [each["headrace"]["problem"] for each in results["queries"].values()] == [
+    assert [each["headrace"]["problem"] for each in results["modes"]["files"]["queries"].values()] == [
         "failed: UnsupportedError: no joins today"
     ] * 2
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from ._suite import BenchError
 
 # Polars runs first, since its answers are the reference.
 ENGINES = ("polars", "duckdb", "headrace")
+# In this order, no mode meets device memory that an earlier one still holds.
+MODES = ("first-run", "files", "resident")
 
 
 def require(package: str) -> None:
@@ -44,11 +47,11 @@ def _query_numbers(text: str) -> list[int]:
     return sorted(numbers)
 
 
-def _engine_names(text: str) -> list[str]:
+def _some_of(choices: tuple[str, ...], text: str) -> list[str]:
     names = text.split(",")
-    if not set(names) <= set(ENGINES):
-        raise argparse.ArgumentTypeError(f"expected some of {','.join(ENGINES)}, not {text!r}")
-    return [name for name in ENGINES if name in names]
+    if not set(names) <= set(choices):
+        raise argparse.ArgumentTypeError(f"expected some of {','.join(choices)}, not {text!r}")
+    return [name for name in choices if name in names]
 
 
 def _common_options() -> argparse.ArgumentParser:
@@ -56,19 +59,20 @@ def _common_options() -> argparse.ArgumentParser:
     add = common.add_argument
     add(
         "--mode",
-        choices=["files", "resident", "first-run"],
-        default="files",
-        help="read the files every time (default), keep the tables in memory, or start with no kernel compiled",
+        type=partial(_some_of, MODES),
+        default=["files"],
+        metavar="LIST",
+        help="files: read them every time (default); resident: keep the tables in memory; first-run: compile afresh",
     )
     add("--compression", choices=["snappy", "zstd"], default="snappy", help="of the Parquet files (default: snappy)")
     add("--queries", type=_query_numbers, metavar="LIST", help="such as 1,6,10-12 (default: all)")
-    add("--engines", type=_engine_names, metavar="LIST", help=f"default: {','.join(ENGINES)}")
+    add("--engines", type=partial(_some_of, ENGINES), metavar="LIST", help=f"default: {','.join(ENGINES)}")
     add("--repeats", type=_count, default=3, metavar="N", help="timed passes, of which the best counts (default: 3)")
     add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
     add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
     add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
     add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
-    add("--save-answers", type=Path, metavar="DIR", help="first store Polars' answers, for --answers")
+    add("--save-answers", type=Path, metavar="DIR", help="store Polars' answers for --answers, and check against them")
     add("--json", type=Path, metavar="FILE", help="save the results")
     add("--plot", type=Path, metavar="FILE", help="save a chart, as .png, .svg or .pdf")
     return common
@@ -85,3 +89,8 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
     for name, about in (("groupby", "from 100 groups to one for each row"), ("join", "right sides of three sizes")):
         suite = suites.add_parser(name, parents=parents, help=about)
         suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")
+
+    overhead = suites.add_parser("overhead", help="what the import costs, and a query that is left to Polars")
+    overhead.add_argument("--rows", type=_count, default=10_000, help="default: 10000")
+    overhead.add_argument("--json", type=Path, metavar="FILE", help="save the results")
+    overhead.set_defaults(plot=None)

@@ -4,9 +4,10 @@ import argparse
 import dataclasses
 from importlib.util import find_spec
 
-from . import _groupby, _join, _machine, _pdsh, _report
+from . import _groupby, _join, _machine, _overhead, _pdsh, _report
 from ._arguments import ENGINES, require
-from ._measure import Judge, measure, save_answers
+from ._link import Link
+from ._measure import Judge, measure, save_answers, warm_page_cache
 from ._progress import say
 from ._runners import find_device
 from ._suite import BenchError, Suite
@@ -14,23 +15,33 @@ from ._suite import BenchError, Suite
 
 def run(arguments: argparse.Namespace) -> int:
     """Returns the exit status. Mistakes in the arguments are found before the slow work starts."""
-    engines = _engines(arguments.engines)
     _check_outputs(arguments)
+    if arguments.suite == "overhead":
+        return _overhead.run(arguments.rows, arguments.json)
+    engines = _engines(arguments.engines)
     options = {"device": arguments.device, "device_limit": arguments.device_limit}
     device = options["device"] = find_device(options) if "headrace" in engines else None
 
     suite = _suite(arguments)
     if arguments.save_answers:
         save_answers(suite, arguments.save_answers)
-    outcomes = measure(suite, engines, arguments.mode, arguments.repeats, options, Judge(suite, arguments.answers))
+    judge = Judge(suite, arguments.answers or arguments.save_answers)
+    warm_page_cache(suite)
+    link = Link.measure(device, max(suite.paths(), key=lambda path: path.stat().st_size)) if device else None
+    setting = _report.Setting(suite, arguments.repeats, device, link, _machine.describe(engines))
 
-    report = _report.Report(suite, arguments.mode, arguments.repeats, device, _machine.describe(engines), outcomes)
-    _report.show(report)
-    if arguments.json:
-        _report.save_json(report, arguments.json)
+    # Each mode is shown and saved as it ends, so that an interrupted run keeps what it measured.
+    reports = []
+    for mode, outcomes in measure(suite, engines, arguments.mode, arguments.repeats, options, judge):
+        reports.append(_report.Report(setting, mode, outcomes))
+        if len(reports) == 1:
+            _report.show_setting(setting)
+        _report.show(reports[-1])
+        if arguments.json:
+            _report.save_json(setting, reports, arguments.json)
     if arguments.plot:
-        _report.save_plot(report, arguments.plot)
-    return 1 if report.problems() else 0
+        _report.save_plot(reports, arguments.plot)
+    return 1 if any(report.problems() for report in reports) else 0
 
 
 def _engines(chosen: list[str] | None) -> list[str]:

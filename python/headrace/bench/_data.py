@@ -32,21 +32,22 @@ def table_files(folder: Path, tables: Iterable[str]) -> dict[str, str]:
     return {table: f"{glob.escape(str(folder.resolve()))}/part-*/{table}.parquet" for table in tables}
 
 
+def part_folder(folder: Path, index: int) -> Path:
+    return folder / f"part-{index:04}"
+
+
 def generate(folder: Path, parts: int, write_part: Callable[[int, Path], None]) -> None:
     """Calls `write_part(index, empty_folder)` for each part that `folder` lacks."""
 
-    def finished(index: int) -> Path:
-        return folder / f"part-{index:04}"
-
     def missing() -> list[int]:
-        return [index for index in range(parts) if not finished(index).exists()]
+        return [index for index in range(parts) if not part_folder(folder, index).exists()]
 
     def write(index: int) -> None:
         unfinished = folder / f"unfinished-{index:04}"
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir()
         write_part(index, unfinished)
-        unfinished.rename(finished(index))
+        unfinished.rename(part_folder(folder, index))
 
     if not missing():
         return
@@ -59,7 +60,7 @@ def generate(folder: Path, parts: int, write_part: Callable[[int, Path], None]) 
             ThreadPoolExecutor(max(1, usable_cores() // _CORES_PER_PART)) as pool,
         ):
             for index, _ in zip(indices, pool.map(write, indices), strict=True):
-                advance(f"part {index + 1} of {parts}")
+                advance(f"{index + 1}/{parts}")
 
 
 def generate_rows(

@@ -1,10 +1,11 @@
 """Runs a suite on each engine, pass by pass, and checks every answer."""
 
-import glob
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,8 @@ from ._runners import Runner
 from ._suite import BenchError, Suite
 
 Mode = Literal["files", "resident", "first-run"]
+
+_ORIGIN = "headrace.bench"  # a key in the footer of the answers that `save_answers` writes
 
 
 @dataclass
@@ -44,29 +47,46 @@ class Judge:
         self._suite = suite
         self._stored = stored
         self._references: dict[int, Reference] = {}
-        for number in suite.queries if stored else ():
-            if stored and not (file := _answer_file(stored, number)).is_file():
-                raise BenchError(f"there is no answer for query {number}: {file} does not exist")
+        self._rounded = {
+            number for number in suite.queries if stored and not _is_from_polars(suite, _answer_file(stored, number))
+        }
 
     def difference(self, engine: str, number: int, answer: pl.DataFrame) -> str | None:
         query = self._suite.queries[number]
         if number not in self._references:
             if self._stored:
-                rows = pl.read_parquet(_answer_file(self._stored, number))
+                rows = pl.read_parquet(_answer_file(self._stored, number), glob=False)
                 rows.columns = query.frame(self._suite.scan()).collect_schema().names()
             elif engine == "polars" and query.limit is None:
                 rows = answer  # saves a run, which at a large scale takes minutes
             else:
                 rows = _reference_rows(self._suite, number)
             self._references[number] = Reference(rows, query.order, query.limit)
-        return self._references[number].difference(answer, self._strictness(engine))
+        return self._references[number].difference(answer, self._strictness(engine, number in self._rounded))
 
-    def _strictness(self, engine: str) -> _answers.Strictness:
-        if self._suite.settings.get("prices") == "decimal" and (self._stored or engine == "duckdb"):
+    def _strictness(self, engine: str, rounded: bool) -> _answers.Strictness:
+        if self._suite.settings.get("prices") == "decimal" and (rounded or engine == "duckdb"):
             return _answers.SQL_DECIMALS
-        if self._stored:
+        if rounded:
             return _answers.TO_THE_CENT
         return _answers.SAME_VALUES if engine == "duckdb" else _answers.LIKE_POLARS
+
+
+def _origin(suite: Suite) -> str:
+    return json.dumps({name: value for name, value in suite.settings.items() if name != "compression"})
+
+
+def _is_from_polars(suite: Suite, file: Path) -> bool:
+    """Whether `save_answers` wrote the file. Any other is taken for a published answer, which is rounded."""
+    if not file.is_file():
+        raise BenchError(f"an answer is missing: {file} does not exist")
+    try:
+        origin = pl.read_parquet_metadata(file).get(_ORIGIN)
+    except pl.exceptions.ComputeError as error:
+        raise BenchError(f"cannot read the answer {file}: {error}") from error
+    if origin not in (None, _origin(suite)):
+        raise BenchError(f"{file} is the answer for {origin}, not for {_origin(suite)}")
+    return origin is not None
 
 
 def _answer_file(folder: Path, number: int) -> Path:
@@ -81,39 +101,42 @@ def save_answers(suite: Suite, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with steps(f"Saving Polars' answers in {folder}", len(suite.queries)) as advance:
         for number in suite.queries:
-            _reference_rows(suite, number).write_parquet(_answer_file(folder, number))
-            advance(f"query {number}")
+            rows = _reference_rows(suite, number)
+            rows.write_parquet(_answer_file(folder, number), metadata={_ORIGIN: _origin(suite)})
+            advance(f"q{number}")
 
 
 def measure(
-    suite: Suite, engines: list[str], mode: Mode, repeats: int, options: Mapping[str, Any], judge: Judge
-) -> Outcomes:
+    suite: Suite, engines: list[str], modes: list[Mode], repeats: int, options: Mapping[str, Any], judge: Judge
+) -> Iterator[tuple[Mode, Outcomes]]:
     """`options` are those of Headrace's engine. The engines run one after another, each with the machine to itself."""
 
-    def schedule(engine: str) -> tuple[AbstractContextManager[Runner], int, int]:
-        """The runner, its passes to warm up, and its timed passes."""
+    @cache  # two modes compare with the same runs on files
+    def run_peer(engine: str, in_memory: bool) -> dict[int, Outcome]:
+        open_peer = _runners.open_polars if engine == "polars" else _runners.open_duckdb
+        return _run_passes(suite, engine, judge, open_peer(suite, in_memory), 0, repeats)
+
+    def run(engine: str, mode: Mode) -> dict[int, Outcome]:
         if engine != "headrace":
-            open_peer = _runners.open_polars if engine == "polars" else _runners.open_duckdb
-            return open_peer(suite, in_memory=mode == "resident"), 0, repeats
-        if mode == "first-run":
-            return _runners.open_headrace_afresh(suite, {**options, "cache": False}), 0, 1
-        if mode == "resident":
-            return _runners.open_headrace(suite, {**options, "cache": True}), 2, 1
-        return _runners.open_headrace(suite, {**options, "cache": False}), 1, repeats
+            return run_peer(engine, mode == "resident")
+        open_headrace = _runners.open_headrace_afresh if mode == "first-run" else _runners.open_headrace
+        warm_ups, timed = {"first-run": (0, 1), "files": (1, repeats), "resident": (2, 1)}[mode]
+        runner = open_headrace(suite, {**options, "cache": mode == "resident"})
+        return _run_passes(suite, engine, judge, runner, warm_ups, timed)
 
-    _warm_page_cache(suite)
-    return {engine: _run_passes(suite, engine, judge, *schedule(engine)) for engine in engines}
+    for mode in modes:
+        yield mode, {engine: run(engine, mode) for engine in engines}
 
 
-def _warm_page_cache(suite: Suite) -> None:
-    def read(path: str) -> None:
+def warm_page_cache(suite: Suite) -> None:
+    def read(path: Path) -> None:
         buffer = bytearray(1 << 20)
-        with Path(path).open("rb", buffering=0) as file:
+        with path.open("rb", buffering=0) as file:
             while file.readinto(buffer):
                 pass
 
     with ThreadPoolExecutor(usable_cores()) as pool:
-        list(pool.map(read, (path for files in suite.files.values() for path in glob.glob(files))))  # noqa: PTH207
+        list(pool.map(read, suite.paths()))
 
 
 def _run_passes(
@@ -129,18 +152,20 @@ def _run_passes(
             result = run(suite.queries[number])
         except (Exception, pl.exceptions.PanicException) as error:
             outcome.problem = f"failed: {type(error).__name__}: {error}"
-            return outcome.problem
+            return "FAILED"
         if difference := judge.difference(engine, number, result.rows):
             outcome.problem = f"wrong: {difference}"
-            return outcome.problem
+            return "WRONG"
         outcome.rows, outcome.counters = result.rows.height, result.counters
         if counts:
             outcome.times.append(result.seconds)
-        return f"{result.seconds * 1000:.1f} ms" + ("" if counts else " (warming up)")
+        return f"{result.seconds * 1000:.1f}"
 
-    passes = warm_ups + timed
-    with steps(f"Running {engine}", passes * len(outcomes)) as advance, runner as run:
-        for index in range(passes):
-            for number in outcomes:
-                advance(f"pass {index + 1} of {passes}, query {number}: {run_query(run, number, index >= warm_ups)}")
+    with runner as run:
+        for index in range(warm_ups + timed):
+            counts = index >= warm_ups
+            title = f"{engine}, pass {index + 1} of {warm_ups + timed}{'' if counts else ', warming up'} (ms)"
+            with steps(title, len(outcomes)) as advance:
+                for number in outcomes:
+                    advance(f"q{number}={run_query(run, number, counts)}")
     return outcomes

@@ -12,7 +12,7 @@ from typing import Literal
 import polars as pl
 
 from . import _pdsh_queries as bodies
-from ._data import Compression, generate, table_files
+from ._data import Compression, generate, part_folder, table_files
 from ._suite import BenchError, Body, Query, Suite, read_statements
 
 Prices = Literal["float", "decimal"]
@@ -23,9 +23,17 @@ _SCALE_PER_PART = 2.5  # about 1 GB; tpchgen-cli takes a second to start, so sma
 
 def suite(data: Path, scale: float, prices: Prices = "float", compression: Compression = "snappy") -> Suite:
     """Generates under `data` whatever is not there yet."""
-    folder = data / f"pdsh-{scale:g}-{prices}-{compression}"
+    folder, snappy = (data / f"pdsh-{scale:g}-{prices}-{codec}" for codec in (compression, "snappy"))
     parts = math.ceil(scale / _SCALE_PER_PART)
-    generate(folder, parts, partial(_write_part, scale, prices, compression, parts))
+
+    def write_part(index: int, part: Path) -> None:
+        if prices == "float" and (twin := part_folder(snappy, index)).exists():  # far cheaper than generating it
+            for file in twin.iterdir():
+                _rewrite_with_floats(file, part / file.name, compression)
+        else:
+            _generate_part(scale, prices, compression, parts, index, part)
+
+    generate(folder, parts, write_part)
     return Suite(
         f"PDS-H at scale {scale:g}, {'Float64' if prices == 'float' else 'Decimal'} prices, {compression}",
         table_files(folder, _TABLES),
@@ -67,7 +75,9 @@ def _queries(scale: float) -> dict[int, Query]:
     }
 
 
-def _write_part(scale: float, prices: Prices, compression: Compression, parts: int, index: int, folder: Path) -> None:
+def _generate_part(
+    scale: float, prices: Prices, compression: Compression, parts: int, index: int, folder: Path
+) -> None:
     """Decimal files stay as tpchgen-cli wrote them. Polars rewrites them for Float64."""
     raw = folder / "raw"
     codec = "ZSTD(3)" if (prices, compression) == ("decimal", "zstd") else "SNAPPY"
@@ -81,9 +91,13 @@ def _write_part(scale: float, prices: Prices, compression: Compression, parts: i
         if prices == "decimal":
             file.rename(target)
         else:
-            table = pl.scan_parquet(file, glob=False).with_columns(pl.selectors.decimal().cast(pl.Float64))
-            table.sink_parquet(target, compression=compression, engine="streaming")
+            _rewrite_with_floats(file, target, compression)
     shutil.rmtree(raw)
+
+
+def _rewrite_with_floats(source: Path, target: Path, compression: Compression) -> None:
+    table = pl.scan_parquet(source, glob=False).with_columns(pl.selectors.decimal().cast(pl.Float64))
+    table.sink_parquet(target, compression=compression, engine="streaming")
 
 
 def _find_generator() -> str:

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and a line for each step in a pipe."""
+"""Progress on standard error: a bar on a terminal, and in a pipe a line that grows with each step."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,16 +8,19 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def say(text: str, end: str = "\n") -> None:
+    print(text, end=end, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def steps(title: str, count: int) -> Iterator[Callable[[str], None]]:
     """Gives a function to call with a few words on each step that ends."""
     if not sys.stderr.isatty():
-        say(title)
-        yield lambda text: say(f"  {text}")
+        say(f"{title}:", end="")
+        try:
+            yield lambda text: say(f" {text}", end="")
+        finally:
+            say("")
         return
     columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn()
     # No refreshing thread: it would compete with the engine that is being timed.

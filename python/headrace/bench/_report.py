@@ -2,19 +2,26 @@
 
 import json
 import sys
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ._link import Link
 from ._measure import Mode, Outcomes
 from ._suite import Suite
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _PEER_NAMES = {"polars": "Polars", "duckdb": "DuckDB"}
 _COLOURS = {"headrace": "#0b7a75", "polars": "#8a94a6", "duckdb": "#e0b040"}
+_LINK_HEADINGS = {"bytes_to_device": "MB in", "bytes_to_host": "MB out"}
 _LARGE_RESULT = 1_000_000
 _MODES = {
     "files": "Every engine reads the files from the page cache. Best of {repeats}, with kernels already compiled.",
@@ -24,16 +31,28 @@ _MODES = {
 
 
 @dataclass(frozen=True)
-class Report:
+class Setting:
+    """What the modes of one run have in common."""
+
     suite: Suite
-    mode: Mode
     repeats: int
-    device: str | None  # None if Headrace did not run
+    device: str | None  # None, as is the link, if Headrace does not run
+    link: Link | None
     machine: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Report:
+    setting: Setting
+    mode: Mode
     outcomes: Outcomes
 
+    @property
+    def numbers(self) -> list[int]:
+        return list(self.setting.suite.queries)
+
     def name(self, engine: str) -> str:
-        return _PEER_NAMES.get(engine) or f"Headrace ({'CPU backend' if self.device == 'cpu' else 'GPU'})"
+        return _PEER_NAMES.get(engine) or f"Headrace ({'CPU backend' if self.setting.device == 'cpu' else 'GPU'})"
 
     def total(self, engine: str, numbers: Collection[int]) -> float | None:
         """None unless every one of these queries gave the right answer."""
@@ -48,9 +67,18 @@ class Report:
         """The engines that Headrace is compared with."""
         return [engine for engine in self.outcomes if engine != "headrace" and "headrace" in self.outcomes]
 
-    def against_faster_peer(self) -> tuple[str, float] | None:
-        ratios = {peer: ratio for peer in self.peers() if (ratio := self.speedup(peer, self.suite.queries))}
+    def against_faster_peer(self, numbers: Collection[int]) -> tuple[str, float] | None:
+        ratios = {peer: ratio for peer in self.peers() if (ratio := self.speedup(peer, numbers))}
         return min(ratios.items(), key=lambda item: item[1], default=None)
+
+    def counters(self, numbers: Collection[int]) -> Counter[str]:
+        """Headrace's, summed."""
+        return sum((Counter(self.outcomes["headrace"][number].counters) for number in numbers), Counter[str]())
+
+    def floor(self, numbers: Collection[int]) -> float | None:
+        """The least time in which the link could have moved what Headrace moved."""
+        link = self.setting.link
+        return link.floor_seconds(self.counters(numbers)) if link and self.total("headrace", numbers) else None
 
     def problems(self) -> list[str]:
         return [
@@ -63,7 +91,7 @@ class Report:
 
 def _totals(report: Report) -> dict[str, list[int]]:
     """Large results are also totalled apart, since moving them to the host takes most of their time."""
-    numbers = list(report.suite.queries)
+    numbers = report.numbers
     large = [n for n in numbers if any((each[n].rows or 0) > _LARGE_RESULT for each in report.outcomes.values())]
     small = [number for number in numbers if number not in large]
     return ({"small results": small, "large results": large} if small and large else {}) | {"total": numbers}
@@ -75,8 +103,9 @@ def _cells(report: Report, numbers: list[int]) -> list[str]:
 
     cells = [cell(report.total(engine, numbers), "{:,.1f}", 1000, "FAILED") for engine in report.outcomes]
     cells += [cell(report.speedup(peer, numbers), "{:.2f}x") for peer in report.peers()]
-    if ours := report.outcomes.get("headrace"):
-        cells.append(cell(sum(ours[number].counters.get("bytes_to_device", 0) for number in numbers), "{:,.1f}", 1e-6))
+    if "headrace" in report.outcomes:
+        cells += [cell(report.counters(numbers)[name], "{:,.1f}", 1e-6) for name in _LINK_HEADINGS]
+        cells.append(cell(report.floor(numbers), "{:,.1f}", 1000))
     return cells
 
 
@@ -85,57 +114,71 @@ def _table(report: Report) -> Table:
     headings = [f"{report.name(engine)} ms" for engine in report.outcomes]
     headings += [f"vs {report.name(peer)}" for peer in report.peers()]
     if "headrace" in report.outcomes:
-        headings.append("MB to device")
+        headings += [*_LINK_HEADINGS.values(), "Floor ms"]
     for heading in headings:
         table.add_column(heading, justify="right")
-    for number, query in report.suite.queries.items():
+    for number, query in report.setting.suite.queries.items():
         table.add_row(f"{number} {query.about}", *_cells(report, [number]))
     for title, numbers in _totals(report).items():
         table.add_row(title, *_cells(report, numbers), style="bold")
     return table
 
 
-def show(report: Report) -> None:
-    print(report.suite.title, _MODES[report.mode].format(repeats=report.repeats), sep="\n")
-    for name, value in report.machine.items():
+def show_setting(setting: Setting) -> None:
+    print(setting.suite.title)
+    for name, value in setting.machine.items():
         print(f"  {name}: {value}")
+    if link := setting.link:
+        print(f"  link: {link.to_device / 1e9:.1f} GB/s in from the page cache, {link.to_host / 1e9:.1f} GB/s out")
+
+
+def show(report: Report) -> None:
+    print(f"\n{_MODES[report.mode].format(repeats=report.setting.repeats)}")
     Console(width=None if sys.stdout.isatty() else 200).print(_table(report))
-    if comparison := report.against_faster_peer():
+    if comparison := report.against_faster_peer(report.numbers):
         peer, ratio = comparison
         print(f"In total, Headrace runs at {ratio:.2f}x the speed of the faster peer, {report.name(peer)}.")
-    if report.device == "cpu":
+        lowest, number = min((each[1], n) for n in report.numbers if (each := report.against_faster_peer([n])))
+        print(f"Its lowest ratio to the faster peer is {lowest:.2f}x, on query {number}.")
+    if report.setting.device == "cpu":
         print("These are not GPU times: the CPU backend is there for testing, not for speed.")
-    print("\n".join(report.problems()) or "Every answer is right.")
+    print("\n".join(report.problems()) or "Every answer is right.", flush=True)
 
 
-def save_json(report: Report, path: Path) -> None:
-    peer, ratio = report.against_faster_peer() or (None, None)
-    document = {
-        **report.suite.settings,
-        "mode": report.mode,
-        "repeats": report.repeats,
-        "device": report.device,
-        "machine": report.machine,
-        "total_seconds": {engine: report.total(engine, report.suite.queries) for engine in report.outcomes},
+def _as_json(report: Report) -> dict[str, object]:
+    peer, ratio = report.against_faster_peer(report.numbers) or (None, None)
+    return {
+        "total_seconds": {engine: report.total(engine, report.numbers) for engine in report.outcomes},
+        "floor_seconds": report.floor(report.numbers),
         "faster_peer": peer,
         "speedup": ratio,
         "queries": {
             number: {
-                engine: {"seconds": each[number].seconds, **asdict(each[number])}
-                for engine, each in report.outcomes.items()
+                "floor_seconds": report.floor([number]),
+                **{
+                    engine: {"seconds": each[number].seconds, **asdict(each[number])}
+                    for engine, each in report.outcomes.items()
+                },
             }
-            for number in report.suite.queries
+            for number in report.numbers
         },
+    }
+
+
+def save_json(setting: Setting, reports: Sequence[Report], path: Path) -> None:
+    document = {
+        **setting.suite.settings,
+        "repeats": setting.repeats,
+        "device": setting.device,
+        "machine": setting.machine,
+        "link_bytes_per_second": setting.link and asdict(setting.link),
+        "modes": {report.mode: _as_json(report) for report in reports},
     }
     path.write_text(json.dumps(document, indent=1) + "\n")
 
 
-def save_plot(report: Report, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(11, 4), layout="constrained")
-    axes = figure.subplots()
-    numbers = list(report.suite.queries)
+def _draw(report: Report, axes: "Axes") -> None:
+    numbers = report.numbers
     width = 0.8 / len(report.outcomes)
     for slot, (engine, outcomes) in enumerate(report.outcomes.items()):
         total = report.total(engine, numbers)
@@ -147,7 +190,16 @@ def save_plot(report: Report, path: Path) -> None:
             label=f"{report.name(engine)}: " + ("incomplete" if total is None else f"{total:.2f} s in all"),
         )
     axes.set_xticks(range(len(numbers)), map(str, numbers))
-    axes.set(title=f"{report.suite.title} ({report.mode})", xlabel="Query", ylabel="Milliseconds (lower is better)")
+    axes.set(title=f"{report.setting.suite.title} ({report.mode})", xlabel="Query", ylabel="ms (lower is better)")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    axes.margins(y=0.15)  # room for the legend
+    axes.legend(frameon=False, loc="upper left", ncols=len(report.outcomes))
+
+
+def save_plot(reports: Sequence[Report], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 3.5 * len(reports)), layout="constrained")
+    for row, report in enumerate(reports, start=1):
+        _draw(report, figure.add_subplot(len(reports), 1, row))
     figure.savefig(path, dpi=150)

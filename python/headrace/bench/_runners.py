@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 
 import headrace as hr
+from headrace._native import COUNTERS
 
 from ._progress import say
 from ._suite import Query, Suite
@@ -28,8 +29,6 @@ class Timed:
 
 
 Runner = Callable[[Query], Timed]
-
-_COUNTERS = ("bytes_to_device", "bytes_to_host", "peak_device_bytes", "kernels_launched", "kernels_compiled")
 
 
 def _timed(compute: Callable[[], pl.DataFrame]) -> Timed:
@@ -66,7 +65,7 @@ def open_duckdb(suite: Suite, in_memory: bool) -> Iterator[Runner]:
 def _collect(frame: pl.LazyFrame, engine: Callable[[], hr.Engine]) -> Timed:
     """The engine is made on first use, so that starting it counts as part of the first query."""
     timed = _timed(lambda: frame.collect(engine=engine()))
-    return Timed(timed.rows, timed.seconds, {name: getattr(engine().last_run, name) for name in _COUNTERS})
+    return Timed(timed.rows, timed.seconds, {name: getattr(engine().last_run, name) for name in COUNTERS})
 
 
 def _make_engine(**options: Any) -> hr.Engine:
@@ -75,8 +74,8 @@ def _make_engine(**options: Any) -> hr.Engine:
 
 @contextmanager
 def open_headrace(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
-    engine = _make_engine(**options)
-    yield lambda query: _collect(query.frame(suite.scan()), lambda: engine)
+    engine, tables = _make_engine(**options), suite.scan()
+    yield lambda query: _collect(query.frame(tables), lambda: engine)
 
 
 _engine_of_this_process = cache(_make_engine)
@@ -92,32 +91,21 @@ def _use_empty_caches(folder: str) -> None:
 
 
 @contextmanager
-def _new_process() -> Iterator[ProcessPoolExecutor]:
-    """A process that has started no device and compiled no kernel."""
+def open_headrace_afresh(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
+    """Runs the queries in a process that has started no device and compiled no kernel."""
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _use_empty_caches, (folder,)) as process,
     ):
-        yield process
-
-
-@contextmanager
-def open_headrace_afresh(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
-    with _new_process() as process:
         yield lambda query: process.submit(_collect_in_new_process, query.frame(suite.scan()), options).result()
 
 
-def _try_device(options: Mapping[str, Any]) -> tuple[str, list[str]]:
+def find_device(options: Mapping[str, Any]) -> str:
+    """The device on which Headrace runs with these options, or the error that it raises."""
     engine = _make_engine(**options)
     with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         pl.LazyFrame({"x": [0]}).collect(engine=engine)
-    return (engine.last_run and engine.last_run.device) or "cpu", [str(warning.message) for warning in caught]
-
-
-def find_device(options: Mapping[str, Any]) -> str:
-    """The device on which Headrace runs with these options, or the error that it raises. This process stays cold."""
-    with _new_process() as process:
-        device, notes = process.submit(_try_device, options).result()
-    for note in notes:
-        say(note)
-    return device
+    for warning in caught:
+        say(str(warning.message))
+    return (engine.last_run and engine.last_run.device) or "cpu"

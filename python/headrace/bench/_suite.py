@@ -1,8 +1,10 @@
 """What a benchmark suite is: tables of Parquet files, and queries over them in Polars and in SQL."""
 
+import glob
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import resources
+from pathlib import Path
 
 import polars as pl
 
@@ -43,6 +45,9 @@ class Suite:
 
     def scan(self) -> Tables:
         return {name: pl.scan_parquet(files) for name, files in self.files.items()}
+
+    def paths(self) -> list[Path]:
+        return [Path(path) for files in self.files.values() for path in glob.glob(files)]  # noqa: PTH207
 
 
 def sort_columns(order: tuple[str, ...]) -> list[str]:

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(headrace VERSION 0.1.0 LANGUAGES C)
 
-option(HEADRACE_TESTS "Build the C tests (needs cmocka)" OFF)
+option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -39,6 +39,10 @@ install(TARGETS headrace LIBRARY DESTINATION headrace)
 install(FILES include/headrace.h DESTINATION headrace/include)
 
 if(HEADRACE_TESTS)
+  add_executable(revenue examples/revenue.c)
+  target_include_directories(revenue PRIVATE include)
+  target_link_libraries(revenue headrace)
+
   enable_testing()
   add_library(headrace_static STATIC $<TARGET_OBJECTS:headrace_objects>)
   target_include_directories(headrace_static PUBLIC include src)

@@ -49,7 +49,6 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help='run a Python script in which engine="gpu" means Headrace')
     run.add_argument("script", type=Path)
     run.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the script")
-    run.set_defaults(action=_run)
 
     bench = commands.add_parser("bench", help="time Headrace against Polars and DuckDB, and check every answer")
     _arguments.add_suites(bench)
@@ -61,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status. What a script raises is left alone, so that its traceback is shown."""
     parser = _parser()
     arguments = parser.parse_args(argv)
-    if arguments.action is _run:
+    if arguments.command == "run":
         if not arguments.script.is_file():
             parser.error(f"there is no script at {arguments.script}")
         return _run(arguments)

@@ -46,11 +46,10 @@ def run(rows: int, json_path: Path | None) -> int:
 def _compare(query: pl.LazyFrame) -> dict[str, float]:
     """The engines take turns, so that a change in the machine's load touches both."""
     engine = hr.Engine()
-    collectors = {"polars": query.collect, "headrace": lambda: query.collect(engine=engine)}
-    times: dict[str, list[float]] = {name: [] for name in collectors}
+    times: dict[str, list[float]] = {"polars": [], "headrace": []}
     for _ in range(_QUERIES):
-        for name, collect in collectors.items():
+        for name, each in times.items():
             start = time.perf_counter()
-            collect()
-            times[name].append(time.perf_counter() - start)
+            query.collect(engine=engine if name == "headrace" else "auto")
+            each.append(time.perf_counter() - start)
     return {name: statistics.median(each) for name, each in times.items()}

@@ -1,0 +1,7 @@
+/* The sink that runs a pipeline into an aggregation's tables. */
+#pragma once
+
+#include "exec/group/states.h"
+
+/* It closes the pipeline, and every table but that of the groups. */
+HR_MUST_CHECK hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pipeline, hr_error *err);

@@ -1,0 +1,109 @@
+#include "exec/group/states.h"
+
+static bool add_grouping(hr_aggregation *aggregation, hr_value *extra_key) {
+    hr_graph *graph = &aggregation->query->graph;
+    hr_values keys = {0};
+    for (size_t i = 0; i < aggregation->keys.count; i++) HR_GRAPH_PUSH(graph, keys, aggregation->keys.items[i]);
+    if (extra_key) HR_GRAPH_PUSH(graph, keys, extra_key);
+    hr_grouping grouping;
+    if (graph->failed || !hr_grouping_init(&grouping, aggregation->query, keys)) return false;
+    HR_GRAPH_PUSH(graph, aggregation->groupings, grouping);
+    return !graph->failed;
+}
+
+bool hr_aggregation_init(hr_aggregation *aggregation, hr_query *query, hr_values keys) {
+    *aggregation = (hr_aggregation){query, keys};
+    return add_grouping(aggregation, NULL);
+}
+
+static bool fits_a_word(hr_type type) {
+    return hr_type_is_whole(type) || hr_type_is_float(type);
+}
+
+static hr_field reserve_sum(hr_record *record, hr_type type) {
+    if (type.id == HR_DECIMAL) return hr_record_reserve(record, HR_WIDE_SUMS, HR_WIDE_SUM_WORDS);
+    return hr_record_reserve(record, hr_type_is_float(type) ? HR_FLOAT_SUMS : HR_WHOLE_SUMS, 1);
+}
+
+static void reserve_chosen(hr_aggregation *aggregation, hr_state *state) {
+    hr_record *record = hr_aggregation_record(aggregation);
+    hr_type type = state->input->type;
+    state->field =
+        hr_record_reserve(record, hr_type_is_text(type) ? HR_VIEWS : HR_PLAIN_WORDS, fits_a_word(type) ? 1 : 2);
+    if (state->input->facts.nullable) state->extra = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
+    aggregation->chooses = true;
+}
+
+static void reserve_words(hr_aggregation *aggregation, hr_state *state) {
+    hr_record *record = hr_aggregation_record(aggregation);
+    switch (state->kind) {
+    case HR_STATE_COUNT: state->field = hr_record_reserve(record, HR_WHOLE_SUMS, 1); break;
+    case HR_STATE_SUM: state->field = reserve_sum(record, state->input->type); break;
+    case HR_STATE_MIN:
+    case HR_STATE_MAX:
+        state->field = hr_record_reserve(record, fits_a_word(state->input->type) ? HR_MAXIMA : HR_CHAMPIONS, 1);
+        break;
+    case HR_STATE_DISTINCT:
+        state->field = hr_record_reserve(record, HR_WHOLE_SUMS, 1);
+        state->set = aggregation->groupings.count;
+        add_grouping(aggregation, state->input);
+        break;
+    case HR_STATE_DEVIATIONS:
+        state->field = hr_record_reserve(record, HR_FLOAT_SUMS, 2);
+        state->extra = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
+        break;
+    case HR_STATE_FIRST_ROW:
+    case HR_STATE_LAST_ROW: state->field = hr_record_reserve(record, HR_MAXIMA, 1); break;
+    case HR_STATE_CHOSEN: reserve_chosen(aggregation, state); break;
+    }
+    if (state->field.section == HR_VIEWS || state->field.section == HR_CHAMPIONS)
+        aggregation->groupings.items[0].store->heap_bytes_per_row += state->input->facts.row_bytes;
+}
+
+static const hr_state *state_for(hr_aggregation *aggregation, hr_state wanted) {
+    for (size_t i = 0; i < aggregation->states.count; i++) {
+        const hr_state *state = aggregation->states.items[i];
+        if (state->kind == wanted.kind && state->input == wanted.input && state->filter == wanted.filter &&
+            state->row == wanted.row)
+            return state;
+    }
+    hr_graph *graph = &aggregation->query->graph;
+    hr_state *state = HR_GRAPH_NEW(graph, hr_state, 1);
+    if (!state) return NULL;
+    *state = wanted;
+    reserve_words(aggregation, state);
+    HR_GRAPH_PUSH(graph, aggregation->states, state);
+    return state;
+}
+
+bool hr_aggregation_add(hr_aggregation *aggregation, hr_bound_aggregate *aggregate) {
+    hr_value *input = aggregate->input, *filter = aggregate->filter;
+    hr_state count = {HR_STATE_COUNT, input && input->facts.nullable ? input : NULL, filter};
+    hr_state state = {HR_STATE_SUM, input, filter};
+    bool may_see_nothing = count.input || filter || aggregation->keys.count == 0, counts = false;
+    hr_aggregate_kind kind = aggregate->definition->kind;
+    switch (kind) {
+    case HR_AGG_LEN:
+    case HR_AGG_COUNT: state = count; break;
+    case HR_AGG_N_UNIQUE: state.kind = HR_STATE_DISTINCT; break;
+    case HR_AGG_SUM: break;
+    case HR_AGG_MEAN: counts = true; break;
+    case HR_AGG_VAR:
+        state.kind = HR_STATE_DEVIATIONS;
+        counts = true;
+        break;
+    case HR_AGG_MIN:
+    case HR_AGG_MAX:
+        state.kind = kind == HR_AGG_MIN ? HR_STATE_MIN : HR_STATE_MAX;
+        counts = may_see_nothing;
+        break;
+    case HR_AGG_FIRST:
+    case HR_AGG_LAST:
+        state = (hr_state){kind == HR_AGG_FIRST ? HR_STATE_FIRST_ROW : HR_STATE_LAST_ROW, NULL, filter};
+        if (input) state = (hr_state){HR_STATE_CHOSEN, input, filter, state_for(aggregation, state)};
+        break;
+    }
+    aggregate->state = state_for(aggregation, state);
+    if (counts) aggregate->count = state_for(aggregation, count);
+    return !aggregation->query->graph.failed;
+}

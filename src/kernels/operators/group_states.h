@@ -1,0 +1,111 @@
+/* Updating a group's aggregates, in its record or in the block's cache, and reading them out. */
+#pragma once
+
+#include "kernels/operators/group_abi.h"
+#include "kernels/operators/pipeline.h"
+
+HR_FN void hr_add_three_words(u64 *sum, u32 stride, u64 low, u128 upper) {
+    upper += hr_atomic_add_u64(sum, low) + low < low;
+    u64 middle = (u64)upper, high = (u64)(upper >> 64);
+    if (middle) high += hr_atomic_add_u64(sum + stride, middle) + middle < middle;
+    if (high) hr_atomic_add_u64(sum + 2 * stride, high);
+}
+
+HR_FN void hr_add_wide(u64 *sum, u32 stride, i128 value) {
+    hr_add_three_words(sum, stride, (u64)value, (u128)(value >> 64));
+}
+
+HR_FN bool hr_wide_sum_fits(const u64 *sum) {
+    return sum[2] == (u64)((i64)sum[1] >> 63) && hr_decimal_fits(hr_wide_of_words(sum[0], sum[1]), 38);
+}
+
+/* The greatest of these is the greatest float, or with a `flip` of all ones the least. NaN is zero, and never wins. */
+HR_FN u64 hr_float_score(f64 value, u64 flip) {
+    u64 bits = hr_bits_of_f64(value);
+    return value != value ? 0 : (bits >> 63 ? ~bits : bits | 1ull << 63) ^ flip;
+}
+
+HR_FN f64 hr_float_of_score(u64 score, u64 flip) {
+    u64 rank = score ^ flip;
+    return hr_f64_of_bits(!score ? 0x7FF8ull << 48 : rank >> 63 ? rank ^ 1ull << 63 : ~rank);
+}
+
+/* How far `value` lies from the group's pivot, which is the first value to come. Squares of such distances keep the
+ * precision that squares of large, close values would lose. */
+HR_FN f64 hr_from_pivot(u64 *pivot, f64 value) {
+    u64 held = *pivot, mine = ~hr_bits_of_f64(isfinite(value) ? value : 0.0);
+    if (!held) held = hr_atomic_cas_u64(pivot, 0, mine);
+    return value - hr_f64_of_bits(~(held ? held : mine));
+}
+
+HR_FN f64 hr_variance(f64 sum, f64 squares, u64 count, u64 ddof) {
+    f64 spread = squares - sum * (sum / (f64)count);
+    return (spread < 0 ? 0 : spread) / (f64)(count - ddof);
+}
+
+typedef struct {
+    u64 cells[HR_CACHE_CELLS];  /* by line, word and replica */
+    u32 owners[HR_CACHE_LINES]; /* slots, or HR_NO_ROW */
+} hr_group_cache;
+
+HR_FN void hr_cache_clear(hr_group_cache *cache, hr_cache_shape shape, u32 words) {
+    for (u32 i = hr_thread(); i < shape.lines * words * shape.replicas; i += HR_BLOCK) cache->cells[i] = 0;
+    for (u32 i = hr_thread(); i < shape.lines; i += HR_BLOCK) cache->owners[i] = HR_NO_ROW;
+    hr_barrier();
+}
+
+/* The caller's first cell for a group, or HR_NO_ROW. Lines go to the first groups to ask, so mostly to common ones. */
+HR_FN u32 hr_cache_find(hr_group_cache *cache, hr_cache_shape shape, u32 words, u32 slot) {
+    u32 line = (slot * 0x9E3779B1u >> 16) * shape.lines >> 16;
+    for (u32 probe = 0; probe < shape.probes; probe++) {
+        u32 owner = hr_load_relaxed_u32(cache->owners + line);
+        if (owner == HR_NO_ROW) owner = hr_atomic_cas_u32(cache->owners + line, HR_NO_ROW, slot);
+        if (owner == HR_NO_ROW || owner == slot)
+            return line * words * shape.replicas + (hr_lane() & (shape.replicas - 1));
+        line = line + 1 == shape.lines ? 0 : line + 1;
+    }
+    return HR_NO_ROW;
+}
+
+/* Cached words come in this order: whole sums, float sums, maxima, wide sums. */
+typedef struct {
+    u32 wholes_end, floats_end, maxima_end, words;
+} hr_cached_words;
+
+HR_FN void hr_cache_flush_word(const u64 *cells, u32 replicas, hr_cached_words kinds, u32 word, u64 *state) {
+    if (word >= kinds.maxima_end) {
+        if ((word - kinds.maxima_end) % HR_WIDE_SUM_WORDS) return;
+        u128 low = 0, upper = 0;
+        for (u32 i = 0; i < replicas; i++) {
+            low += cells[i];
+            upper += (u128)hr_wide_of_words(cells[replicas + i], cells[2 * replicas + i]);
+        }
+        hr_add_three_words(state, 1, (u64)low, upper + (low >> 64));
+        return;
+    }
+    u64 sum = 0, greatest = 0;
+    f64 float_sum = 0;
+    for (u32 i = 0; i < replicas; i++) {
+        sum += cells[i];
+        float_sum += hr_f64_of_bits(cells[i]);
+        if (cells[i] > greatest) greatest = cells[i];
+    }
+    if (word < kinds.wholes_end)
+        hr_atomic_add_u64(state, sum);
+    else if (word < kinds.floats_end)
+        hr_atomic_add_f64((f64 *)state, float_sum);
+    else
+        hr_atomic_max_u64(state, greatest);
+}
+
+/* `states` is the first cached word of the first record. */
+HR_FN void hr_cache_flush(const hr_group_cache *cache, hr_cache_shape shape, hr_cached_words kinds, u64 *states,
+                          u32 record_words) {
+    hr_barrier();
+    for (u32 i = hr_thread(); i < shape.lines * kinds.words; i += HR_BLOCK) {
+        u32 slot = cache->owners[i / kinds.words], word = i % kinds.words;
+        if (slot == HR_NO_ROW) continue;
+        hr_cache_flush_word(cache->cells + i * shape.replicas, shape.replicas, kinds, word,
+                            states + (u64)slot * record_words + word);
+    }
+}

@@ -1,0 +1,127 @@
+/* Finding a row's group, and adding it if it is new. A search gives the slot, or HR_NO_ROW if the table or its heap is
+ * full; the host then makes room and sends the row again. */
+#pragma once
+
+#include "kernels/operators/group_heap.h"
+
+enum { HR_QUICK_PROBES = 8, HR_MAX_PROBES = 256 };
+
+HR_FN u32 hr_group_home(const hr_group_table *table, u64 tag) {
+    if (table->direct) return (u32)(tag - HR_FIRST_TAG);
+    return (u32)((hr_mix(tag + table->seed) >> 32) * table->capacity >> 32);
+}
+
+HR_FN u32 hr_group_next(const hr_group_table *table, u32 slot) {
+    return slot + 1 == table->capacity ? 0 : slot + 1;
+}
+
+/* Once one search has run long, the others give up early. */
+HR_FN bool hr_group_gives_up(u64 *counters, u32 probes) {
+    if (probes % HR_QUICK_PROBES) return false;
+    if (probes == HR_MAX_PROBES) hr_atomic_exchange_u64(counters + HR_GROUPS_FULL, 1);
+    return hr_load_relaxed_u64(counters + HR_GROUPS_FULL) != 0;
+}
+
+HR_FN u32 hr_group_find_code(const hr_group_table *table, u32 record_words, u64 code, u64 *counters, u32 *added) {
+    u64 tag = code + HR_FIRST_TAG;
+    for (u32 slot = hr_group_home(table, tag), probes = 1;; slot = hr_group_next(table, slot), probes++) {
+        u64 *record = table->records + (u64)slot * record_words;
+        u64 held = *record; /* such a tag changes only once, so a stale read is at worst empty */
+        if (held == HR_NO_TAG) held = hr_atomic_cas_u64(record, HR_NO_TAG, tag);
+        *added += held == HR_NO_TAG;
+        if (held == HR_NO_TAG || held == tag) return slot;
+        if (hr_group_gives_up(counters, probes)) return HR_NO_ROW;
+    }
+}
+
+/* In a record the words follow the tag, and a view for each text follows them. */
+typedef struct {
+    const u64 *words;
+    const str *texts;
+    u32 word_count, text_count;
+} hr_group_key;
+
+HR_FN u64 hr_group_tag(hr_group_key key) {
+    u64 hash = 0;
+    HR_UNROLL
+    for (u32 i = 0; i < key.word_count; i++) hash = hr_hash_word(hash, key.words[i]);
+    HR_UNROLL
+    for (u32 i = 0; i < key.text_count; i++) hash = hr_hash_str(hash, key.texts[i]);
+    return hash | HR_FIRST_TAG;
+}
+
+HR_FN bool hr_record_has_key(const hr_group_table *table, const u64 *record, hr_group_key key) {
+    bool same = true;
+    HR_UNROLL
+    for (u32 i = 0; i < key.word_count; i++) same &= record[1 + i] == key.words[i];
+    HR_UNROLL
+    for (u32 i = 0; i < key.text_count; i++) {
+        const u64 *view = record + 1 + key.word_count + 2 * i;
+        str text = key.texts[i];
+        same &= view[0] == hr_view_head(text);
+        if (text.size <= HR_INLINE_BYTES)
+            same &= view[1] == hr_str_word(text, 4);
+        else if (same)
+            same = hr_str_equal(text, hr_str(table->heap + view[1], text.size));
+    }
+    return same;
+}
+
+/* For a record that the caller has made busy. If the heap is full it leaves the record empty again. */
+HR_FN bool hr_record_publish(const hr_group_table *table, u64 *record, hr_group_key key, u64 tag, u64 *counters) {
+    u64 *views = record + 1 + key.word_count;
+    bool stored = true;
+    HR_UNROLL
+    for (u32 i = 0; i < key.word_count; i++) record[1 + i] = key.words[i];
+    HR_UNROLL
+    for (u32 i = 0; i < key.text_count; i++)
+        stored &= hr_record_set_text(table, counters + HR_GROUP_HEAP_TAKEN, views + 2 * i, key.texts[i]);
+    for (u32 i = 0; !stored && i < 2 * key.text_count; i++) views[i] = 0;
+    hr_store_release_u64(record, stored ? tag : (u64)HR_NO_TAG);
+    return stored;
+}
+
+HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, const u64 *words, u32 word_count,
+                            const str *texts, u32 text_count, u64 *counters, u32 *added) {
+    hr_group_key key = {words, texts, word_count, text_count};
+    u64 tag = hr_group_tag(key);
+    for (u32 slot = hr_group_home(table, tag), probes = 1;;) {
+        u64 *record = table->records + (u64)slot * record_words;
+        /* Plain loads can come from the nearest cache. They may be stale, so only a match or another's tag is trusted.
+         */
+        u64 held = *record;
+        if (held == tag && hr_record_has_key(table, record, key)) return slot;
+        if (held == HR_NO_TAG && hr_atomic_cas_u64(record, HR_NO_TAG, HR_BUSY_TAG) == HR_NO_TAG) {
+            bool stored = hr_record_publish(table, record, key, tag, counters);
+            *added += stored;
+            return stored ? slot : HR_NO_ROW;
+        }
+        if (held < HR_FIRST_TAG || held == tag) {
+            held = hr_load_acquire_u64(record);
+            if (held == tag && hr_record_has_key(table, record, key)) return slot;
+        }
+        if (held < HR_FIRST_TAG) {
+            hr_pause();
+            continue;
+        }
+        if (hr_group_gives_up(counters, probes++)) return HR_NO_ROW;
+        slot = hr_group_next(table, slot);
+    }
+}
+
+HR_FN void hr_group_defer(u32 *deferred, u64 *count, u32 row) {
+    deferred[hr_atomic_add_u64(count, 1)] = row;
+}
+
+/* Moves the records to an empty, larger table. */
+HR_KERNEL(hr_group_rehash, hr_group_move_args) {
+    u32 words = args->shape.words;
+    for (i64 from = hr_grid_thread(); from < args->from.capacity; from += hr_grid_size()) {
+        const u64 *record = args->from.records + from * words;
+        if (record[0] == HR_NO_TAG) continue;
+        u32 slot = hr_group_home(&args->to, record[0]);
+        while (hr_atomic_cas_u64(args->to.records + (u64)slot * words, HR_NO_TAG, record[0]) != HR_NO_TAG)
+            slot = hr_group_next(&args->to, slot);
+        for (u32 i = 1; i < words; i++) args->to.records[(u64)slot * words + i] = record[i];
+    }
+}

@@ -5,16 +5,17 @@
 
 #include <stdlib.h>
 
-enum { PADDING = 16 };
+static int64_t padded(int64_t bytes) {
+    return hr_round_up(hr_max(bytes, 1), 16);
+}
 
 hr_status hr_backend_open(hr_target target, int ordinal, hr_backend **out, hr_error *err) {
     hr_status status;
     int64_t start = hr_trace_begin();
     *out = NULL;
-    if (target == HR_TARGET_CUDA) return hr_fail(err, HR_DEVICE, "this build has no CUDA backend");
     hr_backend *backend = calloc(1, sizeof *backend);
     if (!backend) return hr_no_memory(err);
-    backend->ops = &hr_cpu_ops;
+    backend->ops = target == HR_TARGET_CUDA ? &hr_cuda_ops : &hr_cpu_ops;
     backend->facts.target = target;
     backend->fork_count = hr_fork_count();
     backend->ring = hr_ring_new();
@@ -53,15 +54,15 @@ hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_er
     *out = NULL;
     HR_CHECK(hr_backend_check_process(backend, err));
     int64_t start = hr_trace_begin();
-    hr_status status = backend->ops->alloc(backend, hr_round_up(hr_max(bytes, 1), PADDING), out, err);
+    hr_status status = backend->ops->alloc(backend, padded(bytes), out, err);
     HR_TRACE_IF_SLOW(start, 100, "allocate %lld bytes", (long long)bytes);
     return status;
 }
 
-void hr_backend_free(hr_backend *backend, void *device) {
+void hr_backend_free(hr_backend *backend, void *device, int64_t bytes) {
     if (!device || hr_backend_check_process(backend, NULL) != HR_OK) return;
     int64_t start = hr_trace_begin();
-    backend->ops->free(backend, device);
+    backend->ops->free(backend, device, padded(bytes));
     HR_TRACE_IF_SLOW(start, 100, "free");
 }
 
@@ -114,9 +115,4 @@ hr_status hr_backend_wait_all(hr_backend *backend, hr_error *err) {
     hr_status status = backend->ops->wait_all(backend, err);
     HR_TRACE_IF_SLOW(start, 100, "wait for all");
     return status;
-}
-
-hr_status hr_backend_cuda_stream(hr_backend *backend, void **stream, hr_error *err) {
-    *stream = NULL;
-    return hr_fail(err, HR_INVALID, "%s has no CUDA stream", backend->facts.name);
 }

@@ -36,7 +36,7 @@ const hr_device_facts *hr_backend_facts(const hr_backend *backend);
 /* Only the pool calls these two. Allocating is queued work too: another thread may use fresh memory only after the
  * allocating thread waits, or behind its fence. Freed memory is reused after the calling thread's queued work ends. */
 HR_MUST_CHECK hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
-void hr_backend_free(hr_backend *backend, void *device);
+void hr_backend_free(hr_backend *backend, void *device, int64_t bytes);
 
 HR_MUST_CHECK hr_status hr_backend_fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err);
 HR_MUST_CHECK hr_status hr_backend_copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_error *err);

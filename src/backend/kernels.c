@@ -1,6 +1,7 @@
 #include "backend/kernels.h"
 
 #include "backend/compile/names.h"
+#include "backend/cuda/nvrtc.h"
 #include "base/files.h"
 #include "base/trace.h"
 
@@ -60,6 +61,8 @@ hr_status hr_kernels_open(hr_backend *backend, hr_error *err) {
     pthread_cond_init(&kernels->changed, NULL);
     kernels->thread_limit = hr_core_count();
     hr_disk_cache_open(&kernels->cache);
+    if (backend->facts.target != HR_TARGET_CUDA && hr_setting_is_on("HEADRACE_CHECK_NVRTC"))
+        HR_CHECK(hr_nvrtc_open(0, HR_USUAL_ARCHITECTURE, &kernels->checker, err));
     pthread_once(&once, watch_for_exit);
     return HR_OK;
 }

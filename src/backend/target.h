@@ -26,7 +26,7 @@ typedef struct {
     void (*close)(hr_backend *backend);
 
     hr_status (*alloc)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
-    void (*free)(hr_backend *backend, void *device);
+    void (*free)(hr_backend *backend, void *device, int64_t bytes);
     hr_status (*alloc_pinned)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
     void (*free_pinned)(hr_backend *backend, void *host);
 

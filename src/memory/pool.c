@@ -71,7 +71,7 @@ void hr_pool_free_device_copy(hr_buffer *buffer) {
     if (!buffer->device) return;
     pool->leaving++;
     pthread_mutex_unlock(&pool->lock);
-    hr_backend_free(pool->backend, buffer->device);
+    hr_backend_free(pool->backend, buffer->device, buffer->size);
     pthread_mutex_lock(&pool->lock);
     buffer->device = NULL;
     pool->used -= hr_buffer_cost(buffer);

@@ -40,6 +40,11 @@ static void release(hr_backend *backend, void *memory) {
     free(memory);
 }
 
+static void release_sized(hr_backend *backend, void *memory, int64_t bytes) {
+    (void)bytes;
+    release(backend, memory);
+}
+
 static hr_status fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err) {
     (void)backend, (void)err;
     memset(device, byte, (size_t)bytes);
@@ -89,7 +94,7 @@ const hr_target_ops hr_cpu_ops = {
     .open = open_cpu,
     .close = close_cpu,
     .alloc = allocate,
-    .free = release,
+    .free = release_sized,
     .alloc_pinned = allocate,
     .free_pinned = release,
     .fill = fill,

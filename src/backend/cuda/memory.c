@@ -1,0 +1,110 @@
+#include "backend/cuda/memory.h"
+
+/* A short query allocates dozens of counters and small results, and the driver takes microseconds over each. */
+enum { MAX_SPARE_BYTES = 64 * 1024 };
+
+hr_status hr_cuda_open_pool(hr_cuda_device *device, const hr_cuda_card *card, hr_error *err) {
+    if (!card->has_pools) return HR_OK;
+    /* To the driver, "pinned" device memory is the ordinary kind, as opposed to managed. */
+    hr_cu_pool_properties properties = {.allocation_type = HR_CU_MEM_ALLOCATION_TYPE_PINNED,
+                                        .location_type = HR_CU_MEM_LOCATION_TYPE_DEVICE,
+                                        .device = card->handle};
+    hr_cu_pool pool;
+    HR_CHECK(hr_cuda_check(hr_cu.create_pool(&pool, (const struct CUmemPoolProps_st *)&properties),
+                           "create a memory pool", err));
+    device->pool = pool;
+    uint64_t keep_all = UINT64_MAX;
+    return hr_cuda_check(hr_cu.set_pool_attribute(pool, HR_CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all),
+                         "set up a memory pool", err);
+}
+
+static hr_cu_result take(const hr_cuda_device *device, const hr_cuda_queue *queue, int64_t bytes, hr_cu_address *out) {
+    if (device->pool) return hr_cu.queue_alloc(out, (size_t)bytes, device->pool, queue->stream);
+    return hr_cu.alloc(out, (size_t)bytes);
+}
+
+static void give_back(const hr_cuda_device *device, const hr_cuda_queue *queue, hr_cu_address address) {
+    if (device->pool) {
+        (void)hr_cu.queue_free(address, queue->stream);
+    } else {
+        (void)hr_cu.await_stream(queue->stream);
+        (void)hr_cu.free(address);
+    }
+}
+
+void hr_cuda_free_spares(const hr_cuda_device *device, hr_cuda_queue *queue) {
+    for (int i = 0; i < HR_CUDA_SPARE_BLOCKS; i++) {
+        if (queue->spares[i].bytes) give_back(device, queue, queue->spares[i].address);
+        queue->spares[i].bytes = 0;
+    }
+}
+
+/* Sizes match exactly, so that a sanitizer still knows where each block ends. -1 if none does. */
+static int find_spare(const hr_cuda_queue *queue, int64_t bytes) {
+    for (int i = 0; bytes <= MAX_SPARE_BYTES && i < HR_CUDA_SPARE_BLOCKS; i++)
+        if (queue->spares[i].bytes == bytes) return i;
+    return -1;
+}
+
+/* Frees that are still queued hold their memory, and what the pool has in pieces may make one block once returned. */
+static hr_cu_result take_after_tidying(const hr_cuda_device *device, hr_cuda_queue *queue, int64_t bytes,
+                                       hr_cu_address *out) {
+    hr_cuda_free_spares(device, queue);
+    hr_cu_result result = hr_cuda_await_all(device);
+    if (result == HR_CUDA_SUCCESS && device->pool) result = hr_cu.trim_pool(device->pool, 0);
+    return result == HR_CUDA_SUCCESS ? take(device, queue, bytes, out) : result;
+}
+
+hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    hr_cu_address address = 0;
+    hr_cu_result result = HR_CUDA_SUCCESS;
+    int spare = find_spare(queue, bytes);
+    if (spare >= 0) {
+        address = queue->spares[spare].address;
+        queue->spares[spare].bytes = 0;
+    } else {
+        result = take(backend->state, queue, bytes, &address);
+        if (result == HR_CUDA_ERROR_OUT_OF_MEMORY) result = take_after_tidying(backend->state, queue, bytes, &address);
+    }
+    hr_status status = hr_cuda_leave(queue, result, "allocate memory", err);
+    if (status == HR_NO_MEMORY)
+        return hr_fail(err, status,
+                       "%s has no room for %lld more bytes, though device_limit allows them: lower device_limit, or "
+                       "stop what else is using the GPU",
+                       backend->facts.name, (long long)bytes);
+    if (status == HR_OK) *out = (void *)(uintptr_t)address;
+    return status;
+}
+
+static void keep_spare(const hr_cuda_device *device, hr_cuda_queue *queue, hr_cu_address address, int64_t bytes) {
+    int place = find_spare(queue, 0);
+    if (place < 0) {
+        place = (int)(queue->next_evicted++ % HR_CUDA_SPARE_BLOCKS);
+        give_back(device, queue, queue->spares[place].address);
+    }
+    queue->spares[place].address = address;
+    queue->spares[place].bytes = bytes;
+}
+
+void hr_cuda_free(hr_backend *backend, void *memory, int64_t bytes) {
+    hr_cuda_queue *queue;
+    if (hr_cuda_enter(backend, &queue, NULL) != HR_OK) return;
+    if (bytes <= MAX_SPARE_BYTES)
+        keep_spare(backend->state, queue, hr_cuda_address(memory), bytes);
+    else
+        give_back(backend->state, queue, hr_cuda_address(memory));
+    hr_cuda_leave(queue, HR_CUDA_SUCCESS, "", NULL);
+}
+
+hr_status hr_cuda_alloc_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    return hr_cuda_leave(queue, hr_cu.alloc_pinned(out, (size_t)bytes, 0), "pin host memory", err);
+}
+
+void hr_cuda_free_pinned(hr_backend *backend, void *host) {
+    hr_cuda_queue *queue;
+    if (hr_cuda_enter(backend, &queue, NULL) == HR_OK) hr_cuda_leave(queue, hr_cu.free_pinned(host), "", NULL);
+}

@@ -1,0 +1,14 @@
+/* Device memory, from a stream-ordered pool of the driver's that keeps what it has been given. */
+#pragma once
+
+#include "backend/cuda/device.h"
+
+/* The device must be current. */
+HR_MUST_CHECK hr_status hr_cuda_open_pool(hr_cuda_device *device, const hr_cuda_card *card, hr_error *err);
+void hr_cuda_free_spares(const hr_cuda_device *device, hr_cuda_queue *queue);
+
+/* The target's slots. */
+HR_MUST_CHECK hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
+void hr_cuda_free(hr_backend *backend, void *memory, int64_t bytes);
+HR_MUST_CHECK hr_status hr_cuda_alloc_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
+void hr_cuda_free_pinned(hr_backend *backend, void *host);

@@ -10,12 +10,14 @@ static int64_t padded(int64_t bytes) {
 }
 
 hr_status hr_backend_open(hr_target target, int ordinal, hr_backend **out, hr_error *err) {
+    static const hr_target_ops *const targets[] = {
+        [HR_TARGET_CUDA] = &hr_cuda_ops, [HR_TARGET_CPU] = &hr_cpu_ops, [HR_TARGET_WARPS] = &hr_warp_ops};
     hr_status status;
     int64_t start = hr_trace_begin();
     *out = NULL;
     hr_backend *backend = calloc(1, sizeof *backend);
     if (!backend) return hr_no_memory(err);
-    backend->ops = target == HR_TARGET_CUDA ? &hr_cuda_ops : &hr_cpu_ops;
+    backend->ops = targets[target];
     backend->facts.target = target;
     backend->fork_count = hr_fork_count();
     backend->ring = hr_ring_new();

@@ -21,7 +21,7 @@ static hr_status open_cpu(hr_backend *backend, int ordinal, hr_error *err) {
     facts->free_bytes = facts->total_bytes / 2; /* the rest is left to play the host */
     /* Linking each kernel to the maths library would slow its compiling. */
     (void)dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
-    return hr_c_compiler_open(false, &backend->compiler, err);
+    return hr_c_compiler_open(facts->target == HR_TARGET_WARPS, &backend->compiler, err);
 }
 
 static void close_cpu(hr_backend *backend) {

@@ -44,7 +44,6 @@ hr_status hr_host_module_load(hr_backend *backend, const hr_program *program, vo
     hr_status status;
     hr_host_module *module = calloc(1, sizeof *module);
     if (!module) return hr_no_memory(err);
-    pthread_mutex_init(&module->lock, NULL);
     HR_TRY(open_copy(module, program, err));
     if (!hr_load_function(module->library, program->entry, (void *)&module->run))
         HR_TRY(hr_fail(err, HR_DEVICE, "the source of %s does not define it", program->entry));
@@ -64,7 +63,6 @@ void hr_host_module_unload(hr_backend *backend, void *loaded) {
     hr_host_module *module = loaded;
     if (module->library) (void)dlclose(module->library);
     remove_file(module);
-    pthread_mutex_destroy(&module->lock);
     free(module->text);
     free(module);
 }

@@ -4,8 +4,6 @@
 #include "backend/target.h"
 #include "kernels/prelude/host_abi.h"
 
-#include <pthread.h>
-
 /* What fresh memory holds, so that reading it before writing it gives wrong answers here too. */
 enum { HR_POISON = 0xA5 };
 
@@ -14,8 +12,7 @@ typedef struct {
     void (*run)(hr_host_launch *launch);
     char *path; /* while the file exists */
 
-    /* Warp mode only. A module has one set of shared variables, so its launches take turns. */
-    pthread_mutex_t lock;
+    /* Warp mode only. */
     const hr_host_shared *shared;
     char *text; /* for quoting the line of a fault */
 } hr_host_module;

@@ -37,6 +37,9 @@ CHECKS_DURATION_TOTALS = RELEASE >= (2, 2)
 # A Decimal is cast to an integer by dropping its fraction. Before, it was rounded half to even.
 TRUNCATES_DECIMALS_TO_INTEGERS = POLARS_2
 
+# A Decimal is cast to the nearest float. Before, its unscaled value and its unit were each rounded and then divided.
+CASTS_DECIMALS_TO_NEAREST_FLOATS = POLARS_2
+
 # Horizontal sums and means add 8- and 16-bit integers as Int64, and even a single Decimal's sum has precision 38.
 WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
 

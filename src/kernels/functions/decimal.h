@@ -2,6 +2,7 @@
  * Counts of digits are usually constants, and then every power of ten is one too. */
 #pragma once
 
+#include "kernels/functions/integer.h"
 #include "kernels/functions/wide.h"
 
 typedef enum { HR_HALF_TO_EVEN, HR_HALF_AWAY, HR_TOWARDS_ZERO, HR_DOWNWARDS, HR_UPWARDS } hr_rounding;
@@ -113,7 +114,27 @@ HR_SLOW_FN i128 hr_decimal_round_significant(i128 value, i32 digits) {
     return length <= digits ? value : hr_decimal_round(value, (u32)(length - digits), HR_HALF_AWAY);
 }
 
-HR_FN f64 hr_decimal_to_f64(i128 value, u32 scale) {
+/* The nearest Float64; or with `for_f32`, one that rounds to the nearest Float32. The quotient is taken to over 60
+ * bits, and those that are dropped survive as its lowest. */
+HR_SLOW_FN f64 hr_decimal_to_float_slowly(i128 value, u32 scale, bool for_f32) {
+    if (value == 0) return 0;
+    u128 magnitude = hr_decimal_magnitude(value), fives = hr_decimal_unit(scale) >> scale;
+    u32 shift = 127 - hr_wide_length(magnitude), more = hr_wide_length(fives) - 1;
+    hr_division exact = hr_multiply_divide_slowly(magnitude << (shift & 127), (u128)1 << more, fives);
+    u64 top = (u64)(exact.quotient >> 64) | ((u64)exact.quotient != 0 || exact.remainder != 0);
+    if (for_f32) top = (top & ~0x7FFull) | ((top & 0x7FF) != 0 ? 0x800 : 0);
+    return (value < 0 ? -1.0 : 1.0) * (f64)top * hr_two_to(64 - (i32)(shift + more + scale));
+}
+
+/* One division is enough if both its operands are exact. A Float32 also needs room to be rounded a second time. */
+HR_FN f64 hr_decimal_to_float(i128 value, u32 scale, bool for_f32) {
+    bool is_small = value == (i64)value && hr_magnitude((i64)value) < 1ull << 52;
+    if (!is_small || scale > (for_f32 ? 11 : 22)) return hr_decimal_to_float_slowly(value, scale, for_f32);
+    return (f64)(i64)value / hr_wide_to_f64(hr_decimal_unit(scale));
+}
+
+/* Rounds the value and its unit to floats before it divides them. */
+HR_FN f64 hr_decimal_to_rough_float(i128 value, u32 scale) {
     f64 whole =
         value == (i64)value ? (f64)(i64)value : (value < 0 ? -1.0 : 1.0) * hr_wide_to_f64(hr_decimal_magnitude(value));
     return whole / hr_wide_to_f64(hr_decimal_unit(scale));

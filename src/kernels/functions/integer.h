@@ -26,6 +26,22 @@ HR_FN i64 hr_modulo(i64 a, i64 b) {
     return (i64)((u64)a - (u64)hr_floor_divide(a, b) * (u64)b);
 }
 
+/* Divisions by a positive divisor whose `inverse` is (2^64 - 1) / divisor. A GPU has no
+ * instruction that divides, and the estimate is at most one too small. */
+HR_FN u64 hr_divide_by_inverse(u64 a, u64 b, u64 inverse) {
+    u64 estimate = hr_mul_high_u64(a, inverse);
+    return estimate + (a - estimate * b >= b);
+}
+
+HR_FN i64 hr_quotient_by_inverse(i64 a, u64 b, u64 inverse) {
+    return hr_with_sign(hr_divide_by_inverse(hr_magnitude(a), b, inverse), a < 0);
+}
+
+HR_FN i64 hr_floor_divide_by_inverse(i64 a, u64 b, u64 inverse) {
+    u64 flip = a < 0 ? ~0ull : 0;
+    return (i64)(hr_divide_by_inverse((u64)a ^ flip, b, inverse) ^ flip);
+}
+
 HR_FN u64 hr_wrapping_power(u64 base, u32 exponent) {
     u64 power = 1;
     for (; exponent; exponent >>= 1, base *= base)

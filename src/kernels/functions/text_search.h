@@ -14,6 +14,37 @@ HR_FN bool hr_ends_with(str text, str suffix) {
     return suffix.size <= text.size && hr_str_equal(hr_str_between(text, text.size - suffix.size, text.size), suffix);
 }
 
+/* Whether `text` goes on from byte `at` as `literal` does, given that it is long enough. A literal is aligned, so its
+ * words need no shifting. */
+HR_FN bool hr_follows_literal(str text, str literal, u32 at) {
+    for (; at < literal.size; at += 8) {
+        u32 count = literal.size - at < 8 ? literal.size - at : 8;
+        u64 differences = hr_load_bytes(text.bytes + at, count) ^ *(const u64 *)(literal.bytes + at);
+        if (differences << (64 - 8 * count)) return false;
+    }
+    return true;
+}
+
+HR_FN bool hr_starts_with_literal(str text, str literal) {
+    return literal.size <= text.size && hr_follows_literal(text, literal, 0);
+}
+
+HR_FN bool hr_ends_with_literal(str text, str literal) {
+    return literal.size <= text.size &&
+           hr_follows_literal(hr_str_between(text, text.size - literal.size, text.size), literal, 0);
+}
+
+HR_FN bool hr_equals_literal(str text, str literal) {
+    return literal.size == text.size && hr_follows_literal(text, literal, 0);
+}
+
+/* The same, given the text's first word, so that a list of short members loads the text once. */
+HR_FN bool hr_equals_member(str text, u64 head, str literal) {
+    u64 counted = literal.size < 8 ? (1ull << (8 * literal.size)) - 1 : ~0ull;
+    u64 differences = (head ^ *(const u64 *)literal.bytes) & counted;
+    return !(differences | (text.size ^ literal.size)) && hr_follows_literal(text, literal, 8);
+}
+
 /* The first place at or after `from` that holds `needle`, or HR_NOWHERE. Each aligned word is loaded once, and only
  * places that agree with the needle's first two bytes are compared in full. */
 HR_FN u32 hr_find_text(str text, str needle, u32 from) {

@@ -11,6 +11,11 @@ HR_FN u128 hr_multiply_words(u64 a, u64 b) {
     return hr_unsigned_pair(hr_mul_high_u64(a, b), a * b);
 }
 
+/* The number of bits, up to the highest that is set. */
+HR_FN u32 hr_wide_length(u128 value) {
+    return value >> 64 ? 128 - hr_leading_zeros_u64((u64)(value >> 64)) : 64 - hr_leading_zeros_u64((u64)value);
+}
+
 typedef struct {
     u128 high, low;
 } hr_u256;

@@ -35,15 +35,28 @@ static const hr_expr *resolve_sum_or_difference(const hr_call *call) {
     return apply_wrapping(call, (hr_type){HR_DURATION, a.id == HR_TIME ? HR_NANOSECONDS : a.unit});
 }
 
+static const hr_expr *divide_by_inverse(const hr_call *call, uint64_t divisor) {
+    hr_type type = call->args[0]->type;
+    const char *kind = hr_type_is_unsigned(type)                    ? "divide"
+                       : strcmp(call->entry->name, "quotient") == 0 ? "quotient"
+                                                                    : "floor_divide";
+    const hr_expr *args[] = {call->args[0], call->args[1],
+                             hr_expr_whole(call->builder, HR_TYPE(HR_UINT64), UINT64_MAX / divisor)};
+    return hr_call_code(&(hr_call){call->builder, call->entry, args, 3}, type,
+                        "$r = (%s)(%s(u64)hr_%s_by_inverse($0, (u64)$1, $2));", hr_type_spelling(type),
+                        call->entry->detail[0] == '%' ? "(u64)$0 - (u64)$1 * " : "", kind);
+}
+
 /* The entry's detail is the operator for unsigned integers, and its name that of the function for signed ones. */
 static const hr_expr *resolve_integer_division(const hr_call *call) {
     hr_type type = call->args[0]->type;
     if (!hr_call_is_uniform(call) || !hr_type_is_integer(type)) return hr_call_reject(call);
+    __int128 divisor = 0;
+    if (hr_expr_as_whole(call->args[1], &divisor) && divisor > 0) return divide_by_inverse(call, (uint64_t)divisor);
     const char *value = hr_type_is_signed(type) ? hr_builder_format(call->builder, "hr_%s($0, $1)", call->entry->name)
                                                 : hr_builder_format(call->builder, "$0 %s $1", call->entry->detail);
     if (!value) return NULL;
-    __int128 divisor;
-    bool may_be_zero = !hr_expr_as_whole(call->args[1], &divisor) || divisor == 0;
+    bool may_be_zero = divisor == 0;
     const char *code = hr_builder_format(call->builder, "if ($1 != 0) $r = (%s)(%s);%s", hr_type_spelling(type), value,
                                          may_be_zero ? " else ?r = false;" : "");
     return hr_call_apply(call, (hr_function){.code = code, .adds_nulls = may_be_zero}, type);

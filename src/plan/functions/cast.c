@@ -88,8 +88,9 @@ static const hr_expr *cast_float(hr_builder *builder, const hr_expr *input, hr_t
 static const hr_expr *cast_decimal(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
     if (type.id == HR_DECIMAL) return hr_decimal_rescale(builder, input, type, mode);
     if (hr_type_is_float(type))
-        return hr_cast_always(builder, input, type,
-                              hr_builder_format(builder, "hr_decimal_to_f64($0, %d)", input->type.scale));
+        return hr_cast_always(
+            builder, input, type,
+            hr_builder_format(builder, "hr_decimal_to_float($0, %d, %d)", input->type.scale, type.id == HR_FLOAT32));
     const hr_expr *whole = hr_decimal_rescale(builder, input, hr_decimal_type(HR_MAX_PRECISION, 0), mode);
     return cast_whole(builder, whole ? hr_decimal_narrow(builder, whole) : NULL, type,
                       mode == HR_CAST_STRICT ? mode : HR_CAST_OR_NULL);

@@ -44,6 +44,11 @@ const hr_expr *hr_call_apply(const hr_call *call, hr_function function, hr_type 
 /* The same for the usual function, which cannot fail and is null just where an argument is. */
 const hr_expr *hr_call_code(const hr_call *call, hr_type result, const char *format, ...) HR_PRINTF(3);
 
+/* True for a literal that is not null. If it is text, kernels may read it in aligned words. */
+static inline bool hr_is_constant(const hr_expr *expr) {
+    return expr->kind == HR_EXPR_LITERAL && !expr->literal.is_null;
+}
+
 /* True if all the arguments have one type. */
 bool hr_call_is_uniform(const hr_call *call);
 

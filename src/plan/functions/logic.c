@@ -32,7 +32,10 @@ static const hr_expr *compare(const hr_call *call, bool nulls_are_values) {
     const char *symbol = call->entry->detail, *test = NULL;
     bool decimals = pair[0]->type.id == HR_DECIMAL && pair[1]->type.id == HR_DECIMAL;
     if (!decimals && !hr_call_is_uniform(call)) return hr_call_reject(call);
-    if (!decimals || hr_decimal_align(builder, pair))
+    bool is_equality = symbol[0] == '=' || symbol[0] == '!';
+    if (is_equality && hr_type_is_text(pair[1]->type) && hr_is_constant(pair[1]))
+        test = symbol[0] == '=' ? "hr_equals_literal($0, $1)" : "!hr_equals_literal($0, $1)";
+    else if (!decimals || hr_decimal_align(builder, pair))
         test = spell_comparison(builder, pair[0]->type, symbol);
     else if (pair[0] && pair[1])
         test = hr_builder_format(builder, "hr_decimal_compare(%s) %s 0", hr_decimal_spell(pair).text, symbol);

@@ -95,13 +95,17 @@ static const hr_expr *resolve_is_in(const hr_call *call) {
     const hr_expr *args[1 + MAX_INLINE_LITERALS] = {call->args[0]};
     hr_call inlined = {call->builder, call->entry, args, 1};
     const char *any = "false";
+    bool is_text = hr_type_is_text(type);
     for (size_t i = 1; any && i < call->count; i++) {
         if (call->args[i]->literal.is_null) continue;
-        const char *equal = hr_spell_equal(call->builder, type, 0, inlined.count);
+        const char *equal = is_text
+                                ? hr_builder_format(call->builder, "hr_equals_member($0, head, $%zu)", inlined.count)
+                                : hr_spell_equal(call->builder, type, 0, inlined.count);
         any = equal ? hr_builder_format(call->builder, "%s || %s", any, equal) : NULL;
         args[inlined.count++] = call->args[i];
     }
-    return any ? hr_call_code(&inlined, HR_TYPE(HR_BOOLEAN), "$r = %s;", any) : NULL;
+    const char *locals = is_text ? "u64 head = hr_str_word($0, 0); " : "";
+    return any ? hr_call_code(&inlined, HR_TYPE(HR_BOOLEAN), "%s$r = %s;", locals, any) : NULL;
 }
 
 static const hr_expr *resolve_index_in(const hr_call *call) {

@@ -25,7 +25,7 @@ bool hr_fits_signature(const hr_call *call) {
     for (size_t i = 0; i < call->count; i++, letter += letter[1] != ':') {
         const hr_expr *arg = call->args[i];
         if (*letter != '*' && !hr_type_equal(arg->type, signature_type(call, *letter))) return hr_call_reject(call);
-        if (*letter == 'l' && (arg->kind != HR_EXPR_LITERAL || arg->literal.is_null))
+        if (*letter == 'l' && !hr_is_constant(arg))
             return hr_builder_fail(call->builder, HR_UNSUPPORTED, "%s with a pattern that is null or not a literal",
                                    call->entry->name);
     }
@@ -57,6 +57,12 @@ static const hr_expr *apply_code(const hr_call *call, const char *code, hr_null_
 
 static const hr_expr *resolve_plain(const hr_call *call) {
     return apply_code(call, hr_after_signature(call), HR_NULL_IF_ANY);
+}
+
+static const hr_expr *resolve_affix(const hr_call *call) {
+    const char *code = hr_builder_format(call->builder, "$r = hr_%s%s($0, $1);", call->entry->name,
+                                         hr_is_constant(call->args[1]) ? "_literal" : "");
+    return apply_code(call, code, HR_NULL_IF_ANY);
 }
 
 /* For code that gives a meaning to a null argument. */
@@ -117,8 +123,8 @@ const hr_function_entry hr_text_functions[] = {
     {"len_bytes", 1, 1, resolve_plain, "t:n $r = $0.size;"},
     {"len_chars", 1, 1, resolve_plain, "s:n $r = hr_count_chars($0);"},
 
-    {"starts_with", 2, 2, resolve_plain, "t:b $r = hr_starts_with($0, $1);"},
-    {"ends_with", 2, 2, resolve_plain, "t:b $r = hr_ends_with($0, $1);"},
+    {"starts_with", 2, 2, resolve_affix, "t:b"},
+    {"ends_with", 2, 2, resolve_affix, "t:b"},
     {"contains", 2, 2, resolve_plain, "t:b $r = hr_find_text($0, $1, 0) != HR_NOWHERE;"},
     {"contains_any", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b exact"},
     {"contains_any_ascii_case", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b either"},

@@ -20,7 +20,7 @@ const hr_expr *hr_resolve_regex_contains(const hr_call *call) {
     case HR_PLAIN_ANYWHERE: return hr_expr_call(call->builder, "contains", args, 2);
     case HR_PLAIN_AT_START: return hr_expr_call(call->builder, "starts_with", args, 2);
     case HR_PLAIN_AT_END: return hr_expr_call(call->builder, "ends_with", args, 2);
-    case HR_PLAIN_WHOLE: return apply_test(call, "$r = hr_str_equal($0, $1);", args[1]);
+    case HR_PLAIN_WHOLE: return apply_test(call, "$r = hr_equals_literal($0, $1);", args[1]);
     }
     return apply_test(call, run_automaton, args[1]);
 }

@@ -51,8 +51,8 @@ static bool can_be_empty(const hr_node *node) {
     return needs_all;
 }
 
-/* Where x can be empty, x* is built as (x+)?, which keeps the order of preference right. Elsewhere it is one fork, as in
- * Rust: inside a loop that can be empty, which forks a thread has already passed decides the match. */
+/* Where x can be empty, x* is built as (x+)?, which keeps the order of preference right. Elsewhere it is one fork, as
+ * in Rust: inside a loop that can be empty, which forks a thread has already passed decides the match. */
 static uint32_t emit_repeat(emitter *self, const hr_node *node, uint32_t next) {
     const hr_node *body = node->children.items[0];
     uint32_t entry = next, required = node->min;

@@ -4,6 +4,7 @@ import functools
 
 import polars as pl
 
+from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, DType, Value, decline
 from headrace.polars._types import time_zone
 
@@ -17,6 +18,8 @@ def convert(context: Context, value: Value, dtype: DType, mode: CastMode = CastM
         return context.literal(float(number), dtype)
     if dtype == pl.Float64 and isinstance(number, int | float) and value.dtype.is_numeric():
         return context.literal(float(number), dtype)
+    if dtype.is_float() and value.dtype.is_decimal() and not _versions.CASTS_DECIMALS_TO_NEAREST_FLOATS:
+        value = context.call("rough_float", value)
     return context.cast(value, dtype, mode)
 
 

@@ -104,7 +104,7 @@ static hr_host_column host_column(const hr_column_needs *needs, placement at, co
 
 typedef struct {
     const exporter *export;
-    const hr_row_set *set;
+    const hr_row_parts *set;
     hr_column_needs *needs;
     placement *places;
     hr_host_batch *host;
@@ -139,7 +139,7 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     return HR_OK;
 }
 
-static hr_status export_batch(const exporter *export, const hr_row_set *set, hr_error *err) {
+static hr_status export_batch(const exporter *export, const hr_row_parts *set, hr_error *err) {
     hr_status status = HR_OK;
     hr_scope scope = hr_scope_open(export->run, err);
     batch_export batch = {.export = export,
@@ -180,7 +180,7 @@ static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk,
         hr_chunk *slice = hr_chunk_slice(chunk, first, hr_min(rows, chunk->rows - first));
         if (!slice) return hr_no_memory(err);
         const hr_chunk *part = slice;
-        hr_status status = export_batch(export, &(hr_row_set){&part, 1, slice->rows}, err);
+        hr_status status = export_batch(export, &(hr_row_parts){&part, 1, slice->rows}, err);
         hr_chunk_free(slice);
         HR_CHECK(status);
     }
@@ -188,8 +188,8 @@ static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk,
 }
 
 /* The leading chunks that make one batch: at least one. */
-static hr_row_set take_batch(const exporter *export, hr_chunk *const *chunks, size_t count) {
-    hr_row_set set = {.parts = (const hr_chunk *const *)chunks};
+static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, size_t count) {
+    hr_row_parts set = {.parts = (const hr_chunk *const *)chunks};
     for (int64_t bytes = 0; set.part_count < count; set.part_count++) {
         const hr_chunk *chunk = chunks[set.part_count];
         bytes += widest_column_bytes(chunk);
@@ -206,7 +206,7 @@ hr_status hr_arrow_export(const hr_run *run, hr_chunk *const *chunks, size_t chu
     exporter export = {run, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
     hr_status status = HR_OK;
     for (size_t next = 0; next < chunk_count && status == HR_OK;) {
-        hr_row_set set = take_batch(&export, chunks + next, chunk_count - next);
+        hr_row_parts set = take_batch(&export, chunks + next, chunk_count - next);
         bool is_large = set.part_count == 1 && widest_column_bytes(chunks[next]) > room / 3;
         if (set.rows)
             status = is_large ? export_in_slices(&export, chunks[next], err) : export_batch(&export, &set, err);

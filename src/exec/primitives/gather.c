@@ -37,7 +37,7 @@ static hr_move new_column(hr_scope *scope, hr_type type, const hr_column_needs *
 }
 
 /* Fills the columns of `result` from `first` on, as many as may be pinned together, and gives the next one's index. */
-static size_t fill_columns(hr_scope *scope, const hr_row_set *set, const hr_column_needs *needs, size_t first,
+static size_t fill_columns(hr_scope *scope, const hr_row_parts *set, const hr_column_needs *needs, size_t first,
                            hr_chunk *result) {
     hr_scope work = hr_inner_scope_open(scope);
     hr_mover mover;
@@ -55,7 +55,7 @@ static size_t fill_columns(hr_scope *scope, const hr_row_set *set, const hr_colu
 }
 
 /* A chunk of the set's rows. It frees `needs`. If the parts are `spent`, their columns go as soon as they are read. */
-static hr_chunk *assemble(hr_scope *scope, const hr_row_set *set, hr_column_needs *needs, hr_chunk *const *spent) {
+static hr_chunk *assemble(hr_scope *scope, const hr_row_parts *set, hr_column_needs *needs, hr_chunk *const *spent) {
     if (!needs) return NULL;
     hr_chunk *result = hr_chunk_new(set->parts[0]->column_count, set->rows);
     if (!result) hr_scope_note(scope, hr_no_memory(scope->err));
@@ -73,7 +73,7 @@ static hr_chunk *assemble(hr_scope *scope, const hr_row_set *set, hr_column_need
 
 hr_chunk *hr_chunk_gather_within(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count,
                                  int64_t max_bytes) {
-    hr_row_set set = {.parts = &chunk, .part_count = 1, .rows = count, .picks = rows};
+    hr_row_parts set = {.parts = &chunk, .part_count = 1, .rows = count, .picks = rows};
     for (;;) {
         hr_column_needs *needs = hr_measure_columns(scope, &set);
         int64_t bytes = 0;
@@ -91,7 +91,7 @@ hr_chunk *hr_chunk_gather(hr_scope *scope, const hr_chunk *chunk, const u32 *row
 
 hr_chunk *hr_chunk_concat(hr_scope *scope, hr_chunk **chunks, size_t count) {
     if (count == 1 && scope->status == HR_OK) return chunks[0];
-    hr_row_set set = {.parts = (const hr_chunk *const *)chunks, .part_count = count};
+    hr_row_parts set = {.parts = (const hr_chunk *const *)chunks, .part_count = count};
     for (size_t i = 0; i < count && scope->status == HR_OK; i++) set.rows += chunks[i]->rows;
     if (set.rows > HR_MAX_CHUNK_ROWS)
         hr_scope_note(scope, hr_fail(scope->err, HR_UNSUPPORTED, "an operator would hold %lld rows; the most is %lld",

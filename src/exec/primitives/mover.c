@@ -7,8 +7,9 @@
 
 /* Past this size a column's launch costs nothing beside its bytes, so there is no gain in pinning more. */
 static const int64_t MAX_PIN_BUDGET = 64 * HR_MIB;
+static const int64_t MAX_UNMEASURED_HEAP = 128 * HR_KIB;
 
-void hr_mover_open(hr_mover *mover, hr_scope *scope, const hr_row_set *set) {
+void hr_mover_open(hr_mover *mover, hr_scope *scope, const hr_row_parts *set) {
     *mover = (hr_mover){.scope = scope,
                         .set = set,
                         .sources = hr_inner_scope_open(scope),
@@ -52,7 +53,7 @@ static void queue_move(hr_mover *mover, hr_column from, hr_move move) {
 }
 
 void hr_mover_add(hr_mover *mover, size_t column, hr_move to) {
-    const hr_row_set *set = mover->set;
+    const hr_row_parts *set = mover->set;
     for (size_t i = 0; i < set->part_count; i++) {
         const hr_column *from = &set->parts[i]->columns[column];
         to.count = (u32)(set->part_count == 1 ? set->rows : set->parts[i]->rows);
@@ -62,7 +63,7 @@ void hr_mover_add(hr_mover *mover, size_t column, hr_move to) {
 }
 
 /* Fills in what the host already knows. True if some part has a heap. */
-static bool inspect_parts(const hr_row_set *set, size_t column, hr_column_needs *needs) {
+static bool inspect_parts(const hr_row_parts *set, size_t column, hr_column_needs *needs) {
     bool has_heap = false;
     for (size_t i = 0; i < set->part_count; i++) {
         const hr_column *part = &set->parts[i]->columns[column];
@@ -76,13 +77,21 @@ static bool inspect_parts(const hr_row_set *set, size_t column, hr_column_needs 
     return has_heap;
 }
 
-static void choose_heap(hr_column_needs *needs, int64_t long_bytes) {
+/* Measuring costs a launch and a wait. When no row is left out, it could save at most this small heap. */
+static bool keeps_heap_unmeasured(const hr_run *run, const hr_row_parts *set, const hr_column_needs *needs) {
+    int64_t small = hr_min(run->chunk_bytes / 16, MAX_UNMEASURED_HEAP);
+    return needs->kept_heap.buffer && hr_buffer_size(needs->kept_heap.buffer) <= small && set->part_count == 1 &&
+           set->rows >= hr_max(set->parts[0]->rows, 1);
+}
+
+static void choose_heap(const hr_run *run, const hr_row_parts *set, hr_column_needs *needs, int64_t long_bytes) {
     int64_t kept_bytes = hr_buffer_size(needs->kept_heap.buffer) - needs->kept_heap.offset;
-    if (long_bytes == 0 || kept_bytes > long_bytes) needs->kept_heap = (hr_span){0};
+    if (!keeps_heap_unmeasured(run, set, needs) && (long_bytes == 0 || kept_bytes > long_bytes))
+        needs->kept_heap = (hr_span){0};
     needs->heap_bytes = needs->kept_heap.buffer ? kept_bytes : long_bytes;
 }
 
-hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_set *set) {
+hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_parts *set) {
     if (scope->status != HR_OK) return NULL;
     size_t count = set->parts[0]->column_count;
     int64_t tally_bytes = (int64_t)(count * sizeof(hr_move_tally));
@@ -94,13 +103,14 @@ hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_set *set) {
         hr_mover_open(&mover, &work, set);
         for (size_t i = 0; i < count; i++) {
             if (!inspect_parts(set, i, &needs[i]) || set->rows == 0) continue;
+            if (keeps_heap_unmeasured(scope->run, set, &needs[i])) continue;
             if (!device_tallies) device_tallies = hr_scope_zeros(&work, tally_bytes);
             if (device_tallies)
                 hr_mover_add(&mover, i, (hr_move){.kind = HR_MOVE_MEASURE, .tally = device_tallies + i});
         }
         hr_mover_flush(&mover);
         if (device_tallies) hr_scope_download(&work, tallies, device_tallies, tally_bytes);
-        for (size_t i = 0; i < count; i++) choose_heap(&needs[i], (int64_t)tallies[i].long_bytes);
+        for (size_t i = 0; i < count; i++) choose_heap(scope->run, set, &needs[i], (int64_t)tallies[i].long_bytes);
     } else {
         hr_scope_note(&work, hr_no_memory(scope->err));
     }

@@ -10,28 +10,28 @@ typedef struct {
     size_t part_count;
     int64_t rows;     /* in all */
     const u32 *picks; /* with one part: the rows to take from it, or NULL for its first `rows` */
-} hr_row_set;
+} hr_row_parts;
 
 /* What a column needs in order to hold a set's rows. */
 typedef struct {
     bool nullable;
     int64_t heap_bytes;
-    hr_span kept_heap; /* borrowed: the parts' one heap, if it is no larger than a copy of their text would be */
+    hr_span kept_heap; /* borrowed: the parts' one heap, if it is small, or no larger than a copy of their text */
 } hr_column_needs;
 
-/* One for each column, in memory that the caller frees; NULL on failure. It waits once, if there is a heap. */
-hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_set *set);
+/* One for each column, in memory that the caller frees; NULL on failure. It waits once at most, for the heaps. */
+hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_parts *set);
 
 /* Queues moves until a launch is full, or their sources are too large to keep pinned together. */
 typedef struct {
     hr_scope *scope;
-    const hr_row_set *set;
+    const hr_row_parts *set;
     hr_scope sources;
     int64_t pinned_bytes, pin_budget;
     hr_move_args args;
 } hr_mover;
 
-void hr_mover_open(hr_mover *mover, hr_scope *scope, const hr_row_set *set);
+void hr_mover_open(hr_mover *mover, hr_scope *scope, const hr_row_parts *set);
 
 /* Moves one column of every part. `to` gives the kind and the destination, which stays pinned until a flush. */
 void hr_mover_add(hr_mover *mover, size_t column, hr_move to);

@@ -26,7 +26,7 @@ int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u3
 void hr_adopt_text(hr_scope *scope, hr_column *column, hr_view *views, int64_t rows, int64_t long_bytes);
 
 /* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied unless its heap is the smaller, so
- * the result holds no more than it needs. Only one large column is pinned at a time. It waits if there is a heap. */
+ * the result holds no more than it needs. Only one large column is pinned at a time. It may wait if there is a heap. */
 hr_chunk *hr_chunk_gather(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count);
 
 #define HR_ANY_SIZE (INT64_MAX / 2)

@@ -19,6 +19,6 @@ typedef struct {
 } hr_sort_request;
 
 /* The plain chunks of `input` in stable sorted order. It takes `input`, even on failure, and drains it at the first
- * `next`. Its facts are those of `input`. */
+ * `next`. Its facts are those of `input`. The rows may be many times the pool's limit. */
 HR_MUST_CHECK hr_status hr_sort_open(const hr_run *run, hr_source *input, const hr_sort_request *request,
                                      hr_source **out, hr_error *err);

@@ -111,3 +111,16 @@ typedef struct {
     i64 count;
     u8 *flags;
 } hr_flag_leading_args;
+
+enum { HR_MAX_RANGES = HR_RADIX };
+
+/* A row's code is its range: how many bounds come no later than it, by their keys and then their positions. */
+typedef struct {
+    hr_sort_fields keys, bound_keys;
+    u32 bound_count;
+    i64 first_position, count;
+    u64 *codes;
+    u32 *rows;   /* gets 0, 1, 2... */
+    u32 *counts; /* for each range; zero at first */
+    i64 bound_positions[HR_MAX_RANGES - 1];
+} hr_find_ranges_args;

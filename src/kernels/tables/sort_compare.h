@@ -1,4 +1,4 @@
-/* Ordering rows by comparing them: small sorts, and the bounds of a top-k. */
+/* Ordering rows by comparing them: small sorts, and the bounds of a top-k or of ranges. */
 #pragma once
 
 #include "kernels/order.h"
@@ -107,4 +107,32 @@ HR_KERNEL(hr_flag_leading, hr_flag_leading_args) {
         i32 order = hr_sort_compare_rows(args->keys, (u32)row, args->bound_keys, bound);
         args->flags[row] = order < 0 || (order == 0 && row < ties_end);
     }
+}
+
+HR_FN u32 hr_range_of_row(const hr_find_ranges_args *args, i64 row) {
+    u32 low = 0;
+    for (u32 high = args->bound_count; low < high;) {
+        u32 middle = (low + high) / 2;
+        i32 order = hr_sort_compare_rows(args->bound_keys, middle, args->keys, (u32)row);
+        if (order < 0 || (order == 0 && args->bound_positions[middle] <= args->first_position + row))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+HR_KERNEL(hr_sort_find_ranges, hr_find_ranges_args) {
+    HR_SHARED u32 counts[HR_MAX_RANGES];
+    for (u32 range = hr_thread(); range < HR_MAX_RANGES; range += HR_BLOCK) counts[range] = 0;
+    hr_barrier();
+    for (i64 row = hr_grid_thread(); row < args->count; row += hr_grid_size()) {
+        u32 range = hr_range_of_row(args, row);
+        args->codes[row] = range;
+        args->rows[row] = (u32)row;
+        hr_atomic_add_u32(&counts[range], 1);
+    }
+    hr_barrier();
+    for (u32 range = hr_thread(); range < HR_MAX_RANGES; range += HR_BLOCK)
+        if (counts[range]) hr_atomic_add_u32(&args->counts[range], counts[range]);
 }

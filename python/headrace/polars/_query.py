@@ -37,7 +37,8 @@ class Query:
 
     def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> None:
         self._query = query
-        self._flags: Any = optimizations._pyoptflags.copy()
+        flags: Any = optimizations._pyoptflags.copy()
+        self._flags = flags
         self._flags.gpu = True
         self._flags.streaming = False
         self._flags.comm_subexpr_elim = False  # translation finds these itself, without helper columns

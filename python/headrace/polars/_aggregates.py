@@ -85,6 +85,19 @@ def _sum_dtype(of: Input) -> pl.DataType:
 
 
 def _sum(of: Input) -> Recipe:
+    total, is_null_without_values = _sum_or_zero(of), of.option
+    if not is_null_without_values:
+        return total
+    context = of.context
+
+    def finish(part: Value, count: Value) -> Value:
+        value = total.finish(part)
+        return context.if_else(_is_zero(context, count), context.literal(None, value.dtype), value)
+
+    return Recipe([*total.parts, of.part(AggregateKind.COUNT)], finish)
+
+
+def _sum_or_zero(of: Input) -> Recipe:
     context, dtype = of.context, _sum_dtype(of)
     if isinstance(of.value.dtype, pl.Boolean):
         return _counted(context, of.count_where(of.value))
@@ -100,6 +113,14 @@ def _mean(of: Input) -> Recipe:
     if of.value.dtype.is_temporal():
         return _temporal_mean(of)
     return Recipe([of.part(AggregateKind.MEAN, of.as_float())], of.float_result)
+
+
+def _mean_in_own_dtype(of: Input) -> Recipe:
+    """What fill_null takes for the mean."""
+    dtype = of.value.dtype
+    if not (dtype.is_integer() or dtype.is_float()):
+        decline(f"fill_null of {dtype} with the strategy mean")
+    return Recipe([of.part(AggregateKind.MEAN, of.as_float())], lambda mean: of.context.cast(mean, dtype))
 
 
 def _temporal_mean(of: Input) -> Recipe:
@@ -161,12 +182,26 @@ def _any_or_all(of: Input) -> Recipe:
     return Recipe([of.count_where(deciding), *([] if ignores_nulls else [of.null_count()])], finish)
 
 
+def _has_nulls(of: Input) -> Recipe:
+    zero = of.context.literal(0, pl.Int64)
+    return Recipe([of.null_count()], lambda count: _logic.compare(of.context, "Gt", count, zero))
+
+
+def _is_empty(of: Input) -> Recipe:
+    ignores_nulls = of.option
+    counted = of.part(AggregateKind.COUNT) if ignores_nulls else Aggregate(AggregateKind.LEN, None, of.mask)
+    return Recipe([counted], lambda count: _is_zero(of.context, count))
+
+
 RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "count": _count,
     "null_count": lambda of: _counted(of.context, of.null_count()),
     "n_unique": lambda of: _counted(of.context, of.part(AggregateKind.N_UNIQUE)),
     "sum": _sum,
     "mean": _mean,
+    "mean_in_own_dtype": _mean_in_own_dtype,
+    "has_nulls": _has_nulls,
+    "is_empty": _is_empty,
     **dict.fromkeys(("std", "var"), _variance),
     **dict.fromkeys(("min", "max"), _extreme),
     **dict.fromkeys(("first", "last", "first_non_null", "last_non_null"), _end),
@@ -196,8 +231,8 @@ def _of_one_row(context: Context, part: Aggregate) -> Value:
         one = context.literal(1, pl.Int64)
         return one if mask is None else context.if_else(mask, one, context.literal(0, pl.Int64))
     if kind == AggregateKind.SUM:
-        return _logic.coalesce(context, value, context.literal(0, value.dtype))
+        return _logic.or_zero(context, value)
     if kind == AggregateKind.VAR:
-        spread = context.apply("Operator.Minus", value, value, dtype=pl.Float64)
+        spread = _logic.subtract(context, value, value)
         return context.literal(None, pl.Float64) if ddof else spread
     return value

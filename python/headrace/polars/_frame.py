@@ -87,6 +87,11 @@ class Frame:
             return self
         return self.project([self.named(name) for name in names], names)
 
+    def cast(self, dtypes: Sequence[pl.DataType]) -> "Frame":
+        if dtypes == self.dtypes:
+            return self
+        return self.project(list(map(self.context.cast, self.columns(), dtypes)), self.names)
+
     def append(self, values: Sequence[Value]) -> "Frame":
         wider = self.project([*self.columns(), *values])
         return self._derive(wider.plan, wider.dtypes[self.width :], self.height)
@@ -95,7 +100,7 @@ class Frame:
         return self._derive(self.context.make("hr_plan_row_index", self.plan, first), [pl.Int64()], self.height)
 
     def filter(self, predicate: Value) -> "Frame":
-        if predicate.is_literal and predicate.literal("a predicate") is True:
+        if predicate.handle and predicate.is_literal and predicate.literal("a predicate") is True:
             return self
         return self._derive(self.context.make("hr_plan_filter", self.plan, predicate.expr))
 
@@ -152,8 +157,7 @@ class Frame:
 
 
 def concat(frames: Sequence[Frame]) -> Frame:
+    """The frames have equal dtypes."""
     first = frames[0]
-    if any(frame.dtypes != first.dtypes for frame in frames):
-        decline("concatenating columns of different types")
     plans = array(c_void_p, [frame.plan for frame in frames])
     return Frame(first.context, first.context.make("hr_plan_concat", plans, len(frames)), first.dtypes, first.names)

@@ -34,10 +34,16 @@ def check_hidden_options(translation: Translation, query: Any) -> None:
         decline("a literal with a fraction of a microsecond")
 
 
+def _is_misdeclared(declared: pl.DataType, computed: pl.DataType) -> bool:
+    """The ways in which Polars is known to compute another dtype than it declares."""
+    is_narrow_float = declared == pl.Float64 and computed == pl.Float32
+    return is_narrow_float or declared == pl.Unknown or (declared.is_decimal() and computed.is_decimal())
+
+
 def check_schema(frame: Frame, declared: dict[str, pl.DataType]) -> None:
-    """A last defence against a wrong translation. Only decimals may differ from what Polars declares."""
+    """A last defence against a wrong translation."""
     if list(frame.names) != list(declared) or any("\0" in name for name in declared):
         decline(f"a result with the columns {list(declared)}")
     for (name, expected), dtype in zip(declared.items(), frame.dtypes, strict=True):
-        if dtype != expected and not (dtype.is_decimal() and expected.is_decimal()):
+        if dtype != expected and not _is_misdeclared(expected, dtype):
             decline(f"computing {name!r} as {expected} rather than {dtype}")

@@ -11,6 +11,7 @@ from headrace.polars import _logic, _versions
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Value, decline
 from headrace.polars._node import Node
+from headrace.polars._rewrites import without_int128
 from headrace.polars._rows import same_dtype
 
 _OUTER = (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL)
@@ -43,7 +44,8 @@ class _Join:
 
     def _side(self, index: int, views: Sequence[Any]) -> tuple[Frame, list[Value]]:
         rows = self.node.input_rows(index)
-        keys = rows.evaluate(self.node.read(views), "a join key")
+        graph = self.node.translation.reader.graph
+        keys = rows.evaluate([without_int128(graph, key) for key in self.node.read(views)], "a join key")
         return rows.frame, keys
 
     def translate(self) -> Frame:
@@ -101,6 +103,8 @@ class _Join:
             return left
         right = {name: joined.column(right_start + index) for name, index in self.right.names.items()}
         if self.kind == JoinKind.FULL:
+            if any(len(set(names)) < len(names) for names in zip(*self.coalesced, strict=True)):
+                decline("coalescing a column that is a key twice")
             for left_name, right_name in self.coalesced:
                 pair = same_dtype(joined.context, left[left_name], right[right_name], "coalescing")
                 left[left_name] = _logic.coalesce(joined.context, *pair)

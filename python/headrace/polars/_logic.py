@@ -17,6 +17,21 @@ def coalesce(context: Context, value: Value, otherwise: Value) -> Value:
     return context.if_else(is_not_null(context, value), value, otherwise)
 
 
+def or_zero(context: Context, value: Value) -> Value:
+    return coalesce(context, value, context.literal(0, value.dtype))
+
+
+def is_not_nan(context: Context, value: Value) -> Value:
+    """True for a null, and for whatever is not a float."""
+    if not value.dtype.is_float():
+        return context.literal(True, pl.Boolean)
+    return compare(context, "NotEqValidity", value, context.literal(float("nan"), value.dtype))
+
+
+def subtract(context: Context, left: Value, right: Value) -> Value:
+    return context.apply("Operator.Minus", left, right, dtype=left.dtype)
+
+
 def only_if(context: Context, condition: Value, value: Value) -> Value:
     """Null on the other rows, where `value` is not computed and so cannot fail."""
     return context.if_else(condition, value, context.literal(None, value.dtype))

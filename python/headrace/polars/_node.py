@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from headrace.polars._expressions import Expr, Reader
+from headrace.polars._expressions import Expr, Origin
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value
+from headrace.polars._reader import Reader
 from headrace.polars._rows import Rows
 
 
@@ -24,9 +25,11 @@ class Translation:
     # Plans that must give no rows, each with what Polars raises if it does.
     checks: list[tuple[Frame, Exception]] = dataclasses.field(default_factory=list)
 
-    def declared_dtype(self, plan_node: int, expression_node: int) -> pl.DataType:
+    def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
+        if not isinstance(origin, int):
+            return origin
         self.traverser.set_node(plan_node)
-        return self.traverser.get_dtype(expression_node)  # type: ignore[no-any-return]
+        return self.traverser.get_dtype(origin)  # type: ignore[no-any-return]
 
 
 @dataclasses.dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Walks Polars' optimised plan and translates each node. Every node's frame has exactly that node's columns."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
@@ -9,8 +10,9 @@ from headrace._native import CastMode, Keep
 from headrace.polars import _joins, _sources, _versions
 from headrace.polars._expressions import common_domain
 from headrace.polars._frame import Frame, concat
-from headrace.polars._functions import decline
+from headrace.polars._functions import Context, Value, decline
 from headrace.polars._node import Node, Translation, by_name
+from headrace.polars._rows import same_dtype
 from headrace.polars._types import INDEX
 
 
@@ -52,8 +54,11 @@ def _group_by(node: Node) -> Frame:
     if options.rolling is not None or options.dynamic is not None:
         decline("rolling" if options.dynamic is None else "group_by_dynamic")
     exprs = node.read(view.aggs)
-    if not view.keys or common_domain(exprs) is not None:
-        decline("gathering values into a list" if view.keys else "a group-by with no keys")
+    if not view.keys:
+        decline("a group-by with no keys")
+    if per_row := [expr for expr in exprs if expr.domain is not None]:
+        rows.select(per_row[:1])  # an aggregate that is not known looks like this, and is named here
+        decline("gathering values into a list")
     rows.keys = rows.evaluate(node.read(view.keys), "a group key")
     groups, values = rows.reduce(exprs, view.maintain_order)
     keys = by_name(view.keys, groups.columns()[: len(rows.keys)])
@@ -68,11 +73,20 @@ def _distinct(node: Node) -> Frame:
     return frame.unique(indices, Keep[keep.upper()], ordered).slice(bounds)
 
 
+def _common_dtype(context: Context, values: Iterable[Value]) -> pl.DataType:
+    typed = [value for value in values if not value.is_untyped_null]
+    if not typed:
+        return pl.Null()
+    return functools.reduce(lambda left, right: same_dtype(context, left, right, "concat")[0], typed).dtype
+
+
 def _union(node: Node) -> Frame:
     names = list(node.inputs[0].names)
     if any(list(frame.names) != names for frame in node.inputs):
         decline("concatenating frames with different columns")
-    return concat(node.inputs).slice(node.view.slice)
+    columns = list(zip(*(frame.columns() for frame in node.inputs), strict=True))
+    dtypes = [_common_dtype(node.context, values) for values in columns]
+    return concat([frame.cast(dtypes) for frame in node.inputs]).slice(node.view.slice)
 
 
 def _row_index(node: Node, name: str, first: int | None) -> Frame:

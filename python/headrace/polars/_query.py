@@ -14,11 +14,11 @@ from headrace._contexts import CoreContext
 from headrace._errors import UnsupportedError
 from headrace.polars import _guards, _sources, _versions
 from headrace.polars._corruption import raise_if_corrupt
-from headrace.polars._expressions import Reader
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context
 from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
+from headrace.polars._reader import Reader
 from headrace.polars._types import time_zone
 
 _DECODED_BYTES_PER_FILE_BYTE = 4
@@ -78,14 +78,15 @@ class Query:
 
     def translate(self, builder: Builder) -> "Plan":
         with _declining_unviewable():
-            try:
-                return self._translate(builder)
-            except NotImplementedError as error:
-                if str(error) != _versions.NESTED_LOOP_ERROR:
-                    raise
-            self._flags.streaming = True
-            self._visit()
-            return self._translate(builder)
+            while True:
+                try:
+                    return self._translate(builder)
+                except NotImplementedError as error:
+                    flag, value = _versions.flag_that_avoids(error)
+                    if flag is None or getattr(self._flags, flag) == value:
+                        raise
+                setattr(self._flags, flag, value)
+                self._visit()
 
     def _translate(self, builder: Builder) -> "Plan":
         translation = Translation(self._traverser, Context(builder), Reader(self._traverser))

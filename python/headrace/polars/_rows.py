@@ -5,13 +5,14 @@ from functools import partial
 
 import polars as pl
 
-from headrace._native import CastMode, Keep
+from headrace._native import ALL_ROWS, AggregateKind, CastMode, Keep
 from headrace.polars import _aggregates, _logic
-from headrace.polars._expressions import INPUT_ROWS, Expr, Kind, Step, across_rows, bottom_up, common_domain
+from headrace.polars._expressions import INPUT_ROWS, Expr, Kind, Origin, Step, across_rows, bottom_up, common_domain
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
 
-_FILTERS = ("filter", "drop_nulls")
+_FILTERS = ("filter", "drop_nulls", "drop_nans")
+_ZERO_WITHOUT_ROWS = (AggregateKind.LEN, AggregateKind.COUNT, AggregateKind.N_UNIQUE, AggregateKind.SUM)
 
 
 def _split(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
@@ -22,10 +23,14 @@ def _split(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], tuple[Step, ...]]
     return steps[:end], steps[end:]
 
 
+def _may_empty_groups(steps: Iterable[Step]) -> bool:
+    return any(step.name in _FILTERS or step.name == "slice" for step in steps)
+
+
 class Rows:
     """A frame, the keys that divide it into groups, and the values known on it. `frame` grows as needed."""
 
-    def __init__(self, frame: Frame, declared: Callable[[int], pl.DataType], keys: Sequence[Value] = ()) -> None:
+    def __init__(self, frame: Frame, declared: Callable[[Origin], pl.DataType], keys: Sequence[Value] = ()) -> None:
         self.frame = frame
         self.keys = keys
         self._context = frame.context
@@ -46,8 +51,7 @@ class Rows:
     def select(self, exprs: Sequence[Expr]) -> list[Value]:
         """Moves the frame to the rows that the expressions have values for. Scalars are repeated."""
         self._prepare(exprs)
-        for step in common_domain(exprs) or ():
-            self._take(step)
+        self._take_all(common_domain(exprs) or ())
         return [self._value(expr) for expr in exprs]
 
     def reduce(self, exprs: Sequence[Expr], ordered: bool = False) -> tuple[Frame, list[Value]]:
@@ -72,7 +76,7 @@ class Rows:
         if kind is Kind.COLUMN:
             return self.frame.named(expr.name)
         if kind is Kind.CALL:
-            return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.node)))
+            return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.origin)))
         if kind is Kind.LITERAL:
             value, dtype = expr.options
             return Value(None, dtype, value) if isinstance(value, pl.Series) else context.literal(value, dtype)
@@ -82,7 +86,7 @@ class Rows:
             return self._choose(*args)
         if kind is Kind.AGGREGATE_OF_SCALAR:
             return _aggregates.of_scalar(_aggregates.Input(context, expr.name, args[0], None, *expr.options or [None]))
-        return args[0]  # a step: the same values, on other rows
+        return args[0]  # a step or a repeat: the same values, on other rows
 
     def _choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
         if then.dtype != otherwise.dtype and not (then.is_untyped_null or otherwise.is_untyped_null):
@@ -90,7 +94,7 @@ class Rows:
         return self._context.if_else(condition, then, otherwise)
 
     def _prepare(self, exprs: Iterable[Expr]) -> None:
-        """Makes the aggregates, windows and memberships in `exprs` known on every row."""
+        """Makes what looks beyond its own row in `exprs` known on every row."""
         pending = across_rows(exprs, self._values)
         if aggregates := [expr for expr in pending if expr.kind is Kind.AGGREGATE]:
             groups, finish = self._group(aggregates)
@@ -101,6 +105,8 @@ class Rows:
                 windows.setdefault(expr.children[1:], []).append(expr)
             elif expr.kind is Kind.MEMBERSHIP:
                 self._values[expr] = self._membership(expr)
+            elif expr.kind is not Kind.AGGREGATE:
+                self._values[expr] = self._position() if expr.kind is Kind.POSITION else self._row_number()
         for partition, members in windows.items():
             self._windows(partition, members)
 
@@ -108,6 +114,23 @@ class Rows:
         start = self.frame.width
         self.frame = self.frame.look_up(table, keys)
         return self.frame.columns(start)
+
+    def _row_number(self) -> Value:
+        self.frame = self.frame.append_row_index()
+        return self.frame.column(self.frame.width - 1)
+
+    def _position(self) -> Value:
+        """A stable sort by the keys puts each row at its position, counted from where its group starts."""
+        row = self._row_number()
+        if not self.keys:
+            return row
+        ranked = self.frame.project([row, *self.keys])
+        sorted_row, *keys = ranked.columns()
+        ranked = ranked.sort(keys, [False], [False]).append_row_index()
+        rank = ranked.column(ranked.width - 1)
+        ranked = ranked.look_up(ranked.group_by(keys, [Aggregate(AggregateKind.MIN, rank)]), keys)
+        position = _logic.subtract(self._context, rank, ranked.column(ranked.width - 1))
+        return self._look_up(ranked.project([sorted_row, position]), [row])[-1]
 
     def _windows(self, partition: Sequence[Expr], windows: Sequence[Expr]) -> None:
         keys = [*self.keys, *self.select(partition)]
@@ -119,7 +142,7 @@ class Rows:
         context, (nulls_equal,) = self._context, expr.options
         source = self._fork()
         source._prepare(expr.children[1:])
-        source._take_within_groups(expr.children[1].domain or (), keep_groups=False)
+        source._take_all(expr.children[1].domain or ())
         (needle,), member = self.select(expr.children[:1]), source._value(expr.children[1])
         needle, member = same_dtype(self._context, needle, member, "is_in")
         members = source.frame.group_by([*self.keys, member], []).append([context.literal(True, pl.Boolean)])
@@ -127,8 +150,16 @@ class Rows:
         return found if nulls_equal else _logic.only_if(context, _logic.is_not_null(context, needle), found)
 
     def _condition(self, step: Step) -> Value:
-        operand = self._value(step.operands[0])
-        return operand if step.name == "filter" else _logic.is_not_null(self._context, operand)
+        context, operand = self._context, self._value(step.operands[0])
+        if step.name == "filter":
+            return context.cast(operand, pl.Boolean) if operand.is_untyped_null else operand
+        return (
+            _logic.is_not_null(context, operand) if step.name == "drop_nulls" else _logic.is_not_nan(context, operand)
+        )
+
+    def _take_all(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self._take(step)
 
     def _take(self, step: Step) -> None:
         frame, operands = self.frame, [self._value(operand) for operand in step.operands]
@@ -146,43 +177,58 @@ class Rows:
             offset, length = (operand.literal("a slice's bound") for operand in operands)
             if offset is None or (length is not None and length < 0):
                 decline("a slice with a null offset or a negative length")
-            self.frame = frame.slice((offset, 2**63 if length is None else length))
+            self._slice(offset, ALL_ROWS if length is None else length)
 
-    def _take_within_groups(self, steps: Sequence[Step], keep_groups: bool) -> None:
-        for step in steps:
-            if self.keys and (step.name == "slice" or (keep_groups and step.name in _FILTERS)):
-                decline(f"{step.name} in this position within a group")
-            self._take(step)
+    def _slice(self, offset: int, length: int) -> None:
+        if not self.keys:
+            self.frame = self.frame.slice((offset, length))
+            return
+        context, position = self._context, self._position()
+        if offset < 0:
+            sizes = self.frame.group_by(self.keys, [Aggregate(AggregateKind.LEN)])
+            position = _logic.subtract(context, position, self._look_up(sizes, self.keys)[-1])
+        for operator, bound in (("GtEq", offset), ("Lt", min(offset + length, ALL_ROWS))):
+            self.frame = self.frame.filter(
+                _logic.compare(context, operator, position, context.literal(bound, pl.Int64))
+            )
 
     def _group(
         self, aggregates: Sequence[Expr], ordered: bool = False
     ) -> tuple[Frame, Callable[[Sequence[Value]], dict[Expr, Value]]]:
         """The groups, and a function that makes the aggregates' values from that frame's columns, wherever they are.
 
-        Aggregates that sort or deduplicate their input each need a group-by of their own.
+        Aggregates that sort, slice or deduplicate their input each need a group-by of their own. The first group-by
+        decides which groups there are, and their order.
         """
-        by_steps: dict[tuple[Step, ...], list[Expr]] = {INPUT_ROWS: []} if ordered or not aggregates else {}
+        by_steps: dict[tuple[Step, ...], list[Expr]] = {}
         for expr in aggregates:
             by_steps.setdefault(_split(common_domain(expr.children) or ())[0], []).append(expr)
+        if self.keys and (ordered or not by_steps or any(map(_may_empty_groups, by_steps))):
+            by_steps = {INPUT_ROWS: [], **by_steps}
         tables: list[Frame] = []
-        recipes, width = {}, 0
+        recipes, zeroed, width = {}, set[int](), 0
         for steps, exprs in by_steps.items():
             source = self._fork()
             source._prepare(child for expr in exprs for child in expr.children)
-            source._take_within_groups(steps, keep_groups=True)
+            source._take_all(steps)
             positions: dict[Aggregate, int] = {}
             for expr in exprs:
                 parts, finish = source._recipe(expr)
                 first = width + len(self.keys)
                 recipes[expr] = finish, [positions.setdefault(part, first + len(positions)) for part in parts]
+            if self.keys and _may_empty_groups(steps):
+                zeroed |= {index for part, index in positions.items() if part.kind in _ZERO_WITHOUT_ROWS}
             tables.append(source.frame.group_by(self.keys, list(positions), ordered and not tables))
             width += tables[-1].width
         groups = tables[0]
         for table in tables[1:]:
             groups = groups.look_up(table, groups.columns()[: len(self.keys)])
-        return groups, lambda columns: {
-            expr: finish(*(columns[index] for index in indices)) for expr, (finish, indices) in recipes.items()
-        }
+
+        def finish_all(columns: Sequence[Value]) -> dict[Expr, Value]:
+            parts = [_logic.or_zero(self._context, part) if i in zeroed else part for i, part in enumerate(columns)]
+            return {expr: finish(*(parts[index] for index in indices)) for expr, (finish, indices) in recipes.items()}
+
+        return groups, finish_all
 
     def _recipe(self, expr: Expr) -> _aggregates.Recipe:
         context = self._context

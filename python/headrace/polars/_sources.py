@@ -42,6 +42,8 @@ def in_memory(node: Node) -> Frame:
 
 
 def local_path(path: str) -> str:
+    if path.startswith("file:///") and "%" not in path:
+        return path.removeprefix("file://")
     if "://" in path or path.startswith("file:"):
         decline("reading from a URL")
     return path
@@ -72,7 +74,7 @@ def _per_file(context: Context, values: Sequence[Any], dtype: pl.DataType) -> Sc
 
 
 def _added_columns(
-    node: Node, file_options: Any, paths: list[str], schema: dict[str, pl.DataType]
+    node: Node, file_options: Any, schema: dict[str, pl.DataType]
 ) -> dict[str, tuple[pl.DataType, ScanColumn]]:
     """The columns that are not in the files. The predicate may name one that the output lacks."""
     added: dict[str, tuple[pl.DataType, ScanColumn]] = {}
@@ -82,7 +84,7 @@ def _added_columns(
                 values = (part.to_physical() if part.dtype.is_temporal() else part).to_list()
                 added[part.name] = part.dtype, _per_file(node.context, values, part.dtype)
     if (name := file_options.include_file_paths) is not None:
-        added[name] = pl.String(), _per_file(node.context, paths, pl.String())
+        added[name] = pl.String(), _per_file(node.context, node.view.paths, pl.String())
     if file_options.row_index is not None:
         name, first = file_options.row_index
         added[name] = INDEX, ScanColumn(ScanColumnKind.ROW_NUMBER, core_type(INDEX), None, None, first)
@@ -102,7 +104,7 @@ def scan(node: Node) -> Frame:
     same_columns = not _versions.ignores_extra_columns(file_options)
     if paths and same_columns:
         _check_given_schema(options, paths[0])
-    added = _added_columns(node, file_options, paths, schema)
+    added = _added_columns(node, file_options, schema)
     columns = {name: added.get(name) or (dtype, _file_column(name, dtype)) for name, dtype in schema.items()} | added
     offset, length = file_options.n_rows or (0, ALL_ROWS)
     specs = [spec for _, spec in columns.values()]

@@ -15,9 +15,6 @@ TESTED_PLANS = {(14, 7): "1.44.2", (15, 2): "2.0", (16, 0): "2.1", (16, 2): "2.2
 # A left or right join on an inequality is viewed exactly like one on an equality.
 HIDES_OUTER_JOIN_CONDITIONS = RELEASE < (2, 1)
 
-# A cross join is fused with its filter into a node that cannot be viewed, except under the streaming flag.
-NESTED_LOOP_ERROR = "nested loop join"
-
 # with_columns on a frame with no columns gives one row, whatever the frame's height.
 EMPTY_FRAMES_KEEP_HEIGHT = POLARS_2
 
@@ -52,6 +49,16 @@ def default_engine() -> pl.Engine:
     return pl.InMemoryEngine()
 
 
+def flag_that_avoids(unviewable: NotImplementedError) -> tuple[str | None, bool]:
+    """The optimiser's flag and value, if any, under which it does not make the node that could not be viewed."""
+    message = str(unviewable)
+    if message == "nested loop join":  # a cross join, fused with its filter
+        return "streaming", True
+    if message.startswith(("total order", "min with", "max with")):  # the first or last of sorted values
+        return "simplify_expression", False
+    return None, False
+
+
 def join_predicate(join: Any) -> Any:
     """The filter that the optimiser fused into a join, if any."""
     return getattr(join, "predicate", None)
@@ -75,6 +82,7 @@ def is_encrypted(parquet_options: dict[str, Any]) -> bool:
 def builds_plan_only(sink_options: dict[str, Any]) -> bool:
     """Polars 1 also sends lazy sinks to the engine, which is to return their plan."""
     return bool(sink_options.get("lazy"))
+
 
 # Text
 FIND_COUNTS_CHARS = RELEASE >= (2, 2)  # earlier, bytes

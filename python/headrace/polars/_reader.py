@@ -1,0 +1,131 @@
+"""Reads the views of Polars' expressions into a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from headrace.polars._expressions import Expr, Graph, Kind
+from headrace.polars._functions import decline
+from headrace.polars._rewrites import REWRITES
+
+# A view's kind, name, options and child nodes.
+_Parts = tuple[Kind, str, tuple[Any, ...], Sequence[int]]
+
+_AGGREGATE_FUNCTIONS = {
+    "null_count": "null_count",
+    "BooleanFunction.Any": "any",
+    "BooleanFunction.All": "all",
+    "BooleanFunction.HasNulls": "has_nulls",
+    "BooleanFunction.IsEmpty": "is_empty",
+}
+_TRUE: _Parts = (Kind.LITERAL, "hint", (True, pl.Boolean()), ())
+
+
+def _function_parts(view: Any) -> _Parts:
+    data = view.function_data
+    name, *options = data if isinstance(data, tuple) else (data,)
+    name, inputs = str(name), view.input
+    if name == "dynamic_pred":  # only a hint, from a top-k further up
+        return _TRUE
+    if name in _AGGREGATE_FUNCTIONS:
+        return Kind.AGGREGATE, _AGGREGATE_FUNCTIONS[name], tuple(options), inputs
+    if name in ("drop_nulls", "drop_nans", "unique", "reverse"):
+        return Kind.STEP, name, tuple(options), inputs if name == "reverse" else inputs * 2
+    return Kind.CALL, name, tuple(options), inputs
+
+
+def _sort_parts(view: Any) -> _Parts:
+    _, nulls_last, descending = view.options
+    return Kind.STEP, "sort", ((descending,), (nulls_last,)), (view.expr, view.expr)
+
+
+def _sort_by_parts(view: Any) -> _Parts:
+    _, nulls_last, descending = view.sort_options
+    return Kind.STEP, "sort", (tuple(descending), tuple(nulls_last)), (view.expr, *view.by)
+
+
+def _window_parts(view: Any) -> _Parts:
+    if view.order_by is not None or view.options.kind != "groups_to_rows":
+        decline("over() with order_by or a mapping strategy")
+    return Kind.WINDOW, "", (), (view.function, *view.partition_by)
+
+
+_PARTS: dict[str, Callable[[Any], _Parts]] = {
+    "Column": lambda view: (Kind.COLUMN, view.name, (), ()),
+    "Literal": lambda view: (Kind.LITERAL, "", (view.value, view.dtype), ()),
+    "BinaryExpr": lambda view: (Kind.CALL, str(view.op), (), (view.left, view.right)),
+    "Cast": lambda view: (Kind.CAST, "", (view.dtype, view.options), (view.expr,)),
+    "Ternary": lambda view: (Kind.IF, "", (), (view.predicate, view.truthy, view.falsy)),
+    "Len": lambda view: (Kind.AGGREGATE, "len", (), ()),
+    "Agg": lambda view: (Kind.AGGREGATE, view.name, (view.options,), view.arguments),
+    "Filter": lambda view: (Kind.STEP, "filter", (), (view.input, view.by)),
+    "Slice": lambda view: (Kind.STEP, "slice", (), (view.input, view.offset, view.length)),
+    "Function": _function_parts,
+    "Sort": _sort_parts,
+    "SortBy": _sort_by_parts,
+    "Window": _window_parts,
+}
+
+
+class Reader:
+    """Reads the expressions of one plan."""
+
+    def __init__(self, traverser: Any) -> None:
+        self._traverser = traverser
+        self._by_node: dict[int, Expr] = {}
+        self.graph = Graph()
+        self.may_have_lost_nanoseconds = False
+
+    def read(self, root: int) -> Expr:
+        known = self._by_node
+        stack: list[tuple[int, _Parts | None]] = [(root, None)]
+        while stack:
+            node, parts = stack.pop()
+            if parts is None:
+                if node in known:
+                    continue
+                parts = self._view(node)
+                if parts[3]:
+                    stack.append((node, parts))
+                    stack += [(child, None) for child in parts[3]]
+                    continue
+            kind, name, options, children = parts
+            known[node] = self._make(node, kind, name, options, tuple([known[child] for child in children]))
+        return known[root]
+
+    def _view(self, node: int) -> _Parts:
+        view = self._traverser.view_expression(node)
+        name = type(view).__name__
+        if name not in _PARTS:
+            decline(f"the expression {name}")
+        return _PARTS[name](view)
+
+    def _make(self, node: int, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
+        if kind is Kind.LITERAL:
+            options = self._literal(*options)
+        elif (rewrite := REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
+            return rewritten
+        return self.graph.make(node, kind, name, options, children)
+
+    def _literal(self, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
+        """The members of a list or Series become a Series."""
+        if type(value).__name__ == "PySeries":
+            series = pl.Series._from_pyseries(value)
+            if not isinstance(dtype, pl.List):
+                return series, dtype
+            if len(series) != 1 or series[0] is None:
+                decline("a Series of lists as a literal")
+            return series[0], dtype
+        if isinstance(dtype, pl.List) and value is not None:
+            if _holds_nanoseconds(dtype.inner):
+                decline(f"a literal list of {dtype.inner}")
+            return pl.Series(value, dtype=dtype.inner), dtype
+        if value is not None and not isinstance(dtype, pl.Duration) and _holds_nanoseconds(dtype):
+            self.may_have_lost_nanoseconds = True
+        return value, dtype
+
+
+def _holds_nanoseconds(dtype: object) -> bool:
+    """Python's values, in which views give literals, end at microseconds."""
+    return isinstance(dtype, pl.Time) or getattr(dtype, "time_unit", None) == "ns"

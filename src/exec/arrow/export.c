@@ -1,6 +1,7 @@
 /* The device lays columns out exactly as Arrow wants them, in one zeroed image, and the host only copies that image. So
  * a small result takes one download however many columns and chunks it has, and no padding is left unwritten. */
 #include "base/numbers.h"
+#include "base/trace.h"
 #include "exec/arrow/arrow.h"
 #include "exec/arrow/format.h"
 #include "exec/arrow/stream.h"
@@ -22,20 +23,20 @@ typedef struct {
 
 typedef struct {
     hr_backend *backend;
-    u8 *host;
+    const hr_pages *host;
     const u8 *device;
     int64_t bytes, piece_bytes;
 } download;
 
 static hr_status download_piece(void *shared, size_t index, hr_error *err) {
     const download *copy = shared;
-    int64_t start = (int64_t)index * copy->piece_bytes;
-    return hr_backend_download(copy->backend, copy->host + start, copy->device + start,
-                               hr_min(copy->piece_bytes, copy->bytes - start), err);
+    int64_t start = (int64_t)index * copy->piece_bytes, bytes = hr_min(copy->piece_bytes, copy->bytes - start);
+    hr_pages_prepare(copy->host, start, bytes);
+    return hr_backend_download(copy->backend, copy->host->bytes + start, copy->device + start, bytes, err);
 }
 
-static bool download_image(hr_scope *scope, u8 *host, const u8 *device, int64_t bytes) {
-    if (bytes < 2 * (int64_t)MIN_DOWNLOAD_PIECE) return hr_scope_download(scope, host, device, bytes);
+static bool download_image(hr_scope *scope, const hr_pages *host, const u8 *device, int64_t bytes) {
+    if (bytes < 2 * (int64_t)MIN_DOWNLOAD_PIECE) return hr_scope_download(scope, host->bytes, device, bytes);
     if (!hr_scope_wait(scope)) return false;
     const hr_run *run = scope->run;
     int64_t share = hr_next_power_of_two(bytes / hr_workers_count(run->workers));
@@ -91,10 +92,12 @@ static void draw_column(hr_mover *mover, size_t column, const hr_column_needs *n
     hr_mover_add(mover, column, to);
 }
 
-static hr_host_column host_column(const hr_column_needs *needs, placement at, const u8 *image) {
+static hr_host_column host_column(const hr_column_needs *needs, placement at, hr_pages *pages) {
+    const u8 *image = pages->bytes;
     hr_move_tally tally = {0};
     if (needs->nullable) memcpy(&tally, image + at.tally, sizeof tally);
-    return (hr_host_column){.nulls = (int64_t)tally.nulls,
+    return (hr_host_column){.pages = pages,
+                            .nulls = (int64_t)tally.nulls,
                             .validity = image + at.validity,
                             .values = image + at.values,
                             .heap = image + at.heap,
@@ -121,8 +124,8 @@ static size_t place_image(batch_export *batch, size_t first) {
 }
 
 static hr_status export_image(const batch_export *batch, size_t first, size_t end, hr_error *err) {
-    int64_t bytes = batch->places[end - 1].end;
-    u8 *host = hr_host_batch_alloc(batch->host, bytes);
+    int64_t start = hr_trace_begin(), bytes = batch->places[end - 1].end;
+    hr_pages *host = hr_pages_new(bytes);
     if (!host) return hr_no_memory(err);
     hr_scope scope = hr_scope_open(batch->export->run, err);
     u8 *image = hr_scope_zeros(&scope, bytes);
@@ -131,12 +134,14 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     for (size_t i = first; image && i < end; i++) draw_column(&mover, i, &batch->needs[i], batch->places[i], image);
     hr_mover_flush(&mover);
     download_image(&scope, host, image, bytes);
-    HR_CHECK(hr_scope_close(&scope));
-    for (size_t i = first; i < end; i++) {
+    hr_status status = hr_scope_close(&scope);
+    for (size_t i = first; i < end && status == HR_OK; i++) {
         hr_host_column column = host_column(&batch->needs[i], batch->places[i], host);
-        HR_CHECK(hr_host_batch_set(batch->host, i, &column, err));
+        status = hr_host_batch_set(batch->host, i, &column, err);
     }
-    return HR_OK;
+    hr_pages_release(host);
+    HR_TRACE_END(start, "export %lld bytes", (long long)bytes);
+    return status;
 }
 
 static hr_status export_batch(const exporter *export, const hr_row_parts *set, hr_error *err) {

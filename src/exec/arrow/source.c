@@ -98,12 +98,10 @@ hr_status hr_arrow_open(const hr_run *run, const hr_plan *plan, hr_source **out,
     self->source = (hr_source){read_ahead, next_chunk, close_source, table->rows, self->facts};
     self->run = run;
     self->table = table;
-    self->cursor.widest_column_bytes = 1;
+    self->cursor.facts = self->facts;
     for (size_t i = 0; i < table->columns.count; i++) {
         self->facts[i] = facts_of(&table->columns.items[i], table->rows);
-        double bytes = self->facts[i].row_bytes;
-        self->cursor.row_bytes += bytes;
-        if (bytes > self->cursor.widest_column_bytes) self->cursor.widest_column_bytes = bytes;
+        self->cursor.row_bytes += self->facts[i].row_bytes;
     }
     return HR_OK;
 }

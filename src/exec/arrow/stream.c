@@ -10,15 +10,11 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-enum { BUFFER_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct hr_host_batch {
     atomic_size_t references;
     hr_host_batch *next;
     hr_arena arena;
-    HR_LIST(void *) blocks;
     int64_t rows;
     size_t column_count;
     struct ArrowArray **columns;
@@ -37,38 +33,44 @@ hr_host_batch *hr_host_batch_new(size_t column_count, int64_t rows) {
     return NULL;
 }
 
-void hr_host_batch_release(hr_host_batch *batch) {
-    if (!batch || --batch->references > 0) return;
-    for (size_t i = 0; i < batch->blocks.count; i++) free(batch->blocks.items[i]);
+static void drop_reference(hr_host_batch *batch) {
+    if (--batch->references > 0) return;
     hr_arena_free(&batch->arena);
     free(batch);
 }
 
-void *hr_host_batch_alloc(hr_host_batch *batch, int64_t bytes) {
-    bool huge = bytes >= 2 * (int64_t)HUGE_PAGE_BYTES;
-    int64_t alignment = huge ? HUGE_PAGE_BYTES : BUFFER_ALIGNMENT;
-    size_t size = (size_t)hr_round_up(bytes, alignment);
-    void *block = aligned_alloc((size_t)alignment, size);
-    if (!block) return NULL;
-    if (huge) (void)madvise(block, size, MADV_HUGEPAGE); /* only a hint */
-    if (HR_PUSH(&batch->arena, batch->blocks, block)) return block;
-    free(block);
-    return NULL;
+void hr_host_batch_release(hr_host_batch *batch) {
+    if (!batch) return;
+    for (size_t i = 0; i < batch->column_count; i++)
+        if (batch->columns[i] && batch->columns[i]->release) batch->columns[i]->release(batch->columns[i]);
+    drop_reference(batch);
 }
 
-static void release_array(struct ArrowArray *array) {
-    for (int64_t i = 0; i < array->n_children; i++)
-        if (array->children[i]->release) array->children[i]->release(array->children[i]);
+static void release_batch_array(struct ArrowArray *array) {
     array->release = NULL;
     hr_host_batch_release(array->private_data);
 }
 
+/* A column that is kept holds only its own pages, not those of the whole result. */
+typedef struct {
+    struct ArrowArray array;
+    hr_host_batch *batch;
+    hr_pages *pages;
+} column_array;
+
+static void release_column_array(struct ArrowArray *array) {
+    const column_array *column = array->private_data;
+    array->release = NULL;
+    hr_pages_release(column->pages);
+    drop_reference(column->batch);
+}
+
 hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_column *column, hr_error *err) {
     int64_t segment_bytes = (int64_t)1 << HR_SEGMENT_BITS, segments = hr_divide_up(column->heap_bytes, segment_bytes);
-    struct ArrowArray *array = HR_NEW(&batch->arena, struct ArrowArray, 1);
+    column_array *owner = HR_NEW(&batch->arena, column_array, 1);
     const void **buffers = HR_NEW(&batch->arena, const void *, (size_t)segments + 3);
     int64_t *sizes = HR_NEW(&batch->arena, int64_t, (size_t)segments);
-    if (!array || !buffers || !sizes) return hr_no_memory(err);
+    if (!owner || !buffers || !sizes) return hr_no_memory(err);
 
     buffers[0] = column->nulls ? column->validity : NULL;
     buffers[1] = column->values;
@@ -77,13 +79,16 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
         sizes[i] = hr_min(column->heap_bytes - i * segment_bytes, UINT32_MAX);
     }
     buffers[2 + segments] = sizes;
-    *array = (struct ArrowArray){.length = batch->rows,
-                                 .null_count = column->nulls,
-                                 .n_buffers = column->is_text ? segments + 3 : 2,
-                                 .buffers = buffers,
-                                 .release = release_array,
-                                 .private_data = batch};
-    batch->columns[index] = array;
+    owner->batch = batch;
+    owner->pages = hr_pages_retain(column->pages);
+    owner->array = (struct ArrowArray){.length = batch->rows,
+                                       .null_count = column->nulls,
+                                       .n_buffers = column->is_text ? segments + 3 : 2,
+                                       .buffers = buffers,
+                                       .release = release_column_array,
+                                       .private_data = owner};
+    batch->references++;
+    batch->columns[index] = &owner->array;
     return HR_OK;
 }
 
@@ -156,13 +161,12 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     *out = (struct ArrowArray){0};
     if (!batch) return 0;
     self->first = batch->next;
-    batch->references += batch->column_count;
     *out = (struct ArrowArray){.length = batch->rows,
                                .n_buffers = 1,
                                .n_children = (int64_t)batch->column_count,
                                .buffers = &batch->no_validity,
                                .children = batch->columns,
-                               .release = release_array,
+                               .release = release_batch_array,
                                .private_data = batch};
     return 0;
 }

@@ -2,17 +2,16 @@
 #pragma once
 
 #include "base/error.h"
+#include "exec/arrow/pages.h"
 
 typedef struct hr_host_batch hr_host_batch;
 
-/* NULL when memory runs out, as for the two below. */
+/* NULL when memory runs out. */
 hr_host_batch *hr_host_batch_new(size_t column_count, int64_t rows);
 void hr_host_batch_release(hr_host_batch *batch);
 
-/* Memory that lasts as long as the batch. It is untouched, so that the threads that fill it share the page faults. */
-void *hr_host_batch_alloc(hr_host_batch *batch, int64_t bytes);
-
 typedef struct {
+    hr_pages *pages; /* hold its arrays; the batch takes a reference */
     int64_t nulls;
     const uint8_t *validity, *values, *heap;
     int64_t heap_bytes;

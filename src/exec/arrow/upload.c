@@ -1,86 +1,104 @@
-/* A chunk is cut into strips of one column each, which threads convert side by side. Text is measured first, so that
+/* A chunk is cut into strips of one array each, which threads convert side by side. Text is measured first, so that
  * the chunk can be cut to size and every strip knows where in the heap it starts. */
 #include "exec/arrow/upload.h"
 
 #include "base/numbers.h"
+#include "base/trace.h"
 #include "exec/arrow/convert.h"
 
-#include <stdlib.h>
-
 enum {
-    STRIP_BYTES = 1 << 20,
+    STRIPS_PER_THREAD = 4,
+    MIN_STRIP_BYTES = 128 << 10,  /* a strip is a call to the driver, which threads make one at a time */
     BYTES_PER_THREAD = 256 << 10, /* less is converted sooner than a thread wakes */
     MIN_ROW_BYTES = 8,            /* later operators add columns, even to rows that have none */
     ARRAY_ALIGNMENT = 16
 };
 
 typedef struct {
+    int64_t heap_bytes;
     u8 *values, *valid, *heap;
 } column_arrays;
 
 typedef struct {
+    hr_arrow_strip rows;
+    column_arrays *arrays;
+    bool is_validity;
+    int64_t heap_start, heap_bytes;
+} strip;
+
+typedef struct {
     const hr_run *run;
     const hr_arrow_column *columns;
-    size_t column_count, strips_per_column;
-    int64_t first, rows, strip_rows, bytes;
-    int64_t *heap_ends; /* for each strip of each column */
+    size_t column_count;
+    int64_t first, rows, bytes;
+    hr_arena arena;
     column_arrays *arrays;
+    HR_LIST(strip) strips;
     atomic_size_t next_strip;
 } upload;
 
-static size_t strip_count(const upload *load) {
-    return load->column_count * load->strips_per_column;
+static strip *take_strip(upload *load) {
+    size_t index = load->next_strip++;
+    return index < load->strips.count ? &load->strips.items[index] : NULL;
 }
 
-static hr_arrow_strip strip_at(const upload *load, size_t index) {
-    int64_t first = load->first + (int64_t)(index % load->strips_per_column) * load->strip_rows;
-    return (hr_arrow_strip){&load->columns[index / load->strips_per_column], first,
-                            hr_min(first + load->strip_rows, load->first + load->rows)};
+/* Runs `task` on as many threads as so many bytes are worth. Each takes strips until none is left. */
+static hr_status share_strips(upload *load, int64_t bytes, hr_task task, hr_error *err) {
+    int64_t most = hr_min(hr_workers_count(load->run->workers), (int64_t)load->strips.count);
+    load->next_strip = 0;
+    return hr_parallel_for(load->run->workers, (size_t)hr_clamp(bytes / BYTES_PER_THREAD, 1, most), task, load, err);
 }
 
-static int64_t heap_bytes(const upload *load, size_t column) {
-    return load->heap_ends[(column + 1) * load->strips_per_column - 1];
+/* False when memory runs out, as below. */
+static bool cut_array(upload *load, size_t column, bool is_validity, int64_t strip_rows) {
+    strip next = {.rows.column = &load->columns[column], .arrays = &load->arrays[column], .is_validity = is_validity};
+    for (int64_t row = 0; row < load->rows; row += strip_rows) {
+        next.rows.first = load->first + row;
+        next.rows.end = load->first + hr_min(row + strip_rows, load->rows);
+        if (!HR_PUSH(&load->arena, load->strips, next)) return false;
+    }
+    return true;
 }
 
-static size_t threads_for(const upload *load, int64_t bytes) {
-    int64_t most = hr_min(hr_workers_count(load->run->workers), (int64_t)strip_count(load));
-    return (size_t)hr_clamp(bytes / BYTES_PER_THREAD, 1, most);
+static bool cut_strips(upload *load, const hr_arrow_cursor *cursor) {
+    int64_t share = (int64_t)(cursor->row_bytes * (double)load->rows) / hr_workers_count(load->run->workers);
+    int64_t strip_bytes = hr_clamp(share / STRIPS_PER_THREAD, MIN_STRIP_BYTES, HR_STAGE_BYTES);
+    load->strips.count = 0;
+    load->arrays = HR_NEW(&load->arena, column_arrays, load->column_count);
+    for (size_t i = 0; load->arrays && i < load->column_count; i++) {
+        bool nullable = load->columns[i].nullable;
+        int64_t strip_rows = hr_max((int64_t)((double)strip_bytes / (cursor->facts[i].row_bytes - nullable)), 1);
+        if (!cut_array(load, i, false, strip_rows) || (nullable && !cut_array(load, i, true, strip_bytes)))
+            return false;
+    }
+    return load->arrays;
 }
 
 static hr_status measure_strips(void *shared, size_t thread, hr_error *err) {
     (void)thread, (void)err;
-    upload *load = shared;
-    for (size_t i; (i = load->next_strip++) < strip_count(load);) {
-        hr_arrow_strip strip = strip_at(load, i);
-        if (hr_type_is_text(strip.column->type)) load->heap_ends[i] = hr_arrow_long_bytes(strip);
-    }
+    for (strip *next; (next = take_strip(shared));)
+        if (hr_type_is_text(next->rows.column->type) && !next->is_validity)
+            next->heap_bytes = hr_arrow_long_bytes(next->rows);
     return HR_OK;
 }
 
-/* Sizes the heaps of `load->rows` rows, and corrects the cursor's guesses. */
+/* Sizes the heaps of `load->rows` rows, and corrects the cursor's guess. */
 static hr_status measure(upload *load, hr_arrow_cursor *cursor, hr_error *err) {
-    load->strip_rows = hr_max((int64_t)(STRIP_BYTES / cursor->widest_column_bytes), 1);
-    load->strips_per_column = (size_t)hr_divide_up(load->rows, load->strip_rows);
-    free(load->heap_ends);
-    load->heap_ends = calloc(strip_count(load) + 1, sizeof *load->heap_ends);
-    if (!load->heap_ends) return hr_no_memory(err);
-
-    int64_t view_bytes = 0, widest = load->rows;
-    for (size_t i = 0; i < load->column_count; i++)
-        if (hr_type_is_text(load->columns[i].type)) view_bytes += load->rows * (int64_t)sizeof(hr_view);
-    load->next_strip = 0;
-    HR_CHECK(hr_parallel_for(load->run->workers, threads_for(load, view_bytes), measure_strips, load, err));
-
-    for (size_t i = 0; i < strip_count(load); i++)
-        if (i % load->strips_per_column) load->heap_ends[i] += load->heap_ends[i - 1];
+    if (!cut_strips(load, cursor)) return hr_no_memory(err);
+    int64_t view_bytes = 0;
     load->bytes = 0;
     for (size_t i = 0; i < load->column_count; i++) {
-        int64_t bytes = load->rows * hr_arrow_fixed_bytes(&load->columns[i]) + heap_bytes(load, i);
-        load->bytes += bytes;
-        widest = hr_max(widest, bytes);
+        load->bytes += load->rows * hr_arrow_fixed_bytes(&load->columns[i]);
+        if (hr_type_is_text(load->columns[i].type)) view_bytes += load->rows * (int64_t)sizeof(hr_view);
+    }
+    if (view_bytes) HR_CHECK(share_strips(load, view_bytes, measure_strips, err));
+    for (size_t i = 0; i < load->strips.count; i++) {
+        strip *next = &load->strips.items[i];
+        next->heap_start = next->arrays->heap_bytes;
+        next->arrays->heap_bytes += next->heap_bytes;
+        load->bytes += next->heap_bytes;
     }
     cursor->row_bytes = (double)load->bytes / (double)load->rows;
-    cursor->widest_column_bytes = (double)widest / (double)load->rows;
     return HR_OK;
 }
 
@@ -100,18 +118,26 @@ static int64_t padded(int64_t bytes) {
 
 static void allocate_heaps(hr_scope *scope, upload *load, hr_chunk *chunk) {
     for (size_t i = 0; i < load->column_count; i++)
-        if (heap_bytes(load, i))
-            load->arrays[i].heap = hr_scope_alloc(scope, heap_bytes(load, i), &chunk->columns[i].heap.buffer);
+        if (load->arrays[i].heap_bytes)
+            load->arrays[i].heap = hr_scope_alloc(scope, load->arrays[i].heap_bytes, &chunk->columns[i].heap.buffer);
 }
 
-static int64_t heap_start(const upload *load, size_t strip) {
-    return strip % load->strips_per_column ? load->heap_ends[strip - 1] : 0;
+static void send_strip_heap(hr_sender *sender, const strip *sent) {
+    if (sent->heap_bytes == 0) return;
+    hr_sender_seek(sender, sent->arrays->heap + sent->heap_start);
+    hr_arrow_send_heap(sender, sent->rows);
 }
 
-static void send_strip_heap(hr_sender *sender, const upload *load, size_t index) {
-    if (load->heap_ends[index] == heap_start(load, index)) return;
-    hr_sender_seek(sender, load->arrays[index / load->strips_per_column].heap + heap_start(load, index));
-    hr_arrow_send_heap(sender, strip_at(load, index));
+static void send_strip(hr_sender *sender, const upload *load, const strip *sent) {
+    int64_t row = sent->rows.first - load->first;
+    if (sent->is_validity) {
+        hr_sender_seek(sender, sent->arrays->valid + row);
+        hr_arrow_send_validity(sender, sent->rows);
+        return;
+    }
+    hr_sender_seek(sender, sent->arrays->values + row * hr_type_width(sent->rows.column->type));
+    hr_arrow_send_values(sender, sent->rows, sent->heap_start);
+    send_strip_heap(sender, sent);
 }
 
 static hr_status send_strips(void *shared, size_t thread, hr_error *err) {
@@ -119,17 +145,7 @@ static hr_status send_strips(void *shared, size_t thread, hr_error *err) {
     upload *load = shared;
     hr_scope scope = hr_scope_open(load->run, err);
     hr_sender sender = {.scope = &scope};
-    for (size_t i; scope.status == HR_OK && (i = load->next_strip++) < strip_count(load);) {
-        hr_arrow_strip strip = strip_at(load, i);
-        const column_arrays *arrays = &load->arrays[i / load->strips_per_column];
-        int64_t row = strip.first - load->first;
-        hr_sender_seek(&sender, arrays->values + row * hr_type_width(strip.column->type));
-        hr_arrow_send_values(&sender, strip, heap_start(load, i));
-        send_strip_heap(&sender, load, i);
-        if (!arrays->valid) continue;
-        hr_sender_seek(&sender, arrays->valid + row);
-        hr_arrow_send_validity(&sender, strip);
-    }
+    for (const strip *next; scope.status == HR_OK && (next = take_strip(load));) send_strip(&sender, load, next);
     hr_sender_flush(&sender);
     hr_arrow_hand_over(&scope);
     return hr_scope_close(&scope);
@@ -140,14 +156,12 @@ static void send_in_parallel(hr_scope *scope, upload *load, hr_chunk *chunk) {
         const hr_arrow_column *column = &load->columns[i];
         hr_column_writer writer =
             hr_scope_new_column(scope, column->type, load->rows, column->nullable, &chunk->columns[i]);
-        load->arrays[i] = (column_arrays){.values = writer.values, .valid = writer.valid};
+        load->arrays[i].values = writer.values;
+        load->arrays[i].valid = writer.valid;
     }
     allocate_heaps(scope, load, chunk);
-    load->next_strip = 0;
-    if (!hr_scope_wait(scope))
-        return; /* the memory may still be in use on this queue, which the others do not follow */
-    hr_scope_note(scope,
-                  hr_parallel_for(load->run->workers, threads_for(load, load->bytes), send_strips, load, scope->err));
+    /* The memory may still be in use on this queue, which the others do not follow. */
+    if (hr_scope_wait(scope)) hr_scope_note(scope, share_strips(load, load->bytes, send_strips, scope->err));
 }
 
 /* Pads the array that was just sent, and gives its place in the buffer. */
@@ -168,16 +182,17 @@ static void send_packed(hr_scope *scope, upload *load, hr_chunk *chunk) {
     hr_sender sender = {.scope = scope, .device = hr_scope_alloc(scope, bytes, &buffer)};
     allocate_heaps(scope, load, chunk);
     for (size_t i = 0; i < load->column_count; i++) {
-        hr_arrow_strip strip = {&load->columns[i], load->first, load->first + load->rows};
+        hr_arrow_strip rows = {&load->columns[i], load->first, load->first + load->rows};
         hr_column *column = &chunk->columns[i];
-        column->type = strip.column->type;
-        hr_arrow_send_values(&sender, strip, 0);
+        column->type = rows.column->type;
+        hr_arrow_send_values(&sender, rows, 0);
         column->values = end_packed_array(&sender, buffer, load->rows * hr_type_width(column->type), &offset);
-        if (!strip.column->nullable) continue;
-        hr_arrow_send_validity(&sender, strip);
+        if (!rows.column->nullable) continue;
+        hr_arrow_send_validity(&sender, rows);
         column->valid = end_packed_array(&sender, buffer, load->rows, &offset);
     }
-    for (size_t i = 0; i < strip_count(load) && scope->status == HR_OK; i++) send_strip_heap(&sender, load, i);
+    for (size_t i = 0; i < load->strips.count && scope->status == HR_OK; i++)
+        send_strip_heap(&sender, &load->strips.items[i]);
     hr_sender_flush(&sender);
     hr_buffer_release(buffer);
 }
@@ -186,18 +201,18 @@ hr_chunk *hr_arrow_upload(hr_scope *scope, const struct hr_arrow_columns *table,
     upload load = {
         .run = scope->run, .columns = table->columns.items, .column_count = table->columns.count, .first = cursor->row};
     hr_chunk *chunk = NULL;
+    int64_t start = hr_trace_begin();
     if (hr_scope_note(scope, choose_rows(&load, table->rows - cursor->row, cursor, scope->err))) {
         chunk = hr_chunk_new(load.column_count, load.rows);
-        load.arrays = calloc(load.column_count + 1, sizeof *load.arrays);
-        if (!chunk || !load.arrays)
+        if (!chunk)
             hr_scope_note(scope, hr_no_memory(scope->err));
         else if (load.bytes >= 2 * (int64_t)BYTES_PER_THREAD)
             send_in_parallel(scope, &load, chunk);
         else if (load.column_count)
             send_packed(scope, &load, chunk);
     }
-    free(load.arrays);
-    free(load.heap_ends);
+    hr_arena_free(&load.arena);
+    HR_TRACE_END(start, "upload %lld Arrow bytes", (long long)load.bytes);
     if (scope->status == HR_OK) {
         cursor->row += load.rows;
         return chunk;

@@ -1,6 +1,6 @@
-"""Owns an hr_builder. Expressions and plans are addresses, valid until the builder is closed."""
+"""Owns an hr_builder. Expressions and plans are addresses, valid until the builder is closed or collected."""
 
-from typing import Self
+import weakref
 
 from headrace._errors import OutOfMemoryError, UnsupportedError
 from headrace._native import check, library
@@ -8,16 +8,11 @@ from headrace._native import check, library
 
 class Builder:
     def __init__(self) -> None:
-        self._handle: int | None = library.hr_builder_new()
+        self._handle: int = library.hr_builder_new()
         if not self._handle:
             raise OutOfMemoryError("no memory for a plan")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        library.hr_builder_free(self._handle)
-        self._handle = None
+        self.close = weakref.finalize(self, library.hr_builder_free, self._handle)
+        self.close.atexit = False  # a background query may still be using it
 
     def make(self, function: str, *arguments: object) -> int:
         """Calls an hr_expr_* or hr_plan_* function. Types that the core does not accept decline the query."""

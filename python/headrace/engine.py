@@ -17,10 +17,10 @@ from polars.lazyframe.query_result import SingleNodeQueryResult
 from headrace._errors import DeviceError, UnsupportedError
 from headrace._options import Options
 from headrace.polars import _versions
+from headrace.polars._query import Query
 
 if TYPE_CHECKING:
     from headrace._contexts import CoreContext
-    from headrace.polars._query import Query
 
 __all__ = ["Engine", "Run"]
 
@@ -135,12 +135,10 @@ class Engine(pl.Engine):
     def explain(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
         """The pipelines that would run the query, or why Polars would run it. It reads footers, but no rows."""
         from headrace import _contexts
-        from headrace._builder import Builder
+        from headrace.polars._prepared import prepare
 
         try:
-            query = self._admit(lf, optimizations or pl.QueryOptFlags())
-            with Builder() as builder:
-                plan = query.translate(builder)
+            with prepare(self._admit(lf, optimizations or pl.QueryOptFlags())) as plan:
                 device = self._open().device if self._options.device == "auto" else self._options.device
                 return _contexts.explain(self._options.for_device(device), plan.handle)
         except UnsupportedError as error:
@@ -240,19 +238,16 @@ class Engine(pl.Engine):
         return result
 
     def _compute(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> tuple[pl.DataFrame, dict[str, Any]]:
-        from headrace._builder import Builder
-
         query = self._admit(lf, optimizations)
-        with Builder() as builder:
-            plan = query.translate(builder)
+        from headrace.polars._prepared import prepare  # only now, so that small queries never pay for the import
+
+        with prepare(query) as plan:
             context = self._open()
             frame, counters = plan.run(context)
         return frame, {"device": context.device, **counters}
 
     def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Query:
         """Declines, before anything slow is done, what `device="auto"` leaves to Polars."""
-        from headrace.polars._query import Query
-
         query = Query(lf, optimizations)
         if self._options.device == "auto" and not self._options.raise_on_fail:
             if not query.reads_at_least(_SMALLEST_GPU_INPUT):

@@ -15,6 +15,8 @@ from headrace.polars._functions import CastMode, decline
 
 
 class Kind(enum.Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+
     COLUMN = enum.auto()
     LITERAL = enum.auto()  # options: the value and the dtype
     CALL = enum.auto()

@@ -1,5 +1,6 @@
 """Declines the plans whose views hide something that would change the answer."""
 
+import dataclasses
 import functools
 import re
 from typing import Any
@@ -9,7 +10,6 @@ import polars as pl
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import decline
-from headrace.polars._node import Translation
 
 # Serialising a plan copies its in-memory frames; above this size, planning it a second time is cheaper.
 _SMALL_FRAME_BYTES = 1 << 18
@@ -17,7 +17,17 @@ _VALIDATED_JOIN = re.compile(rb"\xaavalidation(?!\xaaManyToMany)")
 _TIME_WITH_NANOSECONDS = re.compile(r"\d\d:\d\d:\d\d\.\d{9}")
 
 
-def check_hidden_options(translation: Translation, query: Any) -> None:
+@dataclasses.dataclass
+class Suspicions:
+    """What translation met that calls for a closer look at the query."""
+
+    frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
+    has_equi_join: bool = False
+    has_outer_join: bool = False
+    may_have_lost_nanoseconds: bool = False
+
+
+def check_hidden_options(found: Suspicions, query: Any) -> None:
     """`query` is the PyLazyFrame whose plan was translated."""
 
     @functools.cache
@@ -25,12 +35,12 @@ def check_hidden_options(translation: Translation, query: Any) -> None:
         # The streaming engine leaves to the in-memory one just the joins that are validated or not on equal keys.
         return "in-memory-join" in query.to_dot_streaming_phys(True)
 
-    if translation.has_outer_join and _versions.HIDES_OUTER_JOIN_CONDITIONS and has_unusual_join():
+    if found.has_outer_join and _versions.HIDES_OUTER_JOIN_CONDITIONS and has_unusual_join():
         decline("an outer join with validate= or on a condition other than equal keys")
-    may_validate = translation.has_equi_join and (translation.frame_bytes <= _SMALL_FRAME_BYTES or has_unusual_join())
+    may_validate = found.has_equi_join and (found.frame_bytes <= _SMALL_FRAME_BYTES or has_unusual_join())
     if may_validate and _VALIDATED_JOIN.search(pl.LazyFrame._from_pyldf(query).serialize()):
         decline("a join with validate=")
-    if translation.reader.may_have_lost_nanoseconds and _TIME_WITH_NANOSECONDS.search(query.describe_optimized_plan()):
+    if found.may_have_lost_nanoseconds and _TIME_WITH_NANOSECONDS.search(query.describe_optimized_plan()):
         decline("a literal with a fraction of a microsecond")
 
 

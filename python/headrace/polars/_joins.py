@@ -49,9 +49,9 @@ class _Join:
         return rows.frame, keys
 
     def translate(self) -> Frame:
-        translation = self.node.translation
-        translation.has_equi_join |= self.is_equi
-        translation.has_outer_join |= self.kind in _OUTER
+        suspicions = self.node.translation.suspicions
+        suspicions.has_equi_join |= self.is_equi
+        suspicions.has_outer_join |= self.kind in _OUTER
         if self.kind in (JoinKind.INNER, JoinKind.CROSS):
             frame = self._matches(self.left)
         elif self.is_equi and self.predicate is None:
@@ -146,7 +146,8 @@ def _require_same_height(node: Node, left: Frame, right: Frame) -> None:
     left, right = (frame.group_by([], [Aggregate(AggregateKind.LEN)]) for frame in (left, right))
     heights = left.look_up(right, [])
     different = heights.filter(_logic.compare(node.context, "NotEq", *heights.columns()))
-    node.translation.checks.append((different, ShapeError("cannot concat frames of different heights horizontally")))
+    error = functools.partial(ShapeError, "cannot concat frames of different heights horizontally")
+    node.translation.checks.append((different.plan, error))
 
 
 def horizontal_concat(node: Node) -> Frame:

@@ -1,7 +1,7 @@
 """One node of Polars' plan while it is being translated, and what all of a plan's nodes share."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 from headrace.polars._expressions import Expr, Origin
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value
+from headrace.polars._guards import Suspicions
 from headrace.polars._reader import Reader
 from headrace.polars._rows import Rows
 
@@ -19,11 +20,9 @@ class Translation:
     traverser: Any
     context: Context
     reader: Reader
-    frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
-    has_equi_join: bool = False
-    has_outer_join: bool = False
-    # Plans that must give no rows, each with what Polars raises if it does.
-    checks: list[tuple[Frame, Exception]] = dataclasses.field(default_factory=list)
+    suspicions: Suspicions = dataclasses.field(default_factory=Suspicions)
+    # Plans that must give no rows, each with a maker of what Polars raises if it does.
+    checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

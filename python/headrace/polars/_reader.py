@@ -68,6 +68,15 @@ _PARTS: dict[str, Callable[[Any], _Parts]] = {
 }
 
 
+def view_parts(traverser: Any, node: int) -> _Parts:
+    """All that translation learns of one expression node."""
+    view = traverser.view_expression(node)
+    name = type(view).__name__
+    if name not in _PARTS:
+        decline(f"the expression {name}")
+    return _PARTS[name](view)
+
+
 class Reader:
     """Reads the expressions of one plan."""
 
@@ -85,7 +94,7 @@ class Reader:
             if parts is None:
                 if node in known:
                     continue
-                parts = self._view(node)
+                parts = view_parts(self._traverser, node)
                 if parts[3]:
                     stack.append((node, parts))
                     stack += [(child, None) for child in parts[3]]
@@ -93,13 +102,6 @@ class Reader:
             kind, name, options, children = parts
             known[node] = self._make(node, kind, name, options, tuple([known[child] for child in children]))
         return known[root]
-
-    def _view(self, node: int) -> _Parts:
-        view = self._traverser.view_expression(node)
-        name = type(view).__name__
-        if name not in _PARTS:
-            decline(f"the expression {name}")
-        return _PARTS[name](view)
 
     def _make(self, node: int, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
         if kind is Kind.LITERAL:

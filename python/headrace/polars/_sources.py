@@ -13,13 +13,9 @@ from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, 
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, decline
+from headrace.polars._inputs import frame_bytes, local_path
 from headrace.polars._node import Node
 from headrace.polars._types import INDEX, core_type, time_zone
-
-
-def frame_bytes(height: int, width: int) -> int:
-    """A rough size, since measuring text would read all of it."""
-    return 8 * height * width
 
 
 def _as_held(column: pl.Series) -> pl.Series:
@@ -33,20 +29,12 @@ def _as_held(column: pl.Series) -> pl.Series:
 def in_memory(node: Node) -> Frame:
     whole, projection = pl.DataFrame._from_pydf(node.view.df), node.view.projection
     columns = whole.get_columns() if projection is None else [whole.get_column(name) for name in projection]
-    node.translation.frame_bytes += frame_bytes(whole.height, whole.width)
+    node.translation.suspicions.frame_bytes += frame_bytes(whole.height, whole.width)
     capsules = [_as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
     streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
     plan = node.context.make("hr_plan_arrow", streams, len(streams), whole.height)
     dtypes, names = [column.dtype for column in columns], [column.name for column in columns]
     return Frame(node.context, plan, dtypes, names, whole.height).select(node.schema())
-
-
-def local_path(path: str) -> str:
-    if path.startswith("file:///") and "%" not in path:
-        return path.removeprefix("file://")
-    if "://" in path or path.startswith("file:"):
-        decline("reading from a URL")
-    return path
 
 
 def _parquet_options(view: Any, file_options: Any) -> dict[str, Any]:

@@ -112,6 +112,7 @@ bool hr_key_filter_moves_down(hr_query *query, const hr_plan *plan, const hr_key
 }
 
 hr_demand hr_input_demand(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input) {
+    if (plan->kind == HR_PLAN_OPAQUE) return (hr_demand){0};
     bool *needed = HR_GRAPH_NEW(&query->graph, bool, plan->inputs[input]->column_count);
     if (needed) mark_needed(query, plan, demand, input, needed);
     hr_demand result = {needed};

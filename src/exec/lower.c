@@ -83,11 +83,16 @@ static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_
     return HR_OK;
 }
 
+static hr_status lower_opaque(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                              hr_error *err) {
+    return plan->opaque.kind->lower(query, plan, demand, out, err);
+}
+
 static hr_operator *const operators[] = {
-    [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,          [HR_PLAN_TABLE] = lower_leaf,
-    [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,     [HR_PLAN_SLICE] = hr_lower_slice,
-    [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index, [HR_PLAN_GROUP_BY] = hr_lower_group_by,
-    [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
+    [HR_PLAN_OPAQUE] = lower_opaque,        [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,
+    [HR_PLAN_TABLE] = lower_leaf,           [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,
+    [HR_PLAN_SLICE] = hr_lower_slice,       [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index,
+    [HR_PLAN_GROUP_BY] = hr_lower_group_by, [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
 };
 
 /* The strongest filter goes first, so that the others see few rows. */

@@ -24,6 +24,10 @@ typedef hr_status hr_operator(hr_query *query, const hr_plan *plan, const hr_dem
                               hr_error *err);
 hr_operator hr_lower_concat, hr_lower_group_by, hr_lower_join, hr_lower_slice, hr_lower_sort;
 
+struct hr_opaque_operator {
+    hr_operator *lower;
+};
+
 /* For a node with several readers: the first runs it with `lower`, and all read the result. */
 HR_MUST_CHECK hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, hr_operator *lower, hr_pipeline **out,
                                         hr_error *err);

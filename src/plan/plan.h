@@ -14,7 +14,8 @@ typedef enum {
     HR_PLAN_CONCAT,
     HR_PLAN_GROUP_BY,
     HR_PLAN_JOIN,
-    HR_PLAN_SORT
+    HR_PLAN_SORT,
+    HR_PLAN_OPAQUE
 } hr_plan_kind;
 
 /* Groups come in any order. Besides what callers may ask for, a first or last with no input gives that row's position:
@@ -48,6 +49,12 @@ struct hr_plan {
             const hr_sort_key *keys;
             size_t key_count;
         } sort;
+        /* An operator that planning does not look into: it needs every column and row of its inputs. */
+        struct {
+            const struct hr_opaque_operator *kind;
+            const void *data;
+            size_t kept_columns; /* its leading columns hold only values of its first input's */
+        } opaque;
     };
 };
 

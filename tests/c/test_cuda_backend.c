@@ -129,7 +129,7 @@ static void another_devices_context_is_left_current(void **state) {
 
 static hr_status round_trip(const hr_run *run, int64_t words, u32 seed, hr_error *err) {
     int64_t bytes = words * (int64_t)sizeof(u32);
-    u32 *host = malloc((size_t)bytes);
+    u32 *host = calloc(1, (size_t)bytes);
     for (int64_t i = 0; i < words; i++) host[i] = seed + (u32)i;
     hr_scope scope = hr_scope_open(run, err);
     void *first = hr_scope_put(&scope, host, bytes), *second = hr_scope_zeros(&scope, bytes);

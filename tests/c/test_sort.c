@@ -6,7 +6,10 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MANY_ROWS = HR_SMALL_SORT_ROWS + 2000 };
+/* Enough to be sorted in rounds. */
+static int64_t many_rows(const harness *test) {
+    return hr_most_compared_rows(&test->run) + 2000;
+}
 
 typedef struct {
     const host_table *table;
@@ -72,7 +75,7 @@ static int64_t check_sort(harness *test, host_table *table) {
 
 static void sorts_every_type(void **state) {
     for (size_t i = 0; i < 2 * HR_COUNT_OF(EVERY_TYPE); i++) {
-        host_table table = {.rows = i % 2 ? MANY_ROWS : 200};
+        host_table table = {.rows = i % 2 ? many_rows(*state) : 200};
         add_random_column(&table, EVERY_TYPE[i / 2], true, table.rows / 2);
         check_sort(*state, &table);
     }
@@ -91,10 +94,26 @@ static void few_rows_take_two_launches_and_no_download(void **state) {
     }
 }
 
+static void merging_sorts_any_number_of_rows(void **state) {
+    harness *test = *state;
+    host_table table = {.rows = HR_SMALL_SORT_ROWS + 777};
+    add_random_column(&table, HR_TYPE(HR_STRING), true, 3000);
+    const hr_sort_column key = {0, true};
+    hr_chunk *chunk = upload_rows(test, &table, 0, table.rows);
+    hr_scope scope = harness_scope(test);
+    u32 *order = hr_scratch_rows(&scope, table.rows);
+    hr_merge_sort(&scope, hr_pin_sort_keys(&scope, chunk, &key, 1), NULL, table.rows, order);
+    assert_memory_equal(download_array(&scope, &table, order, table.rows * 4), expected_order(&table, &key, 1),
+                        table.rows * 4);
+    ASSERT_OK(hr_scope_close(&scope), &test->err);
+    hr_chunk_free(chunk);
+    hr_arena_free(&table.arena);
+}
+
 static void zeros_tie_and_nans_are_greatest(void **state) {
     const double values[] = {0.0, -0.0, NAN, -NAN, INFINITY, -INFINITY, 1e-45, -1e-45, 1.5, -1.5};
     for (int i = 0; i < 4; i++) {
-        host_table table = {.rows = i % 2 ? MANY_ROWS : 100};
+        host_table table = {.rows = i % 2 ? many_rows(*state) : 100};
         cell *cells = add_column(&table, HR_TYPE(i / 2 ? HR_FLOAT32 : HR_FLOAT64), false);
         for (int64_t row = 0; row < table.rows; row++) {
             double value = values[random_below(HR_COUNT_OF(values))];
@@ -106,7 +125,7 @@ static void zeros_tie_and_nans_are_greatest(void **state) {
 
 static void later_keys_break_ties(void **state) {
     for (int i = 0; i < 6; i++) {
-        host_table table = {.rows = i ? MANY_ROWS : 50000};
+        host_table table = {.rows = many_rows(*state) * (i ? 1 : 5)};
         for (int key = 0; key < 7; key++)
             add_random_column(&table, EVERY_TYPE[random_below(HR_COUNT_OF(EVERY_TYPE))], random_below(2),
                               1 + random_below(key < 6 ? 4 : 3000));
@@ -116,14 +135,14 @@ static void later_keys_break_ties(void **state) {
 
 static void rows_keep_their_order_when_no_key_differs(void **state) {
     for (int keys = 0; keys < 12; keys += 11) {
-        host_table table = {.rows = MANY_ROWS};
+        host_table table = {.rows = many_rows(*state)};
         for (int key = 0; key < keys; key++) add_random_column(&table, EVERY_TYPE[key + 8], false, 1);
         assert_in_range(check_sort(*state, &table), 1, 7);
     }
 }
 
 static void a_narrow_range_around_zero_takes_one_pass(void **state) {
-    host_table table = {.rows = MANY_ROWS};
+    host_table table = {.rows = many_rows(*state)};
     cell *cells = add_column(&table, HR_TYPE(HR_INT64), false);
     for (int64_t row = 0; row < table.rows; row++)
         cells[row] = new_cell(&table, &(int64_t){(random_below(200) - 100) * 1024}, 8);
@@ -138,7 +157,7 @@ static cell padded_text(host_table *table, char first, char padding, int64_t siz
 }
 
 static void each_group_skips_its_own_long_prefix(void **state) {
-    host_table table = {.rows = 2 * (int64_t)MANY_ROWS};
+    host_table table = {.rows = 2 * many_rows(*state)};
     cell *cells = add_column(&table, HR_TYPE(HR_STRING), true);
     for (int64_t row = 1; row < table.rows; row++) {
         int64_t group = random_below(20);
@@ -150,7 +169,7 @@ static void each_group_skips_its_own_long_prefix(void **state) {
 
 static void texts_that_differ_only_in_size_take_bounded_rounds(void **state) {
     for (int i = 0; i < 2; i++) {
-        host_table table = {.rows = i ? MANY_ROWS : 12000};
+        host_table table = {.rows = many_rows(*state) + (i ? 0 : 2000)};
         cell *cells = add_column(&table, HR_TYPE(HR_BINARY), false);
         for (int64_t row = 0; row < table.rows; row++)
             cells[row] = padded_text(&table, 'a', i ? '\0' : 'a', 1 + random_below(i ? 100 : 700), -1);
@@ -361,6 +380,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorts_every_type),
         cmocka_unit_test(few_rows_take_two_launches_and_no_download),
+        cmocka_unit_test(merging_sorts_any_number_of_rows),
         cmocka_unit_test(zeros_tie_and_nans_are_greatest),
         cmocka_unit_test(later_keys_break_ties),
         cmocka_unit_test(rows_keep_their_order_when_no_key_differs),

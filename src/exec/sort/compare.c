@@ -6,6 +6,11 @@
 
 enum { ONE_PASS_ROWS = 256, FIRST_RUN_ROWS = 128, LARGE_MERGE_WAYS = 4, MAX_TEAM = 32 };
 
+int64_t hr_most_compared_rows(const hr_run *run) {
+    const hr_device_facts *device = hr_backend_facts(run->backend);
+    return hr_max((int64_t)device->resident_blocks * device->block_threads / LARGE_MERGE_WAYS, HR_SMALL_SORT_ROWS);
+}
+
 static hr_sort_kind kind_of(hr_type type) {
     if (hr_type_is_text(type)) return HR_SORT_TEXT;
     if (hr_type_is_float(type)) return HR_SORT_FLOAT;

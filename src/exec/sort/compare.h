@@ -7,6 +7,9 @@
 /* So many rows are sorted in two launches. */
 enum { HR_SMALL_SORT_ROWS = 8192 };
 
+/* The most rows that are sorted sooner by comparing than in rounds: those that leave the device with threads to spare. */
+int64_t hr_most_compared_rows(const hr_run *run);
+
 /* Pins the chunk's key columns, and describes them on the device. */
 hr_sort_fields hr_pin_sort_keys(hr_scope *scope, const hr_chunk *chunk, const hr_sort_column *keys, size_t key_count);
 

@@ -81,7 +81,7 @@ static void sort_in_rounds(hr_scope *scope, sorter *sort) {
     hr_sort_fields all_keys = sort->keys;
     place_rows(scope, sort, NULL);
     for (int rounds = 0; scope->status == HR_OK && sort->keys.count && sort->tied.count;) {
-        if (sort->tied.count <= HR_SMALL_SORT_ROWS || rounds == MAX_ROUNDS_PER_KEY) {
+        if (sort->tied.count <= hr_most_compared_rows(scope->run) || rounds == MAX_ROUNDS_PER_KEY) {
             u32 *sorted = hr_scratch_rows(scope, sort->tied.count);
             hr_merge_sort(scope, all_keys, sort->tied.rows, sort->tied.count, sorted);
             place_rows(scope, sort, sorted);
@@ -95,7 +95,7 @@ void hr_sort_rows_into(hr_scope *scope, const hr_chunk *chunk, const hr_sort_col
                        u32 *order) {
     hr_scope work = hr_inner_scope_open(scope);
     hr_sort_fields fields = hr_pin_sort_keys(&work, chunk, keys, key_count);
-    if (chunk->rows <= HR_SMALL_SORT_ROWS) {
+    if (chunk->rows <= hr_most_compared_rows(scope->run)) {
         hr_merge_sort(&work, fields, NULL, chunk->rows, order);
     } else {
         hr_tied_rows all_rows = {.rows = order, .count = chunk->rows, .group_count = 1};

@@ -7,7 +7,8 @@
 /* So many rows are sorted in two launches. */
 enum { HR_SMALL_SORT_ROWS = 8192 };
 
-/* The most rows that are sorted sooner by comparing than in rounds: those that leave the device with threads to spare. */
+/* The most rows that are sorted sooner by comparing than in rounds: those that leave the device with threads to spare.
+ */
 int64_t hr_most_compared_rows(const hr_run *run);
 
 /* Pins the chunk's key columns, and describes them on the device. */

@@ -68,7 +68,8 @@ typedef struct {
     hr_key_bits pieces[64];
 } hr_sort_encode_args;
 
-enum { HR_RADIX_BITS = 8, HR_RADIX = 256, HR_RADIX_TILE = 3072 };
+/* The largest tile that leaves registers for three blocks on a multiprocessor. */
+enum { HR_RADIX_BITS = 8, HR_RADIX = 256, HR_RADIX_TILE = 2816 };
 
 /* One pass. A block takes a range of the input, and `counts` and `starts` are laid out as [digit][range]. */
 typedef struct {

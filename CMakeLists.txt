@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES C)
 
 option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
+set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if the tests should take NVRTC and nvCOMP from pip")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -52,5 +53,29 @@ if(HEADRACE_TESTS)
     add_executable(${name} ${file})
     target_link_libraries(${name} headrace_static cmocka ${system_libraries})
     add_test(NAME ${name} COMMAND ${name})
+    if(NVIDIA_WHEELS)
+      set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                           "HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cu13/lib:${NVIDIA_WHEELS}/libnvcomp/lib64")
+    endif()
+  endforeach()
+
+  # Some tests compare our declarations with NVIDIA's headers, where those are installed.
+  find_path(CUDA_HEADERS cuda.h HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include ${NVIDIA_WHEELS}/cu13/include)
+  find_path(NVCOMP_HEADERS nvcomp/snappy.h HINTS ${NVIDIA_WHEELS}/libnvcomp/include)
+  foreach(folder ${CUDA_HEADERS} ${NVCOMP_HEADERS})
+    if(folder)
+      target_include_directories(headrace_static SYSTEM INTERFACE ${folder})
+    endif()
+  endforeach()
+
+  # Libraries that tests load in place of NVIDIA's.
+  file(GLOB stand_ins CONFIGURE_DEPENDS tests/c/stand_in/*.c)
+  foreach(file ${stand_ins})
+    get_filename_component(name ${file} NAME_WE)
+    add_library(stand_in_${name} MODULE ${file})
+    target_include_directories(stand_in_${name} PRIVATE include src)
+    target_link_libraries(stand_in_${name} PRIVATE ${system_libraries})
+    set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.1
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/stand_in)
   endforeach()
 endif()

@@ -8,6 +8,8 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/python
 
+CONFIGURE = $(BIN)/cmake -S . -G Ninja \
+	-DNVIDIA_WHEELS="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia"
 C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
@@ -33,7 +35,7 @@ $(VENV)/ready: pyproject.toml scripts/requirements.py
 	touch $@
 
 build: $(VENV)/ready
-	$(BIN)/cmake -S . -B build -G Ninja -DHEADRACE_TESTS=$(HAVE_CMOCKA) $(CMAKE_OPTIONS)
+	$(CONFIGURE) -B build -DHEADRACE_TESTS=$(HAVE_CMOCKA) $(CMAKE_OPTIONS)
 	$(BIN)/cmake --build build -j $(JOBS)
 	$(BIN)/cmake --install build --prefix python
 
@@ -54,8 +56,7 @@ test-python: build
 
 sanitize: $(VENV)/ready
 	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
-	$(BIN)/cmake -S . -B build-sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 \
-		-DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
+	$(CONFIGURE) -B build-sanitize -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
 	$(BIN)/cmake --build build-sanitize -j $(JOBS)
 	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
 

@@ -73,8 +73,8 @@ def test_writes_through_numpy_are_seen(make_engine):
 
 @pytest.mark.parametrize("keys", [["skewed"], ["text", "skewed"], ["row"]])
 def test_a_sort_of_ten_times_the_limits(make_engine, tmp_path, keys):
-    limit, row = 2 << 20, pl.col("row")
-    frame = pl.select(row=pl.int_range(400_000)).with_columns(
+    limit, row = 1 << 20, pl.col("row")
+    frame = pl.select(row=pl.int_range(200_000)).with_columns(
         skewed=pl.when(row % 2 == 0).then(7).when(row % 9 != 0).then(row.hash(1) % 1000),
         text=pl.format("a long shared prefix, then {}", row.hash(2) % 50_000),
     )
@@ -82,4 +82,4 @@ def test_a_sort_of_ten_times_the_limits(make_engine, tmp_path, keys):
     engine = make_engine(device_limit=limit, host_limit=limit, spill_dir=tmp_path)
     assert_frame_equal(query.collect(engine=engine), query.collect())
     assert engine.last_run.peak_device_bytes <= limit
-    assert engine.last_run.bytes_spilled > 10 * limit
+    assert engine.last_run.bytes_spilled > 20 * limit  # the input, and then the result

@@ -157,7 +157,7 @@ static inline void assert_view_holds(const u8 *bytes, const u8 *heap, int64_t he
     assert_int_equal(view.size, expected.size);
     u8 inlined[HR_INLINE_BYTES] = {0};
     bool is_long = expected.size > HR_INLINE_BYTES;
-    if (expected.size) memcpy(inlined, expected.bytes, is_long ? 4 : expected.size);
+    if (expected.bytes) memcpy(inlined, expected.bytes, is_long ? 4 : expected.size);
     assert_memory_equal(bytes + 4, inlined, is_long ? 4 : HR_INLINE_BYTES);
     if (!is_long) return;
     assert_int_equal(view.segment, 0);

@@ -35,10 +35,10 @@ static import_totals check_import(harness *test, host_table *table, hr_arrow_lay
                                   int64_t chunk_bytes) {
     struct ArrowArrayStream *streams[2 * HR_COUNT_OF(EVERY_TYPE) + 1];
     const host_column *columns = table->columns.items;
-    int64_t half = (int64_t)table->columns.count / 2;
+    int64_t half = columns ? (int64_t)table->columns.count / 2 : 0;
     size_t count = 0;
     streams[count++] = &new_stream(table, columns, half, text_layout, batch_rows)->stream;
-    for (size_t i = (size_t)half; i < table->columns.count; i++)
+    for (size_t i = (size_t)half; columns && i < table->columns.count; i++)
         streams[count++] = &new_stream(table, &columns[i], 1, text_layout, batch_rows)->stream;
     hr_builder *builder = hr_builder_new();
     const hr_plan *plan = hr_plan_arrow(builder, streams, count, table->rows);
@@ -138,12 +138,13 @@ static void bad_streams_get_clear_errors(void **state) {
 
 static void bad_values_get_clear_errors(void **state) {
     harness *test = *state;
+    static const int64_t too_small[] = {5, 5};
     for (int64_t rows = 100; rows <= 100000; rows *= 1000) {
         host_table table = {.rows = rows};
         add_random_column(&table, HR_TYPE(HR_STRING), false, 50)[rows - 1] = long_text(&table, 99);
         add_random_column(&table, (hr_type){.id = HR_DECIMAL, .precision = 38}, false, 50);
         host_stream *text = new_stream(&table, &table.columns.items[0], 1, HR_ARROW_VIEWS, 0);
-        text->batches.items[0].buffers[4] = (const int64_t[]){5, 5};
+        for (size_t i = 0; i < text->batches.count; i++) text->batches.items[i].buffers[4] = too_small;
         ASSERT_FAILS(try_import(test, text, rows), HR_INVALID, &test->err, "outside its buffers");
         host_stream *decimals = new_stream(&table, &table.columns.items[1], 1, HR_ARROW_VIEWS, 0);
         decimals->schema.format = "d:18,0";

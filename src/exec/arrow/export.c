@@ -180,7 +180,7 @@ static int64_t widest_column_bytes(const hr_chunk *chunk) {
 
 /* For a chunk whose columns leave no room on the device for a copy. */
 static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk, hr_error *err) {
-    int64_t rows = hr_divide_up(chunk->rows, hr_divide_up(widest_column_bytes(chunk), export->image_budget));
+    int64_t rows = hr_divide_up(chunk->rows, widest_column_bytes(chunk) / export->image_budget + 1);
     for (int64_t first = 0; first < chunk->rows; first += rows) {
         hr_chunk *slice = hr_chunk_slice(chunk, first, hr_min(rows, chunk->rows - first));
         if (!slice) return hr_no_memory(err);

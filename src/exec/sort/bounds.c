@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* A range then has twice its share of rows less than once in 100,000 times. */
+/* About one range in a hundred then has half as many rows again as its share. */
 enum { SAMPLES_PER_RANGE = 32 };
 
 typedef struct {

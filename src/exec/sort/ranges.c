@@ -14,6 +14,9 @@ enum {
     DEALING_ROW_BYTES = 24  /* a code and a row id, twice */
 };
 
+/* Of the budget; the rest is room for the sample's error. */
+static const double RANGE_SHARE = 0.67;
+
 static void deal_window(hr_scope *scope, hr_ranges *ranges, const hr_chunk *window) {
     const hr_sort_request *request = ranges->request;
     u32 counts[HR_MAX_RANGES], *rows = hr_scratch_rows(scope, window->rows);
@@ -60,10 +63,9 @@ void hr_ranges_add(hr_scope *scope, hr_ranges *ranges, hr_chunk *chunk) {
     hr_pile_add(scope, &ranges->batch, chunk);
 }
 
-/* A range is meant to fill half the budget, which leaves room for the sample's error. */
 static int64_t count_ranges(const hr_ranges *ranges, int64_t budget, const hr_pile *first, int64_t expected_rows) {
     double row_bytes = (double)hr_sort_footprint(first->list.rows, first->bytes) / (double)first->list.rows;
-    double wanted = 2 * row_bytes * (double)expected_rows / (double)budget + 1;
+    double wanted = row_bytes * (double)expected_rows / (RANGE_SHARE * (double)budget) + 1;
     int64_t columns = (int64_t)first->list.chunks[0]->column_count + 1;
     int64_t most = hr_clamp(ranges->batch_budget / (columns * MIN_PIECE_BYTES), MIN_RANGES, HR_MAX_RANGES);
     return wanted < (double)most ? hr_max((int64_t)wanted, 2) : most;
@@ -74,7 +76,7 @@ hr_ranges *hr_ranges_open(hr_scope *scope, const hr_sort_request *request, int64
     hr_ranges *ranges = calloc(1, sizeof *ranges);
     if (ranges) {
         ranges->request = request;
-        ranges->batch_budget = budget / 2;
+        ranges->batch_budget = budget - budget / 4;
         int64_t count = count_ranges(ranges, budget, first, expected_rows);
         hr_choose_bounds(scope, first, request, count, budget / 4, &ranges->bounds);
         if (ranges->bounds.rows) ranges->count = (size_t)ranges->bounds.rows->rows + 1;

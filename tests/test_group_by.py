@@ -74,6 +74,27 @@ AGGREGATES = {
     "reordered": _named(
         distinct=c("i8").unique().sum(), least=c("id").sort(descending=True).last(), plain=c("id").first()
     ),
+    "sliced": _named(
+        head=c("id").head(2).sum(),
+        tail=c("id").slice(-3, 2).max(),
+        beyond=c("id").slice(2).count(),
+        top=c("f32").top_k(2).sum(),
+        bottom=c("id").bottom_k_by(["flag", "id"], 2, reverse=[True, False]).sum(),
+    ),
+    "emptied": _named(
+        distinct=c("word").drop_nulls().unique().len(),
+        total=c("i8").filter(c("flag")).unique().sum(),
+        least=c("id").filter(c("flag")).sort().first(),
+        numbers=c("f64").drop_nans().len(),
+    ),
+    "chosen": _named(
+        first=c("word").sort_by("id").first(),
+        low=c("id").min_by("i32"),
+        high=c("word").max_by("f32"),
+        where=c("f32").arg_max(),
+        pairs=pl.struct("flag", "day").n_unique(),
+        holes=c("word").has_nulls(),
+    ),
     "scalars": _named(
         one=pl.lit(1), sum=pl.lit(2).sum(), count=pl.lit(2).count(), mean=pl.lit(2).mean(), again=c("id").max().sum()
     ),
@@ -109,6 +130,32 @@ def test_aggregates_beside_rows(check):
     check(FRAME.filter(c("id") < 0).select("id", c("i8").max()))
 
 
+def test_sql_sums_nothing_to_null(check):
+    check(FRAME.sql("SELECT g, SUM(i32) AS total, SUM(cash) AS cash FROM self GROUP BY g"), ordered=False)
+
+
+def test_the_mean_of_dates_is_rounded_as_polars_rounds_it(check):
+    days = pl.DataFrame({"n": range(300)}).select(g=c("n") % 40, day=(c("n") ** 3 % 25013).cast(pl.Date))
+    check(days.lazy().group_by("g").agg(c("day").mean()), ordered=False)
+
+
+def test_filling_nulls_with_an_aggregate(check):
+    numbers = c("i8", "f32", "f64")
+    check(FRAME.select(_named(**{name: numbers.fill_null(strategy=name) for name in ("min", "max", "mean")})))
+    check(FRAME.select(numbers.fill_null(strategy="mean").over("g")))
+
+
+def test_repeated_values(check):
+    tests = ("is_unique", "is_duplicated", "is_first_distinct", "is_last_distinct")
+    check(FRAME.select(_named(**{name: getattr(c("f64", "g"), name)() for name in tests})))
+    check(FRAME.select(c("flag").is_first_distinct().over("g")))
+
+
+def test_row_numbers(check):
+    within = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("g")
+    check(FRAME.select("id", row=pl.int_range(pl.len()), within=within, same=pl.repeat("x", pl.len())))
+
+
 def test_aggregates_over_partitions(check):
     check(
         FRAME.select(
@@ -122,7 +169,7 @@ def test_aggregates_over_partitions(check):
 
 @pytest.mark.parametrize(
     ("aggregate", "reason"),
-    [(c("id"), "list"), (c("id").median(), "median"), (c("id").head(2).sum(), "slice"), (c("id").cum_sum(), "list")],
+    [(c("id"), "list"), (c("id").entropy(), "entropy"), (c("id").sample(1).sum(), "sample|random")],
 )
 def test_what_is_declined_is_named(check_declined, aggregate, reason):
     check_declined(FRAME.group_by("g").agg(aggregate), reason)

@@ -25,9 +25,14 @@ def test_keys_of_other_names_and_widths(check, how):
     check(LEFT.join(right, left_on="k", right_on="key", how=how, coalesce=True), ordered=False)
 
 
+def test_unsigned_keys_against_signed_ones(check):
+    huge = pl.LazyFrame({"k": pl.Series([2**64 - 1, 3, 1, None], dtype=pl.UInt64)})
+    check(huge.join(LEFT.with_columns(c("k") - 2), on="k", how="left"), ordered=False)
+
+
 def test_expression_keys(check):
     check(LEFT.join(RIGHT, left_on=[c("x") + 1, c("k") % 2], right_on=["y", c("k") % 2]), ordered=False)
-    check(LEFT.join(RIGHT, left_on=c("x") - c("x").min(), right_on="k", how="left"), ordered=False)
+    check(LEFT.join(RIGHT, left_on=c("x") - 1, right_on="k", how="left"), ordered=False)
 
 
 @pytest.mark.parametrize("how", ["inner", "left", "right", "full"])

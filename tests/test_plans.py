@@ -5,6 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from headrace.polars import _versions
+
 c = pl.col
 FRAME = pl.LazyFrame(
     {
@@ -61,6 +63,7 @@ def test_other_types_are_declined_only_when_read(check, check_declined, dtype):
         c("id").filter(c("id") > c("id").mean()),
         c("id").sort().head(3).sum(),
         pl.all().reverse(),
+        c("k").top_k(7).sort(),
     ],
     ids=str,
 )
@@ -95,15 +98,17 @@ def test_concat(check):
     both = pl.concat([FRAME.filter(c("id") > 4), FRAME])
     check(both.slice(2, 6).with_row_index("row", offset=10))
     check(both.select(pl.len()))
+    check(pl.concat([FRAME, FRAME.with_columns(k=None)]))
     check(pl.concat([FRAME, FRAME.select(c("id").cast(pl.Int8), z=1.5)], how="diagonal_relaxed"))
 
 
 def test_horizontal_concat(check, engine):
     short, long = FRAME.filter(c("id") > 4).select("id"), FRAME.select("s")
     check(pl.concat([short, long], how="horizontal_extend"))
-    check(pl.concat([short, FRAME.filter(c("id") < 5).select("k")], how="horizontal", strict=True))
+    strictly = {"how": "horizontal"} | ({} if _versions.POLARS_2 else {"strict": True})
+    check(pl.concat([short, FRAME.filter(c("id") < 5).select("k")], **strictly))
     with pytest.raises(pl.exceptions.ShapeError):
-        pl.concat([short, long], how="horizontal", strict=True).collect(engine=engine)
+        pl.concat([short, long], **strictly).collect(engine=engine)
 
 
 def test_unpivot(check):
@@ -163,6 +168,11 @@ def test_scan_of_files_that_differ(check_declined, make_engine, tmp_path):
     check_declined(scan)
     assert scan.collect(engine=lenient).equals(scan.collect())
     assert lenient.last_run.device is None
+
+
+def test_scan_of_a_file_url(check, tmp_path):
+    FRAME.sink_parquet(tmp_path / "0.parquet")
+    check(pl.scan_parquet(f"file://{tmp_path}/0.parquet", include_file_paths="path"))
 
 
 def test_scan_with_a_given_schema(check, check_declined, tmp_path):

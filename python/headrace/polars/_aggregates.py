@@ -130,10 +130,10 @@ def _temporal_mean(of: Input) -> Recipe:
 
     def finish(total: Value, count: Value) -> Value:
         total, divisor = context.cast(total, pl.Float64), context.cast(count, pl.Float64)
+        mean = context.apply("Operator.TrueDivide", total, divisor, dtype=pl.Float64)
         if isinstance(dtype, pl.Date):
             day = context.literal(_MICROSECONDS_PER_DAY, pl.Float64)
-            total = context.apply("Operator.Multiply", total, day, dtype=pl.Float64)
-        mean = context.apply("Operator.TrueDivide", total, divisor, dtype=pl.Float64)
+            mean = context.apply("Operator.Multiply", mean, day, dtype=pl.Float64)
         whole = context.cast(mean, pl.Int64, CastMode.OR_NULL)  # no values give NaN, and so null
         return context.cast(whole, pl.Datetime("us") if isinstance(dtype, pl.Date) else dtype)
 

@@ -138,7 +138,8 @@ static const char *checking_options(bool for_warps, const char *version) {
 #else
     bool with_asan = HR_SANITIZED && !strstr(version, "clang");
 #endif
-    if (for_warps) return "-fsanitize=alignment,bounds";
+    if (for_warps)
+        return "-fno-wrapv -fsanitize=alignment,bounds,shift-exponent,signed-integer-overflow,float-cast-overflow";
     return with_asan ? "-g1 -fno-omit-frame-pointer -fsanitize=address,alignment -fno-sanitize-recover=all" : "";
 }
 

@@ -45,9 +45,8 @@ static hr_status open_cuda(hr_backend *backend, int ordinal, hr_error *err) {
 static void close_cuda(hr_backend *backend) {
     hr_cuda_device *device = backend->state;
     if (!device) return;
-    hr_cu_context displaced = NULL;
-    (void)hr_cu.get_context(&displaced);
-    (void)hr_cu.set_context(device->context);
+    hr_cu_context displaced;
+    (void)hr_cuda_select(device, &displaced);
     hr_cuda_free_queues(device);
     while (device->idle_fences) {
         hr_fence *fence = device->idle_fences;
@@ -57,7 +56,7 @@ static void close_cuda(hr_backend *backend) {
     }
     if (device->origin) (void)hr_cu.destroy_event(device->origin);
     if (device->pool) (void)hr_cu.destroy_pool(device->pool);
-    (void)hr_cu.set_context(displaced);
+    hr_cuda_restore(displaced);
     pthread_mutex_destroy(&device->fence_lock);
     free(device);
 }
@@ -146,10 +145,13 @@ static hr_status follow_fence(hr_backend *backend, hr_fence *fence, hr_error *er
     return hr_cuda_leave(queue, hr_cu.follow_event(queue->stream, fence->event, 0), "order two streams", err);
 }
 
-/* An event knows its context, so the thread needs none. */
+/* It does not enter, since that can fail while the device still works. */
 static bool has_passed(hr_backend *backend, hr_fence *fence) {
-    (void)backend;
-    return hr_cu.query_event(fence->event) != HR_CUDA_ERROR_NOT_READY;
+    hr_cu_context displaced;
+    bool is_pending = hr_cuda_select(backend->state, &displaced) == HR_CUDA_SUCCESS &&
+                      hr_cu.query_event(fence->event) == HR_CUDA_ERROR_NOT_READY;
+    hr_cuda_restore(displaced);
+    return !is_pending;
 }
 
 typedef struct {

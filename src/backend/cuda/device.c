@@ -23,19 +23,25 @@ static hr_status find_queue(hr_cuda_device *device, hr_cuda_queue **out, hr_erro
     return status;
 }
 
+hr_cu_result hr_cuda_select(const hr_cuda_device *device, hr_cu_context *displaced) {
+    hr_cu_context current = NULL;
+    (void)hr_cu.get_context(&current);
+    *displaced = current == device->context ? NULL : current;
+    return current == device->context ? HR_CUDA_SUCCESS : hr_cu.set_context(device->context);
+}
+
+void hr_cuda_restore(hr_cu_context displaced) {
+    if (displaced) (void)hr_cu.set_context(displaced);
+}
+
 hr_status hr_cuda_enter(const hr_backend *backend, hr_cuda_queue **out, hr_error *err) {
-    hr_cuda_device *device = backend->state;
-    hr_cu_context displaced = NULL;
-    (void)hr_cu.get_context(&displaced);
-    if (displaced == device->context)
-        displaced = NULL;
-    else
-        HR_CHECK(hr_cuda_check(hr_cu.set_context(device->context), "select the GPU", err));
-    hr_status status = find_queue(device, out, err);
+    hr_cu_context displaced;
+    HR_CHECK(hr_cuda_check(hr_cuda_select(backend->state, &displaced), "select the GPU", err));
+    hr_status status = find_queue(backend->state, out, err);
     if (status == HR_OK)
         (*out)->displaced = displaced;
-    else if (displaced)
-        (void)hr_cu.set_context(displaced);
+    else
+        hr_cuda_restore(displaced);
     return status;
 }
 
@@ -45,7 +51,7 @@ static bool is_kernel_fault(hr_cu_result result) {
 }
 
 hr_status hr_cuda_leave(hr_cuda_queue *queue, hr_cu_result result, const char *action, hr_error *err) {
-    if (queue->displaced) (void)hr_cu.set_context(queue->displaced);
+    hr_cuda_restore(queue->displaced);
     hr_status status = hr_cuda_check(result, action, err);
     if (err && is_kernel_fault(result))
         hr_error_set(err,

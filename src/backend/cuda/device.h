@@ -45,10 +45,14 @@ typedef struct {
     hr_cuda_queue *_Atomic queues[HR_MAX_THREADS]; /* by thread number */
 } hr_cuda_device;
 
-/* Makes the device current, and gives the calling thread's queue. */
+/* Makes the device current on the calling thread. `displaced` is another that the program was using there, or NULL. */
+hr_cu_result hr_cuda_select(const hr_cuda_device *device, hr_cu_context *displaced);
+void hr_cuda_restore(hr_cu_context displaced);
+
+/* Selects the device, and gives the calling thread's queue. */
 HR_MUST_CHECK hr_status hr_cuda_enter(const hr_backend *backend, hr_cuda_queue **out, hr_error *err);
 
-/* Gives the thread back to the device that it was using, and turns the driver's result into a status. */
+/* Restores the displaced device, and turns the driver's result into a status. */
 hr_status hr_cuda_leave(hr_cuda_queue *queue, hr_cu_result result, const char *action, hr_error *err);
 
 /* These are called between entering and leaving. */

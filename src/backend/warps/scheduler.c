@@ -113,6 +113,8 @@ static void describe(const hr_scheduler *scheduler, const thread *stopped, hr_wr
         [HR_AT_ATOMIC] = "is at an atomic",
         [HR_AT_MISALIGNED] = "uses a misaligned address",
         [HR_AT_OUT_OF_BOUNDS] = "indexes an array out of bounds",
+        [HR_AT_WIDE_SHIFT] = "shifts by the width or more",
+        [HR_AT_OVERFLOW] = "overflows a signed integer, or a conversion from a float",
     };
     hr_write(out, "thread %d ", (int)(stopped - scheduler->threads));
     if (stopped->state == FINISHED) {
@@ -175,8 +177,7 @@ static hr_status run_lanes(hr_scheduler *scheduler, thread *lanes, bool *yielded
         scheduler->launch.atomics_until_stop = 1 + random_below(scheduler, MAX_ATOMICS_IN_A_TURN);
         hr_fiber_switch(&scheduler->home, &lane->fiber);
         if (lane->state == FINISHED) continue;
-        if (lane->reason == HR_AT_MISALIGNED || lane->reason == HR_AT_OUT_OF_BOUNDS ||
-            (lane->reason == HR_AT_PAUSE && ++lane->pauses > MAX_PAUSES))
+        if (lane->reason >= HR_AT_MISALIGNED || (lane->reason == HR_AT_PAUSE && ++lane->pauses > MAX_PAUSES))
             return fault(scheduler, lane, NULL, err);
         if (lane->reason != HR_AT_PAUSE && lane->reason != HR_AT_ATOMIC) continue;
         lane->state = READY;

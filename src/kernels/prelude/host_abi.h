@@ -14,8 +14,10 @@ typedef enum {
     HR_AT_SHUFFLE,
     HR_AT_PAUSE,
     HR_AT_ATOMIC,
-    HR_AT_MISALIGNED,
-    HR_AT_OUT_OF_BOUNDS
+    HR_AT_MISALIGNED, /* this and the rest are faults */
+    HR_AT_OUT_OF_BOUNDS,
+    HR_AT_WIDE_SHIFT,
+    HR_AT_OVERFLOW
 } hr_stop_reason;
 
 typedef struct hr_host_launch {

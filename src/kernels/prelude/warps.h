@@ -38,9 +38,16 @@ typedef struct {
     u32 line;
 } hr_check_place;
 
-#define HR_CHECK_HANDLER(name, reason)                                                                                 \
-    void name(void *place, void *value) {                                                                              \
-        hr_running->stop(hr_running, reason, ((hr_check_place *)place)->line, (u64)value, 0);                          \
+#define HR_CHECK_HANDLER(name, reason, ...)                                                                            \
+    void name(void *place, __VA_ARGS__) {                                                                              \
+        hr_running->stop(hr_running, reason, ((hr_check_place *)place)->line, 0, 0);                                   \
     }
-HR_CHECK_HANDLER(__ubsan_handle_type_mismatch_v1, HR_AT_MISALIGNED)
-HR_CHECK_HANDLER(__ubsan_handle_out_of_bounds, HR_AT_OUT_OF_BOUNDS)
+HR_CHECK_HANDLER(__ubsan_handle_type_mismatch_v1, HR_AT_MISALIGNED, void *address)
+HR_CHECK_HANDLER(__ubsan_handle_out_of_bounds, HR_AT_OUT_OF_BOUNDS, void *index)
+HR_CHECK_HANDLER(__ubsan_handle_shift_out_of_bounds, HR_AT_WIDE_SHIFT, void *value, void *distance)
+HR_CHECK_HANDLER(__ubsan_handle_add_overflow, HR_AT_OVERFLOW, void *left, void *right)
+HR_CHECK_HANDLER(__ubsan_handle_sub_overflow, HR_AT_OVERFLOW, void *left, void *right)
+HR_CHECK_HANDLER(__ubsan_handle_mul_overflow, HR_AT_OVERFLOW, void *left, void *right)
+HR_CHECK_HANDLER(__ubsan_handle_divrem_overflow, HR_AT_OVERFLOW, void *left, void *right)
+HR_CHECK_HANDLER(__ubsan_handle_negate_overflow, HR_AT_OVERFLOW, void *value)
+HR_CHECK_HANDLER(__ubsan_handle_float_cast_overflow, HR_AT_OVERFLOW, void *value)

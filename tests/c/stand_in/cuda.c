@@ -308,8 +308,7 @@ hr_cu_result cuEventRecord(hr_cu_event event, hr_cu_stream stream) {
 }
 
 hr_cu_result cuEventQuery(hr_cu_event event) {
-    CALL(query_event, FREE_STANDING,
-         if (++event->polls > POLLS_BEFORE_PROGRESS) run_until(event->stream, event->position);
+    CALL(query_event, IN_CONTEXT, if (++event->polls > POLLS_BEFORE_PROGRESS) run_until(event->stream, event->position);
          if (event->stream->done < event->position) result = HR_CUDA_ERROR_NOT_READY);
 }
 

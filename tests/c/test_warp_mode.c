@@ -112,6 +112,14 @@ static void indexing_past_a_shared_array_is_an_error(void **state) {
                   "out of bounds");
 }
 
+static void a_shift_by_the_width_is_an_error(void **state) {
+    assert_faults(*state, KERNEL("args->words[hr_thread()] = ~0u >> (32 - hr_lane());\n"), "shifts by the width");
+}
+
+static void signed_overflow_is_an_error(void **state) {
+    assert_faults(*state, KERNEL("args->words[hr_thread()] = (u32)(2147483600 + (i32)hr_thread());\n"), "overflows");
+}
+
 static void writing_past_an_allocation_is_an_error(void **state) {
     assert_faults(*state, KERNEL("args->words[hr_grid_thread() + 1] = 1;\n"), "past the end of 2048 bytes");
 }
@@ -155,6 +163,7 @@ int main(void) {
         TEST(a_divergent_shuffle_is_an_error),        TEST(ballots_in_two_branches_are_an_error),
         TEST(a_barrier_that_some_skip_is_an_error),   TEST(waiting_for_another_block_is_an_error),
         TEST(a_misaligned_load_is_an_error),          TEST(indexing_past_a_shared_array_is_an_error),
+        TEST(a_shift_by_the_width_is_an_error),       TEST(signed_overflow_is_an_error),
         TEST(writing_past_an_allocation_is_an_error), TEST(another_threads_work_is_seen_only_behind_its_fence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

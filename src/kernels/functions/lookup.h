@@ -54,3 +54,12 @@ HR_FN i32 hr_list_find_float(str list, f64 value) {
 HR_FN i32 hr_list_find_text(str list, str text) {
     return hr_list_search(list, hr_str_word(text, 0), 0, true, text);
 }
+
+/* `steps` is one or more pairs of i64: ascending starts, each with its amount. Gives the amount of the last start that
+ * is at most `value`, or of the first. */
+HR_FN i64 hr_step_amount(str steps, i64 value) {
+    const i64 *found = (const i64 *)steps.bytes;
+    for (u32 count = steps.size / 16; count > 1; count -= count / 2)
+        if (found[count / 2 * 2] <= value) found += count / 2 * 2;
+    return found[1];
+}

@@ -144,8 +144,25 @@ HR_FN bool hr_read_name(hr_date_reader *reader, hr_format_item item, i32 *value)
     return false;
 }
 
+HR_FN bool hr_read_offset(hr_date_reader *reader, hr_format_item item, i32 *value) {
+    *value = 0;
+    hr_skip_spaces(reader);
+    if (reader->at == reader->text.size) return false;
+    u32 sign = hr_next_char(reader->text, &reader->at);
+    if (item.detail && (sign | 32) == 'z') return true;
+    i32 hours = 0, minutes = 0;
+    if ((sign != '+' && sign != '-' && sign != 0x2212) || hr_read_digits(reader, 2, &hours) != 2) return false;
+    do hr_skip_spaces(reader);
+    while (hr_accept_byte(reader, ':'));
+    bool ends_early = item.detail && reader->at == reader->text.size;
+    if (!ends_early && hr_read_digits(reader, 2, &minutes) != 2) return false;
+    *value = (sign == '+' ? 1 : -1) * (60 * hours + minutes);
+    return hours < 24 && minutes < 60;
+}
+
 HR_FN bool hr_read_item(hr_date_reader *reader, hr_format_item item, i32 *fields) {
     if (item.form == HR_FORM_NAME) return hr_read_name(reader, item, &fields[item.field]);
+    if (item.form == HR_FORM_OFFSET) return hr_read_offset(reader, item, &fields[item.field]);
     if (item.form >= HR_FORM_FRACTION) return hr_read_fraction(reader, item, &fields[item.field]);
     if (item.form != HR_FORM_BYTE) return hr_read_number(reader, item, &fields[item.field]);
     if (reader->rigid || item.detail >= 0x80 || !hr_is_space(item.detail)) return hr_accept_byte(reader, item.detail);
@@ -174,10 +191,12 @@ HR_FN bool hr_time_of_fields(const i32 *fields, bool allows_leap_second, i64 *na
     i32 minute = hr_field_or(fields, HR_FIELD_MINUTE, 0), second = hr_field_or(fields, HR_FIELD_SECOND, 0);
     hour += of_half % 12 + 12 * (hr_field_or(fields, HR_FIELD_HALF_OF_DAY, 1) - 1);
     *nanoseconds = hr_clock_time(hour, minute, second, hr_field_or(fields, HR_FIELD_NANOSECOND, 0));
+    *nanoseconds -= hr_field_or(fields, HR_FIELD_OFFSET, 0) * 60000000000ll;
     return hour < 24 && of_half >= 1 && of_half <= 12 && minute < 60 && second < 60 + allows_leap_second;
 }
 
-/* Tries the rigid way and then the loose way, of those allowed. A leap second can take *nanoseconds past a day. */
+/* Tries the rigid way and then the loose way, of those allowed. A leap second or an offset from UTC can take
+ * *nanoseconds outside the day. */
 HR_SLOW_FN bool hr_parse_instant(str text, str format, bool rigid, bool loose, i32 *days, i64 *nanoseconds) {
     const hr_format_item *items = (const hr_format_item *)format.bytes;
     u32 count = format.size / sizeof(hr_format_item);

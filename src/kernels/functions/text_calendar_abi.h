@@ -22,6 +22,7 @@ enum {
     HR_FIELD_MINUTE,
     HR_FIELD_SECOND,
     HR_FIELD_NANOSECOND,
+    HR_FIELD_OFFSET, /* minutes ahead of UTC; it is only read, never written */
     HR_FIELD_COUNT
 };
 
@@ -30,6 +31,7 @@ enum {
     HR_FORM_NUMBER,        /* of `width` digits, padded with the byte `detail`, or not at all if that is zero */
     HR_FORM_YEAR,          /* four digits, or a sign and as many as it takes */
     HR_FORM_NAME,          /* the field's value counts on from name number `detail`; `width` is 3, or 0 for all of it */
+    HR_FORM_OFFSET, /* +hhmm or +hh:mm; with `detail`, also +hh or Z */
     HR_FORM_FRACTION,      /* `width` digits of a second */
     HR_FORM_POINT_FRACTION /* the same after a point; a `width` of 0 means as many as it takes */
 };

@@ -130,6 +130,10 @@ static const hr_expr *resolve_require_convertible(const hr_call *call) {
     return require(call, HR_CONVERSION);
 }
 
+static const hr_expr *resolve_require_supported(const hr_call *call) {
+    return require(call, HR_UNSUPPORTED);
+}
+
 const hr_function_entry hr_logic_functions[] = {
     {"eq", 2, 2, resolve_comparison, "=="},
     {"ne", 2, 2, resolve_comparison, "!="},
@@ -151,5 +155,6 @@ const hr_function_entry hr_logic_functions[] = {
     {"clip", 3, 3, resolve_clip},
     {"require", 3, 3, resolve_require},
     {"require_convertible", 3, 3, resolve_require_convertible},
+    {"require_supported", 3, 3, resolve_require_supported},
     {0},
 };

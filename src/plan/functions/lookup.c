@@ -129,9 +129,19 @@ static const hr_expr *resolve_choose(const hr_call *call) {
                          (hr_function){.code = code, .adds_nulls = true}, type);
 }
 
+static const hr_expr *resolve_step(const hr_call *call) {
+    const hr_expr *steps = call->args[1];
+    if (call->args[0]->type.id != HR_INT64 || steps->type.id != HR_BINARY || !hr_is_constant(steps))
+        return hr_call_reject(call);
+    if (steps->literal.size == 0 || steps->literal.size % (2 * sizeof(i64)) != 0)
+        return hr_builder_fail(call->builder, HR_INVALID, "step takes one or more pairs of Int64");
+    return hr_call_code(call, HR_TYPE(HR_INT64), "$r = hr_step_amount($1, $0);");
+}
+
 const hr_function_entry hr_lookup_functions[] = {
     {"is_in", 1, HR_ANY_COUNT, resolve_is_in},
     {"index_in", 1, HR_ANY_COUNT, resolve_index_in},
     {"choose", 2, HR_ANY_COUNT, resolve_choose},
+    {"step", 2, 2, resolve_step},
     {0},
 };

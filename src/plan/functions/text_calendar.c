@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define FIELD(name) (1U << HR_FIELD_##name)
-enum { DATE_FIELDS = FIELD(HOUR) - 1, TIME_FIELDS = FIELD(COUNT) - FIELD(HOUR) };
+enum { DATE_FIELDS = FIELD(HOUR) - 1, TIME_FIELDS = FIELD(OFFSET) - FIELD(HOUR) };
 
 typedef struct {
     const char *spelling; /* after the percent sign */
@@ -49,6 +49,9 @@ static const directive directives[] = {
     {".3f", false, {HR_FORM_POINT_FRACTION, HR_FIELD_NANOSECOND, 3}},
     {".6f", false, {HR_FORM_POINT_FRACTION, HR_FIELD_NANOSECOND, 6}},
     {".9f", false, {HR_FORM_POINT_FRACTION, HR_FIELD_NANOSECOND, 9}},
+    {"z", false, {HR_FORM_OFFSET, HR_FIELD_OFFSET}},
+    {":z", false, {HR_FORM_OFFSET, HR_FIELD_OFFSET}},
+    {"#z", false, {HR_FORM_OFFSET, HR_FIELD_OFFSET, .detail = 1}},
     {"%", false, {HR_FORM_BYTE, .detail = '%'}},
     {"n", false, {HR_FORM_BYTE, .detail = '\n'}},
     {"t", false, {HR_FORM_BYTE, .detail = '\t'}},
@@ -127,19 +130,13 @@ static int fraction_digits(hr_type type) {
     return type.unit == HR_MILLISECONDS ? 3 : type.unit == HR_MICROSECONDS ? 6 : 9;
 }
 
-static long long ticks_in_a_day(hr_type type) {
-    long long ticks = 86400;
-    for (int i = 0; i < fraction_digits(type); i++) ticks *= 10;
-    return type.id == HR_DATE ? 1 : ticks;
-}
-
 static const hr_expr *print(hr_builder *builder, const char *name, const hr_expr *input, const char *text) {
     compiled_format format = {0};
     if (!text || !compile_format(builder, text, &format)) return NULL;
     hr_type type = input->type;
-    if (format.fields & (type.id == HR_DATE ? TIME_FIELDS : type.id == HR_TIME ? DATE_FIELDS : 0))
+    if (format.fields & (FIELD(OFFSET) | (type.id == HR_DATE ? TIME_FIELDS : type.id == HR_TIME ? DATE_FIELDS : 0)))
         return hr_builder_fail(builder, HR_UNSUPPORTED, "a format with fields that %s lacks", hr_type_name(type).text);
-    long long per_day = ticks_in_a_day(type);
+    long long per_day = hr_ticks_per_day(type);
     const char *code = hr_builder_format(builder,
                                          "i64 days = hr_floor_divide($0, %lldll); if (hr_calendar_has_day(days)) "
                                          "$r = hr_print_instant($launch, (i32)days, hr_time_of_day($0, %lldll), $1); "
@@ -190,6 +187,7 @@ static bool is_whole_date(unsigned fields) {
 static bool can_parse(const compiled_format *format, hr_type type) {
     unsigned fields = format->fields;
     if (format->repeats_field) return false;
+    if (fields & FIELD(OFFSET)) return type.id == HR_DATETIME && is_whole_date(fields) && is_whole_time(fields);
     if (type.id == HR_TIME) return !(fields & DATE_FIELDS) && is_whole_time(fields);
     bool has_two_years = fields & FIELD(YEAR) && fields & FIELD(YEAR_OF_CENTURY);
     bool has_date = is_whole_date(fields) || (!format->needs_loose_parser && !has_two_years);
@@ -199,10 +197,10 @@ static bool can_parse(const compiled_format *format, hr_type type) {
 /* Past the range of its unit, a datetime wraps, as in Polars. */
 static const char *result_code(hr_builder *builder, hr_type type) {
     if (type.id == HR_DATE) return "$r = days;";
-    long long per_day = ticks_in_a_day(type), per_tick = ticks_in_a_day(HR_TYPE(HR_TIME)) / per_day;
+    long long per_day = hr_ticks_per_day(type), per_tick = hr_ticks_per_day(HR_TYPE(HR_TIME)) / per_day;
     if (type.id == HR_TIME)
         return hr_builder_format(builder, "if (nanoseconds < %lldll) $r = nanoseconds; else parsed = false;", per_day);
-    return hr_builder_format(builder, "$r = (i64)((u64)(i64)days * %lldull + (u64)nanoseconds / %lldull);", per_day,
+    return hr_builder_format(builder, "$r = (i64)((u64)(i64)days * %lldull + (u64)hr_floor_divide(nanoseconds, %lldll));", per_day,
                              per_tick);
 }
 

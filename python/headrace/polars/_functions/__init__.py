@@ -200,10 +200,6 @@ class Context:
         """A cast in Polars' plan, through the registered hooks."""
         if value.dtype == dtype or value.is_untyped_null:
             return self.cast(value, dtype)
-        if time_zone(value.dtype) and not (isinstance(dtype, pl.Datetime) or dtype.is_numeric()):
-            decline(f"a cast from {value.dtype} to {dtype}")
-        if time_zone(dtype) and not (isinstance(value.dtype, pl.Datetime) or value.dtype.is_integer()):
-            decline(f"a cast from {value.dtype} to {dtype}")
         for hook in _casters:
             if (result := hook(self, value, dtype, mode)) is not None:
                 return result

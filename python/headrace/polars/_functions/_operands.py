@@ -6,7 +6,6 @@ import polars as pl
 
 from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, DType, Value, decline
-from headrace.polars._types import time_zone
 
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9}
 
@@ -48,12 +47,6 @@ def instant_of(call: Call) -> Value:
     value = call.args[0]
     if not isinstance(value.dtype, pl.Date | pl.Datetime):
         decline(f"{call.name} of {value.dtype}")
-    return value
-
-
-def require_utc(value: Value, what: str) -> Value:
-    if time_zone(value.dtype) not in (None, "UTC"):
-        decline(f"{what} of a Datetime with the time zone {time_zone(value.dtype)}")
     return value
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
 from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
-from headrace.polars._functions._operands import instant_of, require_utc, tick_nanoseconds, ticks, with_integer
+from headrace.polars._functions._operands import instant_of, tick_nanoseconds, ticks, with_integer
+from headrace.polars._functions.time_zones import offset_part, place, wall_clock
 from headrace.polars._types import time_zone
 
 _FIELDS = {
@@ -23,18 +23,18 @@ _PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
 
 @function(*_FIELDS, time_zones=True)
 def _field(context: Context, call: Call) -> Value:
-    return context.call(_FIELDS[call.name], require_utc(call.args[0], call.name))
+    return context.call(_FIELDS[call.name], wall_clock(context, call.args[0]))
 
 
 @function("TemporalFunction.Date", time_zones=True)
 def _date(context: Context, call: Call) -> Value:
-    return context.cast(require_utc(instant_of(call), call.name), pl.Date, CastMode.OR_NULL)
+    return context.cast(wall_clock(context, instant_of(call)), pl.Date, CastMode.OR_NULL)
 
 
 @function("TemporalFunction.Time", time_zones=True)
 def _time(context: Context, call: Call) -> Value:
     (value,) = call.args
-    return value if value.dtype == pl.Time else context.cast(require_utc(instant_of(call), call.name), pl.Time)
+    return value if value.dtype == pl.Time else context.cast(wall_clock(context, instant_of(call)), pl.Time)
 
 
 @function("TemporalFunction.TimeStamp", time_zones=True)
@@ -64,11 +64,13 @@ def _convert_zone(context: Context, call: Call) -> Value:
     return context.cast(value, call.dtype)
 
 
-def _require_plain_zone(zone: Any, ambiguous: Value) -> None:
-    if zone not in (None, "UTC"):
-        decline(f"placing a Datetime in the time zone {zone}")
-    if ambiguous.literal("`ambiguous`") not in ("raise", "earliest", "latest", "null"):
-        decline("this value of `ambiguous`")
+@function("TemporalFunction.BaseUtcOffset", "TemporalFunction.DSTOffset", time_zones=True)
+def _offset(context: Context, call: Call) -> Value:
+    (value,) = call.args
+    if not (isinstance(value.dtype, pl.Datetime) and value.dtype.time_zone):
+        decline(f"{call.name} of {value.dtype}")
+    amount = offset_part(context, value, "base" if "Base" in call.name else "saving")
+    return context.cast(context.cast(amount, pl.Duration(value.dtype.time_unit)), pl.Duration("ms"))
 
 
 @function("TemporalFunction.ReplaceTimeZone", time_zones=True)
@@ -76,8 +78,10 @@ def _replace_zone(context: Context, call: Call) -> Value:
     value, ambiguous = call.args
     if not isinstance(value.dtype, pl.Datetime):
         decline(f"{call.name} of {value.dtype}")
-    _require_plain_zone(call.options[0], ambiguous)
-    return context.cast(require_utc(value, call.name), pl.Datetime(value.dtype.time_unit, call.options[0]))
+    (zone, non_existent), policy = call.options, ambiguous.literal("`ambiguous`")
+    if zone == value.dtype.time_zone and policy == "raise":
+        return value
+    return place(context, wall_clock(context, value), zone, policy, non_existent)
 
 
 @function("TemporalFunction.Combine", time_zones=True)
@@ -86,8 +90,8 @@ def _combine(context: Context, call: Call) -> Value:
     if time.dtype != pl.Time:
         decline(f"combining a date with {time.dtype}")
     midnight = context.cast(_date(context, call), pl.Datetime(unit), CastMode.OR_NULL)
-    dtype = pl.Datetime(unit, time_zone(call.args[0].dtype))
-    return context.call("add", midnight, context.cast(time, pl.Duration(unit)), dtype=dtype)
+    clock = context.call("add", midnight, context.cast(time, pl.Duration(unit)))
+    return place(context, clock, time_zone(call.args[0].dtype))
 
 
 def _parts(context: Context, given: Sequence[Value], mode: CastMode) -> list[Value]:
@@ -102,15 +106,13 @@ def _parts(context: Context, given: Sequence[Value], mode: CastMode) -> list[Val
 @function("TemporalFunction.DatetimeFunction")
 def _datetime(context: Context, call: Call) -> Value:
     unit, zone = call.options
-    _require_plain_zone(zone, call.args[7])
     parts = _parts(context, call.args[:7], CastMode.OR_NULL)
-    return context.call(f"make_datetime_{unit}", *parts, dtype=pl.Datetime(unit, zone))
+    return place(context, context.call(f"make_datetime_{unit}", *parts), zone, call.args[7].literal("`ambiguous`"))
 
 
 @function("TemporalFunction.Replace", time_zones=True)
 def _replace(context: Context, call: Call) -> Value:
-    value = instant_of(call)
-    _require_plain_zone(time_zone(value.dtype), call.args[8])
+    value = wall_clock(context, instant_of(call))
     unit = getattr(value.dtype, "time_unit", None)
     given = _parts(context, call.args[1 : 8 if unit else 4], CastMode.STRICT)
     parts = [
@@ -118,4 +120,5 @@ def _replace(context: Context, call: Call) -> Value:
         for name, part in zip(_PARTS, given, strict=False)
     ]
     made = context.call(f"make_datetime_{unit}" if unit else "make_date", *parts, dtype=value.dtype)
-    return context.if_else(context.call("is_not_null", value), made, context.literal(None, value.dtype))
+    clock = context.if_else(context.call("is_not_null", value), made, context.literal(None, value.dtype))
+    return place(context, clock, time_zone(call.args[0].dtype), call.args[8].literal("`ambiguous`"))

@@ -9,11 +9,12 @@ from headrace.polars._functions import Call, CastMode, Context, Value, decline, 
 from headrace.polars._functions._operands import (
     NANOSECONDS,
     instant_of,
-    require_utc,
     tick_nanoseconds,
     ticks,
     with_integer,
 )
+from headrace.polars._functions.time_zones import is_zoned, place, place_like, wall_clock
+from headrace.polars._types import time_zone
 
 _DAY = NANOSECONDS["d"]
 _FIRST_MONDAY = 4 * _DAY
@@ -62,10 +63,10 @@ def _floor(context: Context, instant: Value, period: _Period) -> Value:
 
 @function("TemporalFunction.Truncate", "TemporalFunction.Round", time_zones=True)
 def _truncate_or_round(context: Context, call: Call) -> Value:
-    value, period = require_utc(instant_of(call), call.name), _parse(call)
+    value, period = instant_of(call), _parse(call)
     is_date, rounds = value.dtype == pl.Date, call.name.endswith("Round")
     used = sum(size > 0 for size in period[1:])
-    if period.sign < 0 or used == 0 or (used > 1 and (is_date or period.months or period.weeks)):
+    if period.sign < 0 or used == 0 or (used > 1 and (is_date or is_zoned(value) or period.months or period.weeks)):
         decline(f"{call.name} by a period that is not positive, or that mixes calendar units")
     if is_date and not rounds and not period.nanoseconds:
         return _floor(context, value, period)
@@ -75,7 +76,7 @@ def _truncate_or_round(context: Context, call: Call) -> Value:
         if length == 0:
             decline(f"{call.name} by a period shorter than the time unit")
         instant = _shift(context, instant, length // 2)
-    floored = _floor(context, instant, period)
+    floored = place_like(context, _floor(context, wall_clock(context, instant), period), instant)
     if not is_date:
         return floored
     days = with_integer(context, "quotient", ticks(context, floored), _DAY // NANOSECONDS["ms"])
@@ -85,17 +86,19 @@ def _truncate_or_round(context: Context, call: Call) -> Value:
 @function("TemporalFunction.OffsetBy", time_zones=True)
 def _offset_by(context: Context, call: Call) -> Value:
     value, period = instant_of(call), _parse(call)
-    if period.months or period.weeks or period.days:
-        require_utc(value, call.name)
     instant = context.cast(value, pl.Datetime("us"), CastMode.OR_NULL) if value.dtype == pl.Date else value
     if period.months:
         months = context.literal(period.sign * period.months, pl.Int32)
-        instant = context.call("add_months", instant, months, dtype=instant.dtype)
-    moved = _shift(context, instant, period.sign * (period.fixed_nanoseconds // tick_nanoseconds(instant.dtype)))
-    return context.cast(moved, value.dtype)
+        instant = place_like(context, context.call("add_months", wall_clock(context, instant), months), instant)
+    tick = tick_nanoseconds(instant.dtype)
+    for days in filter(None, (7 * period.weeks, period.days)):
+        clock = _shift(context, wall_clock(context, instant), period.sign * days * _DAY // tick)
+        instant = place_like(context, clock, instant)
+    return context.cast(_shift(context, instant, period.sign * (period.nanoseconds // tick)), value.dtype)
 
 
 @function("TemporalFunction.MonthStart", "TemporalFunction.MonthEnd", time_zones=True)
 def _month_edge(context: Context, call: Call) -> Value:
-    value = require_utc(instant_of(call), call.name)
-    return context.call("month_end" if call.name.endswith("End") else "month_start", value, dtype=value.dtype)
+    value = instant_of(call)
+    clock = context.call("month_end" if call.name.endswith("End") else "month_start", wall_clock(context, value))
+    return place(context, clock, time_zone(value.dtype))

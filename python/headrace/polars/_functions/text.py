@@ -163,7 +163,7 @@ def _interleave(context: Context, fixed: list[str], values: list[Value]) -> Valu
     """Concatenates fixed[0], values[0], fixed[1] and so on; `fixed` is the longer by one."""
     parts = [context.literal(fixed[0], pl.String)] if fixed[0] else []
     for value, following in zip(values, fixed[1:], strict=True):
-        parts.append(context.cast(value, pl.String))
+        parts.append(context.translate_cast(value, pl.String(), CastMode.STRICT))
         if following:
             parts.append(context.literal(following, pl.String))
     return parts[0] if len(parts) == 1 else context.call("concat", *parts)
@@ -174,11 +174,11 @@ def _concat(context: Context, call: Call) -> Value:
     separator, ignore_nulls = call.options
     if not ignore_nulls:
         return _interleave(context, ["", *[separator] * (len(call.args) - 1), ""], list(call.args))
-    parts = [context.cast(arg, pl.String) for arg in call.args]
+    parts = [context.translate_cast(arg, pl.String(), CastMode.STRICT) for arg in call.args]
     return context.call("concat_separated", context.literal(separator, pl.String), *parts)
 
 
-@function("StringFunction.Format")
+@function("StringFunction.Format", time_zones=True)
 def _format(context: Context, call: Call) -> Value:
     template, byte_offsets = call.options
     encoded = template.encode()

@@ -1,41 +1,92 @@
 """Dates and times to and from text."""
 
+import re
+
 import polars as pl
 
-from headrace.polars._functions import Call, Context, Value, decline, function
+from headrace.polars._functions import Call, CastMode, Context, Value, caster, decline, function
 from headrace.polars._functions.text import as_string
+from headrace.polars._functions.time_zones import is_zoned, offset_text, place, wall_clock
 from headrace.polars._types import time_zone
 
 _FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+_ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ISO_TIME = r"[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
 
 
 def _iso_format(dtype: pl.DataType, separator: str) -> str:
     if isinstance(dtype, pl.Datetime):
-        return f"%F{separator}%T%.{_FRACTION_DIGITS[dtype.time_unit]}f"
+        return f"%F{separator}%T%.{_FRACTION_DIGITS[dtype.time_unit]}f{'%:z' if dtype.time_zone else ''}"
     return "%F" if dtype == pl.Date else "%T%.f"
 
 
-@function("TemporalFunction.ToString")
+def _format(context: Context, value: Value, spelling: str) -> Value:
+    clock = wall_clock(context, value)
+    parts, pending = [], ""
+    for piece in re.split("(%:*.)", spelling, flags=re.DOTALL):
+        if time_zone(value.dtype) and re.fullmatch("%:{0,3}z", piece):
+            parts.append(context.call("strftime", clock, context.literal(pending, pl.String)))
+            parts.append(offset_text(context, value, piece))
+            pending = ""
+        else:
+            pending += piece
+    if pending or not parts:
+        parts.append(context.call("strftime", clock, context.literal(pending, pl.String)))
+    return parts[0] if len(parts) == 1 else context.call("concat", *parts)
+
+
+@function("TemporalFunction.ToString", time_zones=True)
 def _to_string(context: Context, call: Call) -> Value:
     (value,), (spelling,) = call.args, call.options
     if not isinstance(value.dtype, pl.Date | pl.Datetime | pl.Time) or spelling == "polars":
         decline(f"dt.to_string({spelling!r}) of {value.dtype}")
     if spelling in ("iso", "iso:strict"):
         spelling = _iso_format(value.dtype, " " if spelling == "iso" else "T")
-    return context.call("strftime", value, context.literal(spelling, pl.String))
+    return _format(context, value, spelling)
+
+
+@caster
+def _cast_zoned(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value | None:
+    if time_zone(value.dtype) and dtype == pl.String:
+        return _format(context, value, _iso_format(value.dtype, " "))
+    if time_zone(value.dtype) and dtype in (pl.Date, pl.Time):
+        return context.cast(wall_clock(context, value), dtype, mode)
+    return None
+
+
+def _parse(context: Context, text: Value, spelling: str, dtype: pl.DataType, strict: bool) -> Value:
+    name = "strptime" if strict else "strptime_or_null"
+    return context.call(name, text, context.literal(spelling, pl.String), context.literal(None, dtype))
+
+
+def _parse_iso(context: Context, text: Value, dtype: pl.DataType) -> Value:
+    """Polars infers a format from the first value. If all are ISO 8601 there is no doubt; if not, it is left to Polars."""
+    if dtype == pl.Time:
+        decline("str.to_time with no format")
+    pattern, spellings = (_ISO_DATE, ["%F"]) if dtype == pl.Date else (_ISO_DATE + _ISO_TIME, ["%FT%T%.f", "%F %T%.f"])
+    parsed = context.call("coalesce", *(_parse(context, text, spelling, dtype, False) for spelling in spellings))
+    has_shape = context.call("regex_contains", text, context.literal(f"^{pattern}$", pl.String))
+    is_iso = context.call("and", has_shape, context.call("is_not_null", parsed))
+    message = context.literal("inferring a format for text that is not an ISO 8601 date or datetime", pl.String)
+    return context.call("require_supported", parsed, context.call("or", is_iso, context.call("is_null", text)), message)
 
 
 @function("StringFunction.Strptime")
 def _strptime(context: Context, call: Call) -> Value:
     spelling, strict, exact = call.options[:3]
-    dtype = call.dtype
-    if spelling is None or not exact or time_zone(dtype):
-        decline("str.strptime with no format, a time zone or exact=False")
-    if not all(arg.is_literal for arg in call.args[1:]):
-        decline("str.strptime with a column as `ambiguous`")
-    return context.call(
-        "strptime" if strict else "strptime_or_null",
-        as_string(context, call, call.args[0]),
-        context.literal(spelling, pl.String),
-        context.literal(None, dtype),
-    )
+    if not exact:
+        decline("str.strptime with exact=False")
+    text, dtype = as_string(context, call, call.args[0]), call.dtype
+    ambiguous = call.args[1].literal("`ambiguous`") if len(call.args) > 1 else "raise"
+    plain = pl.Datetime(dtype.time_unit) if isinstance(dtype, pl.Datetime) else dtype
+    if spelling is None:
+        return place(context, _parse_iso(context, text, plain), time_zone(dtype), ambiguous)
+    parsed = _parse(context, text, spelling, plain, strict)
+    if re.search("%[:#]?z", spelling):
+        return context.cast(parsed, dtype)
+    placed = place(context, parsed, time_zone(dtype), ambiguous)
+    if not (strict and is_zoned(placed) and ambiguous == "null"):
+        return placed
+    kept = context.call("eq", context.call("is_null", placed), context.call("is_null", parsed))
+    message = context.literal(f"conversion from String to {dtype} failed for an ambiguous time", pl.String)
+    return context.call("require_convertible", placed, kept, message, dtype=dtype)

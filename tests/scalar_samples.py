@@ -3,6 +3,7 @@
 import decimal
 import itertools
 import math
+import random
 
 import polars as pl
 import pytest
@@ -39,6 +40,16 @@ def temporals(counts, dtype):
     return pl.Series([*counts, None], dtype=pl.Int32 if dtype == pl.Date else pl.Int64).cast(dtype)
 
 
+def texts():
+    """Edge cases, and random text of every short length and alignment."""
+    words = ["", "a", "ab", "Tea House", "  padded  ", "café crème", "ŁÓDŹ", "東京駅", "ΟΔΟΣ ΣΑΣ", "abcdefghijklmnopΣ"]
+    words += ["a much longer merchant descriptor, store 0042", "-12", "+7", "o'neil mc-donald", "a\0b", None]
+    draw = random.Random(1)
+    for letters in ("ab ", "aab  AB01_-.$\n\t\xa0éßΣİǆ東😀"):
+        words += ["".join(draw.choices(letters, k=size % 50)) for size in range(200)]
+    return pl.Series(words)
+
+
 def pairs(left, right):
     """Every value of `left`, as x, with every value of `right`, as y."""
     at_left, at_right = zip(*itertools.product(range(len(left)), range(len(right))), strict=True)
@@ -48,7 +59,7 @@ def pairs(left, right):
 def select(frame, exprs):
     """Names each column after its expression, so that a failure says which one differs."""
     frame = frame.to_frame("x") if isinstance(frame, pl.Series) else frame
-    return frame.lazy().select(expr.alias(f"{index}: {expr}") for index, expr in enumerate(exprs))
+    return frame.lazy().select(expr.alias(f"{index}: {expr}".replace("\0", "NUL")) for index, expr in enumerate(exprs))
 
 
 def assert_both_raise(engine, frame, expr, error):

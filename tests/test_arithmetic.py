@@ -4,6 +4,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from polars.exceptions import InvalidOperationError
+
 from scalar_samples import FLOATS, INTEGERS, assert_both_raise, floats, integers, pairs, select, x, y
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod]
@@ -13,6 +14,8 @@ BIT_COUNTS = [f"bitwise_{where}_{bit}" for where in ("count", "leading", "traili
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
 def test_integers_wrap_floor_and_give_null_for_a_zero_divisor(check, dtype):
     exprs = [apply(a, b) for apply in OPERATORS for a, b in ((x, y), (x, 49), (x, 0), (100, y))]
+    divisors = [1, 2, pl.select(dtype.max()).item(), *([-7] if dtype.is_signed_integer() else [])]
+    exprs += [apply(x, pl.lit(divisor, dtype)) for apply in OPERATORS[-2:] for divisor in divisors]
     exprs += [x * y + x, x * y - x, x - x * y, x.abs(), x.sign(), x**3, x**64, x ** (y % 5), x & y, x | y, x ^ y, ~x]
     exprs += [getattr(x, name)() for name in BIT_COUNTS]
     exprs += [-x] if dtype.is_signed_integer() else []

@@ -3,6 +3,7 @@ from datetime import date, datetime, time, timedelta
 import polars as pl
 import pytest
 from polars.exceptions import ComputeError
+
 from scalar_samples import UNITS, assert_both_raise, pairs, select, temporals, x, y
 
 DATE_FIELDS = ["millennium", "century", "year", "iso_year", "is_leap_year", "quarter", "month", "days_in_month"]
@@ -24,7 +25,9 @@ def instants(dtype, days=(*range(-800, 800), *range(-25_600, -25_400), *range(10
 
 
 def durations(unit):
-    return temporals([0, 1, -1, 1500, -1500, PER_DAY[unit], -PER_DAY[unit] - 1, 45 * PER_DAY[unit] + 7], pl.Duration(unit))
+    return temporals(
+        [0, 1, -1, 1500, -1500, PER_DAY[unit], -PER_DAY[unit] - 1, 45 * PER_DAY[unit] + 7], pl.Duration(unit)
+    )
 
 
 def fields(names):
@@ -98,10 +101,3 @@ def test_building_from_parts(check, unit):
 @pytest.mark.parametrize("expr", [pl.date(2023, 2, x), pl.datetime(2023, 1, 1, x)], ids=["date", "time"])
 def test_invalid_parts_raise(engine, expr):
     assert_both_raise(engine, pl.Series([1, 29]), expr, ComputeError)
-
-
-def test_other_time_zones_allow_only_what_needs_no_calendar(check, check_declined):
-    values = instants(pl.Datetime("us", "America/New_York"), range(60, 130))
-    check(select(values, [x + timedelta(days=1), x.dt.offset_by("24h"), x.dt.epoch(), x - x.dt.offset_by("-5m")]))
-    for expr in (x.dt.hour(), x.dt.date(), x.dt.truncate("1h"), x.dt.offset_by("1d"), x.dt.replace_time_zone(None)):
-        check_declined(select(values, [expr]), "time zone")

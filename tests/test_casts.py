@@ -1,6 +1,9 @@
+import random
+
 import polars as pl
 import pytest
 from polars.exceptions import ComputeError, InvalidOperationError
+
 from scalar_samples import FLOATS, INTEGERS, UNITS, assert_both_raise, decimals, floats, integers, select, temporals, x
 
 NUMBERS = INTEGERS + FLOATS
@@ -34,6 +37,14 @@ def test_strict_casts_of_values_that_fit(check):
     exprs = [source.cast(dtype) for source in sources for dtype in NUMBERS + DECIMALS]
     exprs += [x.cast(dtype).to_physical() for dtype in TEMPORALS] + [(-x).reinterpret(signed=False)]
     check(select(pl.Series([0, 1, 99, None]), exprs), exact=True)
+
+
+@pytest.mark.parametrize("scale", [0, 2, 11, 12, 22, 23, 38])
+def test_decimals_round_to_floats(check, scale):
+    draw = random.Random(scale)
+    unscaled = [draw.randrange(-(10**digits), 10**digits) for digits in range(1, 39) for _ in range(40)]
+    unscaled += [0, 1, *(10**scale + 10**scale // 2**bits + near for bits in (24, 53) for near in (-1, 0, 1))]
+    check(select(decimals(unscaled, pl.Decimal(38, scale)), [x.cast(dtype) for dtype in FLOATS]), exact=True)
 
 
 def test_floats_round_to_decimals(check):

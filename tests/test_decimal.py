@@ -6,6 +6,7 @@ from fractions import Fraction
 import polars as pl
 import pytest
 from polars.exceptions import ComputeError
+
 from scalar_samples import EXACT, RELEASE, assert_both_raise, decimals, pairs, polars_2_only, select, x, y
 
 TYPE_PAIRS = [((15, 2), (15, 2)), ((9, 0), (18, 7)), ((38, 2), (38, 2)), ((38, 18), (20, 3)), ((38, 0), (38, 30))]

@@ -4,11 +4,25 @@ from datetime import date
 import polars as pl
 import pytest
 from polars.exceptions import InvalidOperationError
+
 from scalar_samples import assert_both_raise, decimals, floats, integers, pairs, select, temporals, x, y
 
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
 COMPARISONS += [pl.Expr.eq_missing, pl.Expr.ne_missing]
-WORDS = ["", "a", "a\0", "b", "é", "prefix__", "prefix__a", "prefix__b", "prefix__ and more than twelve", "東京", "z", "zz"]
+WORDS = [
+    "",
+    "a",
+    "a\0",
+    "b",
+    "é",
+    "prefix__",
+    "prefix__a",
+    "prefix__b",
+    "prefix__ and more than twelve",
+    "東京",
+    "z",
+    "zz",
+]
 SAMPLES = [
     pl.Series([True, False, None]),
     integers(pl.Int8),

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+
 from scalar_samples import FLOATS, floats, integers, pairs, select, x, y
 
 FUNCTIONS = ["sqrt", "cbrt", "exp", "log", "log10", "log1p", "cot", "degrees", "radians"]

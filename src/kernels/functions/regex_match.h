@@ -37,16 +37,16 @@ HR_FN bool hr_regex_matches(str text, str compiled) {
 /* Bytes of a text; `start` is HR_NOWHERE for none. */
 typedef struct {
     u32 start, end;
-} hr_span;
+} hr_text_span;
 
-HR_FN hr_span hr_no_span(void) {
-    hr_span span;
+HR_FN hr_text_span hr_no_span(void) {
+    hr_text_span span;
     span.start = span.end = HR_NOWHERE;
     return span;
 }
 
-HR_FN hr_span hr_regex_move(const hr_span *threads, u64 move, u32 group, u32 at) {
-    hr_span span = threads[move & 0xFF];
+HR_FN hr_text_span hr_regex_move(const hr_text_span *threads, u64 move, u32 group, u32 at) {
+    hr_text_span span = threads[move & 0xFF];
     u32 marks = (u32)(move >> (8 + 2 * group));
     if (marks & 1) span.start = at;
     if (marks & 2) span.end = at;
@@ -55,9 +55,9 @@ HR_FN hr_span hr_regex_move(const hr_span *threads, u64 move, u32 group, u32 at)
 
 /* Where `group` lies in the leftmost match at or after `from`. Of the matches that start there, the pattern's order of
  * alternatives and its greed choose one. */
-HR_SLOW_FN hr_span hr_regex_search(str text, str compiled, u32 from, u32 group) {
+HR_SLOW_FN hr_text_span hr_regex_search(str text, str compiled, u32 from, u32 group) {
     const hr_regex *regex = (const hr_regex *)compiled.bytes;
-    hr_span found = hr_no_span(), threads[2][HR_REGEX_MAX_THREADS];
+    hr_text_span found = hr_no_span(), threads[2][HR_REGEX_MAX_THREADS];
     if (from > text.size || group >= regex->group_count) return found;
     const u16 *next = (const u16 *)(regex + 1);
     const u32 *steps = (const u32 *)(compiled.bytes + regex->steps_at);
@@ -77,15 +77,16 @@ HR_SLOW_FN hr_span hr_regex_search(str text, str compiled, u32 from, u32 group) 
 }
 
 /* The match after `previous`, which starts as no span. An empty match may not touch the one before it. */
-HR_FN hr_span hr_regex_next(str text, str compiled, hr_span previous) {
-    hr_span match = hr_regex_search(text, compiled, previous.start == HR_NOWHERE ? 0 : previous.end, 0);
+HR_FN hr_text_span hr_regex_next(str text, str compiled, hr_text_span previous) {
+    hr_text_span match = hr_regex_search(text, compiled, previous.start == HR_NOWHERE ? 0 : previous.end, 0);
     if (match.start == HR_NOWHERE || match.end != previous.end) return match;
     return hr_regex_search(text, compiled, hr_after_match(text, match.end, 0), 0);
 }
 
 HR_FN u32 hr_regex_count(str text, str compiled) {
     u32 count = 0;
-    for (hr_span match = hr_no_span(); (match = hr_regex_next(text, compiled, match)).start != HR_NOWHERE;) count++;
+    for (hr_text_span match = hr_no_span(); (match = hr_regex_next(text, compiled, match)).start != HR_NOWHERE;)
+        count++;
     return count;
 }
 
@@ -107,7 +108,7 @@ HR_FN bool hr_is_name_byte(u32 byte) {
 }
 
 /* Writes `value` with $name and ${name} replaced by the groups of `match`, and $$ by a dollar sign. */
-HR_FN void hr_put_expanded(hr_text_writer *out, str value, str text, str compiled, hr_span match) {
+HR_FN void hr_put_expanded(hr_text_writer *out, str value, str text, str compiled, hr_text_span match) {
     for (u32 at = 0; at < value.size;) {
         u32 byte = value.bytes[at++], end = at;
         u32 braced = byte == '$' && at < value.size && value.bytes[at] == '{';
@@ -120,7 +121,7 @@ HR_FN void hr_put_expanded(hr_text_writer *out, str value, str text, str compile
             continue;
         }
         u32 group = hr_regex_group(compiled, hr_str_between(value, at + braced, end));
-        hr_span part = group == 0 ? match : hr_regex_search(text, compiled, match.start, group);
+        hr_text_span part = group == 0 ? match : hr_regex_search(text, compiled, match.start, group);
         if (part.start != HR_NOWHERE) hr_put_text(out, hr_str_between(text, part.start, part.end));
         at = end + braced;
     }
@@ -130,7 +131,7 @@ HR_FN void hr_put_expanded(hr_text_writer *out, str value, str text, str compile
 HR_SLOW_FN str hr_regex_replace(const hr_launch_state *launch, str text, str compiled, str value, i64 limit) {
     hr_text_writer out = hr_new_text_writer();
     do {
-        hr_span match = hr_no_span();
+        hr_text_span match = hr_no_span();
         u32 copied = 0;
         i64 count = 0;
         for (; count != limit && (match = hr_regex_next(text, compiled, match)).start != HR_NOWHERE; count++) {

@@ -31,7 +31,7 @@ enum {
     HR_FORM_NUMBER,        /* of `width` digits, padded with the byte `detail`, or not at all if that is zero */
     HR_FORM_YEAR,          /* four digits, or a sign and as many as it takes */
     HR_FORM_NAME,          /* the field's value counts on from name number `detail`; `width` is 3, or 0 for all of it */
-    HR_FORM_OFFSET, /* +hhmm or +hh:mm; with `detail`, also +hh or Z */
+    HR_FORM_OFFSET,        /* +hhmm or +hh:mm; with `detail`, also +hh or Z */
     HR_FORM_FRACTION,      /* `width` digits of a second */
     HR_FORM_POINT_FRACTION /* the same after a point; a `width` of 0 means as many as it takes */
 };

@@ -165,7 +165,7 @@ const hr_function_entry hr_text_functions[] = {
      "sl:n find_bytes " BYTES_BEFORE("hr_regex_search($0, $1, 0, 0).start")},
     {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n count_matches $r = hr_regex_count($0, $1);"},
     {"regex_extract", 3, 3, hr_resolve_regex_search,
-     "sln:s - hr_span span = hr_regex_search($0, $1, 0, $2); ?r = span.start != HR_NOWHERE; "
+     "sln:s - hr_text_span span = hr_regex_search($0, $1, 0, $2); ?r = span.start != HR_NOWHERE; "
      "if (?r) $r = hr_str_between($0, span.start, span.end);"},
     {"regex_replace", 4, 4, hr_resolve_regex_search,
      "slsi:s replace_text $r = hr_regex_replace($launch, $0, $1, $2, $3);"},

@@ -200,8 +200,9 @@ static const char *result_code(hr_builder *builder, hr_type type) {
     long long per_day = hr_ticks_per_day(type), per_tick = hr_ticks_per_day(HR_TYPE(HR_TIME)) / per_day;
     if (type.id == HR_TIME)
         return hr_builder_format(builder, "if (nanoseconds < %lldll) $r = nanoseconds; else parsed = false;", per_day);
-    return hr_builder_format(builder, "$r = (i64)((u64)(i64)days * %lldull + (u64)hr_floor_divide(nanoseconds, %lldll));", per_day,
-                             per_tick);
+    return hr_builder_format(builder,
+                             "$r = (i64)((u64)(i64)days * %lldull + (u64)hr_floor_divide(nanoseconds, %lldll));",
+                             per_day, per_tick);
 }
 
 /* The third argument only gives the result's type. */

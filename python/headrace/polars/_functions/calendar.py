@@ -89,7 +89,8 @@ def _combine(context: Context, call: Call) -> Value:
     time, (unit,) = call.args[1], call.options
     if time.dtype != pl.Time:
         decline(f"combining a date with {time.dtype}")
-    midnight = context.cast(_date(context, call), pl.Datetime(unit), CastMode.OR_NULL)
+    day = context.cast(instant_of(call), pl.Date, CastMode.OR_NULL)  # Polars takes the day in UTC, whatever the zone
+    midnight = context.cast(day, pl.Datetime(unit), CastMode.OR_NULL)
     clock = context.call("add", midnight, context.cast(time, pl.Duration(unit)))
     return place(context, clock, time_zone(call.args[0].dtype))
 

@@ -86,12 +86,14 @@ def _truncate_or_round(context: Context, call: Call) -> Value:
 @function("TemporalFunction.OffsetBy", time_zones=True)
 def _offset_by(context: Context, call: Call) -> Value:
     value, period = instant_of(call), _parse(call)
+    if is_zoned(value) and sum(size > 0 for size in (period.months, period.weeks, period.days)) > 1:
+        decline(f"{call.name} by several calendar units in a time zone")  # releases differ in the order of the steps
     instant = context.cast(value, pl.Datetime("us"), CastMode.OR_NULL) if value.dtype == pl.Date else value
     if period.months:
         months = context.literal(period.sign * period.months, pl.Int32)
         instant = place_like(context, context.call("add_months", wall_clock(context, instant), months), instant)
     tick = tick_nanoseconds(instant.dtype)
-    for days in filter(None, (7 * period.weeks, period.days)):
+    if days := 7 * period.weeks + period.days:
         clock = _shift(context, wall_clock(context, instant), period.sign * days * _DAY // tick)
         instant = place_like(context, clock, instant)
     return context.cast(_shift(context, instant, period.sign * (period.nanoseconds // tick)), value.dtype)

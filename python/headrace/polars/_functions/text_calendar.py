@@ -49,8 +49,6 @@ def _to_string(context: Context, call: Call) -> Value:
 def _cast_zoned(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value | None:
     if time_zone(value.dtype) and dtype == pl.String:
         return _format(context, value, _iso_format(value.dtype, " "))
-    if time_zone(value.dtype) and dtype in (pl.Date, pl.Time):
-        return context.cast(wall_clock(context, value), dtype, mode)
     return None
 
 
@@ -63,7 +61,9 @@ def _parse_iso(context: Context, text: Value, dtype: pl.DataType) -> Value:
     """Polars infers a format from the first value. If all are ISO 8601 there is no doubt; if not, it is left to Polars."""
     if dtype == pl.Time:
         decline("str.to_time with no format")
-    pattern, spellings = (_ISO_DATE, ["%F"]) if dtype == pl.Date else (_ISO_DATE + _ISO_TIME, ["%FT%T%.f", "%F %T%.f"])
+    pattern, spellings = _ISO_DATE, ["%F"]
+    if dtype == pl.Datetime:
+        pattern, spellings = f"{pattern}(?:{_ISO_TIME})?", [*spellings, "%FT%T%.f", "%F %T%.f"]
     parsed = context.call("coalesce", *(_parse(context, text, spelling, dtype, False) for spelling in spellings))
     has_shape = context.call("regex_contains", text, context.literal(f"^{pattern}$", pl.String))
     is_iso = context.call("and", has_shape, context.call("is_not_null", parsed))

@@ -66,7 +66,9 @@ def _step(context: Context, value: Value, steps: Iterable[tuple[int, int]], *, i
     """The amount of the last (second, amount) that the value has reached, or of the first."""
     scale = NANOSECONDS["s"] // tick_nanoseconds(value.dtype)
     words = [word for second, amount in steps for word in (second * scale, amount * scale if in_ticks else amount)]
-    return context.call("step", ticks(context, value), context.literal(struct.pack(f"<{len(words)}q", *words), pl.Binary))
+    return context.call(
+        "step", ticks(context, value), context.literal(struct.pack(f"<{len(words)}q", *words), pl.Binary)
+    )
 
 
 def _in_zone(context: Context, value: Value, zone: str | None) -> Value:
@@ -157,7 +159,9 @@ def place_like(context: Context, clock: Value, original: Value) -> Value:
     saving = offset_part(context, original, "saving")
     earliest, latest = _readings(context, clock, zone)
 
-    early_fits, late_fits = (context.call("eq", offset_part(context, at, "saving"), saving) for at in (earliest, latest))
+    early_fits, late_fits = (
+        context.call("eq", offset_part(context, at, "saving"), saving) for at in (earliest, latest)
+    )
     repeated = context.if_else(early_fits, earliest, _require(context, latest, late_fits, failure))
 
     hour = context.literal(NANOSECONDS["h"] // tick_nanoseconds(clock.dtype), pl.Int64)

@@ -17,7 +17,7 @@ static hr_status find_queue(hr_cuda_device *device, hr_cuda_queue **out, hr_erro
     hr_status status =
         hr_cuda_check(hr_cu.create_stream(&queue->stream, HR_CU_STREAM_NON_BLOCKING), "create a stream", err);
     if (status == HR_OK)
-        *out = device->queues[thread] = queue;
+        device->queues[thread] = *out = queue;
     else
         free(queue);
     return status;

@@ -1,6 +1,7 @@
 #include "exec/context.h"
 
 #include "base/numbers.h"
+#include "parquet/cache.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,6 +47,8 @@ hr_status hr_context_open(const hr_option *options, size_t count, hr_context **o
     context->run.backend = backend;
     HR_TRY(hr_pool_new(backend, &limits, &context->run.pool, err));
     HR_TRY(hr_workers_new(&context->run.workers, err));
+    context->run.scan_cache = hr_scan_cache_new();
+    HR_TRY(context->run.scan_cache ? HR_OK : hr_no_memory(err));
     *out = context;
     context = NULL;
 done:
@@ -61,6 +64,7 @@ hr_context *hr_context_retain(hr_context *context) {
 void hr_context_close(hr_context *context) {
     if (!context || --context->references > 0) return;
     if (context->run.workers) hr_workers_free(context->run.workers);
+    hr_scan_cache_free(context->run.scan_cache);
     if (context->run.pool) hr_pool_free(context->run.pool);
     if (context->run.backend) hr_backend_close(context->run.backend);
     free(context);

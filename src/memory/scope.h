@@ -10,9 +10,10 @@ typedef struct {
     hr_pool *pool;
     hr_workers *workers;
     hr_counters *counters;
-    int64_t chunk_bytes;  /* the decoded size that a source aims at for a chunk */
-    bool cache;           /* sources may keep columns on the device between queries */
-    bool host_decompress; /* nvCOMP must not be used */
+    struct hr_scan_cache *scan_cache; /* optional: footers, and with `cache` columns, from earlier queries */
+    int64_t chunk_bytes;              /* the decoded size that a source aims at for a chunk */
+    bool cache;                       /* sources may keep columns on the device between queries */
+    bool host_decompress;             /* nvCOMP must not be used */
 } hr_run;
 
 enum { HR_SCOPE_INLINE_HOLDS = 16 };

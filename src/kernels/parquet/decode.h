@@ -79,7 +79,9 @@ HR_FN bool hr_decode_runs(const hr_device_page *page, hr_run_list *list) {
             if (is_boolean)
                 ((u8 *)page->values)[i - page->skip] = value != 0;
             else if (value < page->dictionary_count)
-                hr_store_cell(page->values, width, i - page->skip, hr_load_cell(page->dictionary, width, value));
+                hr_store_cell(page->values, width, i - page->skip,
+                              page->dictionary ? hr_load_cell(page->dictionary, width, value)
+                                               : hr_cell_of(page->first_code + value, 0));
             else
                 hr_reject_page(page, HR_PAGE_BAD_INDEX);
         }

@@ -197,6 +197,7 @@ HR_KERNEL(hr_decode_rare_pages, hr_decode_args) {
     for (u32 i = hr_block(); i < args->count; i += hr_blocks()) {
         hr_device_page page = args->pages[i];
         u64 *expanded_size = args->expanded_sizes ? args->expanded_sizes + i : 0;
+        if (expanded_size && page.encoding != HR_PAGE_DELTA_PREFIXES) continue;
         u32 rows = page.take, fault = hr_read_levels(&page, &runs);
         if (fault == HR_PAGE_SOUND && page.take && !hr_decode_rare_values(&page, expanded_size))
             fault = HR_PAGE_BAD_VALUES;

@@ -34,7 +34,7 @@ HR_FN u32 hr_expand_levels(hr_device_page *page, hr_run_list *list) {
     u64 both = hr_block_sum_u64((u64)skipped << 32 | taken);
     page->skip = (u32)(both >> 32);
     page->take = (u32)both;
-    return page->valid || page->take == rows ? HR_PAGE_SOUND : HR_PAGE_UNEXPECTED_NULL;
+    return page->may_hold_nulls || page->take == rows ? HR_PAGE_SOUND : HR_PAGE_UNEXPECTED_NULL;
 }
 
 /* Writes the rows' validity, and gives a fault. Afterwards `data` starts at the values, and `skip` and `take` count

@@ -13,7 +13,8 @@ typedef enum {
     HR_PAGE_BAD_VALUES,
     HR_PAGE_UNEXPECTED_NULL,
     HR_PAGE_BAD_LEVELS,
-    HR_PAGE_BAD_COMPRESSION
+    HR_PAGE_BAD_COMPRESSION,
+    HR_PAGE_BAD_CHECKSUM
 } hr_page_fault;
 
 /* The numbers are the format's. */
@@ -55,15 +56,15 @@ typedef struct {
 typedef struct {
     const u8 *data, *levels;
     void *values;           /* where the first row that is taken goes */
-    u8 *valid;              /* likewise; NULL if no row may be null */
-    const void *dictionary; /* already converted */
+    u8 *valid;              /* likewise; NULL if the column has no validity */
+    const void *dictionary; /* already converted; if NULL, codes are stored, counted from `first_code` */
     u8 *expanded;           /* room for values that the encoding does not store in one piece */
     u32 *lengths;           /* room for two numbers per row, for delta-coded byte arrays */
     u64 *failure;
     u64 heap_offset; /* of `expanded` if the encoding uses it, and otherwise of `data` */
-    u32 size, level_size, dictionary_count;
+    u32 size, level_size, dictionary_count, first_code;
     u32 count, skip, take; /* rows in the page; of those, the ones before the ones wanted; the ones wanted */
-    u32 encoding, level_layout, extent;
+    u32 encoding, level_layout, may_hold_nulls, extent;
     hr_conversion conversion;
 } hr_device_page;
 
@@ -73,11 +74,11 @@ typedef struct {
     u64 *expanded_sizes; /* if set, pages are only measured: each gets the bytes that it needs in `expanded` */
 } hr_decode_args;
 
-/* Bytes to copy or decompress. */
+/* Bytes to copy, decompress or verify. */
 typedef struct {
     const u8 *input;
     u8 *output;
-    u32 input_size, output_size, extent;
+    u32 input_size, output_size, extent, checksum;
 } hr_page_transfer;
 
 typedef struct {
@@ -86,6 +87,12 @@ typedef struct {
     u64 *failure;
 } hr_transfer_args;
 
+typedef struct {
+    hr_transfer_args work;
+    const u64 *sizes;    /* that were written */
+    const u32 *statuses; /* zero for success */
+} hr_outcome_args;
+
 /* A value of any width. Views pass through it unchanged. */
 typedef struct __attribute__((aligned(16))) {
     u64 low, high;
@@ -93,7 +100,7 @@ typedef struct __attribute__((aligned(16))) {
 
 /* Rows that hold `first`, with `step` added for each row. */
 typedef struct {
-    hr_cell first;
+    u64 first;
     void *values;
     u8 *valid;
     u32 count, width, step, is_valid;

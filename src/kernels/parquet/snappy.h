@@ -222,10 +222,26 @@ HR_FN void hr_snappy_write_tile(hr_snappy_state *state, const hr_page_transfer *
     }
 }
 
+/* The usual decoder, for a block of one thread. */
+HR_FN bool hr_snappy_decompress_serially(const hr_page_transfer *page, u32 read) {
+    u8 *output = page->output;
+    u32 written = 0;
+    while (read < page->input_size) {
+        hr_snappy_tag tag = hr_snappy_read_tag(page->input + read, page->input_size - read);
+        if (tag.step == 0 || tag.size > page->output_size - written) return false;
+        if (!tag.is_literal && tag.offset - 1 >= written) return false;
+        read += tag.step;
+        const u8 *from = tag.is_literal ? page->input + read - tag.size : output + written - tag.offset;
+        for (u32 i = 0; i < tag.size; i++) output[written++] = from[i];
+    }
+    return read == page->input_size && written == page->output_size;
+}
+
 /* False if the page is malformed. */
 HR_FN bool hr_snappy_decompress_page(hr_snappy_state *state, const hr_page_transfer *page) {
     u32 read = 0, written = 0, round_number = 0;
     if (hr_read_varint(page->input, page->input_size, &read) != page->output_size) return false;
+    if (HR_BLOCK == 1) return hr_snappy_decompress_serially(page, read);
     while (read < page->input_size) {
         hr_snappy_tag first = hr_snappy_read_tag(page->input + read, page->input_size - read);
         if (first.step == 0 || first.size > page->output_size - written) return false;

@@ -14,6 +14,10 @@ HR_FN hr_cell hr_cell_of(u64 low, u64 high) {
     return cell;
 }
 
+HR_FN hr_cell hr_cell_of_view(hr_view view) {
+    return hr_cell_of((u64)view.prefix << 32 | view.size, (u64)view.offset << 32 | view.segment);
+}
+
 HR_FN hr_cell hr_load_cell(const void *values, u32 width, u32 index) {
     if (width == 8) return hr_cell_of(((const u64 *)values)[index], 0);
     if (width == 16) return ((const hr_cell *)values)[index];
@@ -87,8 +91,7 @@ HR_FN hr_cell hr_convert_bytes(const hr_device_page *page, const u8 *data, u64 o
     if (conversion->kind == HR_CONVERT_INT96)
         return hr_cell_of(hr_convert_int96(bytes.bytes, conversion->divisor, conversion->factor), 0);
     if (conversion->kind == HR_CONVERT_STRING) hr_check_page_text(page, bytes);
-    hr_view view = hr_view_of(bytes, page->heap_offset + offset);
-    return hr_cell_of((u64)view.prefix << 32 | view.size, (u64)view.offset << 32 | view.segment);
+    return hr_cell_of_view(hr_view_of(bytes, page->heap_offset + offset));
 }
 
 /* Columns that are not in the files: a value for each file, or row numbers. */
@@ -96,7 +99,7 @@ HR_KERNEL(hr_generate_columns, hr_generate_args) {
     for (u32 i = hr_block(); i < args->count; i += hr_blocks()) {
         hr_generated_run run = args->runs[i];
         for (u32 row = hr_thread(); row < run.count; row += HR_BLOCK) {
-            hr_store_cell(run.values, run.width, row, hr_cell_of(run.first.low + (u64)row * run.step, run.first.high));
+            hr_store_cell(run.values, run.width, row, hr_cell_of(run.first + (u64)row * run.step, 0));
             if (run.valid) run.valid[row] = (u8)run.is_valid;
         }
     }

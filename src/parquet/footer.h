@@ -1,0 +1,84 @@
+/* What a Parquet file says of itself. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/types.h"
+#include "kernels/parquet/pages_abi.h"
+#include "parquet/file.h"
+#include "parquet/thrift.h"
+
+/* The numbers in these two are the format's. */
+typedef enum {
+    HR_PHYSICAL_BOOLEAN,
+    HR_PHYSICAL_INT32,
+    HR_PHYSICAL_INT64,
+    HR_PHYSICAL_INT96,
+    HR_PHYSICAL_FLOAT,
+    HR_PHYSICAL_DOUBLE,
+    HR_PHYSICAL_BYTES,
+    HR_PHYSICAL_FIXED_BYTES
+} hr_physical_type;
+
+typedef enum {
+    HR_CODEC_NONE,
+    HR_CODEC_SNAPPY,
+    HR_CODEC_GZIP,
+    HR_CODEC_LZO,
+    HR_CODEC_BROTLI,
+    HR_CODEC_HADOOP_LZ4,
+    HR_CODEC_ZSTD,
+    HR_CODEC_LZ4,
+    HR_CODEC_UNKNOWN,
+    HR_CODEC_COUNT
+} hr_codec;
+
+/* A value as its column's type holds it. */
+typedef union {
+    __int128 whole;
+    double real;
+    hr_bytes text;
+} hr_bound;
+
+/* One column of one row group. Counts that the footer does not give are negative. */
+typedef struct {
+    hr_bound low, high; /* no value lies outside them, NaN aside; neither need occur */
+    int64_t start, size, unpacked_size, null_count, text_bytes;
+    struct hr_cached_span *cached; /* the cache's own, under its lock */
+    hr_codec codec;
+    bool is_sound; /* it lies inside the file, and agrees with the schema and its row group */
+    bool is_bounded, may_hold_nan;
+} hr_column_chunk;
+
+/* A column at the top of the schema. */
+typedef struct {
+    hr_bytes name;
+    bool is_readable; /* flat, and of a type that Headrace has; otherwise the rest is unset */
+    bool is_optional;
+    hr_physical_type physical;
+    hr_type type; /* as Polars reads it */
+    hr_bytes time_zone;
+    hr_conversion conversion;
+    hr_column_chunk *chunks; /* by row group */
+} hr_field;
+
+/* Immutable once read, and shared by counting references. */
+typedef struct {
+    _Atomic size_t references;
+    hr_arena arena;
+    hr_file_identity identity;
+    int64_t rows, held_bytes;
+    size_t field_count, group_count;
+    hr_field *fields;
+    const hr_field **by_name; /* the same fields, sorted */
+    int64_t *group_rows;
+    bool is_cached; /* the cache's own, under its lock */
+} hr_footer;
+
+/* Adds what it reads to *bytes_read. */
+HR_MUST_CHECK hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_footer **out,
+                                       hr_error *err);
+void hr_footer_release(hr_footer *footer);
+
+/* NULL unless exactly one field has the name. */
+const hr_field *hr_footer_find(const hr_footer *footer, hr_bytes name);
+bool hr_footers_have_same_names(const hr_footer *a, const hr_footer *b);

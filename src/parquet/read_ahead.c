@@ -1,0 +1,212 @@
+/* Batches wait in a queue, in order. Each lane is a thread, with a device queue of its own, that takes the first
+ * waiting batch and sees it through.
+ *
+ * 1. The queue's batches claim at most the budget, but for the last one planned.
+ * 2. A batch that no lane has started when its turn comes is loaded by the consumer, so there is always progress.
+ * 3. Once a lane runs out of memory, lanes start nothing more, and the consumer tries that batch again alone. */
+#include "parquet/read_ahead.h"
+
+#include "base/numbers.h"
+#include "base/process.h"
+#include "base/trace.h"
+
+#include <stdlib.h>
+
+enum { USUAL_LANES = 6, MAX_LANES = 32, BUDGETS_IN_LIMIT = 4, MAX_QUEUED = 256 };
+
+typedef enum { WAITING, LOADING, ENDED } progress;
+
+typedef struct entry {
+    struct entry *next;
+    hr_batch batch;
+    progress state;
+    int64_t claim;
+    hr_status status;
+    hr_error err;
+} entry;
+
+struct hr_read_ahead {
+    const hr_survey *survey;
+    pthread_mutex_t lock; /* over all below */
+    pthread_cond_t has_work, has_ended;
+    hr_batcher batcher;
+    entry *first, **last;
+    int queued, waiting, loading;
+    int64_t claimed, budget;
+    bool is_prepared, is_starved, has_failed, is_closing;
+    int lane_count, idle_lanes, most_lanes;
+    hr_job *lanes[MAX_LANES];
+};
+
+hr_read_ahead *hr_read_ahead_new(hr_loader *loader) {
+    hr_read_ahead *ahead = calloc(1, sizeof *ahead);
+    if (!ahead) return NULL;
+    const hr_run *run = loader->survey->run;
+    const char *setting = hr_setting("HEADRACE_SCAN_LANES");
+    bool is_cuda = hr_backend_facts(run->backend)->target == HR_TARGET_CUDA;
+    int64_t usual = is_cuda ? USUAL_LANES : hr_min(hr_workers_count(run->workers), USUAL_LANES);
+    ahead->survey = loader->survey;
+    ahead->last = &ahead->first;
+    ahead->budget = hr_pool_limit(run->pool) / BUDGETS_IN_LIMIT;
+    ahead->most_lanes = (int)hr_clamp(setting ? strtol(setting, NULL, 10) : usual, 0, MAX_LANES);
+    hr_batcher_open(&ahead->batcher, loader);
+    pthread_mutex_init(&ahead->lock, NULL);
+    pthread_cond_init(&ahead->has_work, NULL);
+    pthread_cond_init(&ahead->has_ended, NULL);
+    return ahead;
+}
+
+static void end_entry(hr_read_ahead *ahead, entry *item) {
+    item->state = ENDED;
+    ahead->claimed += item->batch.loaded_bytes - item->claim;
+    item->claim = item->batch.loaded_bytes;
+    ahead->has_failed |= item->status != HR_OK;
+}
+
+/* Plans no further than lanes could start on, since the cache's columns are held from then. */
+static void plan_batches(hr_read_ahead *ahead) {
+    while (!hr_batcher_is_done(&ahead->batcher) && !ahead->has_failed &&
+           (!ahead->first || (ahead->claimed < ahead->budget && ahead->queued < MAX_QUEUED && !ahead->is_starved &&
+                              ahead->waiting + ahead->loading <= ahead->most_lanes))) {
+        entry *item = calloc(1, sizeof *item);
+        if (!item) return;
+        item->status = hr_batcher_next(&ahead->batcher, &item->batch, &item->err);
+        ahead->claimed += item->claim = item->batch.working_bytes;
+        if (item->status != HR_OK || item->batch.missing.count == 0) end_entry(ahead, item);
+        ahead->waiting += item->state == WAITING;
+        ahead->queued++;
+        *ahead->last = item;
+        ahead->last = &item->next;
+    }
+}
+
+/* Lets go of the lock meanwhile. */
+static void load_entry(hr_read_ahead *ahead, entry *item, bool may_retry) {
+    item->state = LOADING;
+    ahead->waiting--;
+    ahead->loading++;
+    pthread_mutex_unlock(&ahead->lock);
+    int64_t start = hr_trace_begin();
+    hr_status status = hr_batch_load(&ahead->batcher, &item->batch, &item->err);
+    HR_TRACE_END(start, "parquet batch of %lld rows from %s", (long long)item->batch.rows,
+                 item->batch.pieces.items->file->shared.path);
+    pthread_mutex_lock(&ahead->lock);
+    ahead->loading--;
+    if (status == HR_NO_MEMORY && may_retry) {
+        ahead->is_starved = true;
+        item->state = WAITING;
+        ahead->waiting++;
+    } else {
+        item->status = status;
+        end_entry(ahead, item);
+    }
+    pthread_cond_broadcast(&ahead->has_ended);
+}
+
+static entry *find_work(const hr_read_ahead *ahead) {
+    int64_t claimed = 0;
+    if (ahead->is_starved || ahead->has_failed || ahead->waiting == 0) return NULL;
+    for (entry *item = ahead->first; item; item = item->next) {
+        claimed += item->claim;
+        if (item->state == WAITING) return claimed <= ahead->budget ? item : NULL;
+    }
+    return NULL;
+}
+
+static void run_lane(void *data) {
+    hr_read_ahead *ahead = data;
+    pthread_mutex_lock(&ahead->lock);
+    while (!ahead->is_closing) {
+        plan_batches(ahead);
+        entry *item = find_work(ahead);
+        if (item) {
+            ahead->idle_lanes--;
+            if (ahead->waiting > 1) pthread_cond_signal(&ahead->has_work);
+            load_entry(ahead, item, true);
+            ahead->idle_lanes++;
+        } else if (ahead->waiting == 0 && hr_batcher_is_done(&ahead->batcher)) {
+            break;
+        } else {
+            pthread_cond_wait(&ahead->has_work, &ahead->lock);
+        }
+    }
+    pthread_mutex_unlock(&ahead->lock);
+}
+
+/* `own` is how many of the waiting batches the caller will load itself. A lane that cannot start is done without. */
+static void call_lanes(hr_read_ahead *ahead, int own) {
+    if (ahead->waiting > 0 && !ahead->is_prepared) {
+        ahead->is_prepared = true;
+        hr_loader_prepare(ahead->batcher.loader);
+    }
+    if (ahead->waiting <= own || !find_work(ahead)) return;
+    hr_error ignored;
+    while (ahead->idle_lanes < ahead->waiting - own && ahead->lane_count < ahead->most_lanes &&
+           hr_job_start(ahead->survey->run->workers, run_lane, ahead, &ahead->lanes[ahead->lane_count], &ignored) ==
+               HR_OK) {
+        ahead->lane_count++;
+        ahead->idle_lanes++;
+    }
+    pthread_cond_signal(&ahead->has_work);
+}
+
+void hr_read_ahead_start(hr_read_ahead *ahead) {
+    pthread_mutex_lock(&ahead->lock);
+    plan_batches(ahead);
+    call_lanes(ahead, 0);
+    pthread_mutex_unlock(&ahead->lock);
+}
+
+static void await_entry(hr_read_ahead *ahead, entry *item) {
+    while (item->state != ENDED) {
+        bool is_alone = ahead->loading == 0;
+        if (item->state == WAITING && (is_alone || !ahead->is_starved))
+            load_entry(ahead, item, !ahead->is_starved);
+        else
+            pthread_cond_wait(&ahead->has_ended, &ahead->lock);
+    }
+}
+
+hr_status hr_read_ahead_take(hr_read_ahead *ahead, hr_batch *out, hr_error *err) {
+    int64_t start = hr_trace_begin();
+    *out = (hr_batch){0};
+    pthread_mutex_lock(&ahead->lock);
+    plan_batches(ahead);
+    entry *item = ahead->first;
+    bool is_at_end = !item && hr_batcher_is_done(&ahead->batcher) && !ahead->has_failed;
+    if (item) {
+        call_lanes(ahead, item->state == WAITING);
+        await_entry(ahead, item);
+        if (!(ahead->first = item->next)) ahead->last = &ahead->first;
+        ahead->queued--;
+        ahead->claimed -= item->claim;
+        plan_batches(ahead);
+        call_lanes(ahead, 0);
+    }
+    pthread_mutex_unlock(&ahead->lock);
+    if (!item) return is_at_end ? HR_OK : hr_no_memory(err);
+    HR_TRACE_IF_SLOW(start, 100, "parquet wait for a batch");
+    *out = item->batch;
+    hr_status status = item->status == HR_OK ? HR_OK : hr_fail(err, item->status, "%s", item->err.message);
+    free(item);
+    return status;
+}
+
+void hr_read_ahead_free(hr_read_ahead *ahead) {
+    if (!ahead) return;
+    pthread_mutex_lock(&ahead->lock);
+    ahead->is_closing = true;
+    pthread_cond_broadcast(&ahead->has_work);
+    pthread_mutex_unlock(&ahead->lock);
+    for (int i = 0; i < ahead->lane_count; i++) hr_job_join(ahead->lanes[i]);
+    while (ahead->first) {
+        entry *item = ahead->first;
+        ahead->first = item->next;
+        hr_batch_free(ahead->survey, &item->batch);
+        free(item);
+    }
+    pthread_cond_destroy(&ahead->has_ended);
+    pthread_cond_destroy(&ahead->has_work);
+    pthread_mutex_destroy(&ahead->lock);
+    free(ahead);
+}

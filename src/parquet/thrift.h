@@ -1,0 +1,43 @@
+/* Thrift's compact protocol, read from bytes that cannot be trusted. A reader remembers its first failure, and from
+ * then on gives zeros and no fields, so one check at the end is enough. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const uint8_t *bytes; /* NULL for none */
+    size_t size;
+} hr_bytes;
+
+typedef struct {
+    const uint8_t *at, *end;
+    int type; /* of the value that comes next */
+    bool failed;
+    bool ran_out; /* it failed for want of more bytes */
+} hr_thrift;
+
+/* A reader that stands before a struct. */
+hr_thrift hr_thrift_open(const uint8_t *bytes, size_t size);
+void hr_thrift_reject(hr_thrift *reader);
+
+/* Runs the statement that follows for each field of a struct. It must read or skip the field's value. */
+#define HR_EACH_FIELD(reader, id) for (int(id) = hr_thrift_enter(reader); hr_thrift_next(reader, &(id));)
+int hr_thrift_enter(hr_thrift *reader);
+bool hr_thrift_next(hr_thrift *reader, int *id);
+
+/* Each fails if the value is of another type. */
+int64_t hr_thrift_integer(hr_thrift *reader);
+bool hr_thrift_boolean(hr_thrift *reader);
+hr_bytes hr_thrift_bytes(hr_thrift *reader);
+
+/* The length of a list of structs, which is at most the number of bytes left. */
+size_t hr_thrift_structs(hr_thrift *reader);
+void hr_thrift_skip(hr_thrift *reader);
+
+/* Skips a union, and gives the id of its member. */
+int hr_thrift_member(hr_thrift *reader);
+
+bool hr_bytes_equal(hr_bytes a, hr_bytes b);
+hr_bytes hr_bytes_of(const char *text);

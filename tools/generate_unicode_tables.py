@@ -1,4 +1,4 @@
-"""Write src/plan/regex/unicode_properties.c and unicode_cases.c from what the installed Polars does with every character.
+"""Write the Unicode tables of src/plan/regex from what the installed Polars does with every character.
 
 Polars takes case mappings from Rust's library and character classes from its regex crate. Each follows a Unicode
 version of its own, so Python's unicodedata would not do.

@@ -57,7 +57,7 @@ static const example examples[] = {
     {"(?P<n>\\d{2,3})$", "12345", 1, "345"},
     {"(a|b)+c", "abac", 1, "a"},
     {"\\b(?i:straße)\\b", "die STRAẞE.", 0, "STRAẞE"},
-    {"(?m)^[^\\n&&[:^lower:]]+$", "abc\nÉÈ\nxyz", 0, "ÉÈ"},
+    {"(?m)^[\\w&&[:^lower:]]+$", "abc\nÉÈ\nxyz", 0, "ÉÈ"},
     {"\\p{Lo}{2}\\x{1F600}", "to 東京😀", 0, "東京😀"},
     {"(?x) a \\s # a note\n b", "a b", 0, "a b"},
     {"^$", "", 0, ""},

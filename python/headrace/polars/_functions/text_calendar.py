@@ -58,7 +58,7 @@ def _parse(context: Context, text: Value, spelling: str, dtype: pl.DataType, str
 
 
 def _parse_iso(context: Context, text: Value, dtype: pl.DataType) -> Value:
-    """Polars infers a format from the first value. If all are ISO 8601 there is no doubt; if not, it is left to Polars."""
+    """Polars infers a format from the first value. Unless all are ISO 8601, the query is left to it."""
     if dtype == pl.Time:
         decline("str.to_time with no format")
     pattern, spellings = _ISO_DATE, ["%F"]

@@ -234,6 +234,14 @@ def test_lazy_sinks_are_left_to_polars(check_declined, make_engine, tmp_path):
     assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), ANSWER)
 
 
-def test_importing_does_not_load_the_core():
-    script = "import headrace; headrace.Engine(); assert 'libheadrace' not in open('/proc/self/maps').read()"
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import sys, headrace._contexts, headrace._builder; assert 'polars' not in sys.modules",
+        "import headrace, polars; polars.LazyFrame({'a': range(10_000)}).sum().collect(engine=headrace.Engine());"
+        "assert 'libheadrace' not in open('/proc/self/maps').read()",
+    ],
+    ids=["the core needs no Polars", "a small query needs no core"],
+)
+def test_only_what_is_needed_is_loaded(script):
     subprocess.run([sys.executable, "-c", script], env={"PYTHONPATH": os.pathsep.join(sys.path)}, check=True)

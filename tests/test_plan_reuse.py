@@ -47,6 +47,7 @@ def test_plans_that_differ_in_one_detail_are_kept_apart(scan):
         *(rows.group_by("k", maintain_order=kept).agg(c("x").std(ddof)) for kept in (False, True) for ddof in (0, 1)),
         *(rows.join(rows, on="k", how=how, nulls_equal=same) for how in ("inner", "left") for same in (False, True)),
         *(rows.join(rows, on="k").filter(c("id") < c(other)) for other in ("id_right", "x_right")),
+        *(rows.select(c("id").cast(pl.String).str.to_integer(dtype=dtype)) for dtype in (pl.Int8, pl.Int16)),
         *(scan(row_index_name="row", row_index_offset=first) for first in (0, 1)),
     ]
     plans = [_plan(query) for query in queries]

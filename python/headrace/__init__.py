@@ -1,16 +1,14 @@
 """Headrace runs Polars queries on NVIDIA GPUs: `lf.collect(engine=headrace.Engine())`."""
 
-from headrace._errors import (
-    CorruptFileError,
-    DeviceError,
-    Error,
-    FileError,
-    OptionError,
-    OutOfMemoryError,
-    UnsupportedError,
-)
-from headrace._install import install
-from headrace.engine import Engine
+import importlib
+from typing import TYPE_CHECKING
+
+from headrace._errors import DeviceError, Error, FileError, OptionError, OutOfMemoryError, UnsupportedError
+
+if TYPE_CHECKING:
+    from headrace._install import install
+    from headrace._polars_errors import CorruptFileError
+    from headrace.engine import Engine
 
 __all__ = [
     "CorruptFileError",
@@ -23,3 +21,16 @@ __all__ = [
     "UnsupportedError",
     "install",
 ]
+
+# These import Polars, which headrace.pandas does not need, so they are loaded on first use.
+_MODULES = {"CorruptFileError": "_polars_errors", "Engine": "engine", "install": "_install"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

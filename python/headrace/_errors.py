@@ -1,7 +1,5 @@
 """The exceptions that Headrace raises. Errors in the data raise Polars' own classes instead."""
 
-from polars.exceptions import ComputeError
-
 
 class Error(Exception):
     """The base of every Headrace error."""
@@ -25,7 +23,3 @@ class OutOfMemoryError(Error, MemoryError):
 
 class FileError(Error, OSError):
     """A file could not be read or written."""
-
-
-class CorruptFileError(Error, ComputeError):
-    """A file is truncated or malformed."""

@@ -11,8 +11,6 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t,
 from pathlib import Path
 from typing import Any
 
-from polars.exceptions import ComputeError, InvalidOperationError
-
 from headrace import _errors
 
 ALL_ROWS = 2**63 - 1
@@ -176,10 +174,17 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     Status.DEVICE: _errors.DeviceError,
     Status.NOT_FOUND: FileNotFoundError,
     Status.IO: _errors.FileError,
-    Status.CORRUPT: _errors.CorruptFileError,
-    Status.CONVERSION: InvalidOperationError,
-    Status.COMPUTE: ComputeError,
 }
+
+
+def _exception(status: int, invalid: type[Exception]) -> type[Exception]:
+    if status not in (Status.CORRUPT, Status.CONVERSION, Status.COMPUTE):
+        return _EXCEPTIONS.get(status, invalid)
+    from headrace._polars_errors import ComputeError, CorruptFileError, InvalidOperationError
+
+    if status == Status.CORRUPT:
+        return CorruptFileError
+    return InvalidOperationError if status == Status.CONVERSION else ComputeError
 
 
 @functools.cache
@@ -208,7 +213,7 @@ def check(function: Callable[..., int], *arguments: object, invalid: type[Except
     message = Message()
     status = function(*arguments, ctypes.byref(message))
     if status != Status.OK:
-        raise _EXCEPTIONS.get(status, invalid)(message.text.decode(errors="replace"))
+        raise _exception(status, invalid)(message.text.decode(errors="replace"))
 
 
 def array(kind: Any, items: Any) -> Any:

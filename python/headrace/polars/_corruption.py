@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 from polars.exceptions import ComputeError, PolarsError
 
-from headrace._errors import CorruptFileError
+from headrace._polars_errors import CorruptFileError
 
 # A plan that cannot be optimised shows its paths only when serialised: as MessagePack strings of one of three sizes.
 _PATH = re.compile(rb"\xa5inner(?:([\xa0-\xbf])|\xd9(.)|\xda(..))", re.DOTALL)

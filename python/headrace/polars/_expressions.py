@@ -84,6 +84,9 @@ class Expr:
 
 ACROSS_ROWS = (Kind.AGGREGATE, Kind.WINDOW, Kind.MEMBERSHIP, Kind.POSITION, Kind.ROW_NUMBER)
 
+# Calls of these that look equal may still have been asked for different dtypes.
+_DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict")
+
 
 class Graph:
     def __init__(self) -> None:
@@ -94,7 +97,8 @@ class Graph:
             kind = Kind.AGGREGATE_OF_SCALAR
         # Printing tells 0.0 from -0.0 and 1 from True, but not one long Series from another.
         is_series = kind is Kind.LITERAL and isinstance(options[0], pl.Series)
-        key = origin if is_series else (kind, name, repr(options) if options else None, children)
+        stands_alone = is_series or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
+        key = origin if stands_alone else (kind, name, repr(options) if options else None, children)
         expr = self._by_content.get(key)
         if expr is None:
             expr = self._by_content[key] = Expr(origin, kind, name, options, children)

@@ -23,12 +23,14 @@ class Translation:
     suspicions: Suspicions = dataclasses.field(default_factory=Suspicions)
     # Plans that must give no rows, each with a maker of what Polars raises if it does.
     checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
+    # The answers that translation relied on, by plan node and expression node.
+    declared_dtypes: dict[tuple[int, int], pl.DataType] = dataclasses.field(default_factory=dict)
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):
             return origin
         self.traverser.set_node(plan_node)
-        return self.traverser.get_dtype(origin)  # type: ignore[no-any-return]
+        return self.declared_dtypes.setdefault((plan_node, origin), self.traverser.get_dtype(origin))
 
 
 @dataclasses.dataclass(slots=True)

@@ -37,9 +37,18 @@ class Plan:
         self.suspicions.may_have_lost_nanoseconds = translation.reader.may_have_lost_nanoseconds
         self._names = list(frame.names)
         self._checks = translation.checks
+        self._declared_dtypes = translation.declared_dtypes
         self._held_as_another_dtype = [
             (index, dtype) for index, dtype in enumerate(frame.dtypes) if isinstance(dtype, pl.Null) or time_zone(dtype)
         ]
+
+    def has_dtypes_of(self, query: Query) -> bool:
+        """For a query with this plan's fingerprint, which lacks the dtypes that views do not show."""
+        for (plan_node, expression_node), dtype in self._declared_dtypes.items():
+            query.traverser.set_node(plan_node)
+            if repr(query.traverser.get_dtype(expression_node)) != repr(dtype):
+                return False
+        return True
 
     def run(self, context: CoreContext) -> tuple[pl.DataFrame, dict[str, int]]:
         """The result, and the core's counters."""
@@ -69,7 +78,9 @@ class _RecentPlans:
         self._plans: collections.OrderedDict[str, Plan] = collections.OrderedDict()
 
     def translate(self, query: Query, key: str) -> Plan:
-        plan = self._plans.get(key) or Plan(query)
+        plan = self._plans.get(key)
+        if plan is None or not plan.has_dtypes_of(query):
+            plan = Plan(query)
         with self._lock:
             self._plans[key] = plan
             self._plans.move_to_end(key)

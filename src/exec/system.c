@@ -4,6 +4,7 @@
 #include "backend/cuda/nvrtc.h"
 #include "backend/loader.h"
 #include "base/numbers.h"
+#include "parquet/nvcomp.h"
 
 #include <stdio.h>
 
@@ -51,6 +52,12 @@ static void describe_cuda(hr_writer *out) {
     hr_compiler_close(nvrtc);
 }
 
+static void describe_nvcomp(hr_writer *out) {
+    hr_error details, reason;
+    bool found = hr_nvcomp_probe(details.message, sizeof details.message, &reason) == HR_OK;
+    report(out, "nvCOMP", found, found ? details.message : reason.message);
+}
+
 static void describe_c_compiler(hr_writer *out) {
     hr_compiler *compiler;
     hr_error reason;
@@ -84,6 +91,7 @@ hr_status hr_describe_system(char **out, hr_error *err) {
     hr_writer text = {0};
     *out = NULL;
     describe_cuda(&text);
+    describe_nvcomp(&text);
     describe_c_compiler(&text);
     describe_decompressors(&text);
     if (text.failed) {

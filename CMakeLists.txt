@@ -36,6 +36,9 @@ set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(headrace SHARED $<TARGET_OBJECTS:headrace_objects>)
 target_link_libraries(headrace PRIVATE ${system_libraries})
+if(NOT HEADRACE_SANITIZE) # a sanitizer's runtime may come with the program
+  target_link_options(headrace PRIVATE -Wl,--no-undefined)
+endif()
 install(TARGETS headrace LIBRARY DESTINATION headrace)
 install(FILES include/headrace.h DESTINATION headrace/include)
 

@@ -54,6 +54,8 @@ def flag_that_avoids(unviewable: NotImplementedError) -> tuple[str | None, bool]
     message = str(unviewable)
     if message == "nested loop join":  # a cross join, fused with its filter
         return "streaming", True
+    if message == "join with a fused predicate":  # only 2.0 hides it
+        return "predicate_pushdown", False
     if message.startswith(("total order", "min with", "max with")):  # the first or last of sorted values
         return "simplify_expression", False
     return None, False

@@ -11,7 +11,7 @@ import pytest
 
 import headrace as hr
 from headrace import cli
-from headrace.bench import _data, _runners
+from headrace.bench import _data, _overhead, _runners
 
 
 def headrace(*arguments, **environment):
@@ -104,7 +104,9 @@ def test_bench_modes(bench, capsys):
         assert report["speedup"] == pytest.approx(totals["polars"] / totals["headrace"])
 
 
-def test_bench_measures_the_overhead(tmp_path, capsys):
+def test_bench_measures_the_overhead(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(_overhead, "_IMPORTS", 1)
+    monkeypatch.setattr(_overhead, "_QUERIES", 3)
     assert cli.main(["bench", "overhead", f"--json={tmp_path}/overhead.json"]) == 0
     results = json.loads((tmp_path / "overhead.json").read_text())
     assert results["import_seconds"] > 0
@@ -120,7 +122,7 @@ def test_bench_without_a_gpu_says_that_it_uses_the_cpu_backend(tmp_path):
     arguments = ["bench", "pdsh", "--scale=0.001", "--queries=6", "--repeats=1", "--data", tmp_path, "--plot", chart]
     process = headrace(*arguments, CUDA_VISIBLE_DEVICES="", HEADRACE_DEVICE="auto")
     assert process.returncode == 0, process.stderr
-    assert "No usable GPU" in process.stderr
+    assert "no usable GPU" in process.stderr
     assert "not GPU times" in process.stdout
     assert "Headrace (CPU backend)" in chart.read_text()
 

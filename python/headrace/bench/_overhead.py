@@ -1,6 +1,7 @@
 """What Headrace costs where it cannot help: importing it, and a query that is small enough to go to Polars."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -21,9 +22,7 @@ _TIME_IMPORT = "import polars, time; start = time.perf_counter(); import headrac
 
 def run(rows: int, json_path: Path | None) -> int:
     """Prints medians, and returns the exit status."""
-    import_seconds = statistics.median(
-        float(subprocess.check_output([sys.executable, "-c", _TIME_IMPORT])) for _ in range(_IMPORTS)
-    )
+    import_seconds = statistics.median(_time_import() for _ in range(_IMPORTS))
     print(f"Importing headrace after polars: {import_seconds * 1000:.1f} ms")
     numbers = pl.select(row=pl.int_range(rows, dtype=pl.UInt64))
     table = numbers.select(key=label(random_below(100, 1), 3), amount=random_amount(2))
@@ -41,6 +40,11 @@ def run(rows: int, json_path: Path | None) -> int:
         document = {"suite": "overhead", "rows": rows, "import_seconds": import_seconds, "query_seconds": queries}
         json_path.write_text(json.dumps(document, indent=1) + "\n")
     return 0
+
+
+def _time_import() -> float:
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return float(subprocess.check_output([sys.executable, "-c", _TIME_IMPORT], env=environment))
 
 
 def _compare(query: pl.LazyFrame) -> dict[str, float]:

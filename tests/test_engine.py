@@ -92,7 +92,9 @@ def test_threads_share_an_engine(engine):
 def test_explain(make_engine):
     engine = make_engine(raise_on_fail=False)
     assert "filter" in engine.explain(QUERY).lower()
-    assert engine.explain(QUERY.select(c("a").median())).startswith("Polars would run this query: the aggregate median")
+    assert engine.explain(QUERY.select(c("a").entropy())).startswith(
+        "Polars would run this query: the function entropy"
+    )
     assert engine.last_run is None
 
 

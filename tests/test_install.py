@@ -4,7 +4,7 @@ import pytest
 import headrace as hr
 
 QUERY = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").sum())
-DECLINED = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").median())
+DECLINED = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").entropy())
 
 
 @pytest.fixture(autouse=True)
@@ -21,12 +21,12 @@ def test_gpu_engine_means_headrace():
     engine = pl.GPUEngine(device=0, raise_on_fail=True, executor="streaming", executor_options={"cluster": "single"})
     assert QUERY.collect(engine=engine).item() == 6
     assert engine.last_run.kernels_launched > 0
-    with pytest.raises(hr.UnsupportedError, match="median"):
+    with pytest.raises(hr.UnsupportedError, match="entropy"):
         DECLINED.collect(engine=engine)
 
 
 def test_the_name_falls_back():
-    assert DECLINED.collect(engine="gpu").item() == 2
+    assert DECLINED.collect(engine="gpu").equals(DECLINED.collect())
 
 
 def test_the_name_and_the_affinity_mean_headrace(monkeypatch, tmp_path):

@@ -297,6 +297,28 @@ typedef struct {
 /* The caller frees *out. The plan's builder may be freed as soon as this returns. */
 HR_API HR_MUST_CHECK hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err);
 
+/* Follows a query. `proceed` is called on the thread that runs it, between chunks and at most 20 times a second, with
+ * how many of the input's rows have been read. If it gives false, the query ends with HR_CANCELLED. */
+typedef struct {
+    bool (*proceed)(void *data, int64_t rows_read, int64_t rows_to_read);
+    void *data;
+} hr_watcher;
+
+HR_API HR_MUST_CHECK hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_watcher *watcher,
+                                                  hr_table **out, hr_error *err);
+
+/* A query that runs only as far as its result is asked for, so that a result of any size can be streamed. It belongs to
+ * one thread at a time, and the plan's builder outlives it. `watcher` is optional. */
+typedef struct hr_cursor hr_cursor;
+HR_API HR_MUST_CHECK hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watcher *watcher,
+                                              hr_cursor **out, hr_error *err);
+
+/* The next rows, or NULL at the end. The caller frees *out, whose statistics count only its export. A failure repeats.
+ */
+HR_API HR_MUST_CHECK hr_status hr_cursor_next(hr_cursor *cursor, hr_table **out, hr_error *err);
+HR_API void hr_cursor_statistics(const hr_cursor *cursor, hr_statistics *out);
+HR_API void hr_cursor_close(hr_cursor *cursor);
+
 /* Describes the pipelines that would run. It reads footers, but needs no device. Free *out with hr_string_free. */
 HR_API HR_MUST_CHECK hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan, char **out,
                                           hr_error *err);

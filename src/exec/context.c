@@ -45,6 +45,7 @@ hr_status hr_context_open(const hr_option *options, size_t count, hr_context **o
     hr_limits limits = limits_for(&parsed, hr_backend_facts(backend));
     context->run = hr_run_for(&parsed, limits.device_bytes);
     context->run.backend = backend;
+    context->joins = parsed.joins;
     HR_TRY(hr_pool_new(backend, &limits, &context->run.pool, err));
     HR_TRY(hr_workers_new(&context->run.workers, err));
     context->run.scan_cache = hr_scan_cache_new();

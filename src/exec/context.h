@@ -7,6 +7,8 @@
 struct hr_context {
     _Atomic size_t references; /* the caller's, and one for each table */
     hr_run run;                /* with no counters: each query adds its own */
+    hr_join_policy joins;
+    _Atomic int64_t state_bytes; /* see hr_control */
 };
 
 hr_context *hr_context_retain(hr_context *context);

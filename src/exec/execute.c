@@ -3,13 +3,28 @@
 #include "exec/lower.h"
 #include "exec/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static hr_status fill_table(hr_table *table, const hr_plan *plan, hr_error *err) {
+/* What explaining assumes of a device that it has not opened. */
+static const int64_t USUAL_DEVICE_BYTES = 64 * HR_GIB;
+
+static hr_control control_for(hr_context *context, const hr_watcher *watcher) {
+    return (hr_control){context->joins, .state_bytes = &context->state_bytes,
+                        .watcher = watcher ? *watcher : (hr_watcher){0}};
+}
+
+static hr_status new_result(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
+    if (!context || !plan) return hr_fail(err, HR_INVALID, "there is no context, or no plan; see hr_builder_status");
+    return hr_table_new(context, plan, out, err);
+}
+
+static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watcher *watcher, hr_error *err) {
     hr_status status = HR_OK;
+    hr_control control = control_for(table->context, watcher);
     hr_query query;
     hr_source *result;
-    HR_TRY(hr_query_open(&query, &table->run, plan, false, err));
+    HR_TRY(hr_query_open(&query, &table->run, &control, plan, false, err));
     HR_TRY(hr_lower_root(&query, &result, err));
     memcpy(table->facts, result->facts, table->column_count * sizeof *table->facts);
     HR_TRY(hr_chunk_list_drain(&table->chunks, &query, result, err));
@@ -19,17 +34,97 @@ done:
     return status;
 }
 
-hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
-    *out = NULL;
-    if (!context || !plan) return hr_fail(err, HR_INVALID, "there is no context, or no plan; see hr_builder_status");
+hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_table **out,
+                             hr_error *err) {
     hr_table *table;
-    HR_CHECK(hr_table_new(context, plan, &table, err));
-    hr_status status = fill_table(table, plan, err);
+    *out = NULL;
+    HR_CHECK(new_result(context, plan, &table, err));
+    hr_status status = fill_table(table, plan, watcher, err);
     if (status == HR_OK)
         *out = table;
     else
         hr_table_free(table);
     return status;
+}
+
+hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
+    return hr_execute_watched(context, plan, NULL, out, err);
+}
+
+struct hr_cursor {
+    hr_table *totals; /* it has no rows, but holds the context and the counters */
+    hr_control control;
+    hr_query query;
+    hr_source *result;
+    bool ended;
+    hr_status status;
+    hr_error error; /* operators keep its address from one call to the next */
+};
+
+hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_cursor **out,
+                         hr_error *err) {
+    hr_table *totals;
+    *out = NULL;
+    HR_CHECK(new_result(context, plan, &totals, err));
+    hr_cursor *cursor = calloc(1, sizeof *cursor);
+    if (!cursor) {
+        hr_table_free(totals);
+        return hr_no_memory(err);
+    }
+    *cursor = (hr_cursor){totals, control_for(context, watcher)};
+    hr_status status = hr_query_open(&cursor->query, &totals->run, &cursor->control, plan, false, &cursor->error);
+    if (status == HR_OK) {
+        *out = cursor;
+        return HR_OK;
+    }
+    if (err) *err = cursor->error;
+    hr_cursor_close(cursor);
+    return status;
+}
+
+static hr_status advance(hr_cursor *cursor, hr_table **out, hr_error *err) {
+    hr_chunk *chunk;
+    if (!cursor->result) HR_CHECK(hr_lower_root(&cursor->query, &cursor->result, err));
+    HR_CHECK(cursor->result->next(cursor->result, &chunk, err));
+    if (!chunk) return HR_OK;
+    hr_status status = hr_table_new(cursor->totals->context, cursor->query.root, out, err);
+    if (status != HR_OK) {
+        hr_chunk_free(chunk);
+        return status;
+    }
+    memcpy((*out)->facts, cursor->result->facts, (*out)->column_count * sizeof *(*out)->facts);
+    HR_CHECK(hr_chunk_list_add(&(*out)->chunks, chunk, err));
+    return hr_backend_wait(cursor->totals->run.backend, err);
+}
+
+static void end_query(hr_cursor *cursor) {
+    if (cursor->ended) return;
+    cursor->ended = true;
+    hr_source_close(cursor->result);
+    hr_query_close(&cursor->query);
+}
+
+hr_status hr_cursor_next(hr_cursor *cursor, hr_table **out, hr_error *err) {
+    *out = NULL;
+    if (!cursor->ended) cursor->status = advance(cursor, out, &cursor->error);
+    if (cursor->status != HR_OK) {
+        hr_table_free(*out);
+        *out = NULL;
+        if (err) *err = cursor->error;
+    }
+    if (!*out) end_query(cursor);
+    return cursor->status;
+}
+
+void hr_cursor_statistics(const hr_cursor *cursor, hr_statistics *out) {
+    hr_table_statistics(cursor->totals, out);
+}
+
+void hr_cursor_close(hr_cursor *cursor) {
+    if (!cursor) return;
+    end_query(cursor);
+    hr_table_free(cursor->totals);
+    free(cursor);
 }
 
 hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan, char **out, hr_error *err) {
@@ -43,10 +138,13 @@ hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan
     run.counters = &counters;
     HR_CHECK(hr_workers_new(&run.workers, err));
 
+    _Atomic int64_t state_bytes = 0;
+    hr_control control = {parsed.joins, hr_amount_bytes(parsed.device_limit, USUAL_DEVICE_BYTES, USUAL_DEVICE_BYTES),
+                          &state_bytes};
     hr_query query;
     hr_writer text = {0};
     hr_source *result;
-    HR_TRY(hr_query_open(&query, &run, plan, true, err));
+    HR_TRY(hr_query_open(&query, &run, &control, plan, true, err));
     query.explanation = &text;
     HR_TRY(hr_lower_root(&query, &result, err));
     if (text.failed) HR_TRY(hr_no_memory(err));

@@ -7,13 +7,14 @@
 /* With fewer cores, a wrong guess would delay the kernel that is needed now. */
 enum { CORES_TO_COMPILE_AHEAD = 4 };
 
-static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                            hr_error *err) {
+hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                        hr_error *err) {
     (void)demand;
     hr_node *node = hr_query_node(query, plan);
     hr_source *source = node->source;
     node->source = NULL;
     HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
+    (*out)->reads_input = query->nesting.depth == 0;
     if (plan->kind == HR_PLAN_PARQUET)
         HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count,
                     plan->column_count, node->estimate.rows);
@@ -89,8 +90,8 @@ static hr_status lower_opaque(hr_query *query, const hr_plan *plan, const hr_dem
 }
 
 static hr_operator *const operators[] = {
-    [HR_PLAN_OPAQUE] = lower_opaque,        [HR_PLAN_PARQUET] = lower_leaf,     [HR_PLAN_ARROW] = lower_leaf,
-    [HR_PLAN_TABLE] = lower_leaf,           [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,
+    [HR_PLAN_OPAQUE] = lower_opaque,        [HR_PLAN_PARQUET] = hr_lower_leaf,  [HR_PLAN_ARROW] = hr_lower_leaf,
+    [HR_PLAN_TABLE] = hr_lower_leaf,        [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,
     [HR_PLAN_SLICE] = hr_lower_slice,       [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index,
     [HR_PLAN_GROUP_BY] = hr_lower_group_by, [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
 };

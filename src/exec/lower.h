@@ -22,10 +22,11 @@ void hr_compile_ahead(const hr_query *query);
 /* The operators that have files of their own. */
 typedef hr_status hr_operator(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                               hr_error *err);
-hr_operator hr_lower_concat, hr_lower_group_by, hr_lower_join, hr_lower_slice, hr_lower_sort;
+hr_operator hr_lower_concat, hr_lower_group_by, hr_lower_join, hr_lower_leaf, hr_lower_slice, hr_lower_sort;
 
 struct hr_opaque_operator {
     hr_operator *lower;
+    hr_source *(*open)(hr_query *query, const void *data); /* for a leaf; NULL if memory runs out */
 };
 
 /* For a node with several readers: the first runs it with `lower`, and all read the result. */

@@ -1,12 +1,7 @@
 /* The sink that writes a pipeline's rows out as chunks, in order. */
 #pragma once
 
-#include "exec/pipeline.h"
-
-typedef enum {
-    HR_COMPACT,  /* plain columns, whose heaps hold only their own text */
-    HR_AS_STORED /* the source's columns may pass through as they are, for another pipeline to read */
-} hr_layout;
+#include "exec/emit.h"
 
 /* A source of `values`, one column each. It closes the pipeline when it ends or is closed. */
 HR_MUST_CHECK hr_status hr_materialize(hr_pipeline *pipeline, hr_values values, hr_layout layout, hr_source **out,

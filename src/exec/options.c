@@ -71,6 +71,13 @@ static bool parse_choice(const char *text, const char *off, const char *on, bool
     return *out || strcmp(text, off) == 0;
 }
 
+static bool parse_join_strategy(const char *text, hr_join_strategy *out) {
+    static const char *const names[] = {"auto", "broadcast", "shuffle"};
+    for (*out = HR_JOINS_AUTO; *out <= HR_JOINS_SHUFFLE; ++*out)
+        if (strcmp(text, names[*out]) == 0) return true;
+    return false;
+}
+
 static hr_status parse_option(const char *name, const char *value, hr_options *out, hr_error *err) {
     static const char limit[] = "bytes, a size such as '8GiB', or a share such as '80%'";
     const char *valid = NULL; /* set if the value is not */
@@ -82,6 +89,12 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
         if (!parse_amount(value, true, &out->host_limit)) valid = limit;
     } else if (strcmp(name, "target_partition_size") == 0) {
         if (!parse_amount(value, false, &out->chunk_bytes)) valid = "bytes, or a size such as '64MiB'";
+    } else if (strcmp(name, "broadcast_limit") == 0) {
+        hr_amount amount = {0};
+        if (!parse_amount(value, false, &amount)) valid = "bytes, or a size such as '64MiB'";
+        out->joins.broadcast_bytes = amount.bytes;
+    } else if (strcmp(name, "join_strategy") == 0) {
+        if (!parse_join_strategy(value, &out->joins.strategy)) valid = "'auto', 'broadcast' or 'shuffle'";
     } else if (strcmp(name, "spill_dir") == 0) {
         out->spill_dir = value;
         if (!*value) valid = "the path of a folder";
@@ -92,7 +105,7 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else {
         return hr_fail(err, HR_INVALID,
                        "unknown option '%s'; the options are device, device_limit, host_limit, target_partition_size, "
-                       "spill_dir, cache and decompress",
+                       "broadcast_limit, join_strategy, spill_dir, cache and decompress",
                        name);
     }
     return valid ? hr_fail(err, HR_INVALID, "%s is '%s', but must be %s", name, value, valid) : HR_OK;

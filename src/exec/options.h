@@ -9,8 +9,16 @@ typedef struct {
     double share;
 } hr_amount;
 
+typedef enum { HR_JOINS_AUTO, HR_JOINS_BROADCAST, HR_JOINS_SHUFFLE } hr_join_strategy;
+
+typedef struct {
+    hr_join_strategy strategy;
+    int64_t broadcast_bytes; /* zero if not given */
+} hr_join_policy;
+
 typedef struct {
     hr_target target;
+    hr_join_policy joins;
     int ordinal;
     hr_amount device_limit, host_limit, chunk_bytes;
     const char *spill_dir; /* the caller's text; NULL if not given */

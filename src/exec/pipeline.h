@@ -8,6 +8,7 @@
 typedef struct {
     hr_query *query;
     hr_source *source;
+    bool reads_input; /* its source is one of the caller's, whose rows measure progress */
     hr_steps steps;
     hr_value **columns; /* those of the latest plan node; NULL where nothing later needs one */
     double rows;        /* an estimate of how many get this far */

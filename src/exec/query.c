@@ -2,12 +2,16 @@
 
 #include "base/numbers.h"
 #include "exec/arrow/arrow.h"
+#include "exec/lower.h"
 #include "exec/table.h"
 #include "parquet/scan.h"
 
 #include <stdlib.h>
 
-enum { MAX_EARLY_SCANS = 12, EARLY_SCAN_SHARE = 5, STATE_SHARE = 4, CHUNKS_IN_LIMIT = 16 };
+enum { MAX_EARLY_SCANS = 12, EARLY_SCAN_SHARE = 5, LEAST_STATE_SHARE = 32 };
+
+/* The rest of the limit is for chunks in flight, and for a table's old memory while it grows. */
+static const double STATES_SHARE = 0.55;
 
 void *hr_query_own(hr_query *query, size_t size, void (*close)(void *)) {
     void *state = hr_graph_alloc(&query->graph, 1, size);
@@ -16,8 +20,14 @@ void *hr_query_own(hr_query *query, size_t size, void (*close)(void *)) {
 }
 
 int64_t hr_query_state_bytes(const hr_query *query) {
-    const hr_run *run = query->run;
-    return (run->pool ? hr_pool_limit(run->pool) : CHUNKS_IN_LIMIT * run->chunk_bytes) / STATE_SHARE;
+    int64_t limit = query->run->pool ? hr_pool_limit(query->run->pool) : query->control->device_bytes;
+    return hr_max(((int64_t)(STATES_SHARE * (double)limit) - *query->control->state_bytes) / 2,
+                  limit / LEAST_STATE_SHARE);
+}
+
+void hr_query_count_state(const hr_query *query, int64_t *counted, int64_t bytes) {
+    *query->control->state_bytes += bytes - *counted;
+    *counted = bytes;
 }
 
 /* Inputs have lower ids than their readers, so one pass down the ids finds every node, with no recursion. */
@@ -42,6 +52,10 @@ static hr_status find_nodes(hr_query *query, hr_error *err) {
 
 static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
     const hr_plan *plan = node->plan;
+    if (plan->kind == HR_PLAN_OPAQUE) {
+        node->source = plan->opaque.kind->open(query, plan->opaque.data);
+        return hr_query_status(query, err);
+    }
     if (plan->kind == HR_PLAN_ARROW) return hr_arrow_open(query->run, plan, &node->source, err);
     if (plan->kind == HR_PLAN_TABLE) return hr_table_open(query, plan->table, &node->source, err);
     bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
@@ -56,6 +70,7 @@ static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
     if (plan->input_count == 0) {
         HR_CHECK(open_leaf(query, node, err));
         hr_estimate_source(plan, node->source, &node->estimate);
+        if (query->nesting.depth == 0) query->control->rows_to_read += node->source->rows;
         return HR_OK;
     }
     node->combines = plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY;
@@ -99,14 +114,26 @@ static void start_scans(hr_query *query) {
     }
 }
 
-hr_status hr_query_open(hr_query *query, const hr_run *run, const hr_plan *root, bool dry, hr_error *err) {
-    *query = (hr_query){.run = run, .root = root, .dry = dry};
-    HR_CHECK(hr_passes_from_environment(&query->passes, err));
+static hr_status study(hr_query *query, hr_error *err) {
     HR_CHECK(find_nodes(query, err));
-    for (size_t id = 0; id <= root->id; id++)
+    for (size_t id = 0; id <= query->root->id; id++)
         if (query->nodes[id].plan) HR_CHECK(study_node(query, &query->nodes[id], err));
+    return hr_query_status(query, err);
+}
+
+hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control, const hr_plan *root, bool dry,
+                        hr_error *err) {
+    *query = (hr_query){.run = run, .control = control, .root = root, .dry = dry};
+    HR_CHECK(hr_passes_from_environment(&query->passes, err));
+    HR_CHECK(study(query, err));
     if (!dry && hr_query_uses(query, HR_PASS_EARLY_SCANS)) start_scans(query);
     return hr_query_status(query, err);
+}
+
+hr_status hr_query_open_nested(hr_query *query, const hr_query *parent, const hr_plan *root, hr_nesting nesting,
+                               hr_error *err) {
+    *query = (hr_query){parent->run, parent->control, nesting, parent->passes, root, .rehearsed = true};
+    return study(query, err);
 }
 
 static void close_nothing(hr_source *source) {
@@ -124,7 +151,12 @@ static hr_source *describe_leaf(hr_graph *graph, const hr_node *node) {
 }
 
 hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *err) {
-    *twin = (hr_query){.run = query->run, .passes = query->passes, .root = query->root, .dry = true, .rehearsed = true};
+    *twin = (hr_query){.run = query->run,
+                       .control = query->control,
+                       .passes = query->passes,
+                       .root = query->root,
+                       .dry = true,
+                       .rehearsed = true};
     HR_CHECK(find_nodes(twin, err));
     for (size_t id = 0; id <= query->root->id; id++) {
         hr_node *node = &twin->nodes[id];

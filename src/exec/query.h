@@ -3,6 +3,7 @@
 
 #include "base/writer.h"
 #include "codegen/value.h"
+#include "exec/control.h"
 #include "plan/estimate.h"
 #include "plan/passes.h"
 
@@ -16,8 +17,19 @@ typedef struct {
     struct hr_shared_result *shared;
 } hr_node;
 
+typedef enum { HR_BUILD_EITHER, HR_BUILD_LEFT, HR_BUILD_RIGHT } hr_built_side;
+
+/* How a query that finishes another's partitions differs from a caller's. Zeroed, it is a caller's. */
+typedef struct {
+    int depth;           /* more than the rounds of partitioning that its rows have been through */
+    hr_built_side built; /* the side of its one join that is known to fit */
+    bool keeps_policy;   /* its rows have yet to be partitioned as the options ask */
+} hr_nesting;
+
 typedef struct hr_query {
     const hr_run *run;
+    hr_control *control;
+    hr_nesting nesting;
     unsigned passes;
     const hr_plan *root;
     hr_node *nodes; /* by plan id */
@@ -33,7 +45,10 @@ typedef struct hr_query {
 } hr_query;
 
 /* Opens the plan's sources, estimates every node, and starts reading ahead. Close the query even if this fails. */
-HR_MUST_CHECK hr_status hr_query_open(hr_query *query, const hr_run *run, const hr_plan *root, bool dry, hr_error *err);
+HR_MUST_CHECK hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control, const hr_plan *root,
+                                      bool dry, hr_error *err);
+HR_MUST_CHECK hr_status hr_query_open_nested(hr_query *query, const hr_query *parent, const hr_plan *root,
+                                             hr_nesting nesting, hr_error *err);
 void hr_query_close(hr_query *query);
 
 /* A dry twin of `query`, which has the same estimates and opens nothing. Close it even if this fails. */
@@ -56,5 +71,8 @@ static inline hr_status hr_query_status(const hr_query *query, hr_error *err) {
     return query->graph.failed ? hr_no_memory(err) : HR_OK;
 }
 
-/* The most that one operator's state should take before it looks for a leaner strategy. */
+/* The most that one more operator's state should take before it partitions its rows. */
 int64_t hr_query_state_bytes(const hr_query *query);
+
+/* Sets what an operator's state takes to `bytes`, which leaves others less. `counted` holds the figure before. */
+void hr_query_count_state(const hr_query *query, int64_t *counted, int64_t bytes);

@@ -47,6 +47,12 @@ const hr_expr **hr_plan_copy_exprs(hr_builder *builder, const hr_plan *input, co
     return copy;
 }
 
+const hr_expr **hr_plan_columns(hr_builder *builder, const hr_plan *input, size_t first, size_t count) {
+    const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
+    for (size_t i = 0; columns && i < count; i++) columns[i] = hr_expr_column(builder, input, first + i);
+    return columns;
+}
+
 static hr_plan *same_columns(hr_builder *builder, hr_plan_kind kind, const hr_plan *input) {
     if (!hr_builder_accepts(builder, input)) return NULL;
     return hr_plan_new(builder, kind, &input, 1, input->types, input->column_count);

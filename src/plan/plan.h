@@ -69,5 +69,8 @@ bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *e
 const hr_expr **hr_plan_copy_exprs(hr_builder *builder, const hr_plan *input, const hr_expr *const *exprs,
                                    size_t count);
 
+/* References to `count` columns of `input`, from `first` on. NULL on failure. */
+const hr_expr **hr_plan_columns(hr_builder *builder, const hr_plan *input, size_t first, size_t count);
+
 /* The rows [*first, *first + *count) that a slice takes of `rows`. */
 void hr_slice_bounds(int64_t offset, int64_t length, int64_t rows, int64_t *first, int64_t *count);

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "exec/group/updates.h"
 
+#include <math.h>
+
 enum { FIRST_WINDOW_ROWS = 1 << 14, WINDOW_GROWTH = 32, FEW_GROUPS = 4, MAX_REPLICAS = 32 };
 enum { PROBES_IF_ALL_FIT = 16, PROBES_FOR_COMMON_GROUPS = 2 };
 
@@ -13,6 +15,8 @@ typedef struct {
     hr_pipeline *pipeline;
     hr_group_kernels kernels;
     u64 *counters;
+    hr_scope chunk_scope; /* holds the flags of missed rows */
+    hr_group_overflow *overflow;
 } group_sink;
 
 static hr_group_store *store_at(const group_sink *sink, size_t grouping) {
@@ -48,7 +52,11 @@ static hr_status take_in(group_sink *sink, hr_generated *kernel, hr_row_set rows
         u32 **deferred = &lists[round % 2];
         if (round > 0) reserve(&scope, sink, 0, 0);
         if (!*deferred && may_defer(sink)) *deferred = hr_scope_scratch(&scope, rows.count * (int64_t)sizeof(u32));
-        sink->kernels.deferred = *deferred;
+        sink->kernels.unplaced.deferred = *deferred;
+        if (store_at(sink, 0)->table.frozen && !sink->kernels.unplaced.missed && scope.status == HR_OK) {
+            sink->kernels.unplaced.missed = hr_scope_zeros(&sink->chunk_scope, sink->pipeline->chunk->rows);
+            hr_scope_note(&scope, sink->chunk_scope.status);
+        }
         sink->kernels.cache = cache_for(store_at(sink, 0));
         hr_generated_launch(&scope, kernel, rows, sink->counters);
         for (size_t i = 0; i < sink->aggregation->groupings.count; i++)
@@ -64,10 +72,11 @@ static int64_t window_rows(const group_sink *sink, int64_t seen, int64_t availab
         return available;
     int64_t window = hr_max(FIRST_WINDOW_ROWS, WINDOW_GROWTH * hr_min(seen, HR_MAX_CHUNK_ROWS));
     if (available <= 2 * window) window = available;
-    return hr_min(window, sink->pipeline->query->run->chunk_bytes / (int64_t)sizeof(u32));
+    double row_bytes = fmax(sizeof(u32), store_at(sink, 0)->heap_bytes_per_row);
+    return hr_clamp((int64_t)((double)sink->pipeline->query->run->chunk_bytes / row_bytes), 1, window);
 }
 
-static hr_status take_in_chunk(group_sink *sink, int64_t rows, hr_error *err) {
+static hr_status take_in_windows(group_sink *sink, int64_t rows, hr_error *err) {
     hr_pipeline *pipeline = sink->pipeline;
     for (hr_row_set window = {0}; window.first < rows; window.first += window.count) {
         int64_t seen = pipeline->position + window.first;
@@ -83,7 +92,23 @@ static hr_status take_in_chunk(group_sink *sink, int64_t rows, hr_error *err) {
     return HR_OK;
 }
 
-hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pipeline, hr_error *err) {
+static hr_status take_in_chunk(group_sink *sink, int64_t rows, hr_error *err) {
+    hr_status status = HR_OK;
+    hr_pipeline *pipeline = sink->pipeline;
+    sink->chunk_scope = hr_scope_open(pipeline->query->run, err);
+    sink->kernels.unplaced.missed = NULL;
+    HR_TRY(take_in_windows(sink, rows, err));
+    if (!sink->kernels.unplaced.missed) goto done;
+    int64_t rows_left = hr_max(pipeline->source->rows - pipeline->position, pipeline->position + rows);
+    if (!sink->overflow) HR_TRY(hr_group_overflow_open(pipeline, sink->aggregation, rows_left, &sink->overflow, err));
+    HR_TRY(hr_group_overflow_add(sink->overflow, sink->kernels.unplaced.missed, err));
+done:
+    hr_scope_close(&sink->chunk_scope);
+    return status;
+}
+
+hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pipeline, hr_group_overflow **overflow,
+                              hr_error *err) {
     hr_query *query = pipeline->query;
     group_sink sink = {aggregation, pipeline};
     sink.counters = HR_GRAPH_NEW(&query->graph, u64, hr_grouping_counter(aggregation->groupings.count));
@@ -94,6 +119,7 @@ hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pi
         HR_CHECK(take_in_chunk(&sink, rows, err));
     }
     hr_pipeline_close(pipeline);
+    *overflow = sink.overflow;
     for (size_t i = 1; i < aggregation->groupings.count; i++) hr_group_store_close(store_at(&sink, i));
 
     hr_scope scope = hr_scope_open(query->run, err);

@@ -11,11 +11,6 @@ static bool add_grouping(hr_aggregation *aggregation, hr_value *extra_key) {
     return !graph->failed;
 }
 
-bool hr_aggregation_init(hr_aggregation *aggregation, hr_query *query, hr_values keys) {
-    *aggregation = (hr_aggregation){query, keys};
-    return add_grouping(aggregation, NULL);
-}
-
 static bool fits_a_word(hr_type type) {
     return hr_type_is_whole(type) || hr_type_is_float(type);
 }
@@ -56,8 +51,10 @@ static void reserve_words(hr_aggregation *aggregation, hr_state *state) {
     case HR_STATE_LAST_ROW: state->field = hr_record_reserve(record, HR_MAXIMA, 1); break;
     case HR_STATE_CHOSEN: reserve_chosen(aggregation, state); break;
     }
-    if (state->field.section == HR_VIEWS || state->field.section == HR_CHAMPIONS)
-        aggregation->groupings.items[0].store->heap_bytes_per_row += state->input->facts.row_bytes;
+    if (state->field.section != HR_VIEWS && state->field.section != HR_CHAMPIONS) return;
+    hr_group_store *store = aggregation->groupings.items[0].store;
+    store->holds_text_values = true;
+    store->heap_bytes_per_row += state->input->facts.row_bytes;
 }
 
 static const hr_state *state_for(hr_aggregation *aggregation, hr_state wanted) {
@@ -76,7 +73,7 @@ static const hr_state *state_for(hr_aggregation *aggregation, hr_state wanted) {
     return state;
 }
 
-bool hr_aggregation_add(hr_aggregation *aggregation, hr_bound_aggregate *aggregate) {
+static void add_aggregate(hr_aggregation *aggregation, hr_bound_aggregate *aggregate) {
     hr_value *input = aggregate->input, *filter = aggregate->filter;
     hr_state count = {HR_STATE_COUNT, input && input->facts.nullable ? input : NULL, filter};
     hr_state state = {HR_STATE_SUM, input, filter};
@@ -105,5 +102,12 @@ bool hr_aggregation_add(hr_aggregation *aggregation, hr_bound_aggregate *aggrega
     }
     aggregate->state = state_for(aggregation, state);
     if (counts) aggregate->count = state_for(aggregation, count);
+}
+
+bool hr_aggregation_lay_out(hr_aggregation *aggregation) {
+    if (!add_grouping(aggregation, NULL)) return false;
+    for (size_t i = 0; i < aggregation->plan->group_by.aggregate_count; i++)
+        if (aggregation->aggregates[i].definition) add_aggregate(aggregation, &aggregation->aggregates[i]);
+    aggregation->groupings.items[0].store->may_freeze = aggregation->keys.count > 0;
     return !aggregation->query->graph.failed;
 }

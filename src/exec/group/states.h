@@ -25,14 +25,6 @@ struct hr_state {
     size_t set;     /* for a distinct count, its table among the groupings */
 };
 
-typedef struct {
-    hr_query *query;
-    hr_values keys;
-    HR_LIST(hr_grouping) groupings; /* the groups, then a table for each distinct count */
-    HR_LIST(hr_state *) states;
-    bool chooses;
-} hr_aggregation;
-
 /* An aggregate whose expressions have been bound, and the states that it reads. */
 typedef struct {
     const hr_aggregate *definition;
@@ -40,13 +32,23 @@ typedef struct {
     const hr_state *state, *count;
 } hr_bound_aggregate;
 
+typedef struct {
+    hr_query *query;
+    const hr_plan *plan;
+    const bool *needed; /* by column; NULL for all */
+    hr_values keys;
+    hr_bound_aggregate *aggregates; /* those that nothing needs have no definition */
+    HR_LIST(hr_grouping) groupings; /* the groups, then a table for each distinct count */
+    HR_LIST(hr_state *) states;
+    bool chooses;
+} hr_aggregation;
+
 static inline hr_record *hr_aggregation_record(const hr_aggregation *aggregation) {
     return &aggregation->groupings.items[0].store->record;
 }
 
-/* These two are false when memory runs out. */
-bool hr_aggregation_init(hr_aggregation *aggregation, hr_query *query, hr_values keys);
-bool hr_aggregation_add(hr_aggregation *aggregation, hr_bound_aggregate *aggregate);
+/* Works out the tables and states, once the keys and aggregates are bound. False when memory runs out. */
+bool hr_aggregation_lay_out(hr_aggregation *aggregation);
 
 /* The aggregate's result. One that can fail is added to `steps`. */
 hr_value *hr_aggregate_result(const hr_record_reader *reader, const hr_bound_aggregate *aggregate, hr_type type,

@@ -11,6 +11,9 @@ typedef struct {
     hr_group_table table;
     hr_buffer *records, *heap; /* pinned, since kernels go on writing them */
     int64_t groups;
+    int64_t budget, state_bytes;
+    bool may_freeze;        /* rather than grow past the budget */
+    bool holds_text_values; /* which need room even when it is frozen */
 
     double groups_per_row, heap_bytes_per_row; /* among the latest rows; at first, guesses */
     int64_t recent_groups, recent_heap_bytes;
@@ -23,6 +26,9 @@ hr_group_store *hr_group_store_new(hr_query *query);
 
 /* Frees its memory before the query ends. It may be repeated. */
 void hr_group_store_close(void *store);
+
+/* What a table of so many groups would take. */
+double hr_group_store_bytes_for(const hr_group_store *store, double groups);
 
 /* Makes room for the next `rows`, of about `rows_left`, and for whatever did not fit in the last launch. */
 void hr_group_store_reserve(hr_scope *scope, hr_group_store *store, int64_t rows, int64_t rows_left);

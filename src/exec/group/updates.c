@@ -50,16 +50,15 @@ static writer start_kernel(hr_group_kernels *kernels, hr_pipeline *pipeline, con
         if (state->filter) hr_draft_value(draft, state->filter);
         if (state->input && state->kind != HR_STATE_CHOSEN) hr_draft_value(draft, state->input);
     }
-    hr_parameter *deferred =
-        hr_parameter_new(graph, HR_PARAMETER_BYTES, "u32 *", (const void *)&kernels->deferred, sizeof(u32 *));
-    kernel.defer = hr_graph_format(graph, "hr_group_defer(%s, args->head.counters + %d, row)",
-                                   hr_draft_parameter(draft, deferred), HR_DEFERRED_COUNTER);
+    const char *unplaced = hr_draft_parameter(draft, HR_PARAMETER(graph, hr_unplaced_rows, &kernels->unplaced));
+    const char *where = hr_graph_format(graph, "%s, args->head.counters + %d, row", unplaced, HR_DEFERRED_COUNTER);
+    kernel.defer = hr_graph_format(graph, "hr_group_defer(%s)", where);
     kernel.table = hr_draft_parameter(draft, groups->table);
     kernel.heap = hr_graph_format(graph, "&%s, args->head.counters + %zu + HR_GROUP_HEAP_TAKEN", kernel.table,
                                   hr_grouping_counter(0));
     hr_line(&draft->body, "u32 slot = %s;",
             groups->count ? hr_grouping_write_search(groups, draft, 0, hr_grouping_counter(0)) : "0");
-    hr_line(&draft->body, "if (slot == HR_NO_ROW) { %s; break; }", kernel.defer);
+    hr_line(&draft->body, "if (slot == HR_NO_ROW) { hr_group_miss(&%s, %s); break; }", kernel.table, where);
     hr_line(&draft->body, "u64 *record = %s.records + (u64)slot * %u; bool fitted = true;", kernel.table,
             hr_record_words(kernel.record));
     return kernel;

@@ -15,7 +15,7 @@ static inline size_t hr_grouping_counter(size_t grouping) {
 
 typedef struct {
     hr_generated update, choose; /* the second only if the aggregation chooses values */
-    u32 *deferred;               /* these two are set before each launch */
+    hr_unplaced_rows unplaced;   /* these two are set before each launch */
     hr_cache_shape cache;
 } hr_group_kernels;
 

@@ -1,15 +1,20 @@
 /* Joins. One side is built into a table, and the other streams past it. Where a row can match only once, the probe is
  * one more step of that side's pipeline; otherwise the pipeline is cut, and the next one runs over pairs of row ids. */
+#include "base/numbers.h"
+#include "exec/join/oversized.h"
 #include "exec/join/pairs.h"
 #include "exec/join/probe.h"
 #include "exec/lower.h"
 
 #include <math.h>
 
-enum { LEFT, RIGHT, INDEX_BYTES_PER_ROW = 16 };
+enum { INDEX_BYTES_PER_ROW = 16 };
 
 /* Building the side whose rows must all come out costs a second pass, so it has to be this much smaller. */
 static const double PRESERVED_SIDE_PENALTY = 3;
+
+/* A table that reaches this many times the other side's estimate, and is not small, may be of the wrong side. */
+static const double SURPRISE = 4, SMALL_TABLE_BYTES = 64 * HR_MIB;
 
 /* A key filter that passes more than this costs more than it saves. */
 static const double USEFUL_FILTER_SHARE = 0.5;
@@ -24,7 +29,7 @@ typedef struct {
 } join_state;
 
 static const hr_expr *const *keys_of(const join_state *join, size_t side) {
-    return side == LEFT ? join->plan->join.left_keys : join->plan->join.right_keys;
+    return side == HR_LEFT ? join->plan->join.left_keys : join->plan->join.right_keys;
 }
 
 static const hr_estimate *estimate_of(const join_state *join, size_t side) {
@@ -32,24 +37,21 @@ static const hr_estimate *estimate_of(const join_state *join, size_t side) {
 }
 
 static bool tests_only(const join_state *join) {
-    return join->plan->join.kind == HR_JOIN_SEMI || join->plan->join.kind == HR_JOIN_ANTI;
+    return hr_join_tests_only(join->plan->join.kind);
 }
 
-/* Whether rows of this side come out without a match. */
 static bool keeps_unmatched(const join_state *join, size_t side) {
-    hr_join_kind kind = join->plan->join.kind;
-    return kind == HR_JOIN_FULL ||
-           (side == LEFT ? kind == HR_JOIN_LEFT || kind == HR_JOIN_ANTI : kind == HR_JOIN_RIGHT);
+    return hr_join_keeps_unmatched(join->plan->join.kind, side);
 }
 
 static hr_leftovers leftovers_of(const join_state *join, size_t built) {
     if (keeps_unmatched(join, built)) return HR_UNMATCHED_ROWS;
-    return tests_only(join) && built == LEFT ? HR_MATCHED_ROWS : HR_NO_LEFTOVERS;
+    return tests_only(join) && built == HR_LEFT ? HR_MATCHED_ROWS : HR_NO_LEFTOVERS;
 }
 
 /* The join's columns from one side that are needed above, as a mask over that side's columns. */
 static bool is_payload(const join_state *join, size_t side, size_t column) {
-    size_t position = side == LEFT ? column : join->plan->inputs[LEFT]->column_count + column;
+    size_t position = side == HR_LEFT ? column : join->plan->inputs[HR_LEFT]->column_count + column;
     return position < join->plan->column_count && hr_is_needed(join->demand, position);
 }
 
@@ -62,11 +64,13 @@ static double build_cost(const join_state *join, size_t side) {
 }
 
 static size_t side_to_build(const join_state *join) {
+    if (join->query->nesting.built != HR_BUILD_EITHER)
+        return join->query->nesting.built == HR_BUILD_LEFT ? HR_LEFT : HR_RIGHT;
     /* The probing side's order is the output's. A semi or anti join keeps the left's either way. */
     hr_join_order order = tests_only(join) ? HR_ORDER_ANY : join->plan->join.order;
-    if (order != HR_ORDER_ANY) return order == HR_ORDER_LEFT || order == HR_ORDER_LEFT_RIGHT ? RIGHT : LEFT;
-    if (!hr_query_uses(join->query, HR_PASS_BUILD_SIDE)) return RIGHT;
-    return build_cost(join, LEFT) < build_cost(join, RIGHT) ? LEFT : RIGHT;
+    if (order != HR_ORDER_ANY) return order == HR_ORDER_LEFT || order == HR_ORDER_LEFT_RIGHT ? HR_RIGHT : HR_LEFT;
+    if (!hr_query_uses(join->query, HR_PASS_BUILD_SIDE)) return HR_RIGHT;
+    return build_cost(join, HR_LEFT) < build_cost(join, HR_RIGHT) ? HR_LEFT : HR_RIGHT;
 }
 
 static hr_values bind_keys(const join_state *join, size_t side, hr_pipeline *pipeline) {
@@ -84,26 +88,68 @@ static hr_values payload_of(const join_state *join, size_t side, const hr_pipeli
     return payload;
 }
 
-static hr_status build_table(join_state *join, hr_error *err) {
+static void describe_table(const join_state *join, hr_pipeline *pipeline) {
+    size_t key_count = join->plan->join.key_count;
+    HR_DESCRIBE(pipeline, "build a join table: %zu keys, about %.0f rows", key_count, pipeline->rows);
+    int64_t budget = hr_join_budget(join->query, key_count);
+    if (build_cost(join, join->built) > (double)budget)
+        HR_DESCRIBE(pipeline, "or, if both sides pass %lld bytes as expected, partition them and join each pair",
+                    (long long)budget);
+}
+
+static hr_status open_table(join_state *join, hr_error *err) {
     const hr_join *options = &join->plan->join;
     size_t side = join->built;
     hr_pipeline *pipeline;
     HR_CHECK(hr_lower(join->query, join->plan->inputs[side], &join->input_demands[side], &pipeline, err));
     hr_join_needs needs = {.nulls_equal = options->nulls_equal,
-                           .finds_rows = !tests_only(join) || side == LEFT,
+                           .finds_rows = !tests_only(join) || side == HR_LEFT,
                            .lists_matches = !tests_only(join),
                            .stable = options->order != HR_ORDER_ANY,
                            .marks_matches = leftovers_of(join, side) != HR_NO_LEFTOVERS};
-    HR_CHECK(hr_join_table_build(pipeline, payload_of(join, side, pipeline), bind_keys(join, side, pipeline), &needs,
-                                 &join->table, err));
-    if (join->query->dry) {
-        const hr_estimate *estimate = estimate_of(join, side);
-        join->table->unique =
-            hr_estimate_unique(estimate, keys_of(join, side), options->key_count) || estimate->rows <= 1;
-        if (options->key_count == 0) join->table->unique = estimate->rows <= 1;
-        join->table->distinct_keys = (int64_t)pipeline->rows;
+    describe_table(join, pipeline);
+    return hr_join_table_open(pipeline, payload_of(join, side, pipeline), bind_keys(join, side, pipeline), &needs,
+                              &join->table, err);
+}
+
+static int64_t table_limit(const join_state *join) {
+    int64_t budget = hr_join_budget(join->query, join->table->key_count);
+    bool may_swap =
+        join->plan->join.order == HR_ORDER_ANY && !tests_only(join) && hr_query_uses(join->query, HR_PASS_BUILD_SIDE);
+    if (!may_swap) return budget;
+    return (int64_t)fmin((double)budget, fmax(SMALL_TABLE_BYTES, SURPRISE * build_cost(join, join->probing)));
+}
+
+static hr_status read_table(const join_state *join, bool *fits, hr_error *err) {
+    hr_stash *stash = &join->table->stash;
+    for (*fits = true; stash->rest && *fits;) {
+        HR_CHECK(hr_stash_pull(stash, err));
+        *fits = join->query->nesting.built != HR_BUILD_EITHER ||
+                hr_join_fits(stash, join->table->key_count, table_limit(join));
     }
     return HR_OK;
+}
+
+static void guess_table(const join_state *join) {
+    const hr_estimate *estimate = estimate_of(join, join->built);
+    size_t key_count = join->table->key_count;
+    join->table->unique =
+        estimate->rows <= 1 || (key_count && hr_estimate_unique(estimate, keys_of(join, join->built), key_count));
+    join->table->distinct_keys =
+        (int64_t)hr_demanded_rows(join->query, join->plan->inputs[join->built], &join->input_demands[join->built]);
+}
+
+static hr_status join_oversized(join_state *join, hr_pipeline **out, hr_error *err) {
+    size_t side = join->probing;
+    hr_pipeline *pipeline;
+    hr_stash *sides[2];
+    sides[join->built] = &join->table->stash;
+    sides[side] = hr_query_own(join->query, sizeof(hr_stash), hr_stash_close);
+    HR_CHECK(hr_lower(join->query, join->plan->inputs[side], &join->input_demands[side], &pipeline, err));
+    hr_values payload = payload_of(join, side, pipeline), keys = bind_keys(join, side, pipeline);
+    HR_CHECK(hr_query_status(join->query, err));
+    HR_CHECK(hr_stash_open(sides[side], pipeline, hr_join_row(&join->query->graph, join->table, payload, keys), err));
+    return hr_join_oversized(join->query, join->plan, join->demand->needed, join->table, sides, out, err);
 }
 
 static double key_range(const join_state *join, size_t side) {
@@ -115,8 +161,8 @@ static double key_range(const join_state *join, size_t side) {
 
 static double share_matching(const join_state *join) {
     size_t count = join->plan->join.key_count;
-    double domain = fmin(hr_estimate_domain(estimate_of(join, LEFT), keys_of(join, LEFT), count),
-                         hr_estimate_domain(estimate_of(join, RIGHT), keys_of(join, RIGHT), count));
+    double domain = fmin(hr_estimate_domain(estimate_of(join, HR_LEFT), keys_of(join, HR_LEFT), count),
+                         hr_estimate_domain(estimate_of(join, HR_RIGHT), keys_of(join, HR_RIGHT), count));
     double built = key_range(join, join->built), probing = key_range(join, join->probing);
     double overlap = built > 0 && built < probing ? built / probing : 1;
     return overlap * (double)join->table->distinct_keys / domain;
@@ -141,7 +187,7 @@ static void offer_key_filter(join_state *join) {
 }
 
 static hr_value **columns_of(const join_state *join, size_t side, hr_value **columns) {
-    return side == LEFT ? columns : columns + join->plan->inputs[LEFT]->column_count;
+    return side == HR_LEFT ? columns : columns + join->plan->inputs[HR_LEFT]->column_count;
 }
 
 /* Sets one side's columns to loads from `stored`, which holds its payload. */
@@ -208,7 +254,7 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
     const hr_plan *input = join->plan->inputs[join->probing];
     HR_CHECK(hr_lower(join->query, input, &join->input_demands[join->probing], out, err));
     HR_DESCRIBE(*out, "%s join: probe the table of pipeline %d, the %s side", kinds[join->plan->join.kind],
-                table->pipeline, join->built == LEFT ? "left" : "right");
+                table->pipeline, join->built == HR_LEFT ? "left" : "right");
     hr_value *match = add_probe(join, *out);
     hr_value **columns = HR_GRAPH_NEW(&join->query->graph, hr_value *, join->plan->column_count);
     if (!columns) return hr_no_memory(err);
@@ -226,11 +272,18 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
 
 hr_status hr_lower_join(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                         hr_error *err) {
-    join_state join = {
-        query, plan, demand, {hr_input_demand(query, plan, demand, LEFT), hr_input_demand(query, plan, demand, RIGHT)}};
+    join_state join = {query,
+                       plan,
+                       demand,
+                       {hr_input_demand(query, plan, demand, HR_LEFT), hr_input_demand(query, plan, demand, HR_RIGHT)}};
     join.built = side_to_build(&join);
-    join.probing = join.built == LEFT ? RIGHT : LEFT;
-    HR_CHECK(build_table(&join, err));
+    join.probing = join.built == HR_LEFT ? HR_RIGHT : HR_LEFT;
+    bool fits;
+    HR_CHECK(open_table(&join, err));
+    HR_CHECK(read_table(&join, &fits, err));
+    if (!fits) return join_oversized(&join, out, err);
+    HR_CHECK(hr_join_table_index(query, join.table, err));
+    if (query->dry) guess_table(&join);
     offer_key_filter(&join);
     return probe_table(&join, out, err);
 }

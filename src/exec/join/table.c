@@ -1,7 +1,6 @@
 #include "exec/join/table.h"
 
 #include "base/numbers.h"
-#include "exec/materialize.h"
 #include "exec/primitives/primitives.h"
 #include "exec/sort/sort.h"
 
@@ -10,6 +9,9 @@
 /* A dense index takes two bits for each possible code. It is chosen when that is about what slots would take, and at
  * up to a much larger cost per row while it is small outright, since probes in key order then read it in order. */
 enum { CODES_PER_DENSE_BYTE = 4, SLOT_BYTES_PER_ROW = 32, SPARSE_BYTES_PER_ROW = 4096, BITS_PER_WORD = 64 };
+
+/* Slots, and the lists of rows that share a key. */
+enum { MOST_INDEX_BYTES_PER_ROW = 48 };
 
 hr_value *hr_join_comparable(hr_graph *graph, hr_value *key) {
     return hr_type_is_float(key->type) ? hr_value_rank(graph, key) : key;
@@ -25,8 +27,27 @@ hr_value *hr_join_code(hr_graph *graph, const hr_join_table *table, hr_value *co
 }
 
 void hr_join_table_close(void *table) {
-    hr_scope_close(&((hr_join_table *)table)->scope);
-    hr_chunk_list_free(&((hr_join_table *)table)->chunks);
+    hr_join_table *closing = table;
+    hr_scope_close(&closing->scope);
+    hr_stash_close(&closing->stash);
+    if (closing->state_bytes) hr_query_count_state(closing->query, &closing->state_bytes, 0);
+}
+
+int64_t hr_join_footprint(const hr_stash *stash, size_t key_count) {
+    return stash->bytes + (key_count ? stash->chunks.rows * MOST_INDEX_BYTES_PER_ROW : 0);
+}
+
+bool hr_join_fits(const hr_stash *stash, size_t key_count, int64_t budget) {
+    if (stash->chunks.rows <= 1) return true;
+    return stash->chunks.rows <= HR_MAX_CHUNK_ROWS && hr_join_footprint(stash, key_count) <= budget;
+}
+
+int64_t hr_join_budget(const hr_query *query, size_t key_count) {
+    hr_join_policy policy = query->control->joins;
+    int64_t memory = hr_query_state_bytes(query);
+    if (key_count == 0 || (query->nesting.depth > 0 && !query->nesting.keeps_policy)) return memory;
+    if (policy.strategy == HR_JOINS_SHUFFLE) return 0;
+    return policy.strategy == HR_JOINS_AUTO && policy.broadcast_bytes ? hr_min(memory, policy.broadcast_bytes) : memory;
 }
 
 static const hr_join_key *upload_keys(hr_scope *scope, hr_graph *graph, const hr_join_table *table) {
@@ -53,6 +74,7 @@ static bool is_dense(const hr_query *query, const hr_join_table *table, const hr
 static void *keep(hr_scope *scope, hr_join_table *table, int64_t bytes, int fill) {
     if (scope->status != HR_OK) return NULL;
     void *memory = hr_scope_scratch(&table->scope, bytes);
+    hr_query_count_state(table->query, &table->state_bytes, table->state_bytes + bytes);
     if (hr_scope_note(scope, table->scope.status) && fill >= 0) hr_scope_fill(scope, memory, fill, bytes);
     return memory;
 }
@@ -148,8 +170,9 @@ static void build_index(hr_scope *scope, hr_query *query, hr_join_table *table) 
     group_rows(scope, table, &args);
 }
 
-static hr_status fill(hr_query *query, hr_join_table *table, hr_error *err) {
-    hr_chunk_list *list = &table->chunks;
+hr_status hr_join_table_index(hr_query *query, hr_join_table *table, hr_error *err) {
+    hr_chunk_list *list = &table->stash.chunks;
+    hr_query_count_state(query, &table->state_bytes, table->stash.bytes);
     table->rows = table->distinct_keys = list->rows;
     table->unique = table->key_count ? true : table->rows == 1;
     if (table->rows == 0) return HR_OK;
@@ -163,30 +186,28 @@ static hr_status fill(hr_query *query, hr_join_table *table, hr_error *err) {
     return hr_scope_close(&scope);
 }
 
-hr_status hr_join_table_build(hr_pipeline *pipeline, hr_values payload, hr_values keys, const hr_join_needs *needs,
-                              hr_join_table **out, hr_error *err) {
-    hr_query *query = pipeline->query;
-    hr_graph *graph = &query->graph;
-    hr_join_table *table = hr_query_own(query, sizeof *table, hr_join_table_close);
-    if (!table) return hr_no_memory(err);
-    *table = (hr_join_table){*needs, keys.count, .payload_count = payload.count, .index.low = 1,
-                             .scope = hr_scope_open(query->run, err)};
-    table->exact = keys.count == 1 && !needs->nulls_equal && hr_type_width(keys.items[0]->type) <= (int)sizeof(u64);
-
+hr_values hr_join_row(hr_graph *graph, const hr_join_table *table, hr_values payload, hr_values keys) {
     hr_values values = payload;
     if (keys.count) HR_GRAPH_PUSH(graph, values, hr_join_code(graph, table, keys.items));
     for (size_t i = 0; i < keys.count && !table->exact; i++)
         HR_GRAPH_PUSH(graph, values, hr_join_comparable(graph, keys.items[i]));
-    table->column_count = values.count;
-    table->columns = HR_GRAPH_NEW(graph, hr_column, values.count);
-    HR_DESCRIBE(pipeline, "build a join table: %zu keys, %zu columns, about %.0f rows", keys.count, payload.count,
-                pipeline->rows);
+    return values;
+}
 
-    hr_source *source;
-    HR_CHECK(hr_materialize(pipeline, values, HR_COMPACT, &source, err));
-    table->facts = source->facts;
+hr_status hr_join_table_open(hr_pipeline *pipeline, hr_values payload, hr_values keys, const hr_join_needs *needs,
+                             hr_join_table **out, hr_error *err) {
+    hr_query *query = pipeline->query;
+    hr_join_table *table = hr_query_own(query, sizeof *table, hr_join_table_close);
+    if (!table) return hr_no_memory(err);
+    *table = (hr_join_table){*needs,         keys.count,     .payload_count = payload.count,
+                             .index.low = 1, .query = query, .scope = hr_scope_open(query->run, err)};
+    table->exact = keys.count == 1 && !needs->nulls_equal && hr_type_width(keys.items[0]->type) <= (int)sizeof(u64);
+    hr_values values = hr_join_row(&query->graph, table, payload, keys);
+    table->column_count = values.count;
+    table->columns = HR_GRAPH_NEW(&query->graph, hr_column, values.count);
+    HR_CHECK(hr_stash_open(&table->stash, pipeline, values, err));
+    table->facts = table->stash.facts;
     table->pipeline = pipeline->number;
     *out = table;
-    HR_CHECK(hr_chunk_list_drain(&table->chunks, query, source, err));
-    return fill(query, table, err);
+    return HR_OK;
 }

@@ -1,8 +1,8 @@
 /* The side of a join that is held in memory, with an index on its keys (kernels/operators/join_abi.h). */
 #pragma once
 
-#include "exec/chunk_list.h"
-#include "exec/pipeline.h"
+#include "exec/join/kinds.h"
+#include "exec/partition/stash.h"
 #include "kernels/operators/join_abi.h"
 
 typedef struct {
@@ -32,13 +32,28 @@ typedef struct hr_join_table {
     u64 *starts;          /* by representative, if it lists matches and is not unique */
     u32 *members;
 
-    hr_chunk_list chunks;
+    const hr_query *query;
+    hr_stash stash;
+    int64_t state_bytes;
     hr_scope scope; /* holds the index */
 } hr_join_table;
 
-/* Runs `pipeline` into a table that belongs to the query. In a dry query the caller guesses `unique` afterwards. */
-HR_MUST_CHECK hr_status hr_join_table_build(hr_pipeline *pipeline, hr_values payload, hr_values keys,
-                                            const hr_join_needs *needs, hr_join_table **out, hr_error *err);
+/* A table that belongs to the query, for the rows of `pipeline`. The caller pulls them into its stash. */
+HR_MUST_CHECK hr_status hr_join_table_open(hr_pipeline *pipeline, hr_values payload, hr_values keys,
+                                           const hr_join_needs *needs, hr_join_table **out, hr_error *err);
+
+/* Once the stash has every row. In a dry query the caller guesses `unique` afterwards. */
+HR_MUST_CHECK hr_status hr_join_table_index(hr_query *query, hr_join_table *table, hr_error *err);
+
+/* The columns that such a table holds for a row. */
+hr_values hr_join_row(hr_graph *graph, const hr_join_table *table, hr_values payload, hr_values keys);
+
+/* The most that a table of the rows so far would take, and whether they can be one table within `budget`. */
+int64_t hr_join_footprint(const hr_stash *stash, size_t key_count);
+bool hr_join_fits(const hr_stash *stash, size_t key_count, int64_t budget);
+
+/* What the options and the free memory let a join's table take. */
+int64_t hr_join_budget(const hr_query *query, size_t key_count);
 
 /* Frees its memory before the query ends. It may be repeated. */
 void hr_join_table_close(void *table);

@@ -15,11 +15,17 @@ typedef struct {
     u64 heap_used, heap_capacity;
     u64 seed;
     u32 capacity;
-    u32 direct; /* a record's slot is its code */
+    u16 direct; /* a record's slot is its code */
+    u16 frozen; /* it takes no new group, and has empty slots */
 } hr_group_table;
 
 /* A table's counters in a launch. */
 enum { HR_GROUPS_ADDED, HR_GROUPS_FULL, HR_GROUP_HEAP_TAKEN, HR_GROUP_COUNTERS };
+
+typedef struct {
+    u32 *deferred; /* a list of those to send again */
+    u8 *missed;    /* flags for those whose groups a frozen table lacks */
+} hr_unplaced_rows;
 
 /* One key's digit in a code. A null is the digit `span`. */
 typedef struct {

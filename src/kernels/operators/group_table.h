@@ -1,5 +1,5 @@
 /* Finding a row's group, and adding it if it is new. A search gives the slot, or HR_NO_ROW if the table or its heap is
- * full; the host then makes room and sends the row again. */
+ * full; the host then makes room and sends the row again. A frozen table also gives that for a new group. */
 #pragma once
 
 #include "kernels/operators/group_heap.h"
@@ -16,8 +16,8 @@ HR_FN u32 hr_group_next(const hr_group_table *table, u32 slot) {
 }
 
 /* Once one search has run long, the others give up early. */
-HR_FN bool hr_group_gives_up(u64 *counters, u32 probes) {
-    if (probes % HR_QUICK_PROBES) return false;
+HR_FN bool hr_group_gives_up(const hr_group_table *table, u64 *counters, u32 probes) {
+    if (probes % HR_QUICK_PROBES || table->frozen) return false;
     if (probes == HR_MAX_PROBES) hr_atomic_exchange_u64(counters + HR_GROUPS_FULL, 1);
     return hr_load_relaxed_u64(counters + HR_GROUPS_FULL) != 0;
 }
@@ -27,10 +27,11 @@ HR_FN u32 hr_group_find_code(const hr_group_table *table, u32 record_words, u64 
     for (u32 slot = hr_group_home(table, tag), probes = 1;; slot = hr_group_next(table, slot), probes++) {
         u64 *record = table->records + (u64)slot * record_words;
         u64 held = *record; /* such a tag changes only once, so a stale read is at worst empty */
+        if (held == HR_NO_TAG && table->frozen) return HR_NO_ROW;
         if (held == HR_NO_TAG) held = hr_atomic_cas_u64(record, HR_NO_TAG, tag);
         *added += held == HR_NO_TAG;
         if (held == HR_NO_TAG || held == tag) return slot;
-        if (hr_group_gives_up(counters, probes)) return HR_NO_ROW;
+        if (hr_group_gives_up(table, counters, probes)) return HR_NO_ROW;
     }
 }
 
@@ -91,6 +92,7 @@ HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, const
          */
         u64 held = *record;
         if (held == tag && hr_record_has_key(table, record, key)) return slot;
+        if (held == HR_NO_TAG && table->frozen) return HR_NO_ROW;
         if (held == HR_NO_TAG && hr_atomic_cas_u64(record, HR_NO_TAG, HR_BUSY_TAG) == HR_NO_TAG) {
             bool stored = hr_record_publish(table, record, key, tag, counters);
             *added += stored;
@@ -104,13 +106,20 @@ HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, const
             hr_pause();
             continue;
         }
-        if (hr_group_gives_up(counters, probes++)) return HR_NO_ROW;
+        if (hr_group_gives_up(table, counters, probes++)) return HR_NO_ROW;
         slot = hr_group_next(table, slot);
     }
 }
 
-HR_FN void hr_group_defer(u32 *deferred, u64 *count, u32 row) {
-    deferred[hr_atomic_add_u64(count, 1)] = row;
+HR_FN void hr_group_defer(hr_unplaced_rows rows, u64 *count, u32 row) {
+    rows.deferred[hr_atomic_add_u64(count, 1)] = row;
+}
+
+HR_FN void hr_group_miss(const hr_group_table *table, hr_unplaced_rows rows, u64 *count, u32 row) {
+    if (table->frozen)
+        rows.missed[row] = 1;
+    else
+        hr_group_defer(rows, count, row);
 }
 
 /* Moves the records to an empty, larger table. */

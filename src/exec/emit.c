@@ -1,0 +1,124 @@
+#include "exec/emit.h"
+
+#include "base/numbers.h"
+#include "exec/primitives/primitives.h"
+#include "kernels/operators/pipeline_abi.h"
+
+/* Compile time grows faster than a kernel's length, and a kernel pins all that it writes. */
+enum { COLUMNS_PER_KERNEL = 24, WINDOW_CHUNKS = 2 };
+
+typedef struct hr_emit_kernel {
+    hr_generated kernel;
+    size_t count, columns[COLUMNS_PER_KERNEL];
+    hr_output outputs[COLUMNS_PER_KERNEL];
+} emit_kernel;
+
+static hr_status write_columns(const hr_emitter *emitter, emit_kernel *part, hr_row_set rows, hr_chunk *chunk,
+                               hr_error *err) {
+    hr_scope scope = hr_scope_open(emitter->pipeline->query->run, err);
+    for (size_t i = 0; i < part->count; i++) {
+        const hr_value *value = emitter->values.items[part->columns[i]];
+        hr_column_writer writer = hr_scope_new_column(&scope, value->type, rows.count, value->facts.nullable,
+                                                      &chunk->columns[part->columns[i]]);
+        part->outputs[i] = (hr_output){writer.values, writer.valid};
+    }
+    u64 long_bytes[COLUMNS_PER_KERNEL] = {0};
+    hr_generated_launch(&scope, &part->kernel, rows, long_bytes);
+    for (size_t i = 0, text = 0; i < part->count && scope.status == HR_OK; i++) {
+        hr_column *column = &chunk->columns[part->columns[i]];
+        int64_t bytes = hr_type_is_text(column->type) ? (int64_t)long_bytes[text++] : 0;
+        if (bytes) hr_adopt_text(&scope, column, part->outputs[i].values, rows.count, bytes);
+    }
+    return hr_scope_close(&scope);
+}
+
+static hr_status write_window(const hr_emitter *emitter, hr_row_set rows, hr_chunk **out, hr_error *err) {
+    hr_status status = HR_OK;
+    hr_pipeline *pipeline = emitter->pipeline;
+    hr_chunk *chunk = hr_chunk_new(emitter->values.count, rows.count);
+    hr_chunk *window = emitter->selected ? NULL : hr_chunk_slice(pipeline->chunk, rows.first, rows.count);
+    if (!chunk || (!emitter->selected && !window)) HR_TRY(hr_no_memory(err));
+    for (size_t i = 0; window && i < emitter->values.count; i++)
+        if (emitter->passes_through[i])
+            chunk->columns[i] = hr_column_share(&window->columns[emitter->values.items[i]->column - pipeline->inputs]);
+    for (size_t i = 0; i < emitter->kernels.count; i++)
+        HR_TRY(write_columns(emitter, emitter->kernels.items[i], rows, chunk, err));
+    *out = chunk;
+    chunk = NULL;
+done:
+    hr_chunk_free(window);
+    hr_chunk_free(chunk);
+    return status;
+}
+
+static void write_store(hr_draft *draft, hr_value *value, const hr_output *output) {
+    hr_operand operand = hr_draft_value(draft, value);
+    const char *to = hr_draft_parameter(draft, HR_PARAMETER(draft->graph, hr_output, output));
+    if (value->facts.nullable) hr_line(&draft->body, "%s.valid[item] = %s;", to, operand.valid);
+    if (!hr_type_is_text(value->type)) {
+        const char *type = value->type.id == HR_BOOLEAN ? "u8" : hr_type_spelling(value->type);
+        hr_line(&draft->body, "((%s *)%s.values)[item] = %s ? %s : 0;", type, to, operand.valid, operand.value);
+        return;
+    }
+    size_t counter = hr_draft_counters(draft, 1);
+    hr_line(&draft->before, "u64 long_bytes%zu = 0;", counter);
+    hr_line(&draft->body, "((hr_view *)%s.values)[item] = hr_loose_view(%s ? %s : hr_str(0, 0), &long_bytes%zu);", to,
+            operand.valid, operand.value, counter);
+    hr_line(&draft->after, "hr_add_to_counter(args->head.counters + %zu, long_bytes%zu);", counter, counter);
+}
+
+static hr_status compile(hr_emitter *emitter, emit_kernel *part, hr_error *err) {
+    hr_draft draft = hr_draft_new(&emitter->pipeline->query->graph);
+    if (!emitter->selected && part == emitter->kernels.items[0]) hr_draft_steps(&draft, &emitter->pipeline->steps);
+    /* A store might alias a later load, so all loads come first and can be in flight together. */
+    for (size_t i = 0; i < part->count; i++) hr_draft_value(&draft, emitter->values.items[part->columns[i]]);
+    for (size_t i = 0; i < part->count; i++)
+        write_store(&draft, emitter->values.items[part->columns[i]], &part->outputs[i]);
+    return hr_pipeline_compile(emitter->pipeline, &draft, "pipeline_emit", &part->kernel, err);
+}
+
+static emit_kernel *add_kernel(hr_emitter *emitter) {
+    hr_graph *graph = &emitter->pipeline->query->graph;
+    emit_kernel *part = HR_GRAPH_NEW(graph, emit_kernel, 1);
+    if (part) HR_GRAPH_PUSH(graph, emitter->kernels, part);
+    return part;
+}
+
+static void share_out_columns(hr_emitter *emitter, hr_layout layout) {
+    hr_column_facts *facts = emitter->facts;
+    emit_kernel *part = !emitter->selected && emitter->pipeline->steps.count ? add_kernel(emitter) : NULL;
+    double row_bytes = 1;
+    for (size_t i = 0; i < emitter->values.count; i++) {
+        const hr_value *value = emitter->values.items[i];
+        bool compact = !value->facts.encoded && !hr_type_is_text(value->type);
+        facts[i] = value->facts;
+        emitter->passes_through[i] = !emitter->selected && value->column && (compact || layout == HR_AS_STORED);
+        if (emitter->passes_through[i]) continue;
+        facts[i].encoded = false;
+        row_bytes += facts[i].row_bytes;
+        if (!part || part->count == COLUMNS_PER_KERNEL) part = add_kernel(emitter);
+        if (part) part->columns[part->count++] = i;
+    }
+    emitter->window_rows =
+        hr_max(1, (int64_t)((double)(WINDOW_CHUNKS * emitter->pipeline->query->run->chunk_bytes) / row_bytes));
+}
+
+hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values values, hr_layout layout, bool selected,
+                          hr_error *err) {
+    hr_graph *graph = &pipeline->query->graph;
+    *emitter = (hr_emitter){pipeline, values, selected, HR_GRAPH_NEW(graph, hr_column_facts, values.count),
+                            HR_GRAPH_NEW(graph, bool, values.count)};
+    if (graph->failed) return hr_no_memory(err);
+    share_out_columns(emitter, layout);
+    for (size_t i = 0; i < emitter->kernels.count; i++) HR_CHECK(compile(emitter, emitter->kernels.items[i], err));
+    return hr_query_status(pipeline->query, err);
+}
+
+hr_status hr_emit(const hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err) {
+    hr_row_set window = *rows;
+    window.count = hr_divide_up(window.count, hr_divide_up(window.count, emitter->window_rows));
+    rows->count -= window.count;
+    rows->first += window.count;
+    if (rows->rows) rows->rows += window.count;
+    return write_window(emitter, window, out, err);
+}

@@ -1,0 +1,25 @@
+/* Computing a pipeline's values for some rows of its current chunk, and writing them out as a new chunk. */
+#pragma once
+
+#include "exec/pipeline.h"
+
+typedef enum {
+    HR_COMPACT,  /* plain columns, whose heaps hold only their own text */
+    HR_AS_STORED /* the source's columns may pass through as they are, for another pipeline to read */
+} hr_layout;
+
+typedef struct {
+    hr_pipeline *pipeline;
+    hr_values values;
+    bool selected; /* another kernel has run the pipeline's steps, and chosen the rows */
+    hr_column_facts *facts;
+    bool *passes_through;
+    HR_LIST(struct hr_emit_kernel *) kernels;
+    int64_t window_rows; /* a probe can make rows far wider than the source's */
+} hr_emitter;
+
+HR_MUST_CHECK hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values values, hr_layout layout,
+                                        bool selected, hr_error *err);
+
+/* Writes the first of `rows`, as many as suit one chunk, and takes them off the set. */
+HR_MUST_CHECK hr_status hr_emit(const hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err);

@@ -1,5 +1,6 @@
 /* Running a plan, and explaining one. */
 #include "base/numbers.h"
+#include "base/trace.h"
 #include "exec/lower.h"
 #include "exec/table.h"
 
@@ -21,6 +22,7 @@ static hr_status new_result(hr_context *context, const hr_plan *plan, hr_table *
 
 static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watcher *watcher, hr_error *err) {
     hr_status status = HR_OK;
+    int64_t start = hr_trace_begin();
     hr_control control = control_for(table->context, watcher);
     hr_query query;
     hr_source *result;
@@ -31,6 +33,7 @@ static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watch
     HR_TRY(hr_backend_wait(table->run.backend, err)); /* any thread may read the table next */
 done:
     hr_query_close(&query);
+    HR_TRACE_END(start, "query");
     return status;
 }
 

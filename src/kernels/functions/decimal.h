@@ -28,17 +28,32 @@ HR_FN bool hr_decimal_fits(i128 value, u32 precision) {
     return (u128)value + greatest <= 2 * greatest;
 }
 
+/* Whether a magnitude goes up by one. `half` compares twice the remainder with the divisor: negative, zero or positive.
+ */
+HR_FN bool hr_rounds_away(bool odd, bool inexact, i32 half, bool negative, hr_rounding rounding) {
+    if (rounding == HR_HALF_TO_EVEN) return half > 0 || (half == 0 && odd);
+    if (rounding == HR_HALF_AWAY) return half >= 0;
+    return inexact && rounding == (negative ? HR_DOWNWARDS : HR_UPWARDS);
+}
+
 /* a * b / divisor, given as magnitudes and the result's sign. */
-HR_FN i128 hr_decimal_ratio(u128 a, u128 b, u128 divisor, bool negative, hr_rounding rounding) {
+HR_SLOW_FN i128 hr_decimal_ratio(u128 a, u128 b, u128 divisor, bool negative, hr_rounding rounding) {
     hr_division exact = hr_multiply_divide(a, b, divisor);
-    bool away = false;
-    if (rounding == HR_HALF_TO_EVEN) away = 2 * exact.remainder + ((u32)exact.quotient & 1) > divisor;
-    if (rounding == HR_HALF_AWAY) away = 2 * exact.remainder >= divisor;
-    if (rounding == (negative ? HR_DOWNWARDS : HR_UPWARDS)) away = exact.remainder != 0;
+    i32 half = (i32)(2 * exact.remainder > divisor) - (i32)(2 * exact.remainder < divisor);
+    bool away = hr_rounds_away((u32)exact.quotient & 1, exact.remainder != 0, half, negative, rounding);
     return hr_decimal_signed(exact.quotient + away, negative);
 }
 
+/* Everyday amounts stay in one word, where dividing by a constant is a multiplication. `digits` is at most 18. */
+HR_FN i128 hr_decimal_drop_in_word(i64 value, u32 digits, hr_rounding rounding) {
+    u64 unit = (u64)hr_decimal_unit(digits), quotient = hr_magnitude(value) / unit;
+    u64 twice_rest = 2 * (hr_magnitude(value) - quotient * unit);
+    i32 half = (i32)(twice_rest > unit) - (i32)(twice_rest < unit);
+    return hr_with_sign(quotient + hr_rounds_away(quotient & 1, twice_rest != 0, half, value < 0, rounding), value < 0);
+}
+
 HR_FN i128 hr_decimal_drop(i128 value, u32 digits, hr_rounding rounding) {
+    if (digits <= 18 && value == (i64)value) return hr_decimal_drop_in_word((i64)value, digits, rounding);
     return hr_decimal_ratio(hr_decimal_magnitude(value), 1, hr_decimal_unit(digits), value < 0, rounding);
 }
 
@@ -76,7 +91,12 @@ HR_FN i32 hr_decimal_compare(i128 a, u32 a_pad, i128 b, u32 b_pad) {
 
 HR_FN i128 hr_decimal_multiply(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
     u32 dropped = scale - a_pad - b_pad;
-    if (dropped == 0 && a == (i64)a && b == (i64)b) return (i128)(i64)a * (i64)b;
+    if (a == (i64)a && b == (i64)b) {
+        i128 product = (i128)(i64)a * (i64)b;
+        if (dropped == 0) return product;
+        if (dropped <= 18 && product == (i64)product)
+            return hr_decimal_drop_in_word((i64)product, dropped, HR_HALF_TO_EVEN);
+    }
     return hr_decimal_ratio(hr_decimal_magnitude(a), hr_decimal_magnitude(b), hr_decimal_unit(dropped),
                             (a < 0) != (b < 0), HR_HALF_TO_EVEN);
 }

@@ -16,9 +16,10 @@ HR_FN bool hr_regex_matches(str text, str compiled) {
     const u16 *next = (const u16 *)(regex + 1);
     u32 width = regex->class_count, state = regex->starts[HR_BESIDE_EDGE];
     for (u32 at = 0; at < text.size && state >= HR_REGEX_FIRST_LIVE;) {
-        u32 count = 8 - (u32)((u64)(text.bytes + at) & 7); /* the rest of one aligned word */
+        /* The rest of one aligned word. Bytes past the text's end can only choose the slower loop. */
+        u32 skip = (u32)((u64)(text.bytes + at) & 7), count = 8 - skip;
         if (count > text.size - at) count = text.size - at;
-        u64 word = hr_load_bytes(text.bytes + at, count);
+        u64 word = *(const u64 *)(text.bytes + at - skip) >> (8 * skip);
         u32 end = at + count;
         if (word & HR_HIGH_BITS) {
             while (at < end) state = next[state * width + hr_regex_class(regex, hr_next_char(text, &at))];

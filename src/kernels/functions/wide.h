@@ -84,7 +84,7 @@ HR_SLOW_FN hr_division hr_multiply_divide_slowly(u128 a, u128 b, u128 divisor) {
     return overflow;
 }
 
-/* The same. Everyday amounts take one division of words, which for a constant divisor is a multiplication. */
+/* The same. Everyday amounts take one division of words. */
 HR_FN hr_division hr_multiply_divide(u128 a, u128 b, u128 divisor) {
     if ((a | b | divisor) >> 64 || hr_mul_high_u64((u64)a, (u64)b) || !divisor)
         return hr_multiply_divide_slowly(a, b, divisor);

@@ -68,11 +68,10 @@ static void forget_column(hr_cached_column *holder) {
 
 static void forget_file(hr_scan_cache *cache, known_file *file) {
     hr_footer *footer = file->footer;
-    for (size_t i = 0; i < footer->field_count; i++) {
-        hr_column_chunk *chunks = footer->fields[i].chunks;
-        for (size_t group = 0; chunks && group < footer->group_count; group++)
-            while (chunks[group].cached) forget_column(chunks[group].cached->holder);
-    }
+    for (size_t i = 0; i < footer->field_count; i++)
+        for (const hr_field *field = &footer->fields[i]; field && field->is_readable; field = field->as_stored)
+            for (size_t group = 0; group < footer->group_count; group++)
+                while (field->chunks[group].cached) forget_column(field->chunks[group].cached->holder);
     LIST_REMOVE(file, in_bucket);
     TAILQ_REMOVE(&cache->by_use, file, by_use);
     cache->footer_bytes -= footer->held_bytes;

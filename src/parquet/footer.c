@@ -87,6 +87,14 @@ static hr_arrow_field *read_arrow_fields(parser *state) {
     return fields;
 }
 
+static void set_field(parser *state, const hr_schema_element *element, const hr_arrow_field *arrow, hr_field *field) {
+    *field = hr_field_of(element, arrow ? &arrow->meaning : NULL);
+    if (arrow && !hr_bytes_equal(arrow->name, field->name)) field->is_readable = false;
+    hr_field stored = hr_field_as_stored(element, field);
+    if (stored.is_readable) field->as_stored = allocate(state, &state->footer->arena, 1, sizeof stored);
+    if (field->as_stored) *field->as_stored = stored;
+}
+
 /* The schema is a tree, listed depth first. */
 static bool read_schema(parser *state) {
     hr_footer *footer = state->footer;
@@ -105,8 +113,7 @@ static bool read_schema(parser *state) {
             if (left-- == 0) return false;
             hr_schema_element element = hr_read_schema_element(reader);
             if (reader->failed) return false;
-            if (seen == 0) *field = hr_field_of(&element, arrow ? &arrow[i].meaning : NULL);
-            if (arrow && !hr_bytes_equal(arrow[i].name, field->name)) field->is_readable = false;
+            if (seen == 0) set_field(state, &element, arrow ? &arrow[i] : NULL, field);
             if (element.physical >= 0) state->leaves[state->leaf_count++].field = field->is_readable ? field : NULL;
             pending += element.children - 1;
         }
@@ -164,6 +171,11 @@ static void read_chunk(parser *state, const leaf *column, size_t group) {
         hr_thrift_skip(reader);
         return;
     }
+    if (column->field->as_stored) {
+        hr_thrift start = *reader;
+        read_chunk(state, &(leaf){column->field->as_stored, column->trust}, group);
+        *reader = start;
+    }
     hr_column_chunk *chunk = &column->field->chunks[group];
     *chunk =
         (hr_column_chunk){.null_count = -1, .text_bytes = -1, .may_hold_nan = hr_type_is_float(column->field->type)};
@@ -202,8 +214,8 @@ static bool read_groups(parser *state) {
     if (state->groups.failed || count * state->leaf_count > bytes_left(&state->groups) / MIN_CHUNK_BYTES) return false;
     footer->group_rows = allocate(state, &footer->arena, count, sizeof *footer->group_rows);
     for (size_t i = 0; i < footer->field_count; i++)
-        if (footer->fields[i].is_readable)
-            footer->fields[i].chunks = allocate(state, &footer->arena, count, sizeof(hr_column_chunk));
+        for (hr_field *field = &footer->fields[i]; field && field->is_readable; field = field->as_stored)
+            field->chunks = allocate(state, &footer->arena, count, sizeof(hr_column_chunk));
     if (state->out_of_memory) return false;
     for (size_t group = 0; group < count; group++)
         if (!read_group(state, group)) return false;

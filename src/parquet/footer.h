@@ -50,7 +50,7 @@ typedef struct {
 } hr_column_chunk;
 
 /* A column at the top of the schema. */
-typedef struct {
+typedef struct hr_field {
     hr_bytes name;
     bool is_readable; /* flat, and of a type that Headrace has; otherwise the rest is unset */
     bool is_optional;
@@ -59,6 +59,9 @@ typedef struct {
     hr_bytes time_zone;
     hr_conversion conversion;
     hr_column_chunk *chunks; /* by row group */
+
+    /* Where the writer had to change a column's type, Polars 1 restores it and Polars 2 reads it as this. */
+    struct hr_field *as_stored;
 } hr_field;
 
 /* Immutable once read, and shared by counting references. */

@@ -212,3 +212,11 @@ hr_field hr_field_of(const hr_schema_element *element, const hr_meaning *arrow) 
     if (field.is_readable) field.conversion.width = (u32)hr_type_width(field.type);
     return field;
 }
+
+hr_field hr_field_as_stored(const hr_schema_element *element, const hr_field *field) {
+    bool may_differ = field->type.id == HR_UINT32 || element->meaning.kind == HR_MEANS_TIMESTAMP;
+    hr_field stored = field->is_readable && may_differ ? hr_field_of(element, NULL) : (hr_field){0};
+    stored.is_readable &= !hr_type_equal(stored.type, field->type);
+    stored.time_zone = field->time_zone;
+    return stored;
+}

@@ -36,3 +36,6 @@ hr_schema_element hr_read_schema_element(hr_thrift *reader);
 
 /* `arrow` is what the file's Arrow schema, which Polars prefers, says of the column; NULL if there is none. */
 hr_field hr_field_of(const hr_schema_element *element, const hr_meaning *arrow);
+
+/* The other reading of `field`, as in its `as_stored`. Not readable if it has none. */
+hr_field hr_field_as_stored(const hr_schema_element *element, const hr_field *field);

@@ -60,27 +60,39 @@ static hr_status read_footers(hr_survey *survey, int64_t *rows, hr_error *err) {
     return HR_OK;
 }
 
+/* True if every release of Polars gives the two one type. */
+static bool fields_agree(const hr_field *a, const hr_field *b) {
+    if (!a || !b) return a == b;
+    return hr_type_equal(a->type, b->type) && hr_bytes_equal(a->time_zone, b->time_zone) &&
+           fields_agree(a->as_stored, b->as_stored);
+}
+
+static hr_status match_column(const hr_scan_file *file, const hr_scan_file *first, const hr_scan_column *column,
+                              const hr_field **out, hr_error *err) {
+    const char *path = file->shared.path;
+    const hr_field *field = hr_footer_find(file->footer, hr_bytes_of(column->name));
+    if (!field) return hr_fail(err, HR_UNSUPPORTED, "%s lacks the column '%s', or has two", path, column->name);
+    *out = field->as_stored && hr_type_equal(field->as_stored->type, column->type) ? field->as_stored : field;
+    if (!field->is_readable || !hr_type_equal((*out)->type, column->type))
+        return hr_fail(err, HR_UNSUPPORTED, "%s does not hold the column '%s' as %s", path, column->name,
+                       hr_type_name(column->type).text);
+    if (!fields_agree(field, hr_footer_find(first->footer, field->name)))
+        return hr_fail(err, HR_UNSUPPORTED, "%s and %s give the column '%s' different types", path, first->shared.path,
+                       column->name);
+    return HR_OK;
+}
+
 /* Where files differ, Polars casts, fills in nulls or fails, according to options that the plan does not carry. */
 static hr_status match_columns(hr_survey *survey, hr_scan_file *file, hr_error *err) {
     const hr_parquet_scan *scan = survey->scan;
     const hr_scan_file *first = survey->files;
-    const char *path = file->shared.path;
     if (scan->same_columns && !hr_footers_have_same_names(file->footer, first->footer))
-        return hr_fail(err, HR_UNSUPPORTED, "%s and %s have different columns", path, first->shared.path);
+        return hr_fail(err, HR_UNSUPPORTED, "%s and %s have different columns", file->shared.path, first->shared.path);
     file->fields = HR_NEW(&survey->arena, const hr_field *, scan->column_count);
     if (!file->fields) return hr_no_memory(err);
-    for (size_t i = 0; i < scan->column_count; i++) {
-        const hr_scan_column *column = &scan->columns[i];
-        if (column->kind != HR_FROM_FILE) continue;
-        const hr_field *field = file->fields[i] = hr_footer_find(file->footer, hr_bytes_of(column->name));
-        if (!field) return hr_fail(err, HR_UNSUPPORTED, "%s lacks the column '%s', or has two", path, column->name);
-        if (!field->is_readable || !hr_type_equal(field->type, column->type))
-            return hr_fail(err, HR_UNSUPPORTED, "%s does not hold the column '%s' as %s", path, column->name,
-                           hr_type_name(column->type).text);
-        if (!hr_bytes_equal(field->time_zone, first->fields[i]->time_zone))
-            return hr_fail(err, HR_UNSUPPORTED, "%s and %s give the column '%s' different time zones", path,
-                           first->shared.path, column->name);
-    }
+    for (size_t i = 0; i < scan->column_count; i++)
+        if (scan->columns[i].kind == HR_FROM_FILE)
+            HR_CHECK(match_column(file, first, &scan->columns[i], &file->fields[i], err));
     return HR_OK;
 }
 

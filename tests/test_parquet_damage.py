@@ -1,0 +1,132 @@
+"""A damaged file gives an error that names it, or else some rows. DAMAGE_ROUNDS lengthens the sweeps."""
+
+import os
+import random
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from parquet_samples import every_type, with_nulls
+
+import headrace as hr
+
+ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "60"))
+COLUMNS = ["int32", "rising", "flag", "f64", "word", "label", "moment", "wide"]
+RARE_ENCODINGS = {
+    "int32": "DELTA_BINARY_PACKED",
+    "rising": "DELTA_BINARY_PACKED",
+    "flag": "RLE",
+    "f64": "BYTE_STREAM_SPLIT",
+    "word": "DELTA_LENGTH_BYTE_ARRAY",
+    "label": "DELTA_BYTE_ARRAY",
+    "wide": "DELTA_BYTE_ARRAY",
+}
+LAYOUTS = {
+    "plain": {"compression": "none", "use_dictionary": False, "use_deprecated_int96_timestamps": True},
+    "dictionary": {"compression": "none", "data_page_version": "2.0"},
+    "delta": {"compression": "none", "use_dictionary": False, "column_encoding": RARE_ENCODINGS},
+    "snappy": {"compression": "snappy"},
+    "zstd": {"compression": "zstd", "data_page_version": "2.0"},
+    "lz4": {"compression": "lz4"},
+    "gzip": {"compression": "gzip"},
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    return with_nulls(every_type(200).select(COLUMNS), 0.1).to_arrow()
+
+
+@pytest.fixture(scope="module")
+def uncached(make_engine):
+    return make_engine(cache=False)
+
+
+class Victim:
+    """A file that is scanned after a sound one, so that Polars itself has no need to read it."""
+
+    def __init__(self, folder, table, **options):
+        self.path = folder / "victim.parquet"
+        pq.write_table(table, folder / "first.parquet", **options)
+        self.sound = (folder / "first.parquet").read_bytes()
+        self.footer = len(self.sound) - 8 - int.from_bytes(self.sound[-8:-4], "little")
+        self.path.write_bytes(self.sound)
+        self.query = pl.scan_parquet([folder / "first.parquet", self.path])
+        self.query.collect_schema()
+
+    def error(self, content, engine, query=None):
+        """The error that reading `content` gives, or None."""
+        self.path.write_bytes(content)
+        try:
+            (self.query if query is None else query).collect(engine=engine)
+        except (hr.CorruptFileError, hr.UnsupportedError) as error:
+            assert "victim.parquet" in str(error)  # noqa: PT017
+            return error
+        return None
+
+    def damaged(self, rng, start, end):
+        content = bytearray(self.sound)
+        for _ in range(rng.choice([1, 1, 2, 8])):
+            at = rng.randrange(start, end)
+            content[at] = rng.choice([0, 0x7F, 0xFF, content[at] ^ 1 << rng.randrange(8), rng.randrange(256)])
+        return content
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_damaged_pages(uncached, tmp_path, table, layout):
+    victim = Victim(tmp_path, table, data_page_size=100, write_batch_size=40, **LAYOUTS[layout])
+    rng = random.Random(layout)
+    queries = [victim.query, victim.query.slice(250, 100)]
+    errors = [victim.error(victim.damaged(rng, 4, victim.footer), uncached, queries[i % 2]) for i in range(ROUNDS)]
+    assert any(errors)
+    assert victim.error(victim.sound, uncached) is None
+
+
+def test_damaged_footers(uncached, tmp_path, table):
+    victim = Victim(tmp_path, table, row_group_size=120)
+    rng = random.Random(0)
+    queries = [victim.query, victim.query.filter(pl.col("label") > "customer#5", pl.col("wide") > 0)]
+    end = len(victim.sound)
+    errors = [
+        victim.error(victim.damaged(rng, victim.footer, end), uncached, queries[i % 2]) for i in range(4 * ROUNDS)
+    ]
+    assert any(errors)
+
+
+def test_truncated_files(uncached, tmp_path, table):
+    victim = Victim(tmp_path, table)
+    for size in (0, 4, 11, 12, victim.footer, len(victim.sound) - 1):
+        assert isinstance(victim.error(victim.sound[:size], uncached), hr.CorruptFileError)
+    without_pages = victim.sound[:100] + victim.sound[victim.footer :]
+    assert isinstance(victim.error(without_pages, uncached), hr.CorruptFileError)
+
+
+def test_a_footer_that_nests_without_end(uncached, tmp_path, table):
+    footer = b"\xfc" * 100_000
+    content = b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+    assert "malformed" in str(Victim(tmp_path, table).error(content, uncached))
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd"])
+def test_checksums_catch_a_changed_value(uncached, tmp_path, codec):
+    secret = random.Random(0).randbytes(5000)
+    options = {"compression": codec, "write_page_checksum": True, "write_statistics": False}
+    victim = Victim(tmp_path, pa.table({"a": [secret]}), **options)
+    assert "checksum" in str(victim.error(victim.sound.replace(secret[2000:2008], b"12345678"), uncached))
+
+
+def test_text_that_is_not_utf8(uncached, tmp_path):
+    victim = Victim(tmp_path, pa.table({"a": ["sound text"]}), compression="none", write_statistics=False)
+    assert "UTF-8" in str(victim.error(victim.sound.replace(b"sound", b"so\xffnd"), uncached))
+
+
+def test_a_null_that_the_footer_denies(uncached, make_engine, tmp_path):
+    victim = Victim(tmp_path, pa.table({"a": [None] * 21 + [1]}), compression="none")
+    null_count = b"\x16\x2a"  # the next field, an i64, is 21
+    content = victim.sound[: victim.footer] + victim.sound[victim.footer :].replace(null_count, b"\x16\x00")
+    assert "says that it has none" in str(victim.error(content, uncached))
+    engine = make_engine()
+    assert pl.scan_parquet(victim.path, use_statistics=False).collect(engine=engine)["a"].null_count() == 21
+    with pytest.raises(hr.CorruptFileError):
+        pl.scan_parquet(victim.path).collect(engine=engine)

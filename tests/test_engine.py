@@ -41,10 +41,9 @@ def _no_options_in_environment(monkeypatch):
         ({"target_partition_size": -1}, "target_partition_size"),
         ({"cache": "sometimes"}, "True and False"),
         ({"memory": "heap"}, "'pool'"),
-        ({"memory": "managed"}, "not available"),
-        ({"join_strategy": "shuffle"}, "not available"),
+        ({"join_strategy": "nested"}, "'broadcast' or 'shuffle'"),
         ({"scheduler": "synchronous"}, "not available"),
-        ({"broadcast_limit": 1}, "not available"),
+        ({"broadcast_limit": "50%"}, "broadcast_limit"),
     ],
 )
 def test_bad_options(options, listed):

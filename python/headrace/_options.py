@@ -11,14 +11,12 @@ from headrace._native import Option, array, check, library
 
 CoreOptions = tuple[tuple[str, str], ...]
 
-_SIZES = ("device_limit", "host_limit", "target_partition_size")
-_CORE_NAMES = ("device", "spill_dir", "cache", "decompress", *_SIZES)
+_SIZES = ("device_limit", "host_limit", "target_partition_size", "broadcast_limit")
+_CORE_NAMES = ("device", "spill_dir", "memory", "cache", "decompress", "join_strategy", *_SIZES)
+_MEMORY_KINDS = ("pool", "managed")
+_CLUSTER_NAMES = ("scheduler",)
 
-# The values that work, and the values that are reserved for features that this release lacks.
-_CHOICES = {"memory": (("pool",), ("managed",)), "join_strategy": (("auto", "broadcast"), ("shuffle",))}
-_CLUSTER_NAMES = ("broadcast_limit", "scheduler")
-
-NAMES = sorted(("raise_on_fail", *_CORE_NAMES, *_CHOICES, *_CLUSTER_NAMES))
+NAMES = sorted(("raise_on_fail", *_CORE_NAMES, *_CLUSTER_NAMES))
 _FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -42,12 +40,8 @@ def _text(name: str, value: object) -> str:
 
 
 def _check_features(values: Mapping[str, Any]) -> None:
-    for name, (working, reserved) in _CHOICES.items():
-        value = values.get(name, working[0])
-        if value not in working:
-            problem = "is not available in this release" if value in reserved else "is not valid"
-            later = "" if value in reserved else f" ({', '.join(map(repr, reserved))} is not available in this release)"
-            raise OptionError(f"{name}={value!r} {problem}; the values are {', '.join(map(repr, working))}{later}")
+    if values.get("memory", "pool") not in _MEMORY_KINDS:
+        raise OptionError(f"memory={values['memory']!r} is not valid; the values are 'pool' and 'managed'")
     for name in _CLUSTER_NAMES:
         if name in values:
             raise OptionError(f"{name} is not available in this release, which runs on one device; leave it as None")
@@ -70,7 +64,11 @@ class Options:
             raise OptionError(f"unknown option {unknown[0]!r}; the options are {', '.join(NAMES)}")
         values: dict[str, Any] = {name: text for name in NAMES if (text := os.environ.get(f"HEADRACE_{name.upper()}"))}
         values |= {name: value for name, value in arguments.items() if value is not None}
+        if os.environ.get("POLARS_GPU_ENABLE_CUDA_MANAGED_MEMORY") == "1":  # as cudf-polars is told
+            values.setdefault("memory", "managed")
         _check_features(values)
+        if values.get("memory") == "pool":  # the default, so such engines share its context
+            del values["memory"]
         core = {name: _text(name, values[name]) for name in _CORE_NAMES if name in values}
         device = core.pop("device", "auto")
         if device not in ("auto", "cpu", "cuda") and not device.startswith("cuda:"):

@@ -87,7 +87,10 @@ class Engine(pl.Engine):
     cache: True, to keep input columns on the device between queries.
     decompress: "auto", or "host" for files that are not trusted.
     target_partition_size: bytes per chunk.
-    memory: "pool". join_strategy: "auto" or "broadcast". broadcast_limit, scheduler: None.
+    memory: "pool", or "managed" for CUDA's unified memory.
+    join_strategy: "auto", "broadcast" (one table wherever it fits) or "shuffle" (always partition both sides).
+    broadcast_limit: under "auto", the largest table that a join builds without partitioning.
+    scheduler: None.
     """
 
     def __init__(

@@ -31,7 +31,7 @@ $(VENV)/ready: pyproject.toml scripts/requirements.py
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python scripts/requirements.py dev $(if $(shell command -v nvidia-smi),cuda) > $(VENV)/requirements.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check cmake ninja -r $(VENV)/requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile cmake ninja -r $(VENV)/requirements.txt
 	touch $@
 
 build: $(VENV)/ready

@@ -1,5 +1,6 @@
 """A damaged file gives an error that names it, or else some rows. DAMAGE_ROUNDS lengthens the sweeps."""
 
+import functools
 import os
 import random
 
@@ -36,6 +37,12 @@ LAYOUTS = {
 @pytest.fixture(scope="module")
 def table():
     return with_nulls(every_type(200).select(COLUMNS), 0.1).to_arrow()
+
+
+@pytest.fixture(scope="module")
+def make_engine(make_engine, device):
+    """nvCOMP trusts its input, and damaged pages can hang it, so on a GPU these engines decompress on the host."""
+    return functools.partial(make_engine, decompress="auto" if device == "cpu" else "host")
 
 
 @pytest.fixture(scope="module")

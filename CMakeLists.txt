@@ -71,6 +71,16 @@ if(HEADRACE_TESTS)
     endif()
   endforeach()
 
+  # A copy of the library whose steps can be made to fail.
+  add_library(headrace_faulty SHARED $<TARGET_OBJECTS:headrace_objects> tests/c/faults/injector.c)
+  target_include_directories(headrace_faulty PRIVATE include src)
+  target_link_libraries(headrace_faulty PRIVATE ${system_libraries})
+  foreach(name malloc calloc realloc aligned_alloc posix_memalign strdup strndup free mmap pthread_create
+               open mkostemp read pread write pwrite hr_arena_alloc hr_arena_copy hr_arena_string hr_arena_make_room
+               hr_program_compile hr_kernels_open)
+    target_link_options(headrace_faulty PRIVATE -Wl,--wrap=${name})
+  endforeach()
+
   # Libraries that tests load in place of NVIDIA's.
   file(GLOB stand_ins CONFIGURE_DEPENDS tests/c/stand_in/*.c)
   foreach(file ${stand_ins})

@@ -2,6 +2,7 @@
 
 import ctypes
 
+from headrace._errors import OutOfMemoryError
 from headrace._native import ArrowArrayStream
 
 _NAME = b"arrow_array_stream"  # a capsule borrows its name, so this must outlive every capsule
@@ -32,6 +33,8 @@ class Stream:
     def __enter__(self) -> "Stream":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._stream.release:
             _Release(self._stream.release)(self.address)
+        if isinstance(error, ValueError) and str(error).endswith("out of host memory"):  # as a consumer reports it
+            raise OutOfMemoryError("out of host memory") from error

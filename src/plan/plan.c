@@ -27,15 +27,24 @@ hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *cons
     return plan;
 }
 
+typedef struct {
+    hr_builder *builder;
+    const hr_plan *input;
+} column_check;
+
 static bool has_column(const hr_expr *column, void *data) {
-    const hr_plan *input = *(const hr_plan **)data;
-    return column->column < input->column_count && hr_type_equal(input->types[column->column], column->type);
+    const column_check *check = data;
+    const hr_plan *input = check->input;
+    if (column->column < input->column_count && hr_type_equal(input->types[column->column], column->type)) return true;
+    hr_builder_fail(check->builder, HR_INVALID, "an expression reads a column that its node's input does not have");
+    return false;
 }
 
 bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *expr) {
     if (!hr_builder_accepts(builder, input) || !hr_builder_accepts(builder, expr)) return false;
-    if (hr_expr_each_column(&builder->walk, &builder->arena, expr, has_column, (void *)&input)) return true;
-    hr_builder_fail(builder, HR_INVALID, "an expression reads a column that its node's input does not have");
+    column_check check = {builder, input};
+    if (hr_expr_each_column(&builder->walk, &builder->arena, expr, has_column, &check)) return true;
+    hr_builder_fail(builder, HR_NO_MEMORY, "out of host memory"); /* unless the check has failed first */
     return false;
 }
 

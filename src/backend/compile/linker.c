@@ -1,6 +1,7 @@
 #include "backend/compile/linker.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 
 static bool is_prelude(const char *file) {
     return strcmp(file, "types.h") == 0 || strncmp(file, "prelude/", strlen("prelude/")) == 0;
@@ -26,18 +27,20 @@ hr_status hr_library_index(const hr_kernel_file *files, hr_library *out, hr_erro
     return HR_OK;
 }
 
-static hr_library embedded;
-static hr_status embedded_status;
-
-static void index_embedded(void) {
-    embedded_status = hr_library_index(hr_kernel_files, &embedded, NULL);
-}
-
+/* Not pthread_once, since a lack of memory may pass. Of threads that race, the first to finish wins. */
 hr_status hr_embedded_library(const hr_library **out, hr_error *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, index_embedded);
-    *out = &embedded;
-    return embedded_status == HR_OK ? HR_OK : hr_no_memory(err);
+    static const hr_library *_Atomic embedded;
+    if ((*out = embedded)) return HR_OK;
+    hr_library *own = malloc(sizeof *own);
+    if (!own) return hr_no_memory(err);
+    hr_status status = hr_library_index(hr_kernel_files, own, err);
+    if (status == HR_OK && atomic_compare_exchange_strong(&embedded, out, own)) {
+        *out = own;
+        return HR_OK;
+    }
+    hr_arena_free(&own->arena);
+    free(own);
+    return status;
 }
 
 static void write_prelude_file(const hr_library *library, const char *name, hr_writer *out) {

@@ -1,0 +1,29 @@
+"""Failures end cleanly and nothing leaks. These run in a process of their own, on a copy of the library."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+LIBRARY = TESTS.parent / "build" / "libheadrace_faulty.so"
+
+pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="`make build` makes this library along with the C tests")
+
+
+def run(*arguments):
+    command = [sys.executable, TESTS / "fault_sweep.py", LIBRARY, *arguments]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert process.returncode == 0, process.stdout + process.stderr
+    return json.loads(process.stdout)
+
+
+def test_a_failure_at_any_call_site_ends_cleanly():
+    counts = run("faults", "2")
+    assert counts.keys() >= {"host", "device", "copy", "compile", "launch", "open", "read", "spill", "thread"}
+
+
+def test_ten_thousand_queries_leak_nothing():
+    assert all(run("leaks", "10000")["after"].values())

@@ -1,0 +1,85 @@
+"""Small queries that between them reach every operator, for the checks of faults, threads and leaks."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+import pyarrow.parquet as pq
+
+from parquet_samples import every_type, with_nulls
+
+c = pl.col
+TIGHT = {"device_limit": "1MiB", "host_limit": "64KiB"}
+
+
+@dataclass
+class Case:
+    query: pl.LazyFrame
+    options: dict = field(default_factory=dict)
+    ordered: bool = True
+
+    def __post_init__(self):
+        self.want = self._comparable(self.query.collect(engine="in-memory"))
+
+    def _comparable(self, frame):
+        return frame if self.ordered else frame.sort(pl.all())
+
+    def assert_right(self, got):
+        assert got.schema == self.want.schema
+        assert self._comparable(got).equals(self.want), f"{got} is not {self.want}"
+
+    def check(self, engine):
+        self.assert_right(self.query.collect(engine=engine))
+
+
+def _scans(folder, frame):
+    table = frame.to_arrow()
+    deltas = {"int32": "DELTA_BINARY_PACKED", "label": "DELTA_BYTE_ARRAY", "word": "DELTA_LENGTH_BYTE_ARRAY"}
+    for part in ("1", "2"):
+        (folder / f"part={part}").mkdir()
+        path = folder / f"part={part}" / "rows.parquet"
+        pq.write_table(table, path, row_group_size=250, write_page_checksum=True)
+    pq.write_table(table, folder / "rare.pq", compression="zstd", use_dictionary=False, column_encoding=deltas)
+    hive = pl.scan_parquet(folder / "*" / "*.parquet", hive_partitioning=True, row_index_name="row")
+    return {
+        "scan": Case(hive.filter(c("rising") > 90).select("row", "part", "word", "int8", "wide")),
+        "sliced scan": Case(pl.scan_parquet(folder / "rare.pq").select(*deltas).slice(7, 400), {"cache": False}),
+    }
+
+
+def _operators(rows):
+    words = rows.group_by("word").agg(c("label").max().alias("last"))
+    text = {
+        "digits": c("label").str.extract(r"#(\d+)"),
+        "upper": c("word").str.to_uppercase() + c("label"),
+        "day": c("date").dt.to_string("%Y-%m-%d"),
+        "listed": c("int8").is_in(range(40)),
+        "cents": pl.when(c("flag")).then(c("small") * 2),
+    }
+    totals = [c("int32").sum(), c("label").min(), c("int8").n_unique(), c("date").first(), pl.len()]
+    return {
+        "functions": Case(rows.filter(c("int8") > -90).select(**text)),
+        "group_by": Case(rows.group_by("word", "flag", maintain_order=True).agg(totals)),
+        "dense group_by": Case(rows.group_by("flag").agg(c("small").sum()), ordered=False),
+        "join": Case(rows.join(words, on="word").select("last", "int32"), ordered=False),
+        "full join": Case(rows.select("int8", "word").join(rows.select("int8"), on="int8", how="full"), ordered=False),
+        "sort": Case(rows.select("label", "int8").sort("label", "int8")),
+        "top_k": Case(rows.select("int32", "word").sort("int32", "word", nulls_last=True).head(5)),
+        "concat": Case(pl.concat([rows.select("word").tail(9), rows.select("word").unique(maintain_order=True)])),
+    }
+
+
+def _past_the_limits():
+    number = pl.int_range(40_000) * 7919 % 40_009
+    rows = pl.select(key=number * 1_000_003, value=number, other=-number).lazy()
+    return {
+        "spilled sort": Case(rows.sort("key"), TIGHT),
+        "spilled group_by": Case(rows.group_by("key").agg(c("value").sum()).sum(), TIGHT),
+        "spilled join": Case(rows.join(rows.select("key", twice=2 * c("value")), on="key").sum(), TIGHT),
+    }
+
+
+def cases(folder):
+    """By name. Their files are written in `folder`."""
+    columns = ["int8", "int32", "rising", "flag", "word", "label", "date", "small", "wide"]
+    frame = with_nulls(every_type(600).select(columns), 0.1)
+    return _scans(folder, frame) | _operators(frame.lazy()) | _past_the_limits()

@@ -3,24 +3,30 @@ PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 SCALE ?= 0.1
+SEEDS ?= 100:3000
+FUZZ_SECONDS ?= 60
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/python
 
-CONFIGURE = $(BIN)/cmake -S . -G Ninja \
+CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING \
 	-DNVIDIA_WHEELS="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia"
 C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
-.PHONY: help build demo test test-c test-python sanitize lint format wheel clean
+.PHONY: help build demo test test-c test-python sanitize threads faults random fuzz lint lint-python lint-c format wheel clean
 
 help:
 	@echo 'make demo      run the PDS-H benchmark at a small scale (SCALE=$(SCALE))'
 	@echo 'make test      run the C and Python tests'
 	@echo 'make build     build the library into python/headrace'
 	@echo 'make sanitize  run the C tests under ASan and UBSan'
+	@echo 'make threads   run queries from eight threads under ThreadSanitizer'
+	@echo 'make faults    fail every allocation, copy, compile, read and write in turn'
+	@echo 'make random    run many random queries against Polars (SEEDS=$(SEEDS))'
+	@echo 'make fuzz      fuzz each parser with libFuzzer (FUZZ_SECONDS=$(FUZZ_SECONDS)); needs clang'
 	@echo 'make lint      check formatting, and run clang-tidy, ruff and mypy'
 	@echo 'make format    format the C and Python code'
 	@echo 'make wheel     build a wheel into dist'
@@ -36,7 +42,7 @@ $(VENV)/ready: pyproject.toml scripts/requirements.py
 
 build: $(VENV)/ready
 	$(CONFIGURE) -B build -DHEADRACE_TESTS=$(HAVE_CMOCKA) $(CMAKE_OPTIONS)
-	$(BIN)/cmake --build build -j $(JOBS)
+	$(BIN)/cmake --build build -j $(JOBS) -- --quiet
 	$(BIN)/cmake --install build --prefix python
 
 demo: build
@@ -57,13 +63,31 @@ test-python: build
 sanitize: $(VENV)/ready
 	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
 	$(CONFIGURE) -B build-sanitize -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
-	$(BIN)/cmake --build build-sanitize -j $(JOBS)
+	$(BIN)/cmake --build build-sanitize -j $(JOBS) -- --quiet
 	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
 
-lint: build
+threads: $(VENV)/ready
+	$(CONFIGURE) -B build-threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS='-O1 -fsanitize=thread'
+	$(BIN)/cmake --build build-threads -j $(JOBS) -- --quiet
+	cp -r python build-threads && $(BIN)/cmake --install build-threads --prefix build-threads/python
+	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+		$(BIN)/python -m pytest -q --capture=sys -o pythonpath=build-threads/python tests/test_threads.py
+
+faults: build
+	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
+	$(BIN)/python tests/fault_sweep.py build/libheadrace_faulty.so faults 0
+
+random: build
+	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/test_random_plans.py
+
+lint: lint-python lint-c
+
+lint-python: $(VENV)/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+
+lint-c: build
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy; echo $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p build --quiet
 
@@ -75,4 +99,4 @@ wheel: $(VENV)/ready
 	$(BIN)/python -m build
 
 clean:
-	rm -rf build build-sanitize dist python/headrace/libheadrace.so python/headrace/include
+	rm -rf build build-sanitize build-threads build-fuzz dist python/headrace/libheadrace.so python/headrace/include

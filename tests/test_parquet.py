@@ -12,10 +12,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_samples import every_type, with_nulls
 from polars import col
 
 import headrace as hr
+from parquet_samples import every_type, with_nulls
 
 ROWS = 3000
 SMALL_PAGES = {"data_page_size": 700, "write_batch_size": 97, "row_group_size": 1100}

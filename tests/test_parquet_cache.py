@@ -18,8 +18,9 @@ def write(path, frame, **options):
 
 
 @pytest.fixture
-def fresh(make_engine):
-    return make_engine()
+def fresh(make_engine, tmp_path):
+    """Its options are its own, since engines with equal ones share their cached columns."""
+    return make_engine(spill_dir=tmp_path)
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_samples import every_type, with_nulls
 
 import headrace as hr
+from parquet_samples import every_type, with_nulls
 
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "60"))
 COLUMNS = ["int32", "rising", "flag", "f64", "word", "label", "moment", "wide"]

@@ -54,7 +54,7 @@ hr_status hr_context_open(const hr_option *options, size_t count, hr_context **o
     context = NULL;
 done:
     hr_context_close(context);
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
 }
 
 hr_context *hr_context_retain(hr_context *context) {

@@ -287,7 +287,7 @@ hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_f
     footer = NULL;
 done:
     hr_footer_release(footer);
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
 }
 
 void hr_footer_release(hr_footer *footer) {

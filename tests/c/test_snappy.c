@@ -1,4 +1,5 @@
-/* The Snappy kernel in the GPU's shape, against the host's decoder: on streams of every kind of tag, whole and damaged. */
+/* The Snappy kernel in the GPU's shape, against the host's decoder: on streams of every kind of tag, whole and damaged.
+ */
 #include "harness.h"
 #include "parquet/host_codecs.h"
 
@@ -65,12 +66,14 @@ static void make_stream(stream *packed, style mix, u32 output_size) {
 /* True if the stream is well formed. */
 static bool decoders_agree(harness *test, const stream *packed) {
     static u8 expected[CAPACITY], got[CAPACITY];
-    bool is_sound = hr_host_decompress(HR_CODEC_SNAPPY, (hr_bytes){packed->bytes, packed->size}, expected, packed->output_size);
+    bool is_sound =
+        hr_host_decompress(HR_CODEC_SNAPPY, (hr_bytes){packed->bytes, packed->size}, expected, packed->output_size);
     hr_scope scope = harness_scope(test);
     u64 failure = 0;
     u8 *input = hr_scope_scratch(&scope, packed->size + 1);
     hr_scope_upload(&scope, input + 1, packed->bytes, packed->size);
-    hr_page_transfer page = {input + 1, hr_scope_scratch(&scope, packed->output_size), packed->size, packed->output_size};
+    hr_page_transfer page = {input + 1, hr_scope_scratch(&scope, packed->output_size), packed->size,
+                             packed->output_size};
     hr_transfer_args args = {hr_scope_put(&scope, &page, sizeof page), 1, hr_scope_zeros(&scope, sizeof failure)};
     HR_LAUNCH_BLOCKS(&scope, hr_decompress_snappy_pages, 1, args);
     hr_scope_download(&scope, &failure, args.failure, sizeof failure);

@@ -17,8 +17,10 @@ static bool read_count(const hr_call *call, __int128 least, int *count) {
 /* By repeated squaring, as Polars does: past 22 places that is not the nearest float. */
 static double ten_to(int exponent) {
     double power = 1, base = 10;
-    for (; exponent; exponent >>= 1, base *= base)
+    for (; exponent; exponent >>= 1) {
         if (exponent & 1) power *= base;
+        base *= base;
+    }
     return power;
 }
 

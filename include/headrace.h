@@ -105,6 +105,9 @@ HR_API void hr_context_close(hr_context *context);
 /* "cpu" or "cuda:N"; lives as long as the context. */
 HR_API const char *hr_context_device(const hr_context *context);
 
+/* HR_DEVICE if the context can run nothing more: after a fatal error of the device, or in a forked child. */
+HR_API HR_MUST_CHECK hr_status hr_context_check(hr_context *context, hr_error *err);
+
 /* ---- Types ---- */
 
 typedef enum {

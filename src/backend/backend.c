@@ -68,6 +68,25 @@ void hr_backend_free(hr_backend *backend, void *device, int64_t bytes) {
     HR_TRACE_IF_SLOW(start, 100, "free");
 }
 
+hr_status hr_backend_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err) {
+    *out = backend->facts.free_bytes;
+    HR_CHECK(hr_backend_check_process(backend, err));
+    return backend->ops->capacity ? backend->ops->capacity(backend, held, out, err) : HR_OK;
+}
+
+hr_status hr_backend_trim(hr_backend *backend, hr_error *err) {
+    HR_CHECK(hr_backend_check_process(backend, err));
+    return (backend->ops->trim ? backend->ops->trim : backend->ops->wait_all)(backend, err);
+}
+
+hr_status hr_backend_use_managed_memory(hr_backend *backend, hr_error *err) {
+    return backend->ops->use_managed_memory ? backend->ops->use_managed_memory(backend, err) : HR_OK;
+}
+
+void hr_backend_prefetch(hr_backend *backend, const void *device, int64_t bytes) {
+    if (backend->ops->prefetch && bytes > 0) backend->ops->prefetch(backend, device, bytes);
+}
+
 hr_status hr_backend_fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err) {
     HR_CHECK(hr_backend_check_process(backend, err));
     return bytes > 0 ? backend->ops->fill(backend, device, byte, bytes, err) : HR_OK;

@@ -38,6 +38,18 @@ const hr_device_facts *hr_backend_facts(const hr_backend *backend);
 HR_MUST_CHECK hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
 void hr_backend_free(hr_backend *backend, void *device, int64_t bytes);
 
+/* The most that the backend could hold now, counting the `held` bytes that it has been asked for. */
+HR_MUST_CHECK hr_status hr_backend_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
+
+/* Waits for every queue, and gives the system the memory that was kept for reuse. */
+HR_MUST_CHECK hr_status hr_backend_trim(hr_backend *backend, hr_error *err);
+
+/* Before the first allocation: take CUDA's managed memory, which may exceed the card. On the CPU it changes nothing. */
+HR_MUST_CHECK hr_status hr_backend_use_managed_memory(hr_backend *backend, hr_error *err);
+
+/* With managed memory, queues these bytes' move to the device. It is only a hint, so it cannot fail. */
+void hr_backend_prefetch(hr_backend *backend, const void *device, int64_t bytes);
+
 HR_MUST_CHECK hr_status hr_backend_fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err);
 HR_MUST_CHECK hr_status hr_backend_copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_error *err);
 
@@ -59,6 +71,12 @@ HR_MUST_CHECK hr_status hr_stage_send(hr_backend *backend, hr_stage *stage, void
 HR_MUST_CHECK hr_status hr_stage_receive(hr_backend *backend, hr_stage *stage, const void *device, int64_t bytes,
                                          hr_error *err);
 void hr_stage_return(hr_backend *backend, hr_stage *stage);
+
+/* Each only queues a copy of part of the slot: to the device; from it. The caller waits before it returns the slot. */
+HR_MUST_CHECK hr_status hr_stage_post(hr_backend *backend, hr_stage *stage, int64_t offset, void *device, int64_t bytes,
+                                      hr_error *err);
+HR_MUST_CHECK hr_status hr_stage_fetch(hr_backend *backend, hr_stage *stage, int64_t offset, const void *device,
+                                       int64_t bytes, hr_error *err);
 
 /* Copies of any size between ordinary host memory and the device, on the calling thread. An upload has read `host` when
  * it returns, and is queued; a download waits. */

@@ -120,16 +120,26 @@ void hr_stage_return(hr_backend *backend, hr_stage *stage) {
     pthread_mutex_unlock(&ring->lock);
 }
 
-static hr_status queue_copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_direction direction,
-                            hr_error *err) {
-    if (bytes < 0 || bytes > HR_STAGE_BYTES)
-        return hr_fail(err, HR_INVALID, "%lld bytes do not fit a staging slot", (long long)bytes);
-    return bytes ? backend->ops->copy(backend, to, from, bytes, direction, err) : HR_OK;
+static hr_status check_fit(int64_t offset, int64_t bytes, hr_error *err) {
+    if (offset >= 0 && bytes >= 0 && bytes <= HR_STAGE_BYTES - offset) return HR_OK;
+    return hr_fail(err, HR_INVALID, "%lld bytes do not fit a staging slot", (long long)bytes);
+}
+
+hr_status hr_stage_post(hr_backend *backend, hr_stage *stage, int64_t offset, void *device, int64_t bytes,
+                        hr_error *err) {
+    HR_CHECK(check_fit(offset, bytes, err));
+    return bytes ? backend->ops->copy(backend, device, (char *)stage->bytes + offset, bytes, HR_TO_DEVICE, err) : HR_OK;
+}
+
+hr_status hr_stage_fetch(hr_backend *backend, hr_stage *stage, int64_t offset, const void *device, int64_t bytes,
+                         hr_error *err) {
+    HR_CHECK(check_fit(offset, bytes, err));
+    return bytes ? backend->ops->copy(backend, (char *)stage->bytes + offset, device, bytes, HR_TO_HOST, err) : HR_OK;
 }
 
 hr_status hr_stage_send(hr_backend *backend, hr_stage *stage, void *device, int64_t bytes, hr_error *err) {
     hr_status status;
-    HR_TRY(queue_copy(backend, device, stage->bytes, bytes, HR_TO_DEVICE, err));
+    HR_TRY(hr_stage_post(backend, stage, 0, device, bytes, err));
     status = backend->ops->place_fence(backend, &((slot *)stage)->sent, err);
     if (status != HR_OK) (void)backend->ops->wait(backend, NULL);
 done:
@@ -138,7 +148,7 @@ done:
 }
 
 hr_status hr_stage_receive(hr_backend *backend, hr_stage *stage, const void *device, int64_t bytes, hr_error *err) {
-    HR_CHECK(queue_copy(backend, stage->bytes, device, bytes, HR_TO_HOST, err));
+    HR_CHECK(hr_stage_fetch(backend, stage, 0, device, bytes, err));
     return backend->ops->wait(backend, err);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     size_t size;
 } hr_kernel_call;
 
-/* Every slot is required. Calls mean what backend.h says of their namesakes, and never have zero bytes or blocks. */
+/* Calls mean what backend.h says of their namesakes, and never have zero bytes or blocks. */
 typedef struct {
     /* Sets the backend's `state`, `facts` and `compiler`. `close` follows even if it fails. */
     hr_status (*open)(hr_backend *backend, int ordinal, hr_error *err);
@@ -49,6 +49,11 @@ typedef struct {
 
     hr_status (*wait)(hr_backend *backend, hr_error *err);
     hr_status (*wait_all)(hr_backend *backend, hr_error *err);
+    /* Only these are optional: a target whose memory is the host's has none of them. */
+    hr_status (*capacity)(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
+    hr_status (*trim)(hr_backend *backend, hr_error *err);
+    hr_status (*use_managed_memory)(hr_backend *backend, hr_error *err);
+    void (*prefetch)(hr_backend *backend, const void *device, int64_t bytes);
 } hr_target_ops;
 
 struct hr_backend {

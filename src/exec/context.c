@@ -1,13 +1,10 @@
 #include "exec/context.h"
 
+#include "base/host_memory.h"
 #include "base/numbers.h"
 #include "parquet/cache.h"
 
 #include <stdlib.h>
-#include <unistd.h>
-
-/* The rest of the device is left to the driver, to the allocator's slack, and to the process's other users of it. */
-static const double DEFAULT_DEVICE_SHARE = 0.85;
 
 /* Several chunks are in flight at once, beside the operators' state. */
 enum { CHUNKS_IN_LIMIT = 16, GPU_CHUNK_BYTES = 512 << 20, CPU_CHUNK_BYTES = 32 << 20, MIN_CHUNK_BYTES = 1024 };
@@ -16,19 +13,21 @@ const char *hr_version(void) {
     return HR_VERSION;
 }
 
+int64_t hr_chunk_bytes_within(int64_t wanted, int64_t limit) {
+    return hr_clamp(hr_min(wanted, limit / CHUNKS_IN_LIMIT), MIN_CHUNK_BYTES, 2 * HR_GIB - 1);
+}
+
 hr_run hr_run_for(const hr_options *options, int64_t limit) {
     int64_t usual = options->target == HR_TARGET_CUDA ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
-    int64_t chunk_bytes = hr_min(hr_amount_bytes(options->chunk_bytes, limit, usual), limit / CHUNKS_IN_LIMIT);
-    return (hr_run){.chunk_bytes = hr_clamp(chunk_bytes, MIN_CHUNK_BYTES, 2 * HR_GIB - 1),
+    return (hr_run){.chunk_bytes = hr_chunk_bytes_within(hr_amount_bytes(options->chunk_bytes, limit, usual), limit),
                     .cache = options->cache,
                     .host_decompress = options->host_decompress};
 }
 
 static hr_limits limits_for(const hr_options *options, const hr_device_facts *device) {
-    int64_t host = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    int64_t usual = (int64_t)(DEFAULT_DEVICE_SHARE * (double)device->free_bytes);
-    return (hr_limits){.device_bytes = hr_amount_bytes(options->device_limit, device->total_bytes, usual),
-                       .host_bytes = hr_amount_bytes(options->host_limit, host, host / 2),
+    int64_t host = options->host_limit.share > 0 ? hr_host_memory_now().total : 0;
+    return (hr_limits){.device_bytes = hr_amount_bytes(options->device_limit, device->total_bytes, HR_AUTOMATIC_LIMIT),
+                       .host_bytes = hr_amount_bytes(options->host_limit, host, HR_AUTOMATIC_LIMIT),
                        .spill_dir = options->spill_dir};
 }
 
@@ -43,9 +42,10 @@ hr_status hr_context_open(const hr_option *options, size_t count, hr_context **o
     context->references = 1;
     HR_TRY(hr_backend_open(parsed.target, parsed.ordinal, &backend, err));
     hr_limits limits = limits_for(&parsed, hr_backend_facts(backend));
-    context->run = hr_run_for(&parsed, limits.device_bytes);
+    context->run = hr_run_for(&parsed, limits.device_bytes == HR_AUTOMATIC_LIMIT ? INT64_MAX : limits.device_bytes);
     context->run.backend = backend;
     context->joins = parsed.joins;
+    if (parsed.managed) HR_TRY(hr_backend_use_managed_memory(backend, err));
     HR_TRY(hr_pool_new(backend, &limits, &context->run.pool, err));
     HR_TRY(hr_workers_new(&context->run.workers, err));
     context->run.scan_cache = hr_scan_cache_new();
@@ -73,4 +73,8 @@ void hr_context_close(hr_context *context) {
 
 const char *hr_context_device(const hr_context *context) {
     return hr_backend_facts(context->run.backend)->name;
+}
+
+hr_status hr_context_check(hr_context *context, hr_error *err) {
+    return hr_backend_wait(context->run.backend, err); /* a fatal error fails every later call to the driver */
 }

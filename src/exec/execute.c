@@ -1,8 +1,8 @@
 /* Running a plan, and explaining one. */
 #include "base/numbers.h"
 #include "base/trace.h"
+#include "exec/attempts.h"
 #include "exec/lower.h"
-#include "exec/table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +42,14 @@ hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_
     hr_table *table;
     *out = NULL;
     HR_CHECK(new_result(context, plan, &table, err));
-    hr_status status = fill_table(table, plan, watcher, err);
+    hr_status status;
+    hr_attempts attempts = hr_attempts_for(table, plan, watcher);
+    do {
+        status = hr_attempt_start(&attempts, err);
+        hr_attempt_plan(&attempts);
+        if (status == HR_OK) status = fill_table(table, plan, watcher, err);
+        if (status != HR_OK) hr_chunk_list_free(&table->chunks);
+    } while (hr_attempt_end(&attempts, status));
     if (status == HR_OK)
         *out = table;
     else
@@ -57,6 +64,7 @@ hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, h
 struct hr_cursor {
     hr_table *totals; /* it has no rows, but holds the context and the counters */
     hr_control control;
+    hr_attempts attempts;
     hr_query query;
     hr_source *result;
     bool ended;
@@ -74,7 +82,8 @@ hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watc
         hr_table_free(totals);
         return hr_no_memory(err);
     }
-    *cursor = (hr_cursor){totals, control_for(context, watcher)};
+    *cursor = (hr_cursor){totals, control_for(context, watcher), hr_attempts_for(totals, plan, watcher)};
+    hr_attempt_plan(&cursor->attempts);
     hr_status status = hr_query_open(&cursor->query, &totals->run, &cursor->control, plan, false, &cursor->error);
     if (status == HR_OK) {
         *out = cursor;
@@ -107,9 +116,31 @@ static void end_query(hr_cursor *cursor) {
     hr_query_close(&cursor->query);
 }
 
+static hr_status start_again(hr_cursor *cursor, const hr_plan *plan) {
+    cursor->ended = false;
+    cursor->result = NULL;
+    cursor->control = control_for(cursor->totals->context, &cursor->attempts.watcher);
+    hr_attempt_plan(&cursor->attempts);
+    return hr_query_open(&cursor->query, &cursor->totals->run, &cursor->control, plan, false, &cursor->error);
+}
+
+/* A query can start again only until it has given rows. */
+static hr_status advance_or_repeat(hr_cursor *cursor, hr_table **out) {
+    hr_status status;
+    const hr_plan *plan = cursor->query.root;
+    do {
+        status = hr_attempt_start(&cursor->attempts, &cursor->error);
+        if (status == HR_OK && cursor->ended) status = start_again(cursor, plan);
+        if (status == HR_OK) status = advance(cursor, out, &cursor->error);
+        if (*out) cursor->attempts.may_repeat = false;
+        if (status != HR_OK) end_query(cursor);
+    } while (hr_attempt_end(&cursor->attempts, status));
+    return status;
+}
+
 hr_status hr_cursor_next(hr_cursor *cursor, hr_table **out, hr_error *err) {
     *out = NULL;
-    if (!cursor->ended) cursor->status = advance(cursor, out, &cursor->error);
+    if (!cursor->ended) cursor->status = advance_or_repeat(cursor, out);
     if (cursor->status != HR_OK) {
         hr_table_free(*out);
         *out = NULL;

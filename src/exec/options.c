@@ -98,6 +98,8 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else if (strcmp(name, "spill_dir") == 0) {
         out->spill_dir = value;
         if (!*value) valid = "the path of a folder";
+    } else if (strcmp(name, "memory") == 0) {
+        if (!parse_choice(value, "pool", "managed", &out->managed)) valid = "'pool' or 'managed'";
     } else if (strcmp(name, "cache") == 0) {
         if (!parse_choice(value, "false", "true", &out->cache)) valid = "'true' or 'false'";
     } else if (strcmp(name, "decompress") == 0) {
@@ -105,7 +107,7 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else {
         return hr_fail(err, HR_INVALID,
                        "unknown option '%s'; the options are device, device_limit, host_limit, target_partition_size, "
-                       "broadcast_limit, join_strategy, spill_dir, cache and decompress",
+                       "broadcast_limit, join_strategy, spill_dir, memory, cache and decompress",
                        name);
     }
     return valid ? hr_fail(err, HR_INVALID, "%s is '%s', but must be %s", name, value, valid) : HR_OK;

@@ -22,7 +22,7 @@ typedef struct {
     int ordinal;
     hr_amount device_limit, host_limit, chunk_bytes;
     const char *spill_dir; /* the caller's text; NULL if not given */
-    bool cache, host_decompress;
+    bool managed, cache, host_decompress;
 } hr_options;
 
 HR_MUST_CHECK hr_status hr_options_parse(const hr_option *options, size_t count, hr_options *out, hr_error *err);

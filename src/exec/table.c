@@ -12,6 +12,7 @@ hr_status hr_table_new(hr_context *context, const hr_plan *plan, hr_table **out,
     table->references = 1;
     table->context = hr_context_retain(context);
     table->run = context->run;
+    table->run.chunk_bytes = hr_chunk_bytes_within(context->run.chunk_bytes, hr_pool_limit(context->run.pool));
     table->run.counters = &table->counters;
     table->column_count = count;
     table->facts = (hr_column_facts *)(table + 1);

@@ -1,5 +1,4 @@
-#include "base/trace.h"
-#include "memory/pool.h"
+#include "memory/transfer.h"
 
 #include <stdlib.h>
 
@@ -39,40 +38,56 @@ hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_
     }
     *out = buffer;
     *device = buffer->device;
+    hr_backend_prefetch(pool->backend, *device, bytes);
     return HR_OK;
 }
 
-/* It waits, since any thread may use the buffer as soon as it settles. */
-static hr_status upload_spilled_copy(hr_buffer *buffer, hr_error *err) {
-    hr_pool *pool = buffer->pool;
-    int64_t start = hr_trace_begin();
-    if (buffer->host)
-        HR_CHECK(hr_backend_upload(pool->backend, buffer->device, buffer->host, buffer->size, err));
-    else
-        HR_CHECK(
-            hr_spill_file_load(&pool->spill, pool->backend, buffer->device, buffer->size, buffer->disk_offset, err));
-    HR_CHECK(hr_backend_wait(pool->backend, err));
-    HR_TRACE_END(start, "restore %lld bytes", (long long)buffer->size);
-    return HR_OK;
-}
-
-static hr_status restore(hr_buffer *buffer, hr_counters *counters, hr_error *err) {
-    hr_pool *pool = buffer->pool;
-    hr_status status;
-    buffer->moving = true;
-    HR_TRY(hr_pool_place(buffer, counters, err));
+/* Brings back buffers that the caller has set moving. On success they count as pinned, and are in no list. */
+static hr_status restore(hr_pool *pool, const hr_buffer_batch *batch, hr_counters *counters, hr_error *err) {
+    hr_status status = HR_OK;
+    for (size_t i = 0; i < batch->count; i++) HR_TRY(hr_pool_place(batch->buffers[i], counters, err));
     pthread_mutex_unlock(&pool->lock);
-    status = upload_spilled_copy(buffer, err);
+    status = hr_transfer_in(pool, batch, err);
     pthread_mutex_lock(&pool->lock);
-    if (status != HR_OK) {
-        pool->pinned -= hr_buffer_cost(buffer);
-        hr_pool_free_device_copy(buffer);
-    } else if (counters) {
-        counters->bytes_to_device += buffer->size;
-    }
 done:
-    settle(buffer);
+    for (size_t i = 0; i < batch->count; i++) {
+        hr_buffer *buffer = batch->buffers[i];
+        if (status == HR_OK && counters) counters->bytes_to_device += buffer->size;
+        if (status != HR_OK && buffer->device) {
+            pool->pinned -= hr_buffer_cost(buffer);
+            hr_pool_free_device_copy(buffer);
+        }
+        settle(buffer);
+    }
     return status;
+}
+
+static hr_status restore_one(hr_buffer *buffer, hr_counters *counters, hr_error *err) {
+    hr_buffer_batch batch = {.count = 0};
+    buffer->moving = true;
+    hr_batch_add(&batch, buffer);
+    return restore(buffer->pool, &batch, counters, err);
+}
+
+bool hr_pool_has_spilled(const hr_pool *pool) {
+    return pool->saved_count > 0;
+}
+
+void hr_pool_restore(hr_pool *pool, hr_buffer *const *buffers, size_t count, hr_counters *counters) {
+    if (!lock_pool(pool, NULL)) return;
+    hr_buffer_batch batch = {.count = 0};
+    for (size_t i = 0; i < count && batch.count < HR_BATCH_BUFFERS; i++) {
+        hr_buffer *buffer = buffers[i];
+        if (!buffer || buffer->moving || buffer->device || buffer->dropped) continue;
+        buffer->moving = true;
+        hr_batch_add(&batch, buffer);
+    }
+    hr_error ignored;
+    if (batch.count && restore(pool, &batch, counters, &ignored) == HR_OK) {
+        pool->pinned -= batch.cost;
+        for (size_t i = 0; i < batch.count; i++) hr_pool_list(batch.buffers[i]);
+    }
+    pthread_mutex_unlock(&pool->lock);
 }
 
 hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device, hr_error *err) {
@@ -83,7 +98,7 @@ hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device,
     await_settled(buffer);
     if (buffer->dropped) HR_TRY(hr_fail(err, HR_INVALID, "a cached buffer was used after the pool dropped it"));
     if (!buffer->device)
-        HR_TRY(restore(buffer, counters, err));
+        HR_TRY(restore_one(buffer, counters, err));
     else if (buffer->pins == 0)
         pool->pinned += hr_buffer_cost(buffer);
     hr_pool_unlist(buffer);
@@ -92,6 +107,7 @@ hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device,
     *device = buffer->device;
 done:
     pthread_mutex_unlock(&pool->lock);
+    if (status == HR_OK) hr_backend_prefetch(pool->backend, *device, buffer->size);
     return status;
 }
 
@@ -114,14 +130,15 @@ static void drop_copies(hr_buffer *buffer) {
     if (buffer->pins) buffer->pool->pinned -= hr_buffer_cost(buffer);
     buffer->dropped = buffer->moving = true;
     hr_pool_free_device_copy(buffer);
-    hr_pool_free_spilled_copies(buffer);
+    hr_pool_free_saved_copy(buffer);
     settle(buffer);
 }
 
 void hr_buffer_release(hr_buffer *buffer) {
     if (!buffer || !lock_pool(buffer->pool, NULL)) return;
     hr_pool *pool = buffer->pool;
-    await_settled(buffer);
+    while (buffer->moving || (buffer->saving && buffer->references == 1))
+        pthread_cond_wait(&pool->settled, &pool->lock);
     int64_t left = --buffer->references;
     /* A cache keeps things for being on the device, so one that was spilled during a query is not worth its room. */
     if (left == 0 || (left == 1 && buffer->droppable && !buffer->device)) drop_copies(buffer);
@@ -133,10 +150,10 @@ int64_t hr_buffer_size(const hr_buffer *buffer) {
     return buffer ? buffer->size : 0;
 }
 
-void hr_buffer_make_droppable(hr_buffer *buffer) {
+void hr_buffer_set_droppable(hr_buffer *buffer, bool droppable) {
     if (!buffer || !lock_pool(buffer->pool, NULL)) return;
     await_settled(buffer);
-    buffer->droppable = true;
+    buffer->droppable = droppable;
     if (buffer->link.next) {
         hr_pool_unlist(buffer);
         hr_pool_list(buffer);

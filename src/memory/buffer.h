@@ -19,6 +19,8 @@ typedef struct {
     _Atomic int64_t chunks, kernels_launched, kernels_compiled;
 } hr_counters;
 
+enum { HR_AUTOMATIC_LIMIT = -1 }; /* a share of the memory that is available */
+
 typedef struct {
     int64_t device_bytes, host_bytes;
     const char *spill_dir; /* copied; NULL for the system's temporary folder */
@@ -27,8 +29,16 @@ typedef struct {
 /* The backend outlives the pool, and the pool its buffers. */
 HR_MUST_CHECK hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits, hr_pool **out, hr_error *err);
 void hr_pool_free(hr_pool *pool);
-int64_t hr_pool_limit(const hr_pool *pool);
 int64_t hr_pool_used(const hr_pool *pool);
+
+/* What was asked for, or less while the device does not have that much. So it changes as other programs come and go. */
+int64_t hr_pool_limit(const hr_pool *pool);
+
+/* For the start of a query: measures the device again, unless that was done in the last second. */
+void hr_pool_refresh_limit(hr_pool *pool);
+
+/* After running out of memory: measures the device, evicts down to the new limit, and gives the driver what is free. */
+HR_MUST_CHECK hr_status hr_pool_give_way(hr_pool *pool, hr_counters *counters, hr_error *err);
 
 /* The limit, less the pinned bytes: what an allocation could get now. */
 int64_t hr_pool_room(const hr_pool *pool);
@@ -37,6 +47,11 @@ int64_t hr_pool_room(const hr_pool *pool);
 HR_MUST_CHECK hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_buffer **out,
                                       void **device, hr_error *err);
 HR_MUST_CHECK hr_status hr_buffer_pin(hr_buffer *buffer, hr_counters *counters, void **device, hr_error *err);
+
+/* A hint that these buffers, of which some may be NULL, will soon be pinned. Those that were evicted come back in one
+ * transfer, which is faster than one for each. It is needless unless the pool has spilled. */
+void hr_pool_restore(hr_pool *pool, hr_buffer *const *buffers, size_t count, hr_counters *counters);
+bool hr_pool_has_spilled(const hr_pool *pool);
 
 /* Kernels that are already queued may still use it: eviction waits for them. */
 void hr_buffer_unpin(hr_buffer *buffer);
@@ -47,8 +62,9 @@ void hr_buffer_release(hr_buffer *buffer);
 int64_t hr_buffer_size(const hr_buffer *buffer);
 
 /* For a cache, which has a reference and can make the bytes again. Whenever that reference is the only one, the pool
- * may drop the bytes, before it evicts anything else and with no transfer. Accepts NULL. */
-void hr_buffer_make_droppable(hr_buffer *buffer);
+ * may drop the bytes, before it evicts anything else and with no transfer. The cache takes that back before it lets go,
+ * or the last reader would be mistaken for it. Accepts NULL. */
+void hr_buffer_set_droppable(hr_buffer *buffer, bool droppable);
 
 /* The only way for a cache to share a droppable buffer: it adds a reference, which keeps the bytes. False if they have
  * been dropped, and the cache then releases its own. True for NULL. */

@@ -84,3 +84,19 @@ hr_column_writer hr_scope_new_column(hr_scope *scope, hr_type type, int64_t rows
     if (nullable) writer.valid = hr_scope_alloc(scope, rows, &out->valid.buffer);
     return writer;
 }
+
+size_t hr_restore_column(const hr_run *run, const hr_chunk *const *chunks, size_t count, size_t column) {
+    enum { MAX_CHUNKS = 64, SPANS = 4, BUDGETS_IN_ROOM = 16 };
+    if (!hr_pool_has_spilled(run->pool)) return count;
+    hr_buffer *buffers[MAX_CHUNKS * SPANS];
+    int64_t budget = hr_pool_room(run->pool) / BUDGETS_IN_ROOM;
+    size_t taken = 0;
+    for (; taken < count && taken < MAX_CHUNKS; taken++) {
+        const hr_column *from = &chunks[taken]->columns[column];
+        hr_buffer *spans[SPANS] = {from->values.buffer, from->valid.buffer, from->heap.buffer, from->codes.buffer};
+        for (size_t i = 0; i < SPANS; i++) budget -= hr_buffer_size(buffers[taken * SPANS + i] = spans[i]);
+        if (budget < 0) break;
+    }
+    hr_pool_restore(run->pool, buffers, taken * SPANS, run->counters);
+    return taken ? taken : 1;
+}

@@ -51,3 +51,7 @@ typedef struct {
     u8 *valid;
 } hr_column_writer;
 hr_column_writer hr_scope_new_column(hr_scope *scope, hr_type type, int64_t rows, bool nullable, hr_column *out);
+
+/* For a caller about to read one column of several chunks in turn. Brings it back to the device for the leading ones,
+ * as far as room allows, and gives how many they are: at least one. */
+size_t hr_restore_column(const hr_run *run, const hr_chunk *const *chunks, size_t count, size_t column);

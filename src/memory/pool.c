@@ -1,34 +1,68 @@
 #include "memory/pool.h"
 
 #include "base/numbers.h"
-#include "base/trace.h"
+#include "base/process.h"
+#include "memory/eviction.h"
+#include "memory/transfer.h"
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = 256, NANOSECONDS_BETWEEN_MEASURES = 1000000000, NOTABLE_CHANGES_IN_LIMIT = 32 };
+
+/* Of what the device could give this pool. The rest is left to the driver, to the allocator's slack, and to the
+ * process's other users of the device. */
+static const double AUTOMATIC_SHARE = 0.85, MOST_SHARE = 0.95;
+
+/* Called without the lock. Small changes are passed over, so that chunks keep their sizes from query to query. */
+static hr_status measure_limit(hr_pool *pool, hr_error *err) {
+    int64_t capacity;
+    pool->next_measure = hr_nanoseconds() + NANOSECONDS_BETWEEN_MEASURES;
+    HR_CHECK(hr_backend_capacity(pool->backend, pool->used, &capacity, err));
+    int64_t limit = pool->asked_limit == HR_AUTOMATIC_LIMIT
+                        ? (int64_t)(AUTOMATIC_SHARE * (double)capacity)
+                        : hr_min(pool->asked_limit, (int64_t)(MOST_SHARE * (double)capacity));
+    pthread_mutex_lock(&pool->lock);
+    if (limit == pool->asked_limit || llabs(limit - pool->limit) > limit / NOTABLE_CHANGES_IN_LIMIT)
+        pool->limit = limit;
+    pthread_mutex_unlock(&pool->lock);
+    return HR_OK;
+}
 
 hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits, hr_pool **out, hr_error *err) {
-    hr_pool *pool = *out = malloc(sizeof *pool);
+    hr_status status;
+    *out = NULL;
+    hr_pool *pool = malloc(sizeof *pool);
     if (!pool) return hr_no_memory(err);
-    *pool = (hr_pool){.backend = backend, .limit = limits->device_bytes, .host_limit = limits->host_bytes};
+    *pool = (hr_pool){.backend = backend, .asked_limit = limits->device_bytes};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->settled, NULL);
+    pthread_cond_init(&pool->saver.called, NULL);
     pool->unpinned.previous = pool->unpinned.next = &pool->unpinned;
     pool->droppable.previous = pool->droppable.next = &pool->droppable;
-    hr_status status = hr_spill_file_open(&pool->spill, limits->spill_dir, err);
-    if (status != HR_OK) {
-        hr_pool_free(pool);
-        *out = NULL;
-    }
+    hr_host_tier_open(&pool->host, limits->host_bytes);
+    HR_TRY(hr_spill_file_open(&pool->spill, limits->spill_dir, err));
+    HR_TRY(hr_workers_new(&pool->workers, err));
+    HR_TRY(measure_limit(pool, err));
+    *out = pool;
+done:
+    if (status != HR_OK) hr_pool_free(pool);
     return status;
 }
 
 void hr_pool_free(hr_pool *pool) {
     if (!pool || hr_backend_check_process(pool->backend, NULL) != HR_OK) return;
+    hr_pool_stop_saver(pool);
+    hr_workers_free(pool->workers);
     hr_spill_file_close(&pool->spill);
+    hr_host_tier_close(&pool->host);
+    pthread_cond_destroy(&pool->saver.called);
     pthread_cond_destroy(&pool->settled);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
+}
+
+void hr_pool_refresh_limit(hr_pool *pool) {
+    if (hr_nanoseconds() >= pool->next_measure) (void)measure_limit(pool, NULL); /* an allocation meets the failure */
 }
 
 int64_t hr_pool_limit(const hr_pool *pool) {
@@ -40,7 +74,7 @@ int64_t hr_pool_used(const hr_pool *pool) {
 }
 
 int64_t hr_pool_room(const hr_pool *pool) {
-    return (pool->limit - pool->pinned) / ALIGNMENT * ALIGNMENT;
+    return hr_max(pool->limit - pool->pinned, 0) / ALIGNMENT * ALIGNMENT;
 }
 
 int64_t hr_buffer_cost(const hr_buffer *buffer) {
@@ -52,6 +86,7 @@ void hr_pool_list(hr_buffer *buffer) {
     buffer->link = (hr_buffer_link){list->previous, list};
     list->previous->next = &buffer->link;
     list->previous = &buffer->link;
+    buffer->listed_at = ++buffer->pool->clock;
 }
 
 void hr_pool_unlist(hr_buffer *buffer) {
@@ -79,92 +114,56 @@ void hr_pool_free_device_copy(hr_buffer *buffer) {
     pthread_cond_broadcast(&pool->settled);
 }
 
-void hr_pool_free_spilled_copies(hr_buffer *buffer) {
+void hr_pool_free_saved_copy(hr_buffer *buffer) {
     hr_pool *pool = buffer->pool;
-    if (!buffer->host && buffer->disk_offset == HR_NOT_ON_DISK) return;
+    if (!buffer->saved) return;
     pthread_mutex_unlock(&pool->lock);
-    free(buffer->host);
-    if (buffer->disk_offset != HR_NOT_ON_DISK) hr_spill_file_discard(&pool->spill, buffer->disk_offset, buffer->size);
+    hr_discard_copy(buffer);
     pthread_mutex_lock(&pool->lock);
-    if (buffer->host) pool->host_used -= buffer->size;
-    buffer->host = NULL;
-    buffer->disk_offset = HR_NOT_ON_DISK;
+    buffer->saved = false;
+    pool->saved_count--;
 }
 
-/* Called without the lock. The copy goes to the host if there is room, and otherwise to the disk. */
-static hr_status spill(hr_buffer *buffer, bool to_host, hr_counters *counters, hr_error *err) {
-    hr_pool *pool = buffer->pool;
-    int64_t start = hr_trace_begin();
-    void *host = to_host ? malloc((size_t)buffer->size) : NULL;
-    hr_status status =
-        host ? hr_backend_download(pool->backend, host, buffer->device, buffer->size, err)
-             : hr_spill_file_save(&pool->spill, pool->backend, buffer->device, buffer->size, &buffer->disk_offset, err);
-    if (status != HR_OK) {
-        free(host);
-        return status;
-    }
-    buffer->host = host;
-    if (counters) {
-        counters->bytes_spilled += buffer->size;
-        counters->bytes_to_host += buffer->size;
-    }
-    HR_TRACE_END(start, "spill %lld bytes to the %s", (long long)buffer->size, host ? "host" : "disk");
-    return HR_OK;
-}
-
-static bool can_drop(const hr_buffer *buffer) {
-    return buffer->droppable && buffer->references == 1;
-}
-
-static hr_status evict(hr_buffer *buffer, hr_counters *counters, hr_error *err) {
-    hr_pool *pool = buffer->pool;
-    hr_pool_unlist(buffer);
-    buffer->moving = true;
-    buffer->dropped = can_drop(buffer);
-    bool is_last_copy = !buffer->dropped && buffer->size && !buffer->host && buffer->disk_offset == HR_NOT_ON_DISK;
-    bool to_host = is_last_copy && buffer->size <= pool->host_limit - pool->host_used;
-    if (to_host) pool->host_used += buffer->size;
-    pool->leaving++;
-    pthread_mutex_unlock(&pool->lock);
-    hr_status status = hr_backend_wait_all(pool->backend, err);
-    if (status == HR_OK && is_last_copy) status = spill(buffer, to_host, counters, err);
-    pthread_mutex_lock(&pool->lock);
-    pool->leaving--;
-    if (to_host && !buffer->host) pool->host_used -= buffer->size;
-    if (status == HR_OK) hr_pool_free_device_copy(buffer);
-    if (buffer->dropped) hr_pool_free_spilled_copies(buffer);
-    if (buffer->device) hr_pool_list(buffer);
-    buffer->moving = false;
-    pthread_cond_broadcast(&pool->settled);
-    return status;
-}
-
-static hr_buffer *choose_victim(hr_pool *pool) {
-    for (hr_buffer_link *link = pool->droppable.next; link != &pool->droppable; link = link->next)
-        if (can_drop((hr_buffer *)link)) return (hr_buffer *)link;
-    if (pool->unpinned.next != &pool->unpinned) return (hr_buffer *)pool->unpinned.next;
-    return pool->droppable.next != &pool->droppable ? (hr_buffer *)pool->droppable.next : NULL;
+static hr_status refuse(const hr_pool *pool, int64_t cost, hr_error *err) {
+    bool is_as_asked = pool->limit == pool->asked_limit;
+    return hr_fail(err, HR_NO_MEMORY,
+                   "out of device memory: %lld more bytes are needed, while running work holds %lld of the %lld that "
+                   "%s, or lower target_partition_size",
+                   (long long)cost, (long long)pool->pinned, (long long)pool->limit,
+                   is_as_asked ? "device_limit allows; raise device_limit"
+                               : "the device has free for device_limit; stop what else is using it");
 }
 
 static hr_status reserve(hr_pool *pool, int64_t cost, hr_counters *counters, hr_error *err) {
     while (cost > pool->limit - pool->used) {
-        hr_buffer *victim = choose_victim(pool);
-        if (cost > pool->limit - pool->pinned || (!victim && !pool->leaving))
-            return hr_fail(err, HR_NO_MEMORY,
-                           "out of device memory: %lld more bytes are needed, while running work holds %lld of the "
-                           "%lld that device_limit allows; raise device_limit, or lower target_partition_size",
-                           (long long)cost, (long long)pool->pinned, (long long)pool->limit);
-        if (victim)
-            HR_CHECK(evict(victim, counters, err));
-        else
-            pthread_cond_wait(&pool->settled, &pool->lock);
+        if (cost > pool->limit - pool->pinned || !hr_pool_can_evict(pool)) return refuse(pool, cost, err);
+        HR_CHECK(hr_pool_evict(pool, cost - (pool->limit - pool->used), counters, err));
     }
     pool->used += cost;
     pool->pinned += cost;
     return HR_OK;
 }
 
-/* The device itself can be full within the budget, since other programs use it too. */
+/* For a device that is full within the limit, since other programs use it too. It lowers the limit, and evicts what is
+ * over it, and at least `least` bytes. */
+static hr_status give_way(hr_pool *pool, int64_t least, hr_counters *counters, hr_error *err) {
+    pthread_mutex_unlock(&pool->lock);
+    hr_status status = measure_limit(pool, err);
+    pthread_mutex_lock(&pool->lock);
+    int64_t goal = hr_min(pool->limit, pool->used - least);
+    while (status == HR_OK && pool->used > goal && hr_pool_can_evict(pool))
+        status = hr_pool_evict(pool, pool->used - goal, counters, err);
+    return status;
+}
+
+hr_status hr_pool_give_way(hr_pool *pool, hr_counters *counters, hr_error *err) {
+    HR_CHECK(hr_backend_check_process(pool->backend, err));
+    pthread_mutex_lock(&pool->lock);
+    hr_status status = give_way(pool, 0, counters, err);
+    pthread_mutex_unlock(&pool->lock);
+    return status == HR_OK ? hr_backend_trim(pool->backend, err) : status;
+}
+
 static hr_status allocate(hr_buffer *buffer, hr_counters *counters, hr_error *err) {
     hr_pool *pool = buffer->pool;
     for (;;) {
@@ -173,12 +172,8 @@ static hr_status allocate(hr_buffer *buffer, hr_counters *counters, hr_error *er
         hr_status status = hr_backend_alloc(pool->backend, buffer->size, &buffer->device, &reason);
         pthread_mutex_lock(&pool->lock);
         if (status == HR_OK) return HR_OK;
-        if (status != HR_NO_MEMORY || !choose_victim(pool)) return hr_fail(err, status, "%s", reason.message);
-        int64_t freed = 0;
-        for (hr_buffer *victim; freed <= buffer->size && (victim = choose_victim(pool));) {
-            freed += victim->size;
-            HR_CHECK(evict(victim, counters, err));
-        }
+        if (status != HR_NO_MEMORY || !hr_pool_can_evict(pool)) return hr_fail(err, status, "%s", reason.message);
+        HR_CHECK(give_way(pool, buffer->size + 1, counters, err));
     }
 }
 

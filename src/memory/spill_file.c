@@ -7,16 +7,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Extents are whole blocks of the file system, so that a discarded one gives all its room back. */
 enum { BLOCK_BYTES = 4096 };
 
+/* Many systems keep /tmp in memory, where a file would only add to the host tier. */
+static const char *usual_folder(void) {
+    struct statfs facts;
+    bool is_in_memory = !hr_setting("TMPDIR") && statfs("/tmp", &facts) == 0 && facts.f_type == TMPFS_MAGIC;
+    return is_in_memory && access("/var/tmp", W_OK) == 0 ? "/var/tmp" : hr_temporary_folder();
+}
+
 hr_status hr_spill_file_open(hr_spill_file *spill, const char *folder, hr_error *err) {
-    *spill = (hr_spill_file){.file = -1, .folder = strdup(folder ? folder : hr_temporary_folder())};
+    *spill = (hr_spill_file){.file = -1, .folder = strdup(folder ? folder : usual_folder())};
     pthread_mutex_init(&spill->lock, NULL);
     return spill->folder ? HR_OK : hr_no_memory(err);
 }
@@ -34,15 +44,19 @@ static hr_status cannot_spill(const hr_spill_file *spill, hr_error *err) {
                    spill->folder, strerror(errno));
 }
 
+/* Where the file system cannot make a file with no name, it has one for an instant, while it is empty. */
 static bool create_file(hr_spill_file *spill) {
+    if (!hr_make_folders(spill->folder)) return false;
+    spill->file = open(spill->folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (spill->file >= 0) return true;
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/headrace-spill-XXXXXX", spill->folder);
-    if (!hr_make_folders(spill->folder)) return false;
     spill->file = mkostemp(path, O_CLOEXEC);
-    return spill->file >= 0 && unlink(path) == 0;
+    if (spill->file >= 0) (void)unlink(path);
+    return spill->file >= 0;
 }
 
-static hr_status add_extent(hr_spill_file *spill, int64_t bytes, int64_t *offset, hr_error *err) {
+hr_status hr_spill_file_extend(hr_spill_file *spill, int64_t bytes, int64_t *offset, hr_error *err) {
     pthread_mutex_lock(&spill->lock);
     hr_status status = spill->file >= 0 || create_file(spill) ? HR_OK : cannot_spill(spill, err);
     if (status == HR_OK) {
@@ -74,37 +88,10 @@ static hr_status transfer(const hr_spill_file *spill, bool writing, char *host, 
     return HR_OK;
 }
 
-hr_status hr_spill_file_save(hr_spill_file *spill, hr_backend *backend, const void *device, int64_t bytes,
-                             int64_t *offset, hr_error *err) {
-    hr_status status;
-    hr_stage *stage;
-    int64_t start;
-    HR_CHECK(add_extent(spill, bytes, &start, err));
-    HR_TRY(hr_stage_take(backend, &stage, err));
-    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
-        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
-        HR_TRY(hr_stage_receive(backend, stage, (const char *)device + done, piece, err));
-        HR_TRY(transfer(spill, true, stage->bytes, piece, start + done, err));
-    }
-    *offset = start;
-done:
-    hr_stage_return(backend, stage);
-    if (status != HR_OK) hr_spill_file_discard(spill, start, bytes);
-    return status;
+hr_status hr_spill_file_write(const hr_spill_file *spill, int64_t offset, void *from, int64_t bytes, hr_error *err) {
+    return transfer(spill, true, from, bytes, offset, err);
 }
 
-hr_status hr_spill_file_load(hr_spill_file *spill, hr_backend *backend, void *device, int64_t bytes, int64_t offset,
-                             hr_error *err) {
-    for (int64_t done = 0; done < bytes; done += HR_STAGE_BYTES) {
-        int64_t piece = hr_min(bytes - done, HR_STAGE_BYTES);
-        hr_stage *stage;
-        HR_CHECK(hr_stage_take(backend, &stage, err));
-        hr_status status = transfer(spill, false, stage->bytes, piece, offset + done, err);
-        if (status != HR_OK) {
-            hr_stage_return(backend, stage);
-            return status;
-        }
-        HR_CHECK(hr_stage_send(backend, stage, (char *)device + done, piece, err));
-    }
-    return HR_OK;
+hr_status hr_spill_file_read(const hr_spill_file *spill, int64_t offset, void *to, int64_t bytes, hr_error *err) {
+    return transfer(spill, false, to, bytes, offset, err);
 }

@@ -1,7 +1,7 @@
 /* The disk tier: one private file with no name, so that it goes when the process does. Any thread may use it. */
 #pragma once
 
-#include "backend/backend.h"
+#include "base/error.h"
 
 #include <pthread.h>
 
@@ -16,11 +16,11 @@ typedef struct {
 HR_MUST_CHECK hr_status hr_spill_file_open(hr_spill_file *spill, const char *folder, hr_error *err);
 void hr_spill_file_close(hr_spill_file *spill);
 
-/* Saves device bytes in a new extent, which starts at *offset. */
-HR_MUST_CHECK hr_status hr_spill_file_save(hr_spill_file *spill, hr_backend *backend, const void *device, int64_t bytes,
-                                           int64_t *offset, hr_error *err);
-
-/* Queues an extent's copy to the device. */
-HR_MUST_CHECK hr_status hr_spill_file_load(hr_spill_file *spill, hr_backend *backend, void *device, int64_t bytes,
-                                           int64_t offset, hr_error *err);
+/* Sets aside an extent, which starts at *offset. It takes room on the disk as it is written. */
+HR_MUST_CHECK hr_status hr_spill_file_extend(hr_spill_file *spill, int64_t bytes, int64_t *offset, hr_error *err);
 void hr_spill_file_discard(hr_spill_file *spill, int64_t offset, int64_t bytes);
+
+HR_MUST_CHECK hr_status hr_spill_file_write(const hr_spill_file *spill, int64_t offset, void *from, int64_t bytes,
+                                            hr_error *err);
+HR_MUST_CHECK hr_status hr_spill_file_read(const hr_spill_file *spill, int64_t offset, void *to, int64_t bytes,
+                                           hr_error *err);

@@ -56,12 +56,22 @@ void hr_scan_cache_unlock(hr_scan_cache *cache) {
     pthread_mutex_unlock(&cache->lock);
 }
 
+static void list_buffers(const hr_column *column, hr_buffer *buffers[COLUMN_BUFFERS]) {
+    buffers[0] = column->values.buffer;
+    buffers[1] = column->valid.buffer;
+    buffers[2] = column->heap.buffer;
+    buffers[3] = column->codes.buffer;
+}
+
 static void forget_column(hr_cached_column *holder) {
     for (size_t i = 0; i < holder->span_count; i++) {
         span **link = &holder->spans[i].chunk->cached;
         while (*link != &holder->spans[i]) link = &(*link)->next;
         *link = holder->spans[i].next;
     }
+    hr_buffer *buffers[COLUMN_BUFFERS];
+    list_buffers(&holder->decoded.column, buffers);
+    for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_set_droppable(buffers[i], false);
     hr_column_release(&holder->decoded.column);
     free(holder);
 }
@@ -159,13 +169,6 @@ hr_cache_lookup hr_scan_cache_look_up(const hr_parquet_scan *scan, const hr_piec
     return (hr_cache_lookup){.rows = missing};
 }
 
-static void list_buffers(const hr_column *column, hr_buffer *buffers[COLUMN_BUFFERS]) {
-    buffers[0] = column->values.buffer;
-    buffers[1] = column->valid.buffer;
-    buffers[2] = column->heap.buffer;
-    buffers[3] = column->codes.buffer;
-}
-
 bool hr_scan_cache_share(const hr_cache_lookup *lookup, hr_decoded_column *out) {
     hr_buffer *buffers[COLUMN_BUFFERS];
     list_buffers(&lookup->holder->decoded.column, buffers);
@@ -212,7 +215,7 @@ static void add_column(const hr_parquet_scan *scan, const hr_piece *pieces, size
                                  .span_count = count};
     hr_buffer *buffers[COLUMN_BUFFERS];
     list_buffers(&decoded->column, buffers);
-    for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_make_droppable(buffers[i]);
+    for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_set_droppable(buffers[i], true);
     int64_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         hr_column_chunk *chunk = hr_piece_chunk(&pieces[i], column);

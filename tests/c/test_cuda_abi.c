@@ -13,14 +13,20 @@
 
 #define CHECK_CONSTANT(name, value) assert_int_equal(name, HR_##name);
 #define CHECK_FUNCTION(name, symbol, ...)                                                                              \
-    if (!__builtin_types_compatible_p(__typeof__(&(symbol)), hr_cu_result (*)(__VA_ARGS__)))                           \
+    if (!is_older_prefetch(#symbol) &&                                                                                 \
+        !__builtin_types_compatible_p(__typeof__(&(symbol)), hr_cu_result (*)(__VA_ARGS__)))                           \
         fail_msg("%s has another type", #symbol);                                                                      \
     check_version(#symbol, EXPANDED(symbol));
+
+/* CUDA 13's header declares only the newer form, which drivers before 12.2 lack. Drivers export both. */
+static bool is_older_prefetch(const char *name) {
+    return CUDA_VERSION >= 13000 && strcmp(name, "cuMemPrefetchAsync") == 0;
+}
 
 /* The header renames a function whose meaning has changed. The newer timing function differs only in its errors, and
  * drivers for CUDA 12 may lack it. */
 static void check_version(const char *ours, const char *current) {
-    if (strcmp(ours, "cuEventElapsedTime") != 0) assert_string_equal(ours, current);
+    if (strcmp(ours, "cuEventElapsedTime") != 0 && !is_older_prefetch(ours)) assert_string_equal(ours, current);
 }
 
 static void declarations_agree(void **state) {

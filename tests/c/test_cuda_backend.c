@@ -6,6 +6,7 @@
 #include "backend/loader.h"
 #include "base/files.h"
 #include "base/trace.h"
+#include "exec/context.h"
 #include "stand_in/steering.h"
 
 #include <dlfcn.h>
@@ -230,7 +231,7 @@ static void a_full_device_evicts_and_then_says_so(void **state) {
     assert_non_null(hr_scope_scratch(&scope, 2 * HR_MIB));
     assert_int_equal(test->counters.bytes_spilled, 2 * HR_MIB);
     assert_null(hr_scope_pin(&scope, kept));
-    ASSERT_FAILS(hr_scope_close(&scope), HR_NO_MEMORY, &test->err, "cuda:0 has no room for 2097152 more bytes");
+    ASSERT_FAILS(hr_scope_close(&scope), HR_NO_MEMORY, &test->err, "stop what else is using it");
 
     u8 byte;
     scope = harness_scope(test);
@@ -239,6 +240,93 @@ static void a_full_device_evicts_and_then_says_so(void **state) {
     assert_int_equal(byte, 7);
     hr_buffer_release(kept);
     harness_close(test);
+}
+
+static void the_limit_follows_what_other_programs_leave(void **state) {
+    (void)state;
+    if (!has_nvrtc) skip();
+    driver->capacity = 100 * HR_MIB;
+    harness *test = harness_open(HR_TARGET_CUDA, &(hr_limits){HR_AUTOMATIC_LIMIT, HR_GIB});
+    hr_pool *pool = test->run.pool;
+    assert_int_equal(hr_pool_limit(pool), 85 * HR_MIB);
+    hr_buffer *buffers[12];
+    for (size_t i = 0; i < HR_COUNT_OF(buffers); i++) {
+        if (i == 4) driver->capacity = 20 * HR_MIB;
+        hr_scope scope = harness_scope(test);
+        hr_scope_fill(&scope, hr_scope_alloc(&scope, 4 * HR_MIB, &buffers[i]), (int)i, 4 * HR_MIB);
+        ASSERT_OK(hr_scope_close(&scope), &test->err);
+    }
+    assert_int_equal(hr_pool_limit(pool), 17 * HR_MIB);
+    for (size_t i = 0; i < HR_COUNT_OF(buffers); i++) {
+        u8 last = 0;
+        hr_scope scope = harness_scope(test);
+        hr_scope_download(&scope, &last, (u8 *)hr_scope_pin(&scope, buffers[i]) + 4 * HR_MIB - 1, 1);
+        ASSERT_OK(hr_scope_close(&scope), &test->err);
+        assert_int_equal(last, i);
+        hr_buffer_release(buffers[i]);
+    }
+    driver->capacity = 100 * HR_MIB;
+    ASSERT_OK(hr_pool_give_way(pool, NULL, &test->err), &test->err);
+    assert_int_equal(hr_pool_limit(pool), 85 * HR_MIB);
+    harness_close(test);
+}
+
+static hr_status open_managed(hr_context **out, hr_error *err) {
+    if (!has_nvrtc) skip();
+    return hr_context_open((hr_option[]){{"device", "cuda:1"}, {"memory", "managed"}}, 2, out, err);
+}
+
+static void managed_memory_exceeds_the_card_and_is_prefetched(void **state) {
+    (void)state;
+    hr_context *context;
+    hr_error err;
+    hr_counters counters = {0};
+    driver->capacity = HR_MIB;
+    ASSERT_OK(open_managed(&context, &err), &err);
+    hr_run run = context->run;
+    run.counters = &counters;
+    ASSERT_OK(round_trip(&run, HR_MIB, 0, &err), &err);
+    assert_int_equal(counters.peak_device_bytes, 8 * HR_MIB);
+    assert_int_equal(counters.bytes_spilled, 0);
+    assert_int_equal(driver->calls[CALL_alloc_managed], 2);
+
+    hr_buffer *read;
+    hr_scope scope = hr_scope_open(&run, &err);
+    hr_scope_alloc(&scope, 2 * HR_MIB, &read);
+    hr_scope_scratch(&scope, 8);
+    ASSERT_OK(hr_scope_close(&scope), &err);
+    assert_true(driver->device_bytes == 0 && driver->managed_bytes >= 2 * HR_MIB);
+    inject(CALL_prefetch, 1, 999); /* the kernel then fetches its pages itself */
+    for (int i = 0; i < 2; i++) {
+        void *address = hr_scope_pin(&scope, read);
+        hr_scope_launch(&scope, hr_scope_kernel(&scope, "store", SOURCE), 1, (void *)&address, sizeof address);
+        ASSERT_OK(hr_scope_close(&scope), &err);
+        assert_int_equal(driver->prefetched == driver->first_argument, i);
+    }
+    assert_int_equal(driver->prefetched_to, 1);
+    hr_buffer_release(read);
+    hr_context_close(context);
+}
+
+static void managed_memory_fails_clearly(void **state) {
+    (void)state;
+    hr_context *context;
+    hr_error err;
+    driver->has_managed_access = false;
+    ASSERT_FAILS(open_managed(&context, &err), HR_DEVICE, &err, "lacks concurrent managed access");
+    driver->has_managed_access = true;
+    ASSERT_OK(open_managed(&context, &err), &err);
+    hr_run run = context->run;
+    run.counters = &(hr_counters){0};
+    inject(CALL_alloc_managed, 1, HR_CUDA_ERROR_OUT_OF_MEMORY);
+    ASSERT_OK(round_trip(&run, 1 << 16, 0, &err), &err);
+    inject(CALL_alloc_managed, 2, 999);
+    ASSERT_FAILS(round_trip(&run, 1 << 16, 0, &err), HR_DEVICE, &err, "could not allocate memory");
+    ASSERT_OK(round_trip(&run, 1 << 16, 0, &err), &err);
+    hr_scope scope = hr_scope_open(&run, &err);
+    hr_scope_scratch(&scope, HR_GIB << 20);
+    ASSERT_FAILS(hr_scope_close(&scope), HR_NO_MEMORY, &err, "device_limit");
+    hr_context_close(context);
 }
 
 static hr_status launch_and_wait(const hr_run *run, hr_error *err) {
@@ -309,11 +397,19 @@ static void any_call_may_fail_without_a_leak(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(a_driver_that_cannot_start_says_what_to_do), TEST(a_device_is_described),
-        TEST(another_devices_context_is_left_current),    TEST(threads_copy_side_by_side),
-        TEST(the_ring_reuses_slots_and_events),           TEST(small_work_repeats_with_few_calls),
-        TEST(a_fence_orders_two_threads_streams),         TEST(a_full_device_evicts_and_then_says_so),
-        TEST(a_launch_is_traced_and_a_fault_names_it),    TEST(any_call_may_fail_without_a_leak),
+        TEST(a_driver_that_cannot_start_says_what_to_do),
+        TEST(a_device_is_described),
+        TEST(another_devices_context_is_left_current),
+        TEST(threads_copy_side_by_side),
+        TEST(the_ring_reuses_slots_and_events),
+        TEST(small_work_repeats_with_few_calls),
+        TEST(a_fence_orders_two_threads_streams),
+        TEST(a_full_device_evicts_and_then_says_so),
+        TEST(the_limit_follows_what_other_programs_leave),
+        TEST(managed_memory_exceeds_the_card_and_is_prefetched),
+        TEST(managed_memory_fails_clearly),
+        TEST(a_launch_is_traced_and_a_fault_names_it),
+        TEST(any_call_may_fail_without_a_leak),
     };
     return cmocka_run_group_tests(tests, load_stand_in, NULL);
 }

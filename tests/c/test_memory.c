@@ -2,6 +2,8 @@
 #include "folders.h"
 
 #include "base/files.h"
+#include "base/host_memory.h"
+#include "memory/pool.h"
 
 enum { UNIT = 64 * 1024 };
 
@@ -133,7 +135,7 @@ static void cached_buffers_go_first_and_for_nothing(void **state) {
     hr_buffer *buffers[3];
     buffers[0] = make(test, UNIT, 0);
     buffers[1] = make(test, UNIT, 1);
-    hr_buffer_make_droppable(buffers[1]);
+    hr_buffer_set_droppable(buffers[1], true);
     buffers[2] = make(test, UNIT, 2);
     assert_int_equal(test->counters.bytes_spilled, 0);
     assert_false(hr_buffer_try_retain(buffers[1]));
@@ -145,7 +147,7 @@ static void a_cached_buffer_keeps_its_bytes_while_shared(void **state) {
     (void)state;
     harness *test = open_with(UNIT, HR_GIB, NULL);
     hr_buffer *cached = make(test, UNIT, 0);
-    hr_buffer_make_droppable(cached);
+    hr_buffer_set_droppable(cached, true);
     assert_true(hr_buffer_try_retain(cached));
     hr_buffer *other = make(test, UNIT, 1);
     verify(test, cached, 0);
@@ -153,6 +155,82 @@ static void a_cached_buffer_keeps_its_bytes_while_shared(void **state) {
     hr_buffer_release(cached);
     assert_false(hr_buffer_try_retain(cached));
     close_with(test, (hr_buffer *[]){cached, other}, 2);
+}
+
+static void a_buffer_that_leaves_the_cache_is_its_readers(void **state) {
+    (void)state;
+    harness *test = open_with(UNIT, HR_GIB, NULL);
+    hr_buffer *cached = make(test, UNIT, 0);
+    hr_buffer_set_droppable(cached, true);
+    assert_true(hr_buffer_try_retain(cached));
+    hr_buffer_set_droppable(cached, false);
+    hr_buffer_release(cached);
+    hr_buffer *other = make(test, UNIT, 1);
+    verify(test, cached, 0);
+    close_with(test, (hr_buffer *[]){cached, other}, 2);
+}
+
+/* Sizes of every kind, so that batches mix both tiers, pieces split buffers, and freed blocks are taken out of order.
+ */
+static void buffers_are_saved_ahead_and_restored_together(void **state) {
+    (void)state;
+    static const int64_t sizes[] = {0, 1, 16384, 700001, 40000, 3 * HR_STAGE_BYTES / 2, 255};
+    harness *test = open_with(16 * HR_MIB, 12 * HR_MIB, NULL);
+    hr_pool *pool = test->run.pool;
+    hr_buffer *buffers[12 * HR_COUNT_OF(sizes)];
+    for (size_t i = 0; i < HR_COUNT_OF(buffers); i++) {
+        buffers[i] = make(test, sizes[i % HR_COUNT_OF(sizes)], i);
+        if (i % 5 != 4) continue;
+        hr_buffer_release(buffers[i / 2]);
+        buffers[i / 2] = make(test, sizes[i % HR_COUNT_OF(sizes)], i / 2);
+    }
+    assert_non_null(pool->saver.job);
+    assert_true(pool->spill.file >= 0 && hr_pool_has_spilled(pool));
+    for (size_t first = 0; first < HR_COUNT_OF(buffers); first += HR_COUNT_OF(sizes)) {
+        hr_pool_restore(pool, buffers + first, HR_COUNT_OF(sizes), &test->counters);
+        int64_t restored = test->counters.bytes_to_device;
+        for (size_t i = first; i < first + HR_COUNT_OF(sizes); i++) verify(test, buffers[i], i);
+        if (first == 0) assert_int_equal(test->counters.bytes_to_device, restored);
+    }
+    for (size_t i = 0; i < HR_COUNT_OF(buffers); i++) hr_buffer_release(buffers[i]);
+    assert_true(pool->host.used == 0 && !pool->host.slabs_with_room && pool->spill.end == 0);
+    assert_in_range(test->counters.peak_device_bytes, 1, 16 * HR_MIB);
+    harness_close(test);
+}
+
+static void write_under(const char *root, const char *folder, const char *name, const char *text) {
+    test_path parent = path_in(root, folder);
+    assert_true(hr_make_folders(parent.text) && hr_save_file(path_in(parent.text, name).text, text, strlen(text)));
+}
+
+static void assert_host_memory(const char *root, int64_t total, int64_t available) {
+    hr_host_memory memory = hr_host_memory_under(root);
+    assert_int_equal(memory.total, total);
+    assert_int_equal(memory.available, available);
+}
+
+static void control_groups_bound_the_available_memory(void **state) {
+    (void)state;
+    test_path folder = folder_new();
+    const char *root = folder.text;
+    write_under(root, "proc", "meminfo", "MemTotal:   100 kB\nMemFree:  1 kB\nMemAvailable:   60 kB\n");
+    assert_host_memory(root, 102400, 61440);
+
+    write_under(root, "proc/self", "cgroup", "0::/pod/job\n");
+    write_under(root, "sys/fs/cgroup/pod/job", "memory.max", "max\n");
+    write_under(root, "sys/fs/cgroup/pod", "memory.max", "50000\n");
+    write_under(root, "sys/fs/cgroup/pod", "memory.current", "45000\n");
+    write_under(root, "sys/fs/cgroup/pod", "memory.stat", "anon 15000\ninactive_file 20000\nactive_file 10000\n");
+    assert_host_memory(root, 50000, 35000);
+    write_under(root, "sys/fs/cgroup/pod/job", "memory.high", "30000\n");
+    assert_host_memory(root, 30000, 30000);
+
+    write_under(root, "proc/self", "cgroup", "5:cpu:/\n4:memory:/hidden/by/the/container\n");
+    write_under(root, "sys/fs/cgroup/memory", "memory.limit_in_bytes", "9000\n");
+    write_under(root, "sys/fs/cgroup/memory", "memory.usage_in_bytes", "8000\n");
+    write_under(root, "sys/fs/cgroup/memory", "memory.stat", "cache 1\ntotal_inactive_file 500\n");
+    assert_host_memory(root, 9000, 1500);
+    folder_remove(root);
 }
 
 enum { SHARED_BUFFERS = 48, THREADS = 4, ROUNDS = 60, SMALL = 4096 };
@@ -219,6 +297,9 @@ int main(void) {
         cmocka_unit_test(a_failed_spill_loses_nothing),
         cmocka_unit_test(cached_buffers_go_first_and_for_nothing),
         cmocka_unit_test(a_cached_buffer_keeps_its_bytes_while_shared),
+        cmocka_unit_test(a_buffer_that_leaves_the_cache_is_its_readers),
+        cmocka_unit_test(buffers_are_saved_ahead_and_restored_together),
+        cmocka_unit_test(control_groups_bound_the_available_memory),
         cmocka_unit_test(threads_share_a_pool_that_is_too_small),
         cmocka_unit_test(the_ring_grows_when_every_slot_is_held),
     };

@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "exec/arrow/pages.h"
+#include "base/pages.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,13 +1,13 @@
 /* The CPU target: every call takes effect at once, on the calling thread. */
 #include "backend/cpu/c_compiler.h"
 #include "backend/cpu/module.h"
+#include "base/host_memory.h"
 #include "base/trace.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { ALIGNMENT = 256, RESIDENT_BLOCKS = 2 };
 
@@ -17,8 +17,9 @@ static hr_status open_cpu(hr_backend *backend, int ordinal, hr_error *err) {
     (void)snprintf(facts->name, sizeof facts->name, "cpu");
     facts->block_threads = 1;
     facts->resident_blocks = RESIDENT_BLOCKS;
-    facts->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    facts->free_bytes = facts->total_bytes / 2; /* the rest is left to play the host */
+    hr_host_memory memory = hr_host_memory_now();
+    facts->total_bytes = memory.total;
+    facts->free_bytes = memory.available / 2; /* the rest is left to play the host */
     /* Linking each kernel to the maths library would slow its compiling. */
     (void)dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
     return hr_c_compiler_open(facts->target == HR_TARGET_WARPS, &backend->compiler, err);

@@ -37,6 +37,7 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                                          \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                \
+    X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)                                                               \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)                                                                 \
     X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                                          \
     X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                                           \
@@ -46,7 +47,9 @@ typedef struct {
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                                      \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                                                                \
     X(CU_MEM_LOCATION_TYPE_DEVICE, 1)                                                                                  \
-    X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4)
+    X(CU_MEM_ATTACH_GLOBAL, 1)                                                                                         \
+    X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4)                                                                            \
+    X(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 5)
 
 #define HR_NVRTC_CONSTANTS(X)                                                                                          \
     X(NVRTC_SUCCESS, 0)                                                                                                \
@@ -73,11 +76,14 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(get_memory, cuMemGetInfo_v2, size_t *, size_t *)                                                                 \
     X(alloc, cuMemAlloc_v2, hr_cu_address *, size_t)                                                                   \
     X(free, cuMemFree_v2, hr_cu_address)                                                                               \
+    X(alloc_managed, cuMemAllocManaged, hr_cu_address *, size_t, unsigned)                                             \
+    X(prefetch, cuMemPrefetchAsync, hr_cu_address, size_t, int, hr_cu_stream)                                          \
     X(alloc_pinned, cuMemHostAlloc, void **, size_t, unsigned)                                                         \
     X(free_pinned, cuMemFreeHost, void *)                                                                              \
     X(create_pool, cuMemPoolCreate, hr_cu_pool *, const struct CUmemPoolProps_st *)                                    \
     X(destroy_pool, cuMemPoolDestroy, hr_cu_pool)                                                                      \
     X(set_pool_attribute, cuMemPoolSetAttribute, hr_cu_pool, unsigned, void *)                                         \
+    X(get_pool_attribute, cuMemPoolGetAttribute, hr_cu_pool, unsigned, void *)                                         \
     X(trim_pool, cuMemPoolTrimTo, hr_cu_pool, size_t)                                                                  \
     X(queue_alloc, cuMemAllocFromPoolAsync, hr_cu_address *, size_t, hr_cu_pool, hr_cu_stream)                         \
     X(queue_free, cuMemFreeAsync, hr_cu_address, hr_cu_stream)                                                         \

@@ -38,6 +38,7 @@ static hr_status open_cuda(hr_backend *backend, int ordinal, hr_error *err) {
     hr_cuda_device *device = backend->state = calloc(1, sizeof *device);
     if (!device) return hr_no_memory(err);
     device->context = context;
+    device->card = card;
     pthread_mutex_init(&device->fence_lock, NULL);
     return set_up_device(backend, &card, err);
 }
@@ -265,4 +266,8 @@ const hr_target_ops hr_cuda_ops = {
     .launch = launch,
     .wait = wait_for_thread,
     .wait_all = wait_for_all,
+    .capacity = hr_cuda_capacity,
+    .trim = hr_cuda_trim,
+    .use_managed_memory = hr_cuda_use_managed_memory,
+    .prefetch = hr_cuda_prefetch,
 };

@@ -37,7 +37,9 @@ struct hr_fence {
 
 typedef struct {
     hr_cu_context context;
-    hr_cu_pool pool; /* NULL on a device that has no stream-ordered allocation */
+    hr_cuda_card card;
+    hr_cu_pool pool;          /* NULL with managed memory, and on a device that has no stream-ordered allocation */
+    int64_t managed_capacity; /* zero unless the memory is managed */
     pthread_mutex_t fence_lock;
     hr_fence *idle_fences;
     hr_cu_event origin; /* while tracing: ties the device's clock to the host's */

@@ -19,7 +19,7 @@ typedef struct {
     char model[128];
     int architecture; /* 90 for compute capability 9.0 */
     int multiprocessors, threads_per_multiprocessor;
-    bool has_pools;
+    bool has_pools, has_concurrent_managed_access;
     size_t bytes;
 } hr_cuda_card;
 

@@ -1,5 +1,7 @@
 #include "backend/cuda/memory.h"
 
+#include "base/host_memory.h"
+
 /* A short query allocates dozens of counters and small results, and the driver takes microseconds over each. */
 enum { MAX_SPARE_BYTES = 64 * 1024 };
 
@@ -20,6 +22,7 @@ hr_status hr_cuda_open_pool(hr_cuda_device *device, const hr_cuda_card *card, hr
 
 static hr_cu_result take(const hr_cuda_device *device, const hr_cuda_queue *queue, int64_t bytes, hr_cu_address *out) {
     if (device->pool) return hr_cu.queue_alloc(out, (size_t)bytes, device->pool, queue->stream);
+    if (device->managed_capacity) return hr_cu.alloc_managed(out, (size_t)bytes, HR_CU_MEM_ATTACH_GLOBAL);
     return hr_cu.alloc(out, (size_t)bytes);
 }
 
@@ -47,12 +50,54 @@ static int find_spare(const hr_cuda_queue *queue, int64_t bytes) {
 }
 
 /* Frees that are still queued hold their memory, and what the pool has in pieces may make one block once returned. */
-static hr_cu_result take_after_tidying(const hr_cuda_device *device, hr_cuda_queue *queue, int64_t bytes,
-                                       hr_cu_address *out) {
+static hr_cu_result tidy(const hr_cuda_device *device, hr_cuda_queue *queue) {
     hr_cuda_free_spares(device, queue);
     hr_cu_result result = hr_cuda_await_all(device);
-    if (result == HR_CUDA_SUCCESS && device->pool) result = hr_cu.trim_pool(device->pool, 0);
-    return result == HR_CUDA_SUCCESS ? take(device, queue, bytes, out) : result;
+    return result == HR_CUDA_SUCCESS && device->pool ? hr_cu.trim_pool(device->pool, 0) : result;
+}
+
+hr_status hr_cuda_trim(hr_backend *backend, hr_error *err) {
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    return hr_cuda_leave(queue, tidy(backend->state, queue), "give memory back", err);
+}
+
+hr_status hr_cuda_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err) {
+    const hr_cuda_device *device = backend->state;
+    if ((*out = device->managed_capacity)) return HR_OK;
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    size_t free_bytes = 0, total_bytes;
+    uint64_t reserved = (uint64_t)held;
+    hr_cu_result result = hr_cu.get_memory(&free_bytes, &total_bytes);
+    if (result == HR_CUDA_SUCCESS && device->pool)
+        result = hr_cu.get_pool_attribute(device->pool, HR_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
+    *out = (int64_t)(free_bytes + reserved);
+    return hr_cuda_leave(queue, result, "measure free memory", err);
+}
+
+/* The driver would hand out managed memory until the system killed the process, so the capacity is counted here. */
+hr_status hr_cuda_use_managed_memory(hr_backend *backend, hr_error *err) {
+    hr_cuda_device *device = backend->state;
+    if (!device->card.has_concurrent_managed_access)
+        return hr_fail(err, HR_DEVICE,
+                       "%s (%s) lacks concurrent managed access, which memory='managed' needs; use memory='pool', "
+                       "which also runs queries that are larger than the GPU",
+                       backend->facts.name, device->card.model);
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    hr_cu_result result = device->pool ? hr_cu.destroy_pool(device->pool) : HR_CUDA_SUCCESS;
+    device->pool = NULL;
+    device->managed_capacity = backend->facts.free_bytes + hr_host_memory_now().available / 2;
+    return hr_cuda_leave(queue, result, "close a memory pool", err);
+}
+
+void hr_cuda_prefetch(hr_backend *backend, const void *memory, int64_t bytes) {
+    const hr_cuda_device *device = backend->state;
+    hr_cuda_queue *queue;
+    if (!device->managed_capacity || hr_cuda_enter(backend, &queue, NULL) != HR_OK) return;
+    hr_cuda_leave(queue, hr_cu.prefetch(hr_cuda_address(memory), (size_t)bytes, device->card.handle, queue->stream), "",
+                  NULL);
 }
 
 hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
@@ -66,7 +111,8 @@ hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error
         queue->spares[spare].bytes = 0;
     } else {
         result = take(backend->state, queue, bytes, &address);
-        if (result == HR_CUDA_ERROR_OUT_OF_MEMORY) result = take_after_tidying(backend->state, queue, bytes, &address);
+        if (result == HR_CUDA_ERROR_OUT_OF_MEMORY && (result = tidy(backend->state, queue)) == HR_CUDA_SUCCESS)
+            result = take(backend->state, queue, bytes, &address);
     }
     hr_status status = hr_cuda_leave(queue, result, "allocate memory", err);
     if (status == HR_NO_MEMORY)

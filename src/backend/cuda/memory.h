@@ -1,4 +1,4 @@
-/* Device memory, from a stream-ordered pool of the driver's that keeps what it has been given. */
+/* Device memory, from a stream-ordered pool of the driver's that keeps what it has been given; or managed. */
 #pragma once
 
 #include "backend/cuda/device.h"
@@ -12,3 +12,7 @@ HR_MUST_CHECK hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void *
 void hr_cuda_free(hr_backend *backend, void *memory, int64_t bytes);
 HR_MUST_CHECK hr_status hr_cuda_alloc_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
 void hr_cuda_free_pinned(hr_backend *backend, void *host);
+HR_MUST_CHECK hr_status hr_cuda_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
+HR_MUST_CHECK hr_status hr_cuda_trim(hr_backend *backend, hr_error *err);
+HR_MUST_CHECK hr_status hr_cuda_use_managed_memory(hr_backend *backend, hr_error *err);
+void hr_cuda_prefetch(hr_backend *backend, const void *memory, int64_t bytes);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "exec/arrow/pages.h"
+#include "base/pages.h"
 
 typedef struct hr_host_batch hr_host_batch;
 

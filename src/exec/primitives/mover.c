@@ -54,7 +54,9 @@ static void queue_move(hr_mover *mover, hr_column from, hr_move move) {
 
 void hr_mover_add(hr_mover *mover, size_t column, hr_move to) {
     const hr_row_parts *set = mover->set;
-    for (size_t i = 0; i < set->part_count; i++) {
+    for (size_t i = 0, restored = 0; i < set->part_count && mover->scope->status == HR_OK; i++) {
+        if (i == restored)
+            restored += hr_restore_column(mover->scope->run, set->parts + i, set->part_count - i, column);
         const hr_column *from = &set->parts[i]->columns[column];
         to.count = (u32)(set->part_count == 1 ? set->rows : set->parts[i]->rows);
         if (to.count && (to.kind != HR_MOVE_MEASURE || from->heap.buffer)) queue_move(mover, *from, to);

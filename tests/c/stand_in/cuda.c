@@ -9,8 +9,12 @@
 #define DECLARE(name, symbol, ...) EXPORTED hr_cu_result symbol(__VA_ARGS__);
 HR_CUDA_FUNCTIONS(DECLARE)
 
-EXPORTED stand_in_driver stand_in = {
-    .version = 13000, .devices = 2, .architecture = 90, .has_pools = true, .capacity = 1 << 30};
+EXPORTED stand_in_driver stand_in = {.version = 13000,
+                                     .devices = 2,
+                                     .architecture = 90,
+                                     .has_pools = true,
+                                     .has_managed_access = true,
+                                     .capacity = 1 << 30};
 
 enum { HEADER_BYTES = 256, INVALID_CONTEXT = 201, NOT_FOUND = 500, POLLS_BEFORE_PROGRESS = 4 };
 
@@ -42,13 +46,14 @@ struct CUstream_st {
 typedef struct header {
     struct header *next;
     size_t bytes;
-    bool is_pinned;
+    bool is_pinned, is_managed;
 } header;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[2];
 static _Thread_local hr_cu_context current;
 static header *blocks;
+static hr_cu_address latest_prefetch;
 
 static void misuse(const char *what) {
     if (!stand_in.misuse) stand_in.misuse = what;
@@ -63,6 +68,7 @@ static hr_cu_result begin(stand_in_call call, call_kind kind) {
         misuse("no context is current");
         return INVALID_CONTEXT;
     }
+    if (stand_in.fatal && kind != FREE_STANDING) return stand_in.fatal;
     bool counts = stand_in.failing == call || (stand_in.failing == CALL_COUNT && kind == FALLIBLE);
     return counts && stand_in.countdown && --stand_in.countdown == 0 ? stand_in.failure : HR_CUDA_SUCCESS;
 }
@@ -86,17 +92,17 @@ static void free_object(void *object) {
     free(object);
 }
 
-static void *new_block(size_t bytes, bool is_pinned) {
+static void *new_block(size_t bytes, bool is_pinned, bool is_managed) {
     header *block = new_object(HEADER_BYTES + bytes);
-    *block = (header){blocks, bytes, is_pinned};
+    *block = (header){blocks, bytes, is_pinned, is_managed};
     blocks = block;
-    if (!is_pinned) stand_in.device_bytes += (int64_t)bytes;
+    if (!is_pinned) *(is_managed ? &stand_in.managed_bytes : &stand_in.device_bytes) += (int64_t)bytes;
     return (char *)block + HEADER_BYTES;
 }
 
 static hr_cu_result new_device_block(hr_cu_address *out, size_t bytes) {
     if (stand_in.device_bytes + (int64_t)bytes > stand_in.capacity) return HR_CUDA_ERROR_OUT_OF_MEMORY;
-    *out = (hr_cu_address)new_block(bytes, false);
+    *out = (hr_cu_address)new_block(bytes, false, false);
     return HR_CUDA_SUCCESS;
 }
 
@@ -104,7 +110,8 @@ static void free_block(void *memory) {
     header *block = (header *)((char *)memory - HEADER_BYTES), **link = &blocks;
     while (*link != block) link = &(*link)->next;
     *link = block->next;
-    if (!block->is_pinned) stand_in.device_bytes -= (int64_t)block->bytes;
+    if (!block->is_pinned)
+        *(block->is_managed ? &stand_in.managed_bytes : &stand_in.device_bytes) -= (int64_t)block->bytes;
     free_object(block);
 }
 
@@ -154,6 +161,7 @@ static int attribute_value(unsigned attribute) {
     case HR_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return stand_in.architecture % 10;
     case HR_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 10;
     case HR_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+    case HR_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return stand_in.has_managed_access;
     default: return stand_in.has_pools;
     }
 }
@@ -208,11 +216,22 @@ hr_cu_result cuCtxSetCurrent(hr_cu_context context) {
 
 hr_cu_result cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
     CALL(get_memory, FALLIBLE, *total = (size_t)stand_in.capacity,
-         *free_bytes = *total - (size_t)stand_in.device_bytes);
+         *free_bytes = stand_in.capacity > stand_in.device_bytes ? *total - (size_t)stand_in.device_bytes : 0);
 }
 
 hr_cu_result cuMemAlloc_v2(hr_cu_address *out, size_t bytes) {
     CALL(alloc, FALLIBLE, result = new_device_block(out, bytes));
+}
+
+hr_cu_result cuMemAllocManaged(hr_cu_address *out, size_t bytes, unsigned flags) {
+    CALL(alloc_managed, FALLIBLE, *out = (hr_cu_address)new_block(bytes, false, true);
+         if (flags != HR_CU_MEM_ATTACH_GLOBAL) misuse("managed memory is not attached to every stream"));
+}
+
+hr_cu_result cuMemPrefetchAsync(hr_cu_address address, size_t bytes, int device, hr_cu_stream stream) {
+    CALL(prefetch, IN_CONTEXT, enqueue(stream, (work){0}), latest_prefetch = address, stand_in.prefetched_to = device;
+         if (!((header *)((char *)on_device(address, bytes) - HEADER_BYTES))->is_managed)
+             misuse("a prefetch is not of managed memory"));
 }
 
 hr_cu_result cuMemFree_v2(hr_cu_address address) {
@@ -220,7 +239,7 @@ hr_cu_result cuMemFree_v2(hr_cu_address address) {
 }
 
 hr_cu_result cuMemHostAlloc(void **out, size_t bytes, unsigned flags) {
-    CALL(alloc_pinned, FALLIBLE, (void)flags, *out = new_block(bytes, true));
+    CALL(alloc_pinned, FALLIBLE, (void)flags, *out = new_block(bytes, true, false));
 }
 
 hr_cu_result cuMemFreeHost(void *host) {
@@ -241,6 +260,11 @@ hr_cu_result cuMemPoolSetAttribute(hr_cu_pool pool, unsigned attribute, void *va
     CALL(set_pool_attribute, FALLIBLE,
          if (pool && attribute == HR_CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) stand_in.release_threshold =
              *(uint64_t *)value);
+}
+
+hr_cu_result cuMemPoolGetAttribute(hr_cu_pool pool, unsigned attribute, void *value) {
+    CALL(get_pool_attribute, IN_CONTEXT,
+         if (pool && attribute == HR_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) * (int64_t *)value = stand_in.device_bytes);
 }
 
 hr_cu_result cuMemPoolTrimTo(hr_cu_pool pool, size_t bytes) {
@@ -340,7 +364,7 @@ hr_cu_result cuLaunchKernel(hr_cu_function function, unsigned grid_x, unsigned g
                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                             hr_cu_stream stream, void **parameters, void **extra) {
     CALL(launch, FALLIBLE, enqueue(stream, (work){0}); stand_in.blocks = grid_x * grid_y * grid_z;
-         stand_in.threads = block_x * block_y * block_z;
+         stand_in.threads = block_x * block_y * block_z; stand_in.prefetched = latest_prefetch;
          memcpy(&stand_in.first_argument, parameters[0], sizeof(uint64_t));
          if (!function || shared_bytes || extra) misuse("a launch is malformed"));
 }

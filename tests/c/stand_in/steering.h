@@ -11,7 +11,7 @@ typedef enum { HR_CUDA_FUNCTIONS(STAND_IN_NUMBER) CALL_COUNT } stand_in_call;
 
 typedef struct {
     int version, devices, architecture;
-    bool has_pools;
+    bool has_pools, has_managed_access;
     int64_t capacity;
 
     /* The countdown is over calls of `failing`, or over those that create or queue something if it is CALL_COUNT. The
@@ -19,11 +19,15 @@ typedef struct {
     stand_in_call failing;
     int countdown;
     hr_cu_result failure;
+    hr_cu_result fatal; /* once set, every call in a context gives it */
 
     int64_t calls[CALL_COUNT];
     int64_t device_bytes, live_objects; /* objects: blocks, streams, events, pools and modules */
     const char *misuse;                 /* the first thing that a real driver would not have forgiven */
     uint64_t release_threshold;
+    int64_t managed_bytes;
+    uint64_t prefetched; /* the latest prefetch's address, and its device, when the latest kernel was launched */
+    int prefetched_to;
     unsigned blocks, threads; /* of the latest launch */
     uint64_t first_argument;
 } stand_in_driver;

@@ -1,4 +1,4 @@
-/* Host memory for results. Touching fresh pages is slower than the link, so those of freed results are kept for a few
+/* Host memory for results and spills. Touching fresh pages is slower than the link, so freed ones are kept for a few
  * seconds, for the next ones. They belong to the process, since a result outlives its context. Safe from any thread. */
 #pragma once
 

@@ -1,12 +1,12 @@
-#include "exec/arrow/pages.h"
+#include "base/pages.h"
 
+#include "base/host_memory.h"
 #include "base/numbers.h"
 #include "base/process.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     ALIGNMENT = 64,
@@ -95,8 +95,7 @@ static void resume_in_child(void) {
 }
 
 __attribute__((constructor)) static void start_keeping_pages(void) {
-    if (pthread_atfork(lock_idle, unlock_idle, resume_in_child) != 0) return;
-    idle.most_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / IDLE_SHARE_OF_MEMORY;
+    idle.stopping = pthread_atfork(lock_idle, unlock_idle, resume_in_child) != 0;
 }
 
 /* The library's code may be about to be unloaded. */
@@ -109,6 +108,7 @@ __attribute__((destructor)) static void stop_keeping_pages(void) {
 }
 
 static bool has_room_for(int64_t size) {
+    if (!idle.most_bytes) idle.most_bytes = hr_host_memory_now().total / IDLE_SHARE_OF_MEMORY;
     if (idle.stopping || idle.count == MAX_IDLE_SPANS || idle.bytes + size > idle.most_bytes) return false;
     if (!idle.has_sweeper) idle.has_sweeper = hr_thread_start(&idle.sweeper, sweep_until_stopped, NULL, NULL) == HR_OK;
     return idle.has_sweeper;

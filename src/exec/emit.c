@@ -94,7 +94,7 @@ static void share_out_columns(hr_emitter *emitter, hr_layout layout) {
         facts[i] = value->facts;
         emitter->passes_through[i] = !emitter->selected && value->column && (compact || layout == HR_AS_STORED);
         if (emitter->passes_through[i]) continue;
-        facts[i].encoded = false;
+        facts[i].encoded = facts[i].repetitive = false;
         row_bytes += facts[i].row_bytes;
         if (!part || part->count == COLUMNS_PER_KERNEL) part = add_kernel(emitter);
         if (part) part->columns[part->count++] = i;

@@ -1,6 +1,8 @@
 #include "exec/lower.h"
 
+#include "base/numbers.h"
 #include "exec/join/probe.h"
+#include "exec/verdicts.h"
 
 #include <string.h>
 
@@ -25,14 +27,20 @@ hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *d
 }
 
 /* Each side of an `and` gets its own step, so the second one's columns are read only where the first holds. */
-static void add_conjuncts(hr_pipeline *pipeline, const hr_binder *binder, const hr_expr *predicate, size_t *budget) {
+static hr_status add_conjuncts(hr_pipeline *pipeline, hr_binder *binder, const hr_expr *predicate, size_t *budget,
+                               hr_error *err) {
+    hr_value *verdict;
+    HR_CHECK(hr_look_up_verdict(pipeline, predicate, &verdict, err));
+    if (verdict) *binder = hr_pipeline_binder(pipeline);
     bool is_and = predicate->kind == HR_EXPR_CALL && strcmp(predicate->function.name, "and") == 0;
-    if (!is_and || predicate->may_fail || *budget == 0) {
-        hr_pipeline_filter(pipeline, hr_bind(binder, predicate, NULL));
-        return;
+    if (verdict || !is_and || predicate->may_fail || *budget == 0) {
+        hr_pipeline_filter(pipeline, verdict ? verdict : hr_bind(binder, predicate, NULL));
+        return HR_OK;
     }
     --*budget;
-    for (size_t i = 0; i < predicate->arg_count; i++) add_conjuncts(pipeline, binder, predicate->args[i], budget);
+    for (size_t i = 0; i < predicate->arg_count; i++)
+        HR_CHECK(add_conjuncts(pipeline, binder, predicate->args[i], budget, err));
+    return HR_OK;
 }
 
 static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
@@ -41,7 +49,7 @@ static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_dem
     HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
     hr_binder binder = hr_pipeline_binder(*out);
     size_t budget = hr_query_uses(query, HR_PASS_SHORT_CIRCUIT) ? MAX_SPLITS : 0;
-    add_conjuncts(*out, &binder, plan->predicate, &budget);
+    HR_CHECK(add_conjuncts(*out, &binder, plan->predicate, &budget, err));
     HR_DESCRIBE(*out, "filter, to about %.0f rows", hr_query_node(query, plan)->estimate.rows);
     return HR_OK;
 }
@@ -135,6 +143,20 @@ hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err) {
     return hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, query->root->column_count), HR_COMPACT, out, err);
 }
 
+/* Operators ask for these only when they reach them, which on a first run would compile them one after another. */
+static void request_common_kernels(const hr_run *run) {
+    static const char *const entries[] = {
+        "hr_move_rows",           "hr_select_count",         "hr_select_write",     "hr_prefix_sum_totals",
+        "hr_prefix_sum_write",    "hr_join_bounds",          "hr_join_set_bits",    "hr_join_place_rows",
+        "hr_join_represent",      "hr_join_list_members",    "hr_join_count_pairs", "hr_join_write_pairs",
+        "hr_join_flag_leftovers", "hr_join_write_lone_rows", "hr_group_rehash",     "hr_group_measure_heap",
+        "hr_merge_runs",          "hr_sample_rows",          "hr_flag_leading"};
+    hr_error ignored; /* a launch will meet the same failure */
+    hr_scope scope = hr_scope_open(run, &ignored);
+    for (size_t i = 0; i < HR_COUNT_OF(entries); i++) hr_scope_kernel(&scope, entries[i], NULL);
+    (void)hr_scope_close(&scope);
+}
+
 void hr_compile_ahead(const hr_query *query) {
     if (!hr_query_uses(query, HR_PASS_COMPILE_AHEAD) || hr_workers_count(query->run->workers) < CORES_TO_COMPILE_AHEAD)
         return;
@@ -144,4 +166,5 @@ void hr_compile_ahead(const hr_query *query) {
     if (hr_query_open_twin(&twin, query, &ignored) == HR_OK && hr_lower_root(&twin, &result, &ignored) == HR_OK)
         hr_source_close(result);
     hr_query_close(&twin);
+    if (hr_backend_facts(query->run->backend)->target == HR_TARGET_CUDA) request_common_kernels(query->run);
 }

@@ -57,7 +57,10 @@ hr_status hr_pipeline_advance(hr_pipeline *pipeline, int64_t *rows, hr_error *er
     run->counters->chunks++;
     *rows = pipeline->chunk->rows;
     if (pipeline->reads_input) pipeline->query->control->rows_read += *rows;
-    return HR_OK;
+    hr_scope scope = hr_scope_open(run, err);
+    for (size_t i = 0; i < pipeline->preparations.count; i++)
+        pipeline->preparations.items[i].prepare(&scope, pipeline->preparations.items[i].data, *rows);
+    return hr_scope_close(&scope);
 }
 
 void hr_pipeline_filter(hr_pipeline *pipeline, hr_value *condition) {

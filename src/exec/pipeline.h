@@ -5,10 +5,17 @@
 #include "codegen/draft.h"
 #include "exec/query.h"
 
+/* Work that is done on each chunk before the sink sees it. */
+typedef struct {
+    void (*prepare)(hr_scope *scope, void *data, int64_t rows);
+    void *data;
+} hr_preparation;
+
 typedef struct {
     hr_query *query;
     hr_source *source;
     bool reads_input; /* its source is one of the caller's, whose rows measure progress */
+    HR_LIST(hr_preparation) preparations;
     hr_steps steps;
     hr_value **columns; /* those of the latest plan node; NULL where nothing later needs one */
     double rows;        /* an estimate of how many get this far */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "exec/arrow/arrow.h"
+#include "exec/join/order.h"
 #include "exec/lower.h"
 #include "exec/table.h"
 #include "parquet/scan.h"
@@ -126,6 +127,7 @@ hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control,
     *query = (hr_query){.run = run, .control = control, .root = root, .dry = dry};
     HR_CHECK(hr_passes_from_environment(&query->passes, err));
     HR_CHECK(study(query, err));
+    hr_order_joins(query);
     if (!dry && hr_query_uses(query, HR_PASS_EARLY_SCANS)) start_scans(query);
     return hr_query_status(query, err);
 }
@@ -164,6 +166,7 @@ hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *er
         node->estimate = query->nodes[id].estimate;
         if (node->plan && node->plan->input_count == 0) node->source = describe_leaf(&twin->graph, node);
     }
+    hr_order_joins(twin);
     return hr_query_status(twin, err);
 }
 

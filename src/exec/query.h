@@ -15,6 +15,7 @@ typedef struct {
     hr_estimate estimate;
     hr_source *source; /* a leaf's, until its pipeline takes it */
     struct hr_shared_result *shared;
+    const hr_plan *reordered; /* what to run in place of this join and those under it */
 } hr_node;
 
 typedef enum { HR_BUILD_EITHER, HR_BUILD_LEFT, HR_BUILD_RIGHT } hr_built_side;

@@ -11,6 +11,7 @@ typedef struct {
     bool bounded;  /* the type is held as a whole number, and `low` and `high` bound its values */
     int64_t low, high;
     double row_bytes; /* when plain, text included */
+    bool repetitive;  /* text whose chunks will mostly have small dictionaries */
 } hr_column_facts;
 
 typedef struct hr_source hr_source;

@@ -125,7 +125,7 @@ static double text_bytes_of(const hr_piece *piece, const hr_column_chunk *chunk)
 
 static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
     bool is_text = hr_type_is_text(survey->scan->columns[column].type);
-    double text_bytes = 0;
+    double text_bytes = 0, unpacked_bytes = 0;
     for (size_t i = 0; i < survey->pieces.count; i++) {
         const hr_piece *piece = &survey->pieces.items[i];
         const hr_column_chunk *chunk = hr_piece_chunk(piece, column);
@@ -135,8 +135,11 @@ static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
         double share = hr_piece_share(piece);
         survey->stored_bytes[chunk->codec] += (double)chunk->size * share;
         survey->unpacked_bytes[chunk->codec] += (double)chunk->unpacked_size * share;
+        unpacked_bytes += (double)chunk->unpacked_size * share;
         if (is_text) text_bytes += text_bytes_of(piece, chunk);
     }
+    /* Plain text spends four bytes on each length alone. */
+    survey->facts[column].repetitive = is_text && unpacked_bytes < (double)survey->rows * sizeof(u32);
     if (text_bytes > (double)survey->rows * HR_INLINE_BYTES)
         survey->facts[column].row_bytes += text_bytes / (double)survey->rows;
     return HR_OK;

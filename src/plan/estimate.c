@@ -9,6 +9,8 @@ static const double EQUAL_SHARE = 0.1, OTHER_SHARE = 0.3;
 /* Deeper than this, a predicate is not worth the look; shared subexpressions could also make it exponential. */
 enum { MAX_PREDICATE_DEPTH = 12 };
 
+enum { MAX_RANGES = 8 };
+
 static bool is_call(const hr_expr *expr, const char *name) {
     return expr->kind == HR_EXPR_CALL && expr->function.name && strcmp(expr->function.name, name) == 0;
 }
@@ -43,11 +45,60 @@ static double share_equal(const hr_estimate *input, const hr_expr *expr) {
     return column.facts.bounded ? 1 / column.domain : EQUAL_SHARE;
 }
 
+static double share_passing(const hr_estimate *input, const hr_expr *expr, int depth);
+
+/* Conditions that must all hold. Bounds on one column are far from independent, so they are kept as its range. */
+typedef struct {
+    double share;
+    size_t range_count;
+    struct {
+        size_t column;
+        double low, high;
+    } ranges[MAX_RANGES];
+} conjunction;
+
+static bool add_bound(conjunction *all, const hr_estimate *input, const hr_expr *expr) {
+    bool ascends = is_call(expr, "lt") || is_call(expr, "le");
+    if (!ascends && !is_call(expr, "gt") && !is_call(expr, "ge")) return false;
+    bool column_first = without_widening(expr->args[0])->kind == HR_EXPR_COLUMN;
+    const hr_expr *column = without_widening(expr->args[!column_first]);
+    double below = share_below(input, column, expr->args[column_first]);
+    if (column->kind != HR_EXPR_COLUMN || below < 0) return false;
+    size_t at = 0;
+    while (at < all->range_count && all->ranges[at].column != column->column) at++;
+    if (at == MAX_RANGES) return false;
+    if (at == all->range_count) {
+        all->ranges[all->range_count++].column = column->column;
+        all->ranges[at].high = 1;
+    }
+    if (ascends == column_first)
+        all->ranges[at].high = fmin(all->ranges[at].high, below);
+    else
+        all->ranges[at].low = fmax(all->ranges[at].low, below);
+    return true;
+}
+
+static void add_condition(conjunction *all, const hr_estimate *input, const hr_expr *expr, int depth) {
+    if (is_call(expr, "and") && depth < MAX_PREDICATE_DEPTH)
+        for (size_t i = 0; i < expr->arg_count; i++) add_condition(all, input, expr->args[i], depth + 1);
+    else if (!add_bound(all, input, expr))
+        all->share *= share_passing(input, expr, depth);
+}
+
+static double share_of_all(const hr_estimate *input, const hr_expr *expr, int depth) {
+    conjunction all = {.share = 1};
+    add_condition(&all, input, expr, depth);
+    for (size_t i = 0; i < all.range_count; i++)
+        all.share *= fmax(all.ranges[i].high - all.ranges[i].low, 1 / input->columns[all.ranges[i].column].domain);
+    return all.share;
+}
+
 static double share_passing(const hr_estimate *input, const hr_expr *expr, int depth) {
     if (depth == MAX_PREDICATE_DEPTH) return 1;
-    if (is_call(expr, "and") || is_call(expr, "or")) {
+    if (is_call(expr, "and")) return share_of_all(input, expr, depth);
+    if (is_call(expr, "or")) {
         double a = share_passing(input, expr->args[0], depth + 1), b = share_passing(input, expr->args[1], depth + 1);
-        return is_call(expr, "and") ? a * b : a + b - a * b;
+        return a + b - a * b;
     }
     if (is_call(expr, "not")) return 1 - share_passing(input, expr->args[0], depth + 1);
     if (is_call(expr, "eq")) return share_equal(input, expr);
@@ -83,7 +134,7 @@ void hr_estimate_source(const hr_plan *plan, const hr_source *source, hr_estimat
 }
 
 /* Keys mostly refer to a table that holds each value once, so the smaller domain is the common one. */
-static double join_rows(const hr_join *join, const hr_estimate *left, const hr_estimate *right) {
+double hr_estimate_join_rows(const hr_join *join, const hr_estimate *left, const hr_estimate *right) {
     double domain = fmin(hr_estimate_domain(left, join->left_keys, join->key_count),
                          hr_estimate_domain(right, join->right_keys, join->key_count));
     double inner = left->rows * right->rows / domain;
@@ -125,7 +176,7 @@ void hr_estimate_node(const hr_plan *plan, const hr_estimate *const *inputs, hr_
     if (plan->kind == HR_PLAN_SLICE) out->rows = fmin(out->rows, (double)plan->slice.length);
     for (size_t i = 1; plan->kind == HR_PLAN_CONCAT && i < plan->input_count; i++) out->rows += inputs[i]->rows;
     if (plan->kind == HR_PLAN_JOIN) {
-        out->rows = fmin(join_rows(&plan->join, input, inputs[1]), (double)(INT64_MAX / 2));
+        out->rows = fmin(hr_estimate_join_rows(&plan->join, input, inputs[1]), (double)(INT64_MAX / 2));
         memcpy(out->columns + known, inputs[1]->columns, (plan->column_count - known) * sizeof *out->columns);
         known = plan->column_count;
     }

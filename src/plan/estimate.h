@@ -20,6 +20,8 @@ typedef struct {
 void hr_estimate_source(const hr_plan *plan, const hr_source *source, hr_estimate *out);
 void hr_estimate_node(const hr_plan *plan, const hr_estimate *const *inputs, hr_estimate *out);
 
+double hr_estimate_join_rows(const hr_join *join, const hr_estimate *left, const hr_estimate *right);
+
 /* How many distinct combinations of `keys` there may be. */
 double hr_estimate_domain(const hr_estimate *input, const hr_expr *const *keys, size_t count);
 

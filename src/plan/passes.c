@@ -15,6 +15,8 @@ static const struct {
     {"prune", HR_PASS_PRUNE},
     {"early_scans", HR_PASS_EARLY_SCANS},
     {"short_circuit", HR_PASS_SHORT_CIRCUIT},
+    {"dictionaries", HR_PASS_DICTIONARIES},
+    {"join_order", HR_PASS_JOIN_ORDER},
     {"build_side", HR_PASS_BUILD_SIDE},
     {"key_filters", HR_PASS_KEY_FILTERS},
     {"dense_joins", HR_PASS_DENSE_JOINS},

@@ -272,6 +272,12 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
 
 hr_status hr_lower_join(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                         hr_error *err) {
+    const hr_plan *reordered = hr_query_node(query, plan)->reordered;
+    if (reordered) {
+        HR_CHECK(hr_lower(query, reordered, demand, out, err));
+        HR_DESCRIBE(*out, "(the joins up to here were put in a cheaper order)");
+        return HR_OK;
+    }
     join_state join = {query,
                        plan,
                        demand,

@@ -1,0 +1,78 @@
+"""The optimiser's passes show in `explain`, can be switched off, and change no answer."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+c = pl.col
+ON_DICTIONARY = "dictionary"
+
+
+@pytest.fixture(scope="module")
+def star(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("star"), np.random.default_rng(1)
+    tables = {
+        "sales": pl.DataFrame({"shop": random.integers(0, 50, 5000), "item": random.integers(0, 1000, 5000)}),
+        "visits": pl.DataFrame({"shop": random.integers(0, 50, 5000), "minutes": random.integers(0, 9, 5000)}),
+        "items": pl.DataFrame({"item": range(1000), "kind": np.arange(1000) % 200, "maker": np.arange(1000) % 50}),
+    }
+    for name, table in tables.items():
+        table.with_columns(c(table.columns[0]).replace(7, None)).write_parquet(folder / f"{name}.parquet")
+    return [pl.scan_parquet(folder / f"{name}.parquet") for name in tables]
+
+
+def is_reordered(engine, query):
+    """Also checks the answer. Newer Polars releases reorder joins themselves, unless they are told not to."""
+    flags = pl.QueryOptFlags()
+    if hasattr(flags, "join_order"):
+        flags.join_order = False
+    got = query.collect(engine=engine, optimizations=flags)
+    assert got.height > 0
+    assert_frame_equal(got, query.collect(), check_row_order=False)
+    return "cheaper order" in engine.explain(query, optimizations=flags)
+
+
+def test_a_multiplying_join_is_put_last(engine, star, monkeypatch):
+    sales, visits, items = star
+    query = sales.join(visits, on="shop").join(items.filter(c("kind") == 3), on="item")
+    assert is_reordered(engine, query)
+    assert is_reordered(engine, pl.concat([query.select("minutes"), query.select(minutes="kind")]))
+    monkeypatch.setenv("HEADRACE_PASSES", "build_side")
+    assert not is_reordered(engine, query)
+
+
+def test_reordering_keeps_every_equality(engine, star):
+    sales, visits, items = star
+    both, few = sales.join(visits, on="shop", coalesce=False), items.filter(c("kind") < 20)
+    assert is_reordered(engine, both.join(few, left_on=["item", "shop_right"], right_on=["item", "maker"]))
+    twice = both.join(
+        items.filter(c("item").is_in([3, 60])), left_on=["shop", "shop_right"], right_on=["kind", "maker"]
+    )
+    assert not is_reordered(engine, twice)
+
+
+def test_a_good_or_promised_order_stands(engine, star):
+    sales, visits, items = star
+    few = items.filter(c("kind") == 3)
+    assert not is_reordered(engine, sales.join(few, on="item").join(visits, on="shop"))
+    kept = sales.join(visits, on="shop", maintain_order="left").join(few, on="item", maintain_order="left")
+    assert not is_reordered(engine, kept)
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_conditions_on_dictionaries(check, make_engine, tmp_path, cache, monkeypatch):
+    words = ["air", "rail", None, "a rather long way by ship", ""]
+    repeated = pl.DataFrame({"mode": words * 4000, "n": range(20_000)})
+    repeated.write_parquet(tmp_path / "a.parquet", row_group_size=3000)
+    repeated.head(50).write_parquet(tmp_path / "b.parquet", use_pyarrow=True, pyarrow_options={"use_dictionary": False})
+    scan, engine = pl.scan_parquet(tmp_path / "*.parquet"), make_engine(cache=cache, target_partition_size=65536)
+    for condition in (
+        c("mode").str.to_uppercase().str.contains("AI|SHIP") & (c("n") % 3 == 0) & (c("mode") != "rail"),
+        c("mode").is_null() | (c("mode").fill_null("x") == ""),
+    ):
+        query = scan.filter(condition)
+        assert ON_DICTIONARY in engine.explain(query)
+        assert check(query, engine=engine).height > 0
+    monkeypatch.setenv("HEADRACE_PASSES", "none")
+    assert ON_DICTIONARY not in engine.explain(query)

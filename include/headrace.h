@@ -288,6 +288,25 @@ HR_API const hr_plan *hr_plan_sort(hr_builder *builder, const hr_plan *input, co
 HR_API size_t hr_plan_column_count(const hr_plan *plan);
 HR_API hr_type hr_plan_column_type(const hr_plan *plan, size_t index);
 
+/* ---- Lists and structs ----
+ * In a plan, each is one Binary value that holds its items packed, as docs/functions.md describes. */
+
+/* Repeats each row for every item of its first list, and appends for each list a list of just that item. A null list
+ * has no items. Another list gives empty ones where it is shorter than the first. */
+HR_API const hr_plan *hr_plan_explode(hr_builder *builder, const hr_plan *input, const hr_expr *const *lists,
+                                      const hr_type *item_types, size_t count);
+
+/* One row for each run of rows that agree on the first `key_count` columns. The others are String or Binary, and get
+ * the run's values end to end, without the nulls. After a sort by the keys, this gathers packed items into lists. */
+HR_API const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size_t key_count);
+
+/* Convert between a stream of lists or structs and a stream of binary values, on the host. `like` only gives the type
+ * to unpack to. Both take the streams that they are given, even on failure. The caller releases *out. */
+HR_API HR_MUST_CHECK hr_status hr_arrow_pack(struct ArrowArrayStream *nested, struct ArrowArrayStream *out,
+                                             hr_error *err);
+HR_API HR_MUST_CHECK hr_status hr_arrow_unpack(struct ArrowArrayStream *packed, struct ArrowArrayStream *like,
+                                               struct ArrowArrayStream *out, hr_error *err);
+
 /* ---- Running plans ---- */
 
 typedef struct {

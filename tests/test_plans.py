@@ -45,7 +45,7 @@ def test_time_zones_and_nulls_pass_through(check):
     check(frame.filter(c("at") > frame.collect()["at"][0]))
 
 
-@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["a"]), pl.List(pl.String)])
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.Float16, pl.List(pl.UInt128)])
 def test_other_types_are_declined_only_when_read(check, check_declined, dtype):
     frame = pl.DataFrame({"id": [1], "other": pl.Series([None], dtype=dtype)}).lazy()
     check_declined(frame.filter(c("id") > 0), "type")

@@ -77,8 +77,7 @@ static hr_meaning meaning_of_field(hr_bytes message, place field) {
     case BINARY_VIEW: return (hr_meaning){HR_MEANS_BINARY};
     case UTF8:
     case LARGE_UTF8:
-    case UTF8_VIEW: /* with a dictionary, it is categorical */
-        return member(message, field, FIELD_DICTIONARY) ? meaning : (hr_meaning){HR_MEANS_STRING};
+    case UTF8_VIEW: return (hr_meaning){HR_MEANS_STRING, .is_categorical = member(message, field, FIELD_DICTIONARY)};
     case DECIMAL:
         return (hr_meaning){HR_MEANS_DECIMAL, .precision = number(message, type, 0, 4, 0),
                             .scale = number(message, type, 1, 4, 0)};

@@ -53,7 +53,7 @@ typedef struct {
 typedef struct hr_field {
     hr_bytes name;
     bool is_readable; /* flat, and of a type that Headrace has; otherwise the rest is unset */
-    bool is_optional;
+    bool is_optional, is_categorical;
     hr_physical_type physical;
     hr_type type; /* as Polars reads it */
     hr_bytes time_zone;

@@ -179,6 +179,7 @@ static bool choose_type(hr_field *field, const hr_meaning *stored, const hr_mean
     case HR_MEANS_NOTHING_MORE: return type_as_stored(field);
     case HR_MEANS_STRING:
         field->type = HR_TYPE(HR_STRING);
+        field->is_categorical = meaning->is_categorical;
         field->conversion.kind = HR_CONVERT_STRING;
         return field->physical == HR_PHYSICAL_BYTES;
     case HR_MEANS_BINARY: return type_as_stored(field) && field->type.id == HR_BINARY;

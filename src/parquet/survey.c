@@ -64,7 +64,7 @@ static hr_status read_footers(hr_survey *survey, int64_t *rows, hr_error *err) {
 static bool fields_agree(const hr_field *a, const hr_field *b) {
     if (!a || !b) return a == b;
     return hr_type_equal(a->type, b->type) && hr_bytes_equal(a->time_zone, b->time_zone) &&
-           fields_agree(a->as_stored, b->as_stored);
+           a->is_categorical == b->is_categorical && fields_agree(a->as_stored, b->as_stored);
 }
 
 static hr_status match_column(const hr_scan_file *file, const hr_scan_file *first, const hr_scan_column *column,

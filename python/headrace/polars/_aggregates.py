@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from headrace._native import AggregateKind, CastMode
-from headrace.polars import _logic
+from headrace.polars import _logic, _packed
 from headrace.polars._frame import Aggregate
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._types import INDEX
@@ -149,6 +149,8 @@ def _variance(of: Input) -> Recipe:
 
 def _extreme(of: Input) -> Recipe:
     context, dtype = of.context, of.value.dtype
+    if dtype.is_nested():
+        of.decline()
     extreme = of.part(AggregateKind.MIN if of.name == "min" else AggregateKind.MAX)
     propagates_nan = of.option
     if not (propagates_nan and dtype.is_float()):
@@ -193,6 +195,34 @@ def _is_empty(of: Input) -> Recipe:
     return Recipe([counted], lambda count: _is_zero(of.context, count))
 
 
+def _end_to_end(of: Input, parts: Value) -> Recipe:
+    nothing = of.context.literal(
+        "" if parts.dtype == pl.String else b"", pl.String if parts.dtype == pl.String else pl.Binary
+    )
+    return Recipe(
+        [Aggregate(None, parts, of.mask)], lambda all_: of.context.call("coalesce", all_, nothing, dtype=parts.dtype)
+    )
+
+
+def _implode(of: Input) -> Recipe:
+    return _end_to_end(of, _packed.singleton(of.context, of.value))
+
+
+def _join_texts(of: Input) -> Recipe:
+    """Each text brings a separator, and the first of those is then cut off."""
+    context, (separator, ignores_nulls) = of.context, of.option
+    if of.value.dtype != pl.String:
+        of.decline()
+    between = context.literal(separator, pl.String)
+    joined = _end_to_end(of, context.call("concat", between, of.value))
+
+    def finish(text: Value, nulls: Value | None = None) -> Value:
+        text = context.call("strip_prefix", joined.finish(text), between)
+        return text if nulls is None else _logic.only_if(context, _is_zero(context, nulls), text)
+
+    return Recipe([*joined.parts, *([] if ignores_nulls else [of.null_count()])], finish)
+
+
 RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "count": _count,
     "null_count": lambda of: _counted(of.context, of.null_count()),
@@ -200,6 +230,8 @@ RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "sum": _sum,
     "mean": _mean,
     "mean_in_own_dtype": _mean_in_own_dtype,
+    "implode": _implode,
+    "join": _join_texts,
     "has_nulls": _has_nulls,
     "is_empty": _is_empty,
     **dict.fromkeys(("std", "var"), _variance),
@@ -211,7 +243,7 @@ RECIPES: dict[str, Callable[[Input], Recipe]] = {
 
 def recipe(of: Input) -> Recipe:
     if of.name not in RECIPES:
-        decline("gathering values into a list" if of.name == "implode" else f"the aggregate {of.name}")
+        decline(f"the aggregate {of.name}")
     return RECIPES[of.name](of)
 
 

@@ -85,7 +85,7 @@ class Expr:
 ACROSS_ROWS = (Kind.AGGREGATE, Kind.WINDOW, Kind.MEMBERSHIP, Kind.POSITION, Kind.ROW_NUMBER)
 
 # Calls of these that look equal may still have been asked for different dtypes.
-_DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict")
+_DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
 
 
 class Graph:

@@ -8,12 +8,17 @@ import polars as pl
 
 from headrace import _native
 from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
+from headrace.polars import _packed
 from headrace.polars._functions import Context, Value, decline
-from headrace.polars._types import polars_dtype
+from headrace.polars._types import core_type, item_dtype, polars_dtype
+
+_UNEVEN = "exploding lists of different lengths together"
 
 
 class Aggregate(NamedTuple):
-    kind: AggregateKind
+    """With no kind, it puts a group's lists or texts end to end."""
+
+    kind: AggregateKind | None
     input: Value | None = None
     filter: Value | None = None
     ddof: int = 0
@@ -113,22 +118,75 @@ class Frame:
     def sort(self, keys: Sequence[Value], descending: Sequence[bool], nulls_last: Sequence[bool]) -> "Frame":
         """A single flag applies to every key."""
         specs = [
-            _native.SortKey(key.expr, descending[index % len(descending)], nulls_last[index % len(nulls_last)])
+            _native.SortKey(flat.expr, *flags)
             for index, key in enumerate(keys)
+            for flat, *flags in _packed.sort_keys(
+                self.context, key, descending[index % len(descending)], nulls_last[index % len(nulls_last)]
+            )
         ]
         plan = self.context.make("hr_plan_sort", self.plan, array(_native.SortKey, specs), len(specs))
         return self._derive(plan, height=self.height)
 
+    def keyed_plan(self, keys: Iterable[Value]) -> int:
+        """The plan, for an operator that takes keys to be equal when their bytes are."""
+        frame = self
+        for key in keys:
+            for check in _packed.equality_checks(self.context, key):
+                frame = frame.filter(check)
+        return frame.plan
+
+    def explode(self, lists: Sequence[Value], empty_as_null: bool, keep_nulls: bool) -> tuple["Frame", list[Value]]:
+        """A row for each item, and the items on those rows."""
+        context, dtypes = self.context, [item_dtype(value.dtype) for value in lists]
+        padded = [_packed.padded(context, value, empty_as_null, keep_nulls) for value in lists]
+        for other in lists[1:]:
+            padded[0] = _packed.require(context, padded[0], _packed.same_length(context, lists[0], other), _UNEVEN)
+        types = array(_native.Type, [core_type(_packed.sample(context, dtype).dtype) for dtype in dtypes])
+        plan = context.make("hr_plan_explode", self.plan, _handles(padded), types, len(lists))
+        frame = self._derive(plan, [pl.List(dtype) for dtype in dtypes])
+        return frame, [_packed.item(context, single, 0) for single in frame.columns(self.width)]
+
+    def _join_in_groups(self, keys: Sequence[Value], parts: Sequence[Value]) -> "Frame":
+        rows = self.project([*keys, *parts])
+        held = [Value(key.expr, polars_dtype(core_type(key.dtype))) for key in rows.columns()[: len(keys)]]
+        rows = rows.sort(held, [False], [False]) if keys else rows
+        return Frame(self.context, self.context.make("hr_plan_join_runs", rows.plan, len(keys)), rows.dtypes, ())
+
+    def _group_with_lists(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool) -> "Frame":
+        context, count = self.context, len(keys)
+        others = [aggregate for aggregate in aggregates if aggregate.kind is not None]
+        parts = [
+            value if mask is None else context.if_else(mask, value, context.literal(None, value.dtype))
+            for kind, value, mask, _ in aggregates
+            if kind is None and value is not None
+        ]
+        groups = joined = self._derive(self.keyed_plan(keys))._join_in_groups(keys, parts)
+        if others or ordered or not keys:
+            groups = self.group_by(keys, others or [Aggregate(AggregateKind.LEN)], ordered)
+            if keys:
+                groups = groups.look_up(joined, groups.columns()[:count])
+            else:
+                groups = groups.look_up(
+                    joined.group_by([], [Aggregate(AggregateKind.FIRST, v) for v in joined.columns()]), []
+                )
+        computed, gathered = iter(groups.columns(count)), iter(groups.columns(groups.width - len(parts)))
+        results = [next(gathered if aggregate.kind is None else computed) for aggregate in aggregates]
+        return groups.project([*groups.columns()[:count], *results])
+
     def unique(self, subset: Sequence[int], keep: Keep, ordered: bool) -> "Frame":
-        indices = array(c_size_t, subset)
-        return self._derive(self.context.make("hr_plan_unique", self.plan, indices, len(subset), keep, ordered))
+        indices, source = array(c_size_t, subset), self.keyed_plan(map(self.column, subset))
+        return self._derive(self.context.make("hr_plan_unique", source, indices, len(subset), keep, ordered))
 
     def group_by(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool = False) -> "Frame":
+        if any(aggregate.kind is None for aggregate in aggregates):
+            return self._group_with_lists(keys, aggregates, ordered)
+        counted = [value for kind, value, *_ in aggregates if value and kind == AggregateKind.N_UNIQUE]
+        source = self.keyed_plan([*keys, *counted])
         specs = array(
             _native.Aggregate,
             [(kind, ddof, value and value.expr, mask and mask.expr) for kind, value, mask, ddof in aggregates],
         )
-        plan = self.context.make("hr_plan_group_by", self.plan, _handles(keys), len(keys), specs, len(specs), ordered)
+        plan = self.context.make("hr_plan_group_by", source, _handles(keys), len(keys), specs, len(specs), ordered)
         dtypes = [key.dtype for key in keys]
         dtypes += [polars_dtype(library.hr_plan_column_type(plan, len(keys) + index)) for index in range(len(specs))]
         return Frame(self.context, plan, dtypes, (), None if keys else 1)
@@ -145,7 +203,7 @@ class Frame:
     ) -> "Frame":
         """The right side's columns follow this frame's, with no names."""
         spec = _native.Join(kind, order, _handles(keys), _handles(right_keys), len(keys), nulls_equal)
-        plan = self.context.make("hr_plan_join", self.plan, right.plan, spec)
+        plan = self.context.make("hr_plan_join", self.keyed_plan(keys), right.keyed_plan(right_keys), spec)
         return self._derive(plan, () if kind in (JoinKind.SEMI, JoinKind.ANTI) else right.dtypes)
 
     def look_up(self, table: "Frame", keys: Sequence[Value]) -> "Frame":

@@ -47,7 +47,8 @@ def check_hidden_options(found: Suspicions, query: Any) -> None:
 def _is_misdeclared(declared: pl.DataType, computed: pl.DataType) -> bool:
     """The ways in which Polars is known to compute another dtype than it declares."""
     is_narrow_float = declared == pl.Float64 and computed == pl.Float32
-    return is_narrow_float or declared == pl.Unknown or (declared.is_decimal() and computed.is_decimal())
+    is_category = declared == pl.String and isinstance(computed, pl.Enum | pl.Categorical)
+    return is_narrow_float or is_category or declared == pl.Unknown or (declared.is_decimal() and computed.is_decimal())
 
 
 def check_schema(frame: Frame, declared: dict[str, pl.DataType]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from headrace._native import CastMode, Keep
-from headrace.polars import _joins, _sources, _versions
+from headrace.polars import _joins, _reshape, _sources, _versions
 from headrace.polars._expressions import common_domain
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
@@ -115,6 +115,8 @@ def _unchanged(node: Node, *_: object) -> Frame:
 _MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
     "row_index": _row_index,
     "unpivot": _unpivot,
+    "explode": _reshape.explode,
+    "unnest": _reshape.unnest,
     "rechunk": _unchanged,
     "hint_sorted": _unchanged,
 }

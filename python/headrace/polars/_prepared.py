@@ -12,11 +12,11 @@ from headrace._contexts import CoreContext
 from headrace.polars import _guards
 from headrace.polars._fingerprint import fingerprint
 from headrace.polars._functions import Context
+from headrace.polars._held import is_held_as_it_is, restored
 from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import Query, declining_unviewable
 from headrace.polars._reader import Reader
-from headrace.polars._types import time_zone
 
 
 class Plan:
@@ -39,7 +39,7 @@ class Plan:
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
         self._held_as_another_dtype = [
-            (index, dtype) for index, dtype in enumerate(frame.dtypes) if isinstance(dtype, pl.Null) or time_zone(dtype)
+            (index, dtype) for index, dtype in enumerate(frame.dtypes) if not is_held_as_it_is(dtype)
         ]
 
     def has_dtypes_of(self, query: Query) -> bool:
@@ -59,9 +59,7 @@ class Plan:
         with context.execute(self.handle) as table, table.export(self._names) as stream:
             result, counters = pl.DataFrame(stream), table.counters()
         for index, dtype in self._held_as_another_dtype:
-            held = result.to_series(index)
-            restored = held.to_physical().cast(dtype) if time_zone(dtype) else pl.Series(held.name).clear(len(held))
-            result.replace_column(index, restored)
+            result.replace_column(index, restored(result.to_series(index), dtype))
         return result, counters
 
 

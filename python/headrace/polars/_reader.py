@@ -8,6 +8,7 @@ import polars as pl
 from headrace.polars._expressions import Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import REWRITES
+from headrace.polars._types import leaves
 
 # A view's kind, name, options and child nodes.
 _Parts = tuple[Kind, str, tuple[Any, ...], Sequence[int]]
@@ -28,8 +29,14 @@ def _function_parts(view: Any) -> _Parts:
     name, inputs = str(name), view.input
     if name == "dynamic_pred":  # only a hint, from a top-k further up
         return _TRUE
+    if name == "row_encode_ordered":  # the first or last of values sorted by several keys
+        raise NotImplementedError("total order of several keys")
     if name in _AGGREGATE_FUNCTIONS:
         return Kind.AGGREGATE, _AGGREGATE_FUNCTIONS[name], tuple(options), inputs
+    if name == "StringFunction.ConcatVertical":
+        return Kind.AGGREGATE, "join", (tuple(options),), inputs
+    if name == "ArrayFunction.Explode":
+        return Kind.STEP, "explode", tuple(options), inputs * 2
     if name in ("drop_nulls", "drop_nans", "unique", "reverse"):
         return Kind.STEP, name, tuple(options), inputs if name == "reverse" else inputs * 2
     return Kind.CALL, name, tuple(options), inputs
@@ -51,6 +58,16 @@ def _window_parts(view: Any) -> _Parts:
     return Kind.WINDOW, "", (), (view.function, *view.partition_by)
 
 
+def _with_fields_parts(view: Any) -> _Parts:
+    added = view.evaluation
+    return (
+        Kind.CALL,
+        "with_fields",
+        tuple(part.output_name for part in added),
+        [view.expr, *(part.node for part in added)],
+    )
+
+
 _PARTS: dict[str, Callable[[Any], _Parts]] = {
     "Column": lambda view: (Kind.COLUMN, view.name, (), ()),
     "Literal": lambda view: (Kind.LITERAL, "", (view.value, view.dtype), ()),
@@ -61,6 +78,8 @@ _PARTS: dict[str, Callable[[Any], _Parts]] = {
     "Agg": lambda view: (Kind.AGGREGATE, view.name, (view.options,), view.arguments),
     "Filter": lambda view: (Kind.STEP, "filter", (), (view.input, view.by)),
     "Slice": lambda view: (Kind.STEP, "slice", (), (view.input, view.offset, view.length)),
+    "Explode": lambda view: (Kind.STEP, "explode", tuple(view.options), (view.expr, view.expr)),
+    "StructEval": _with_fields_parts,
     "Function": _function_parts,
     "Sort": _sort_parts,
     "SortBy": _sort_by_parts,
@@ -120,7 +139,7 @@ class Reader:
                 decline("a Series of lists as a literal")
             return series[0], dtype
         if isinstance(dtype, pl.List) and value is not None:
-            if _holds_nanoseconds(dtype.inner):
+            if _holds_nanoseconds(dtype):
                 decline(f"a literal list of {dtype.inner}")
             return pl.Series(value, dtype=dtype.inner), dtype
         if value is not None and not isinstance(dtype, pl.Duration) and _holds_nanoseconds(dtype):
@@ -128,6 +147,6 @@ class Reader:
         return value, dtype
 
 
-def _holds_nanoseconds(dtype: object) -> bool:
+def _holds_nanoseconds(dtype: pl.DataType) -> bool:
     """Python's values, in which views give literals, end at microseconds."""
-    return isinstance(dtype, pl.Time) or getattr(dtype, "time_unit", None) == "ns"
+    return any(isinstance(leaf, pl.Time) or getattr(leaf, "time_unit", None) == "ns" for leaf in leaves(dtype))

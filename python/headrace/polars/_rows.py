@@ -24,7 +24,7 @@ def _split(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], tuple[Step, ...]]
 
 
 def _may_empty_groups(steps: Iterable[Step]) -> bool:
-    return any(step.name in _FILTERS or step.name == "slice" for step in steps)
+    return any(step.name in _FILTERS or step.name in ("slice", "explode") for step in steps)
 
 
 class Rows:
@@ -36,6 +36,7 @@ class Rows:
         self._context = frame.context
         self._declared = declared
         self._values: dict[Expr, Value] = {}
+        self._items: dict[Expr, Value] = {}  # of the lists that have been exploded
 
     def _fork(self) -> "Rows":
         rows = Rows(self.frame, self._declared, self.keys)
@@ -79,13 +80,19 @@ class Rows:
             return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.origin)))
         if kind is Kind.LITERAL:
             value, dtype = expr.options
-            return Value(None, dtype, value) if isinstance(value, pl.Series) else context.literal(value, dtype)
+            return (
+                Value(None, dtype, value)
+                if isinstance(value, pl.Series) and not dtype.is_nested()
+                else context.literal(value, dtype)
+            )
         if kind is Kind.CAST:
             return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
         if kind is Kind.IF:
             return self._choose(*args)
         if kind is Kind.AGGREGATE_OF_SCALAR:
             return _aggregates.of_scalar(_aggregates.Input(context, expr.name, args[0], None, *expr.options or [None]))
+        if kind is Kind.STEP and expr.name == "explode":
+            return self._items[expr.children[0]]
         return args[0]  # a step or a repeat: the same values, on other rows
 
     def _choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
@@ -167,6 +174,8 @@ class Rows:
             self.frame = frame.filter(self._condition(step))
         elif step.name == "sort":
             self.frame = frame.sort(operands, *step.options)
+        elif step.name == "explode":
+            self.frame, (self._items[step.operands[0]],) = frame.explode(operands, *step.options)
         elif step.name == "reverse":
             numbered = frame.append_row_index()
             self.frame = numbered.sort(numbered.columns(frame.width), [True], [False])

@@ -13,24 +13,17 @@ from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, 
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, decline
+from headrace.polars._held import as_held
 from headrace.polars._inputs import frame_bytes, local_path
 from headrace.polars._node import Node
-from headrace.polars._types import INDEX, core_type, time_zone
-
-
-def _as_held(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
-    core_type(dtype)
-    if isinstance(dtype, pl.Datetime) and time_zone(dtype):
-        return column.to_physical().cast(pl.Datetime(dtype.time_unit))
-    return column.cast(pl.Boolean) if isinstance(dtype, pl.Null) else column
+from headrace.polars._types import INDEX, core_type
 
 
 def in_memory(node: Node) -> Frame:
     whole, projection = pl.DataFrame._from_pydf(node.view.df), node.view.projection
     columns = whole.get_columns() if projection is None else [whole.get_column(name) for name in projection]
     node.translation.suspicions.frame_bytes += frame_bytes(whole.height, whole.width)
-    capsules = [_as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
+    capsules = [as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
     streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
     plan = node.context.make("hr_plan_arrow", streams, len(streams), whole.height)
     dtypes, names = [column.dtype for column in columns], [column.name for column in columns]
@@ -80,7 +73,7 @@ def _added_columns(
 
 
 def _file_column(name: str, dtype: pl.DataType) -> ScanColumn:
-    if isinstance(dtype, pl.Null) or "\0" in name:
+    if isinstance(dtype, pl.Null) or dtype.is_nested() or "\0" in name:
         decline(f"reading the {dtype} column {name!r} from a file")
     return ScanColumn(ScanColumnKind.FROM_FILE, core_type(dtype), name.encode())
 
@@ -93,7 +86,8 @@ def scan(node: Node) -> Frame:
     if paths and same_columns:
         _check_given_schema(options, paths[0])
     added = _added_columns(node, file_options, schema)
-    columns = {name: added.get(name) or (dtype, _file_column(name, dtype)) for name, dtype in schema.items()} | added
+    stored = {name: pl.String() if isinstance(dtype, pl.Enum) else dtype for name, dtype in schema.items()}
+    columns = {name: added.get(name) or (dtype, _file_column(name, dtype)) for name, dtype in stored.items()} | added
     offset, length = file_options.n_rows or (0, ALL_ROWS)
     specs = [spec for _, spec in columns.values()]
     description = ParquetScan(
@@ -108,4 +102,5 @@ def scan(node: Node) -> Frame:
     )
     plan = node.context.make("hr_plan_parquet", description)
     frame = Frame(node.context, plan, [dtype for dtype, _ in columns.values()], columns)
+    frame = frame.cast([schema.get(name, dtype) for name, (dtype, _) in columns.items()])
     return node.filtered(node.output_rows(frame), view.predicate).select(schema)

@@ -1,12 +1,14 @@
 """Polars' dtypes and Python's values, as the core holds them.
 
-A Datetime with a time zone is held as its UTC instant, and a Null column as Booleans that are all null.
+A Datetime with a time zone is held as its UTC instant, and a Null column as Booleans that are all null. An Enum is held
+as its codes, a Categorical as its text, and a List, Array or Struct as one Binary value of packed items.
 """
 
 import datetime as dt
 import decimal
 import functools
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -36,6 +38,8 @@ _PLAIN: dict[type[pl.DataType], tuple[TypeId, str]] = {
 }
 _PLAIN_TYPES = {kind: Type(type_id) for kind, (type_id, _) in _PLAIN.items()} | {pl.Null: Type(TypeId.BOOLEAN)}
 _PLAIN_DTYPES = {int(type_id): kind() for kind, (type_id, _) in _PLAIN.items()}
+_NESTED = (pl.List, pl.Array, pl.Struct)
+_ENCODED = {*_NESTED, pl.Enum, pl.Categorical}
 _UNITS: tuple[Any, ...] = (None, "ms", "us", "ns")
 _NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -52,7 +56,49 @@ def core_type(dtype: pl.DataType) -> Type:
         return Type(TypeId.DATETIME, _UNITS.index(dtype.time_unit))
     if isinstance(dtype, pl.Duration):
         return Type(TypeId.DURATION, _UNITS.index(dtype.time_unit))
+    if isinstance(dtype, pl.Enum):
+        return core_type(pl.Series(dtype=dtype).to_physical().dtype)
+    if isinstance(dtype, pl.Categorical) and dtype.categories.physical() == pl.UInt32:  # narrower ones can run out
+        return Type(TypeId.STRING)
+    if isinstance(dtype, _NESTED) and all(core_type(leaf) for leaf in leaves(dtype)):
+        return Type(TypeId.BINARY)
     raise UnsupportedError(f"the type {dtype} is not supported")
+
+
+def is_encoded(dtype: pl.DataType) -> bool:
+    """Whether the core's functions for the type that it is held as would be wrong for it."""
+    return type(dtype) in _ENCODED
+
+
+def _instance(dtype: Any) -> pl.DataType:
+    return dtype() if isinstance(dtype, type) else dtype  # type: ignore[no-any-return]
+
+
+def item_dtype(dtype: pl.DataType) -> pl.DataType:
+    if not isinstance(dtype, pl.List | pl.Array):
+        raise UnsupportedError(f"taking {dtype} for a list is not supported")
+    return _instance(dtype.inner)
+
+
+def fields_of(dtype: pl.DataType) -> dict[str, pl.DataType]:
+    if not isinstance(dtype, pl.Struct) or not dtype.fields:
+        raise UnsupportedError(f"taking {dtype} for a struct with fields is not supported")
+    return {field.name: _instance(field.dtype) for field in dtype.fields}
+
+
+def leaves(dtype: pl.DataType) -> list[pl.DataType]:
+    if isinstance(dtype, pl.Struct):
+        return [leaf for field in fields_of(dtype).values() for leaf in leaves(field)]
+    return leaves(item_dtype(dtype)) if isinstance(dtype, _NESTED) else [dtype]
+
+
+def map_leaves(dtype: pl.DataType, change: Callable[[pl.DataType], pl.DataType]) -> pl.DataType:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: map_leaves(field, change) for name, field in fields_of(dtype).items()})
+    if not isinstance(dtype, _NESTED):
+        return change(dtype)
+    inner = map_leaves(item_dtype(dtype), change)
+    return pl.Array(inner, dtype.size) if isinstance(dtype, pl.Array) else pl.List(inner)
 
 
 def polars_dtype(core: Type) -> pl.DataType:

@@ -92,3 +92,7 @@ ZFILL_COUNTS_CHARS = POLARS_2  # earlier, bytes
 REPLACE_ALWAYS_EXPANDS_GROUPS = POLARS_2  # earlier, "$0" is left alone if the pattern has no punctuation
 SIGMA_SEES_WHOLE_TEXT = POLARS_2  # earlier, lowering a sigma ignores leading 16-byte blocks of ASCII
 TITLECASE_HAS_OWN_MAPPING = POLARS_2  # earlier, text is lowered and its words' first letters are put in upper case
+
+# Nested and categorical types
+CASTS_ENUMS_TO_INTEGERS = not POLARS_2
+NULL_LISTS_MAKE_NULL_STRUCTS = POLARS_2  # earlier, to_struct gives a struct of nulls

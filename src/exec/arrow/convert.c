@@ -58,8 +58,8 @@ typedef struct {
     int64_t data_count;
 } text_array;
 
-static text_array open_text(const hr_arrow_column *column, const struct ArrowArray *array) {
-    return (text_array){.layout = column->layout,
+static text_array open_text(hr_arrow_layout layout, const struct ArrowArray *array) {
+    return (text_array){.layout = layout,
                         .validity = hr_arrow_validity(array),
                         .entries = array->buffers[1],
                         .data = array->buffers + 2,
@@ -96,9 +96,16 @@ static inline text text_at(const text_array *array, int64_t index) {
     return (text){(const u8 *)array->data[0] + start, end - start};
 }
 
+int64_t hr_arrow_text(hr_arrow_layout layout, const struct ArrowArray *array, int64_t index, const uint8_t **bytes) {
+    text_array opened = open_text(layout, array);
+    text value = text_at(&opened, index);
+    *bytes = value.bytes;
+    return value.size;
+}
+
 /* False if an entry is malformed. */
 static bool make_views(const hr_arrow_column *column, hr_arrow_piece piece, int64_t *heap_offset, u8 *out) {
-    text_array array = open_text(column, piece.array);
+    text_array array = open_text(column->layout, piece.array);
     int64_t offset = *heap_offset;
     for (int64_t i = 0; i < piece.rows; i++, out += sizeof(hr_view)) {
         text value = text_at(&array, piece.start + i);
@@ -141,7 +148,7 @@ static u8 *claim_piece(hr_sender *sender, int64_t width, hr_arrow_strip *strip, 
 int64_t hr_arrow_long_bytes(hr_arrow_strip strip) {
     int64_t bytes = 0;
     for (hr_arrow_piece piece; take_piece(&strip, &piece);) {
-        text_array array = open_text(strip.column, piece.array);
+        text_array array = open_text(strip.column->layout, piece.array);
         if (array.layout == HR_ARROW_VIEWS && array.data_count <= 0) continue;
         for (int64_t i = 0; i < piece.rows; i++) {
             int64_t size = text_at(&array, piece.start + i).size;
@@ -185,7 +192,7 @@ void hr_arrow_send_values(hr_sender *sender, hr_arrow_strip strip, int64_t heap_
 void hr_arrow_send_heap(hr_sender *sender, hr_arrow_strip strip) {
     text pending = NO_TEXT; /* texts usually lie end to end, and then go in one copy */
     for (hr_arrow_piece piece; take_piece(&strip, &piece);) {
-        text_array array = open_text(strip.column, piece.array);
+        text_array array = open_text(strip.column->layout, piece.array);
         for (int64_t i = 0; i < piece.rows; i++) {
             text value = text_at(&array, piece.start + i);
             if (value.size <= HR_INLINE_BYTES) continue;

@@ -9,6 +9,9 @@ typedef struct {
     int64_t first, end;
 } hr_arrow_strip;
 
+/* The size of a text array's entry, which is zero for a null and negative if it is malformed. */
+int64_t hr_arrow_text(hr_arrow_layout layout, const struct ArrowArray *array, int64_t index, const uint8_t **bytes);
+
 /* The heap that a text column's rows need. Malformed text counts as none here, and fails when its views are sent. */
 int64_t hr_arrow_long_bytes(hr_arrow_strip strip);
 

@@ -25,6 +25,7 @@ struct hr_function_entry {
 
 /* The families. Each ends with an entry whose name is NULL. */
 extern const hr_function_entry hr_text_functions[];
+extern const hr_function_entry hr_list_functions[];
 extern const hr_function_entry hr_logic_functions[];
 extern const hr_function_entry hr_lookup_functions[];
 extern const hr_function_entry hr_arithmetic_functions[];

@@ -12,6 +12,8 @@ static hr_type type_of_letter(char letter) {
     case 'i': return HR_TYPE(HR_INT64);
     case 'n': return HR_TYPE(HR_UINT32);
     case 'u': return HR_TYPE(HR_UINT64);
+    case 'f': return HR_TYPE(HR_FLOAT64);
+    case 'y': return HR_TYPE(HR_BINARY);
     default: return HR_TYPE(HR_STRING);
     }
 }

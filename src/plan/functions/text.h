@@ -3,7 +3,7 @@
  * A text function's `detail` is its signature, and after a space whatever else its resolver needs. A signature has a
  * letter for each argument, of which the last may repeat, then a colon and a letter for the result:
  *   s String   l a String literal that is not null   t String, or Binary if the first argument is
- *   b Boolean  i Int64   n UInt32   u UInt64   * any type */
+ *   b Boolean  i Int64   n UInt32   u UInt64   f Float64   y Binary   * any type */
 #pragma once
 
 #include "plan/functions/functions.h"

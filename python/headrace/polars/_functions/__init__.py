@@ -22,7 +22,8 @@ import polars as pl
 from headrace._builder import Builder
 from headrace._errors import UnsupportedError
 from headrace._native import CastMode, array, library
-from headrace.polars._types import core_type, encode, polars_dtype, time_zone
+from headrace.polars._held import held_literal
+from headrace.polars._types import core_type, is_encoded, polars_dtype, time_zone
 
 __all__ = ["Call", "CastMode", "Context", "DType", "Value", "caster", "decline", "function", "operator"]
 
@@ -42,8 +43,8 @@ def _instance(dtype: DType) -> pl.DataType:
 class Value:
     """A core expression with its Polars dtype, which is always an instance.
 
-    An untyped null has the dtype Null, and Context.cast gives it any other. A list or Series literal has no core
-    expression (`handle` is None): read it with `members`.
+    An untyped null has the dtype Null, and Context.cast gives it any other. A Series literal has no core
+    expression (`handle` is None): read it, or a list literal, with `members`.
     """
 
     __slots__ = ("_literal", "dtype", "handle")
@@ -103,6 +104,7 @@ Translator = Callable[["Context", Call], Value]
 Caster = Callable[["Context", Value, pl.DataType, CastMode], Value | None]
 
 _translators: dict[str, Translator] = {}
+_encoded_translators: dict[str, Translator] = {}
 _zone_safe: set[str] = set()
 _casters: list[Caster] = []
 
@@ -117,6 +119,16 @@ def function(*names: str, time_zones: bool = False) -> Callable[[Translator], Tr
     def register(translator: Translator) -> Translator:
         _translators.update(dict.fromkeys(names, translator))
         _zone_safe.update(names if time_zones else ())
+        return translator
+
+    return register
+
+
+def encoded_function(*names: str) -> Callable[[Translator], Translator]:
+    """Registers the translator for calls with a Categorical, Enum or nested argument, which no other is given."""
+
+    def register(translator: Translator) -> Translator:
+        _encoded_translators.update(dict.fromkeys(names, translator))
         return translator
 
     return register
@@ -158,7 +170,7 @@ class Context:
         """A scalar; None is a null. A temporal type also takes its physical integer."""
         dtype = _instance(dtype)
         core = core_type(dtype)
-        data = None if value is None else encode(value, dtype)
+        data = None if value is None else held_literal(value, dtype)
         return Value(self.make("hr_expr_literal", core, data, len(data or b"")), dtype, value)
 
     def cast(self, value: Value, dtype: DType, mode: CastMode = CastMode.STRICT) -> Value:
@@ -170,6 +182,8 @@ class Context:
             return self.literal(None, dtype)
         if isinstance(dtype, pl.Null):
             decline(f"a cast from {value.dtype} to Null")
+        if is_encoded(value.dtype) or is_encoded(dtype):
+            return _encoded_translators["cast"](self, Call("cast", [value], [mode], lambda: _instance(dtype)))
         target = core_type(dtype)
         if bytes(target) == bytes(core_type(value.dtype)):
             return Value(value.expr, dtype)
@@ -185,6 +199,10 @@ class Context:
 
     def translate(self, call: Call) -> Value:
         """One of Polars' functions or operators, through its registered translator."""
+        if encoded := [arg.dtype for arg in call.args if is_encoded(arg.dtype)]:
+            if call.name not in _encoded_translators:
+                decline(f"{call.name} of {encoded[0]}")
+            return _encoded_translators[call.name](self, call)
         translator = self._translators.get(call.name)
         if translator is None:
             decline(f"the function {call.name}")
@@ -198,8 +216,8 @@ class Context:
 
     def translate_cast(self, value: Value, dtype: pl.DataType, mode: CastMode) -> Value:
         """A cast in Polars' plan, through the registered hooks."""
-        if value.dtype == dtype or value.is_untyped_null:
-            return self.cast(value, dtype)
+        if value.dtype == dtype or value.is_untyped_null or is_encoded(value.dtype) or is_encoded(dtype):
+            return self.cast(value, dtype, mode)
         for hook in _casters:
             if (result := hook(self, value, dtype, mode)) is not None:
                 return result

@@ -1,0 +1,50 @@
+"""pl.struct and the struct namespace."""
+
+import polars as pl
+
+from headrace.polars import _packed
+from headrace.polars._functions import Call, Context, Value, decline, encoded_function, function
+from headrace.polars._types import fields_of
+
+
+@function("as_struct", time_zones=True)
+@encoded_function("as_struct")
+def _as_struct(context: Context, call: Call) -> Value:
+    names = list(fields_of(call.dtype))
+    if len(names) != len(call.args) or not names:
+        decline("a struct with no fields, or with one name for two")
+    return _packed.make_struct(context, dict(zip(names, call.args, strict=True)))
+
+
+@encoded_function("StructFunction.FieldByName")
+def _field(context: Context, call: Call) -> Value:
+    (value,), (name,) = call.args, call.options
+    names = list(fields_of(value.dtype))
+    if name not in names:
+        decline(f"the missing field {name!r}")
+    return _packed.field(context, value, names.index(name))
+
+
+@encoded_function(*(f"StructFunction.{name}" for name in ("RenameFields", "PrefixFields", "SuffixFields")))
+def _rename(context: Context, call: Call) -> Value:
+    (value,), names = call.args, fields_of(call.dtype)
+    dtypes = fields_of(value.dtype).values()
+    if len(names) != len(dtypes) or (call.name.endswith("RenameFields") and len(call.options[0]) != len(names)):
+        decline("renaming fields with another number of names")
+    return Value(value.expr, pl.Struct(dict(zip(names, dtypes, strict=True))))
+
+
+@encoded_function("StructFunction.DropFields")
+def _drop(context: Context, call: Call) -> Value:
+    (value,) = call.args
+    found = _packed.fields(context, value)
+    kept = _packed.make_struct(context, {name: found[name] for name in fields_of(call.dtype)})
+    return _packed.null_where(context, value, kept)
+
+
+@function("with_fields", time_zones=True)
+@encoded_function("with_fields")
+def _with_fields(context: Context, call: Call) -> Value:
+    value, *added = call.args
+    merged = _packed.fields(context, value) | dict(zip(call.options, added, strict=True))
+    return _packed.null_where(context, value, _packed.make_struct(context, merged))

@@ -1,0 +1,158 @@
+/* Puts end to end the values of neighbouring rows that have equal keys. A chunk's last run may go on in the next, so
+ * its row is held back and read again in front of that one. */
+#include "base/numbers.h"
+#include "exec/lower.h"
+#include "exec/primitives/primitives.h"
+#include "kernels/operators/nested_abi.h"
+
+typedef struct {
+    hr_source source;
+    const hr_run *run;
+    hr_source *input;
+    size_t key_count;
+    hr_chunk *held;
+
+    hr_generated find_starts;
+    hr_column *keys; /* of the current chunk, for that kernel */
+    u8 *flags;
+} joiner;
+
+static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args args, hr_column *joined) {
+    hr_scope scope = hr_inner_scope_open(outer);
+    u64 *sums = hr_scope_scratch(&scope, (args.rows + 1) * (int64_t)sizeof(u64));
+    args.parts = hr_scope_pin_column(&scope, parts);
+    args.sizes = hr_scope_scratch(&scope, args.rows * (int64_t)sizeof(u32));
+    args.sums = sums;
+    HR_LAUNCH(&scope, hr_runs_measure, args.rows, args);
+    hr_prefix_sum(&scope, args.sizes, args.rows, sums);
+    int64_t bytes = 0;
+    if (sums) hr_scope_download(&scope, &bytes, sums + args.rows, sizeof bytes);
+    if (bytes > INT32_MAX) hr_scope_note(&scope, hr_fail(scope.err, HR_UNSUPPORTED, "a list of about 2 GiB or more"));
+    args.joined = hr_scope_new_column(&scope, parts->type, args.runs, false, joined).values;
+    if (bytes) args.heap = hr_scope_alloc(&scope, hr_round_up(bytes, sizeof(u64)), &joined->heap.buffer);
+    HR_LAUNCH(&scope, hr_runs_copy, hr_divide_up(bytes, HR_RUN_PIECE_BYTES), args);
+    HR_LAUNCH(&scope, hr_runs_view, args.runs, args);
+    hr_inner_scope_close(outer, &scope);
+}
+
+/* A row for each run of `chunk`. */
+static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
+    for (size_t i = 0; i < self->key_count; i++) self->keys[i] = chunk->columns[i];
+    hr_scope finding = hr_inner_scope_open(scope);
+    self->flags = hr_scope_scratch(&finding, chunk->rows);
+    hr_generated_launch(&finding, &self->find_starts, (hr_row_set){.count = chunk->rows}, NULL);
+    hr_runs_args args = {.rows = chunk->rows};
+    if (hr_scope_note(scope, finding.status)) args.runs = hr_select_rows(scope, self->flags, chunk->rows, &args.starts);
+    if (!hr_inner_scope_close(scope, &finding)) return NULL;
+
+    size_t width = chunk->column_count;
+    chunk->column_count = self->key_count;
+    hr_chunk *keys = hr_chunk_gather(scope, chunk, args.starts, args.runs);
+    chunk->column_count = width;
+    hr_chunk *result = keys ? hr_chunk_new(width, args.runs) : NULL;
+    if (keys && !result) hr_scope_note(scope, hr_no_memory(scope->err));
+    for (size_t i = 0; result && i < width; i++) {
+        if (i < self->key_count)
+            result->columns[i] = hr_column_share(&keys->columns[i]);
+        else
+            join_column(scope, &chunk->columns[i], args, &result->columns[i]);
+    }
+    hr_chunk_free(keys);
+    return result;
+}
+
+/* Takes `chunk`. *out gets the runs that have ended, if any have. */
+static hr_status add_chunk(joiner *self, hr_chunk *chunk, hr_chunk **out, hr_error *err) {
+    hr_scope scope = hr_scope_open(self->run, err);
+    if (self->held) chunk = hr_chunk_concat(&scope, (hr_chunk *[]){self->held, chunk}, 2);
+    hr_chunk *runs = chunk ? join_runs(self, &scope, chunk) : NULL;
+    hr_chunk_free(chunk);
+    self->held = runs && scope.status == HR_OK ? hr_chunk_slice(runs, runs->rows - 1, 1) : NULL;
+    if (runs && scope.status == HR_OK && !self->held) hr_scope_note(&scope, hr_no_memory(err));
+    if (self->held && --runs->rows > 0)
+        *out = runs;
+    else
+        hr_chunk_free(runs);
+    return hr_scope_close(&scope);
+}
+
+static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
+    joiner *self = (joiner *)source;
+    for (*out = NULL; !*out;) {
+        hr_chunk *chunk;
+        HR_CHECK(self->input->next(self->input, &chunk, err));
+        if (!chunk) {
+            *out = self->held;
+            self->held = NULL;
+            break;
+        }
+        HR_CHECK(add_chunk(self, chunk, out, err));
+    }
+    return HR_OK;
+}
+
+static void close_source(hr_source *source) {
+    joiner *self = (joiner *)source;
+    hr_chunk_free(self->held);
+    self->held = NULL;
+    hr_source_close(self->input);
+}
+
+static hr_status compile_find_starts(joiner *self, hr_pipeline *input, const hr_type *types, hr_error *err) {
+    hr_graph *graph = &input->query->graph;
+    hr_value *before = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), {.code = "$r = row - (row > 0);"}});
+    hr_value *starts = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), {.code = "$r = row == 0;"}});
+    for (size_t i = 0; i < self->key_count; i++) {
+        const char *differ = hr_type_is_text(types[i])    ? "!hr_str_equal($1, $2)"
+                             : hr_type_is_float(types[i]) ? "hr_rank_f64($1) != hr_rank_f64($2)"
+                                                          : "$1 != $2";
+        hr_function step = {.code = hr_graph_format(graph, "$r = $0 || ?1 != ?2 || (?1 && %s);", differ),
+                            .nulls = HR_NULL_NEVER};
+        hr_value *key = hr_value_load(graph, &self->keys[i], types[i], &self->input->facts[i], NULL);
+        hr_value *earlier = hr_value_load(graph, &self->keys[i], types[i], &self->input->facts[i], before);
+        starts = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), step, HR_ARGS(starts, key, earlier)});
+    }
+    hr_draft draft = hr_draft_new(graph);
+    hr_parameter *flags = hr_parameter_new(graph, HR_PARAMETER_BYTES, "u8 *", (const void *)&self->flags, sizeof(u8 *));
+    const char *flag = hr_draft_value(&draft, starts).value;
+    hr_line(&draft.body, "%s[item] = %s;", hr_draft_parameter(&draft, flags), flag);
+    return hr_pipeline_compile(input, &draft, "runs_find", &self->find_starts, err);
+}
+
+static hr_status lower_runs(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                            hr_error *err) {
+    (void)demand;
+    size_t key_count = plan->opaque.kept_columns, width = plan->column_count;
+    joiner *self = HR_GRAPH_NEW(&query->graph, joiner, 1);
+    hr_column *keys = HR_GRAPH_NEW(&query->graph, hr_column, key_count);
+    hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, width);
+    if (!self || !keys || !facts) return hr_no_memory(err);
+    *self = (joiner){.run = query->run, .key_count = key_count, .keys = keys};
+    hr_pipeline *input;
+    HR_CHECK(hr_lower(query, plan->inputs[0], &(hr_demand){0}, &input, err));
+    HR_DESCRIBE(input, "join %zu columns over the runs of %zu keys", width - key_count, key_count);
+    HR_CHECK(hr_materialize(input, hr_pipeline_pick(input, NULL, width), HR_COMPACT, &self->input, err));
+    HR_CHECK(compile_find_starts(self, input, plan->types, err));
+    for (size_t i = 0; i < width; i++) {
+        facts[i] = self->input->facts[i];
+        facts[i].nullable &= i < key_count;
+    }
+    self->source = (hr_source){.next = next_chunk, .close = close_source, .rows = self->input->rows, .facts = facts};
+    HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, NULL, width, out, err));
+    HR_DESCRIBE(*out, "read the runs of pipeline %d", input->number);
+    return HR_OK;
+}
+
+const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size_t key_count) {
+    static const struct hr_opaque_operator join_runs_operator = {lower_runs};
+    if (!hr_builder_accepts(builder, input)) return NULL;
+    if (key_count >= input->column_count) return hr_builder_fail(builder, HR_INVALID, "there are no columns to join");
+    for (size_t i = key_count; i < input->column_count; i++)
+        if (!hr_type_is_text(input->types[i]))
+            return hr_builder_fail(builder, HR_INVALID, "cannot join values of %s", hr_type_name(input->types[i]).text);
+    hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, input->types, input->column_count);
+    if (!plan) return NULL;
+    plan->opaque.kind = &join_runs_operator;
+    plan->opaque.kept_columns = key_count;
+    return plan;
+}

@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 typedef struct hr_backend hr_backend;
-typedef struct hr_kernel hr_kernel; /* the backend's own, until it closes */
+typedef struct hr_kernel hr_kernel;
 
 typedef enum {
     HR_TARGET_CUDA,
@@ -97,6 +97,12 @@ HR_MUST_CHECK hr_status hr_fence_follow(hr_backend *backend, hr_fence *fence, hr
  * in parallel. `compiled` is set if this call had to start a compiler. */
 HR_MUST_CHECK hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *source, hr_kernel **out,
                                           bool *compiled, hr_error *err);
+
+/* A kernel stays loaded until each request for it has been released, or the backend closes. After that it is kept, as
+ * long as it is one of the HR_KEPT_KERNELS latest. The library's are few, and need no release. Accepts NULL. */
+void hr_kernel_release(hr_kernel *kernel);
+
+enum { HR_KEPT_KERNELS = 1024 };
 
 /* Waits for the kernel to compile, then queues it. `args` is copied. */
 HR_MUST_CHECK hr_status hr_backend_launch(hr_backend *backend, hr_kernel *kernel, int64_t blocks, const void *args,

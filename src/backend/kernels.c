@@ -10,26 +10,37 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
 typedef enum { WORKING, QUEUED, LOADED, FAILED } kernel_state;
 
+enum { BUCKETS = 1024, UNLOADED_AT_ONCE = HR_KEPT_KERNELS / 8 };
+
 /* Whichever thread moves a kernel to WORKING has it alone until it leaves that state. */
 struct hr_kernel {
-    hr_kernel *next, *next_queued, *next_of_source;
+    LIST_ENTRY(hr_kernel) in_bucket;
+    TAILQ_ENTRY(hr_kernel) by_use;
+    hr_kernel *next_queued;
+    hr_backend *backend;
+    int64_t requests;
     const char *source; /* NULL for a kernel of the library */
     _Atomic kernel_state state;
     hr_program program;
     void *module;
     hr_status status;
     hr_error err;
+    char texts[]; /* the entry, and then the source */
 };
+
+typedef TAILQ_HEAD(, hr_kernel) kernel_list;
 
 typedef struct hr_kernels {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    hr_arena arena;
-    hr_names by_text; /* by source, or by entry if there is none */
-    hr_kernel *all, *queue;
+    LIST_HEAD(, hr_kernel) buckets[BUCKETS]; /* by source, or by entry if there is none */
+    kernel_list by_use;                      /* the least recent first */
+    int count;
+    hr_kernel *queue;
     hr_disk_cache cache;
     hr_compiler *checker; /* a second compiler that must accept every kernel too */
     int threads, thread_limit;
@@ -59,12 +70,22 @@ hr_status hr_kernels_open(hr_backend *backend, hr_error *err) {
     if (!kernels) return hr_no_memory(err);
     pthread_mutex_init(&kernels->lock, NULL);
     pthread_cond_init(&kernels->changed, NULL);
+    TAILQ_INIT(&kernels->by_use);
     kernels->thread_limit = hr_core_count();
     hr_disk_cache_open(&kernels->cache);
     if (backend->facts.target != HR_TARGET_CUDA && hr_setting_is_on("HEADRACE_CHECK_NVRTC"))
         HR_CHECK(hr_nvrtc_open(0, HR_USUAL_ARCHITECTURE, &kernels->checker, err));
     pthread_once(&once, watch_for_exit);
     return HR_OK;
+}
+
+static void free_kernels(hr_backend *backend, const kernel_list *list) {
+    for (hr_kernel *kernel = TAILQ_FIRST(list), *next; kernel; kernel = next) {
+        next = TAILQ_NEXT(kernel, by_use);
+        if (kernel->module) backend->ops->unload(backend, kernel->module);
+        hr_program_free(&kernel->program);
+        free(kernel);
+    }
 }
 
 void hr_kernels_close(hr_backend *backend) {
@@ -74,12 +95,8 @@ void hr_kernels_close(hr_backend *backend) {
     kernels->queue = NULL;
     while (kernels->threads) pthread_cond_wait(&kernels->changed, &kernels->lock);
     pthread_mutex_unlock(&kernels->lock);
-    for (hr_kernel *kernel = kernels->all; kernel; kernel = kernel->next) {
-        if (kernel->module) backend->ops->unload(backend, kernel->module);
-        hr_program_free(&kernel->program);
-    }
+    free_kernels(backend, &kernels->by_use);
     hr_compiler_close(kernels->checker);
-    hr_arena_free(&kernels->arena);
     pthread_cond_destroy(&kernels->changed);
     pthread_mutex_destroy(&kernels->lock);
     free(kernels);
@@ -181,17 +198,56 @@ static bool start_building(hr_backend *backend, hr_kernel *kernel) {
     return must_compile;
 }
 
-static hr_kernel *add_kernel(hr_kernels *kernels, const char *entry, const char *source, hr_kernel *first) {
-    hr_kernel *kernel = HR_NEW(&kernels->arena, hr_kernel, 1);
+static hr_kernel *new_kernel(hr_backend *backend, const char *entry, const char *source) {
+    size_t entry_size = strlen(entry) + 1, source_size = source ? strlen(source) + 1 : 0;
+    hr_kernel *kernel = calloc(1, sizeof *kernel + entry_size + source_size);
     if (!kernel) return NULL;
-    kernel->program.entry = hr_arena_string(&kernels->arena, entry);
-    kernel->source = source ? hr_arena_string(&kernels->arena, source) : NULL;
-    const char *text = source ? kernel->source : kernel->program.entry;
-    if (!kernel->program.entry || !text) return NULL;
-    if (!hr_names_put(&kernels->by_text, &kernels->arena, hr_name_of(text), kernel)) return NULL;
-    kernel->next_of_source = first;
-    kernel->next = kernels->all;
-    return kernels->all = kernel;
+    kernel->backend = backend;
+    kernel->state = FAILED;
+    kernel->program.entry = memcpy(kernel->texts, entry, entry_size);
+    kernel->source = source ? memcpy(kernel->texts + entry_size, source, source_size) : NULL;
+    return kernel;
+}
+
+static bool is_same(const hr_kernel *kernel, const char *entry, const char *source) {
+    if (strcmp(kernel->program.entry, entry) != 0) return false;
+    return source && kernel->source ? strcmp(kernel->source, source) == 0 : source == kernel->source;
+}
+
+/* A kernel that is new looks as if it had failed. NULL when memory runs out. */
+static hr_kernel *find_or_add(hr_backend *backend, const char *entry, const char *source, size_t bucket) {
+    hr_kernels *kernels = backend->kernels;
+    hr_kernel *kernel = LIST_FIRST(&kernels->buckets[bucket]);
+    while (kernel && !is_same(kernel, entry, source)) kernel = LIST_NEXT(kernel, in_bucket);
+    if (kernel) {
+        TAILQ_REMOVE(&kernels->by_use, kernel, by_use);
+    } else {
+        if (!(kernel = new_kernel(backend, entry, source))) return NULL;
+        LIST_INSERT_HEAD(&kernels->buckets[bucket], kernel, in_bucket);
+        kernels->count++;
+    }
+    TAILQ_INSERT_TAIL(&kernels->by_use, kernel, by_use);
+    kernel->requests++;
+    return kernel;
+}
+
+/* Several go at once, since their queued launches have to be waited for. */
+static void unload_oldest(hr_backend *backend) {
+    hr_kernels *kernels = backend->kernels;
+    kernel_list unused = TAILQ_HEAD_INITIALIZER(unused);
+    pthread_mutex_lock(&kernels->lock);
+    int most = kernels->count > HR_KEPT_KERNELS ? HR_KEPT_KERNELS - UNLOADED_AT_ONCE : HR_KEPT_KERNELS;
+    for (hr_kernel *kernel = TAILQ_FIRST(&kernels->by_use), *next; kernel && kernels->count > most; kernel = next) {
+        next = TAILQ_NEXT(kernel, by_use);
+        if (kernel->requests || kernel->state == QUEUED || kernel->state == WORKING) continue;
+        LIST_REMOVE(kernel, in_bucket);
+        TAILQ_REMOVE(&kernels->by_use, kernel, by_use);
+        TAILQ_INSERT_TAIL(&unused, kernel, by_use);
+        kernels->count--;
+    }
+    pthread_mutex_unlock(&kernels->lock);
+    if (!TAILQ_EMPTY(&unused)) (void)backend->ops->wait_all(backend, NULL);
+    free_kernels(backend, &unused);
 }
 
 hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *source, hr_kernel **out, bool *compiled,
@@ -200,19 +256,26 @@ hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *
     if (compiled) *compiled = false;
     HR_CHECK(hr_backend_check_process(backend, err));
     hr_kernels *kernels = backend->kernels;
-    hr_name text = hr_name_of(source ? source : entry);
+    size_t bucket = hr_name_hash(hr_name_of(source ? source : entry)) % BUCKETS;
     pthread_mutex_lock(&kernels->lock);
-    hr_kernel *first = hr_names_get(&kernels->by_text, text), *kernel = first;
-    while (kernel && strcmp(kernel->program.entry, entry) != 0) kernel = kernel->next_of_source;
+    hr_kernel *kernel = *out = find_or_add(backend, entry, source, bucket);
     /* A failure may have been a passing one, such as a full disk, so asking again tries again. */
-    bool is_new = !kernel || kernel->state == FAILED;
-    if (!kernel) kernel = add_kernel(kernels, entry, source, first);
-    if (kernel && is_new) kernel->state = WORKING;
+    bool is_new = kernel && kernel->state == FAILED;
+    if (is_new) kernel->state = WORKING;
     pthread_mutex_unlock(&kernels->lock);
     if (!kernel) return hr_no_memory(err);
-    if (is_new && start_building(backend, kernel) && compiled) *compiled = true;
-    *out = kernel;
+    if (!is_new) return HR_OK;
+    if (start_building(backend, kernel) && compiled) *compiled = true;
+    unload_oldest(backend);
     return HR_OK;
+}
+
+void hr_kernel_release(hr_kernel *kernel) {
+    if (!kernel || hr_backend_check_process(kernel->backend, NULL) != HR_OK) return;
+    hr_kernels *kernels = kernel->backend->kernels;
+    pthread_mutex_lock(&kernels->lock);
+    kernel->requests--;
+    pthread_mutex_unlock(&kernels->lock);
 }
 
 hr_status hr_kernel_await(hr_backend *backend, hr_kernel *kernel, hr_kernel_call *call, hr_error *err) {

@@ -12,8 +12,8 @@ enum {
 typedef enum { HR_TO_DEVICE, HR_TO_HOST, HR_WITHIN_DEVICE } hr_direction;
 
 typedef struct {
-    const char *entry;
-    void *module; /* from `load` */
+    const char *entry; /* its label, of HR_LABEL_BYTES */
+    void *module;      /* from `load` */
     int64_t blocks;
     const void *args;
     size_t size;

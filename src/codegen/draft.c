@@ -168,6 +168,7 @@ hr_status hr_draft_finish(hr_draft *draft, const hr_run *run, const char *entry,
     hr_scope scope = hr_scope_open(run, err);
     if (failed) hr_scope_note(&scope, hr_no_memory(err));
     if (run->backend) out->kernel = hr_scope_kernel(&scope, entry, source.text);
+    HR_GRAPH_PUSH(draft->graph, draft->graph->kernels, out->kernel);
     hr_writer_free(&source);
     return hr_scope_close(&scope);
 }

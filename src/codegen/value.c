@@ -5,6 +5,7 @@
 
 void hr_graph_free(hr_graph *graph) {
     for (size_t i = 0; i < graph->constants.count; i++) hr_buffer_release(graph->constants.items[i]);
+    for (size_t i = 0; i < graph->kernels.count; i++) hr_kernel_release(graph->kernels.items[i]);
     hr_arena_free(&graph->arena);
 }
 

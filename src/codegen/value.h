@@ -43,6 +43,7 @@ typedef struct {
     size_t binding_capacity;
     uint32_t binding_round;
     HR_LIST(hr_buffer *) constants;
+    HR_LIST(hr_kernel *) kernels;
     hr_value placeholder;
     hr_parameter placeholder_parameter;
 } hr_graph;

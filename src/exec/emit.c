@@ -99,7 +99,7 @@ static void share_out_columns(hr_emitter *emitter, hr_layout layout) {
         if (!part || part->count == COLUMNS_PER_KERNEL) part = add_kernel(emitter);
         if (part) part->columns[part->count++] = i;
     }
-    emitter->window_rows =
+    emitter->window_rows = emitter->usual_rows =
         hr_max(1, (int64_t)((double)(WINDOW_CHUNKS * emitter->pipeline->query->run->chunk_bytes) / row_bytes));
 }
 
@@ -114,11 +114,40 @@ hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values 
     return hr_query_status(pipeline->query, err);
 }
 
-hr_status hr_emit(const hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err) {
-    hr_row_set window = *rows;
-    window.count = hr_divide_up(window.count, hr_divide_up(window.count, emitter->window_rows));
-    rows->count -= window.count;
-    rows->first += window.count;
-    if (rows->rows) rows->rows += window.count;
-    return write_window(emitter, window, out, err);
+static int64_t written_text_bytes(const hr_emitter *emitter, const hr_chunk *chunk) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < chunk->column_count; i++)
+        if (!emitter->passes_through[i]) bytes += hr_buffer_size(chunk->columns[i].heap.buffer);
+    return bytes;
+}
+
+static void shrink_window(hr_emitter *emitter, int64_t rows) {
+    emitter->window_rows = hr_max(rows, 1);
+    for (size_t i = 0; i < emitter->kernels.count; i++) emitter->kernels.items[i]->kernel.scratch_bytes = 0;
+}
+
+/* How long text is shows only once it has been computed, so a window that turns out far too large is written again. */
+hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err) {
+    int64_t target = WINDOW_CHUNKS * emitter->pipeline->query->run->chunk_bytes;
+    for (hr_row_set window = *rows;;) {
+        window.count = hr_divide_up(rows->count, hr_divide_up(rows->count, emitter->window_rows));
+        hr_status status = write_window(emitter, window, out, err);
+        if (status == HR_NO_MEMORY && window.count > 1) {
+            shrink_window(emitter, window.count / HR_WINDOW_SHRINKAGE);
+            continue;
+        }
+        HR_CHECK(status);
+        int64_t bytes = written_text_bytes(emitter, *out);
+        if (bytes > 2 * target && window.count > 1) {
+            hr_chunk_free(*out);
+            *out = NULL;
+            shrink_window(emitter, window.count / (bytes / target));
+            continue;
+        }
+        if (bytes < target / 2) emitter->window_rows = hr_min(2 * emitter->window_rows, emitter->usual_rows);
+        rows->count -= window.count;
+        rows->first += window.count;
+        if (rows->rows) rows->rows += window.count;
+        return HR_OK;
+    }
 }

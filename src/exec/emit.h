@@ -3,6 +3,9 @@
 
 #include "exec/pipeline.h"
 
+/* Rows that did not fit in memory are tried again in windows this many times smaller. */
+enum { HR_WINDOW_SHRINKAGE = 8 };
+
 typedef enum {
     HR_COMPACT,  /* plain columns, whose heaps hold only their own text */
     HR_AS_STORED /* the source's columns may pass through as they are, for another pipeline to read */
@@ -15,11 +18,12 @@ typedef struct {
     hr_column_facts *facts;
     bool *passes_through;
     HR_LIST(struct hr_emit_kernel *) kernels;
-    int64_t window_rows; /* a probe can make rows far wider than the source's */
+    int64_t usual_rows;  /* of a window: a probe can make rows far wider than the source's */
+    int64_t window_rows; /* fewer, while text is far longer than was estimated */
 } hr_emitter;
 
 HR_MUST_CHECK hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values values, hr_layout layout,
                                         bool selected, hr_error *err);
 
 /* Writes the first of `rows`, as many as suit one chunk, and takes them off the set. */
-HR_MUST_CHECK hr_status hr_emit(const hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err);
+HR_MUST_CHECK hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err);

@@ -2,6 +2,7 @@
  * its exact size, the second kernel has no idle lanes, and wide columns are fetched last. */
 #include "exec/materialize.h"
 
+#include "base/numbers.h"
 #include "exec/primitives/primitives.h"
 
 typedef struct {
@@ -17,16 +18,33 @@ typedef struct {
     hr_row_set selected; /* the current chunk's rows that are still to be written */
 } materializer;
 
+/* One launch takes every row, unless the text that the filter computes does not fit. */
+static hr_status flag_rows(materializer *sink, u8 *flags, int64_t rows, hr_error *err) {
+    for (int64_t first = 0, most = rows; first < rows;) {
+        hr_row_set window = {NULL, first, hr_min(most, rows - first)};
+        hr_scope scope = hr_scope_open(sink->pipeline->query->run, err);
+        sink->flags = flags + first;
+        hr_generated_launch(&scope, &sink->select, window, NULL);
+        if (hr_scope_close(&scope) == HR_OK) {
+            first += window.count;
+            continue;
+        }
+        if (scope.status != HR_NO_MEMORY || !sink->select.uses_scratch || window.count == 1) return scope.status;
+        most = hr_max(window.count / HR_WINDOW_SHRINKAGE, 1);
+        sink->select.scratch_bytes = 0;
+    }
+    return HR_OK;
+}
+
 static hr_status select_rows(materializer *sink, int64_t rows, hr_error *err) {
     hr_scope *scope = &sink->selection;
     *scope = hr_scope_open(sink->pipeline->query->run, err);
     sink->selected = (hr_row_set){.count = rows};
     if (!sink->filters) return HR_OK;
     hr_scope launch = hr_scope_open(scope->run, err);
-    sink->flags = hr_scope_scratch(&launch, rows);
-    hr_generated_launch(&launch, &sink->select, sink->selected, NULL);
-    if (hr_scope_note(scope, launch.status))
-        sink->selected.count = hr_select_rows(scope, sink->flags, rows, &sink->selected.rows);
+    u8 *flags = hr_scope_scratch(&launch, rows);
+    if (hr_scope_note(scope, launch.status) && hr_scope_note(scope, flag_rows(sink, flags, rows, err)))
+        sink->selected.count = hr_select_rows(scope, flags, rows, &sink->selected.rows);
     hr_scope_close(&launch);
     return scope->status;
 }

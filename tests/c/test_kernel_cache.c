@@ -3,6 +3,7 @@
 
 #include "backend/compile/disk_cache.h"
 #include "backend/compile/linker.h"
+#include "backend/target.h"
 #include "base/files.h"
 
 #include <fcntl.h>
@@ -173,6 +174,58 @@ static void a_kernel_is_compiled_once_and_a_broken_one_says_why(void **state) {
     }
 }
 
+static int loaded_count;
+
+static hr_status compile_nothing(const hr_compiler *compiler, hr_program *program, hr_writer *log) {
+    (void)compiler, (void)log;
+    hr_write(&program->binary, "nothing");
+    return HR_OK;
+}
+
+static hr_status count_load(hr_backend *backend, const hr_program *program, void **module, hr_error *err) {
+    (void)program, (void)err;
+    __atomic_add_fetch(&loaded_count, 1, __ATOMIC_SEQ_CST);
+    *module = backend;
+    return HR_OK;
+}
+
+static void count_unload(hr_backend *backend, void *module) {
+    (void)backend, (void)module;
+    __atomic_sub_fetch(&loaded_count, 1, __ATOMIC_SEQ_CST);
+}
+
+static hr_kernel *load_numbered(harness *test, int number) {
+    char source[64];
+    (void)snprintf(source, sizeof source, "HR_KERNEL(numbered, u32) { (void)%d; }", number);
+    hr_kernel *kernel;
+    ASSERT_OK(hr_kernel_request(test->run.backend, "numbered", source, &kernel, NULL, &test->err), &test->err);
+    ASSERT_OK(hr_backend_launch(test->run.backend, kernel, 0, NULL, 0, &test->err), &test->err);
+    return kernel;
+}
+
+static void only_the_latest_kernels_and_those_in_use_stay_loaded(void **state) {
+    (void)state;
+    harness *test = harness_open(HR_TARGET_CPU, NULL);
+    hr_target_ops counting = hr_cpu_ops;
+    counting.load = count_load;
+    counting.unload = count_unload;
+    test->run.backend->ops = &counting;
+    test->run.backend->compiler->compile = compile_nothing;
+    hr_kernel *held = load_numbered(test, -1);
+    for (int number = 0; number < HR_KEPT_KERNELS + 300; number++) {
+        hr_kernel_release(load_numbered(test, number));
+        assert_in_range(loaded_count, hr_min(number, HR_KEPT_KERNELS / 2), HR_KEPT_KERNELS);
+    }
+    int before = loaded_count;
+    assert_ptr_equal(load_numbered(test, -1), held);
+    load_numbered(test, HR_KEPT_KERNELS);
+    assert_int_equal(loaded_count, before);
+    load_numbered(test, 0);
+    assert_int_equal(loaded_count, before + 1);
+    harness_close(test);
+    assert_int_equal(loaded_count, 0);
+}
+
 static void the_linker_adds_only_what_is_named_in_order(void **state) {
     (void)state;
     static const hr_kernel_file files[] = {{"a.h", "HR_KERNEL(top, u32) { middle(); /* unused */ }\n"
@@ -208,6 +261,7 @@ int main(void) {
         TEST(readers_never_see_half_of_another_process_s_write),
         TEST(trimming_keeps_the_recently_used_and_others_files),
         TEST(a_kernel_is_compiled_once_and_a_broken_one_says_why),
+        TEST(only_the_latest_kernels_and_those_in_use_stay_loaded),
         TEST(the_linker_adds_only_what_is_named_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,11 +3,13 @@
 
 #include "backend/compile/disk_cache.h"
 
+enum { HR_LABEL_BYTES = 96 };
+
 typedef struct {
-    const char *entry; /* borrowed */
-    char label[96];    /* the entry, and a short hash of its source if it has one */
-    hr_writer text;    /* linked */
-    hr_writer binary;  /* empty until it is found or compiled */
+    const char *entry;          /* borrowed */
+    char label[HR_LABEL_BYTES]; /* the entry, and a short hash of its source if it has one */
+    hr_writer text;             /* linked */
+    hr_writer binary;           /* empty until it is found or compiled */
     hr_digest key;
 } hr_program;
 

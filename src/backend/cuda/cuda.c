@@ -211,7 +211,7 @@ static hr_status launch(hr_backend *backend, const hr_kernel_call *call, hr_erro
     if (call->size) memcpy(args, call->args, call->size);
     void *parameters[] = {args};
     const loaded_kernel *kernel = call->module;
-    queue->last_kernel = call->entry;
+    memcpy(queue->last_kernel, call->entry, HR_LABEL_BYTES);
     bool is_timed = hr_cuda_start_timer(backend->state, queue);
     hr_cu_result result = hr_cu.launch(kernel->function, (unsigned)call->blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
                                        queue->stream, parameters, NULL);

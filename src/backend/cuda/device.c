@@ -57,7 +57,7 @@ hr_status hr_cuda_leave(hr_cuda_queue *queue, hr_cu_result result, const char *a
         hr_error_set(err,
                      "%s. A kernel faulted, so this process cannot use the GPU again. This thread's latest was %s; "
                      "with CUDA_LAUNCH_BLOCKING=1 the latest is the one at fault",
-                     err->message, queue->last_kernel ? queue->last_kernel : "none");
+                     err->message, queue->last_kernel[0] ? queue->last_kernel : "none");
     return status;
 }
 

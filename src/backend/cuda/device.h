@@ -10,9 +10,9 @@ enum { HR_CUDA_SPARE_BLOCKS = 64, HR_CUDA_TIMED_LAUNCHES = 256 };
 /* Only its thread touches a queue, except that any thread may wait for its stream. */
 typedef struct {
     hr_cu_stream stream;
-    hr_cu_context displaced; /* what the program had made current, from entering to leaving */
-    void *landing;           /* pinned, for small downloads; NULL until the first */
-    const char *last_kernel;
+    hr_cu_context displaced;          /* what the program had made current, from entering to leaving */
+    void *landing;                    /* pinned, for small downloads; NULL until the first */
+    char last_kernel[HR_LABEL_BYTES]; /* a copy, since the kernel may be unloaded */
 
     /* Small blocks that this queue freed, and so can use again at once. An empty one has zero bytes. */
     struct {
@@ -24,7 +24,7 @@ typedef struct {
     /* While tracing: the launches since the last wait. Their events are made when first needed. */
     struct {
         hr_cu_event start, end;
-        const char *kernel;
+        char kernel[HR_LABEL_BYTES];
         int64_t blocks;
     } timed[HR_CUDA_TIMED_LAUNCHES];
     int timed_count;

@@ -2,6 +2,8 @@
 
 #include "base/trace.h"
 
+#include <string.h>
+
 static bool record(hr_cu_event *event, hr_cu_stream stream) {
     if (!*event && hr_cu.create_event(event, HR_CU_EVENT_DEFAULT) != HR_CUDA_SUCCESS) return false;
     return hr_cu.record_event(*event, stream) == HR_CUDA_SUCCESS;
@@ -22,7 +24,7 @@ bool hr_cuda_start_timer(const hr_cuda_device *device, hr_cuda_queue *queue) {
 }
 
 void hr_cuda_stop_timer(hr_cuda_queue *queue, const hr_kernel_call *call) {
-    queue->timed[queue->timed_count].kernel = call->entry;
+    memcpy(queue->timed[queue->timed_count].kernel, call->entry, HR_LABEL_BYTES);
     queue->timed[queue->timed_count].blocks = call->blocks;
     if (record(&queue->timed[queue->timed_count].end, queue->stream)) queue->timed_count++;
 }

@@ -1,6 +1,9 @@
 /* A sort node: its keys become columns, and a slice above it becomes a limit. */
 #include "exec/lower.h"
+#include "exec/sort/pile.h"
 #include "exec/sort/sort.h"
+
+#include <math.h>
 
 static int64_t rows_wanted(const hr_query *query, const hr_plan *plan) {
     const hr_node *node = hr_query_node(query, plan);
@@ -16,6 +19,15 @@ static size_t column_for(hr_graph *graph, hr_values *values, hr_value *value) {
         if (values->items[i] == value) return i;
     HR_GRAPH_PUSH(graph, *values, value);
     return values->count - 1;
+}
+
+static void describe_overflow(hr_pipeline *input, hr_values values, int64_t limit) {
+    if (!input->query->explanation) return;
+    double rows = fmin(fmin(input->rows, (double)limit), HR_MAX_CHUNK_ROWS), bytes = 0;
+    for (size_t i = 0; i < values.count; i++) bytes += rows * values.items[i]->facts.row_bytes;
+    int64_t budget = hr_sort_budget(input->query->control->device_bytes);
+    if (hr_sort_footprint((int64_t)rows, (int64_t)bytes) > budget)
+        HR_DESCRIBE(input, "if rows pass %lld bytes as expected, partition them by range", (long long)budget);
 }
 
 hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
@@ -36,6 +48,7 @@ hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *d
         HR_DESCRIBE(input, "sort by %zu keys", request.key_count);
     else
         HR_DESCRIBE(input, "keep the top %lld by %zu keys", (long long)request.limit, request.key_count);
+    describe_overflow(input, values, request.limit);
     hr_source *unsorted, *sorted;
     HR_CHECK(hr_materialize(input, values, HR_COMPACT, &unsorted, err));
     HR_CHECK(hr_sort_open(query->run, unsorted, &request, &sorted, err));

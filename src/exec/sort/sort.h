@@ -22,3 +22,6 @@ typedef struct {
  * `next`. Its facts are those of `input`. The rows may be many times the pool's limit. */
 HR_MUST_CHECK hr_status hr_sort_open(const hr_run *run, hr_source *input, const hr_sort_request *request,
                                      hr_source **out, hr_error *err);
+
+/* What the rows of a sort may take before it partitions them, with `room` bytes free. */
+int64_t hr_sort_budget(int64_t room);

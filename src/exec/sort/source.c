@@ -79,9 +79,13 @@ static void queue_ranges(hr_scope *scope, sort_source *self) {
     self->ranges = NULL;
 }
 
+int64_t hr_sort_budget(int64_t room) {
+    return 1 + (int64_t)(BUDGET_SHARE * (double)room);
+}
+
 static void drain_input(hr_scope *scope, sort_source *self) {
     const hr_pool *pool = self->run->pool;
-    self->budget = 1 + (int64_t)(BUDGET_SHARE * (double)hr_max(hr_pool_room(pool), hr_pool_limit(pool) / 4));
+    self->budget = hr_sort_budget(hr_max(hr_pool_room(pool), hr_pool_limit(pool) / 4));
     self->drained = true;
     while (self->request.limit > 0 && scope->status == HR_OK) {
         hr_chunk *chunk = NULL;

@@ -66,11 +66,13 @@ sanitize: $(VENV)/ready
 	$(BIN)/cmake --build build-sanitize -j $(JOBS) -- --quiet
 	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
 
+# The allocators of Polars and PyArrow would start threads behind ThreadSanitizer's back.
 threads: $(VENV)/ready
 	$(CONFIGURE) -B build-threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS='-O1 -fsanitize=thread'
 	$(BIN)/cmake --build build-threads -j $(JOBS) -- --quiet
-	cp -r python build-threads && $(BIN)/cmake --install build-threads --prefix build-threads/python
-	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+	cp -r python build-threads && cp build-threads/libheadrace.so build-threads/python/headrace
+	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
+		_RJEM_MALLOC_CONF=background_thread:false JE_ARROW_MALLOC_CONF=background_thread:false \
 		$(BIN)/python -m pytest -q --capture=sys -o pythonpath=build-threads/python tests/test_threads.py
 
 faults: build

@@ -1,0 +1,73 @@
+"""A pytest plugin that sends the lazy queries of Polars' own tests to Headrace, and records what became of them.
+
+run.py loads it. It writes a line of JSON for each test to the file that --headrace-record names.
+"""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import headrace as hr
+
+ENTRY_POINTS = ("collect", "execute", "collect_all", "collect_batches", "sink_batches", "sink_parquet", "sink_csv")
+ENTRY_POINTS += ("sink_ipc", "sink_ndjson")
+
+_reasons = []  # for each query of the current test, why Polars ran it, or None
+
+
+def _reason_after_error(engine, query):
+    """A query that raises leaves no run behind."""
+    with contextlib.suppress(BaseException):
+        declined, _, reason = engine.explain(query).partition("Polars would run this query: ")
+        return None if declined else reason
+    return None
+
+
+def _recording(name):
+    def method(self, query, *args, **options):
+        try:
+            result = getattr(hr.Engine, name)(self, query, *args, **options)
+        except BaseException:
+            _reasons.append(_reason_after_error(self, query))
+            raise
+        _reasons.append(self.last_run and self.last_run.fallback_reason)
+        return result
+
+    return method
+
+
+RecordingEngine = type("RecordingEngine", (hr.Engine,), {name: _recording(name) for name in ENTRY_POINTS})
+
+
+def pytest_addoption(parser):
+    parser.addoption("--headrace-record", type=Path, required=True)
+    parser.addoption("--headrace-off", action="store_true", help="record what plain Polars does")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group: used by Polars' tests")
+
+
+@pytest.fixture(autouse=True)
+def _headrace(request):
+    if not request.config.getoption("--headrace-off"):
+        pl.Config.set_engine_affinity(RecordingEngine(device=os.environ.get("HEADRACE_TEST_DEVICE", "cpu")))
+    yield
+    pl.Config.set_engine_affinity(None)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.when == "call" and not report.skipped:
+        error = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.longrepr))
+        line = {"test": item.nodeid, "error": error if report.failed else None, "reasons": _reasons}
+        with item.config.getoption("--headrace-record").open("a") as record:
+            record.write(json.dumps(line) + "\n")
+    if call.when == "teardown":
+        _reasons.clear()
+    return report

@@ -34,6 +34,18 @@ def bench(tmp_path, device):
     return run
 
 
+def test_bench_compares_device_limits(bench, tmp_path, capsys):
+    status, results = bench("--device-limit=default,256KiB", f"--plot={tmp_path / 'limits.svg'}")
+    peaks = {
+        limit: report["queries"]["6"]["headrace"]["counters"]["peak_device_bytes"]
+        for limit, report in results["device_limits"].items()
+    }
+    assert status == 0
+    assert peaks["default"] > peaks["256KiB"]
+    assert "x the time" in capsys.readouterr().out
+    assert "256KiB" in (tmp_path / "limits.svg").read_text()
+
+
 def test_info_lists_what_is_found_and_what_is_missing():
     process = headrace("info", CUDA_VISIBLE_DEVICES="")
     assert process.returncode == 0

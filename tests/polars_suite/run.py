@@ -16,13 +16,32 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 FOLDERS = ["operations", "lazyframe", "expr", "datatypes", "functions", "sql"]
-MARKERS = ["slow", "write_disk", "release", "docs", "hypothesis", "benchmark", "ci_only"]  # Polars skips them by default
+MARKERS = [
+    "slow",
+    "write_disk",
+    "release",
+    "docs",
+    "hypothesis",
+    "benchmark",
+    "ci_only",
+]  # Polars skips them by default
 
 
 def run_tests(root, tests, record, *options):
     """The record of each test that ran, by its name."""
     record.write_text("")
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "-p", "headrace_plugin", "-p", "no:cacheprovider"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=no",
+        "-rN",
+        "-p",
+        "headrace_plugin",
+        "-p",
+        "no:cacheprovider",
+    ]
     command += ["-o", "addopts=", "--import-mode=importlib", "--continue-on-collection-errors"]
     command += ["-m", " and ".join(f"not {marker}" for marker in MARKERS), "-W", "ignore::pytest.PytestWarning"]
     search_path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))

@@ -47,6 +47,11 @@ def _query_numbers(text: str) -> list[int]:
     return sorted(numbers)
 
 
+def _limits(text: str) -> dict[str, str | None]:
+    """The option's value, by name. The engine checks them."""
+    return {limit: None if limit == "default" else limit for limit in text.split(",")}
+
+
 def _some_of(choices: tuple[str, ...], text: str) -> list[str]:
     names = text.split(",")
     if not set(names) <= set(choices):
@@ -69,7 +74,13 @@ def _common_options() -> argparse.ArgumentParser:
     add("--engines", type=partial(_some_of, ENGINES), metavar="LIST", help=f"default: {','.join(ENGINES)}")
     add("--repeats", type=_count, default=3, metavar="N", help="timed passes, of which the best counts (default: 3)")
     add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
-    add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
+    add(
+        "--device-limit",
+        type=_limits,
+        default={"default": None},
+        metavar="LIST",
+        help="Headrace's memory budget, such as 8GiB or 80%%; or several to compare, such as default,8GiB,1GiB",
+    )
     add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
     add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
     add("--save-answers", type=Path, metavar="DIR", help="store Polars' answers for --answers, and check against them")

@@ -2,9 +2,10 @@
 
 import argparse
 import dataclasses
+from collections.abc import Iterable
 from importlib.util import find_spec
 
-from . import _groupby, _join, _machine, _overhead, _pdsh, _report
+from . import _groupby, _join, _limits, _machine, _overhead, _pdsh, _report
 from ._arguments import ENGINES, require
 from ._link import Link
 from ._measure import Judge, measure, save_answers, warm_page_cache
@@ -19,8 +20,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.suite == "overhead":
         return _overhead.run(arguments.rows, arguments.json)
     engines = _engines(arguments.engines)
-    options = {"device": arguments.device, "device_limit": arguments.device_limit}
-    device = options["device"] = find_device(options) if "headrace" in engines else None
+    limits, device = arguments.device_limit, None
+    if len(limits) > 1 and (len(arguments.mode) > 1 or "headrace" not in engines):
+        raise BenchError("several device limits need Headrace among the engines, and one mode")
+    for limit in limits.values() if "headrace" in engines else ():
+        device = find_device({"device": device or arguments.device, "device_limit": limit})
 
     suite = _suite(arguments)
     if arguments.save_answers:
@@ -30,18 +34,39 @@ def run(arguments: argparse.Namespace) -> int:
     link = Link.measure(device, max(suite.paths(), key=lambda path: path.stat().st_size)) if device else None
     setting = _report.Setting(suite, arguments.repeats, device, link, _machine.describe(engines))
 
-    # Each mode is shown and saved as it ends, so that an interrupted run keeps what it measured.
-    reports = []
-    for mode, outcomes in measure(suite, engines, arguments.mode, arguments.repeats, options, judge):
-        reports.append(_report.Report(setting, mode, outcomes))
-        if len(reports) == 1:
-            _report.show_setting(setting)
-        _report.show(reports[-1])
+    _report.show_setting(setting)
+    trials = [(mode, {"device": device, "device_limit": limit}) for mode in arguments.mode for limit in limits.values()]
+    measured = measure(suite, engines, trials, arguments.repeats, judge)
+    reports = (_report.Report(setting, mode, outcomes) for mode, outcomes in measured)
+    shown = (_compare_limits if len(limits) > 1 else _compare_modes)(reports, arguments)
+    return 1 if any(report.problems() for report in shown) else 0
+
+
+# Each report is shown and saved as it ends, so that an interrupted run keeps what it measured.
+def _compare_modes(reports: Iterable[_report.Report], arguments: argparse.Namespace) -> list[_report.Report]:
+    shown = []
+    for report in reports:
+        shown.append(report)
+        _report.show(report)
         if arguments.json:
-            _report.save_json(setting, reports, arguments.json)
+            _report.save_json(report.setting, shown, arguments.json)
     if arguments.plot:
-        _report.save_plot(reports, arguments.plot)
-    return 1 if any(report.problems() for report in reports) else 0
+        _report.save_plot(shown, arguments.plot)
+    return shown
+
+
+def _compare_limits(reports: Iterable[_report.Report], arguments: argparse.Namespace) -> list[_report.Report]:
+    shown = {}
+    for limit, report in zip(arguments.device_limit, reports, strict=True):
+        shown[limit] = report
+        print(f"\nDevice limit: {limit}", end="")
+        _report.show(report)
+        if arguments.json:
+            _limits.save_json(report.setting, shown, arguments.json)
+    _limits.show(shown)
+    if arguments.plot:
+        _limits.save_plot(shown, arguments.plot)
+    return list(shown.values())
 
 
 def _engines(chosen: list[str] | None) -> list[str]:

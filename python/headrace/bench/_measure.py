@@ -107,16 +107,16 @@ def save_answers(suite: Suite, folder: Path) -> None:
 
 
 def measure(
-    suite: Suite, engines: list[str], modes: list[Mode], repeats: int, options: Mapping[str, Any], judge: Judge
+    suite: Suite, engines: list[str], trials: list[tuple[Mode, dict[str, Any]]], repeats: int, judge: Judge
 ) -> Iterator[tuple[Mode, Outcomes]]:
-    """`options` are those of Headrace's engine. The engines run one after another, each with the machine to itself."""
+    """A trial is a mode, with the options of Headrace's engine. The engines run one after another."""
 
-    @cache  # two modes compare with the same runs on files
+    @cache  # several trials compare with the same runs on files
     def run_peer(engine: str, in_memory: bool) -> dict[int, Outcome]:
         open_peer = _runners.open_polars if engine == "polars" else _runners.open_duckdb
         return _run_passes(suite, engine, judge, open_peer(suite, in_memory), 0, repeats)
 
-    def run(engine: str, mode: Mode) -> dict[int, Outcome]:
+    def run(engine: str, mode: Mode, options: Mapping[str, Any]) -> dict[int, Outcome]:
         if engine != "headrace":
             return run_peer(engine, mode == "resident")
         open_headrace = _runners.open_headrace_afresh if mode == "first-run" else _runners.open_headrace
@@ -124,8 +124,8 @@ def measure(
         runner = open_headrace(suite, {**options, "cache": mode == "resident"})
         return _run_passes(suite, engine, judge, runner, warm_ups, timed)
 
-    for mode in modes:
-        yield mode, {engine: run(engine, mode) for engine in engines}
+    for mode, options in trials:
+        yield mode, {engine: run(engine, mode, options) for engine in engines}
 
 
 def warm_page_cache(suite: Suite) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PEER_NAMES = {"polars": "Polars", "duckdb": "DuckDB"}
-_COLOURS = {"headrace": "#0b7a75", "polars": "#8a94a6", "duckdb": "#e0b040"}
+COLOURS = {"headrace": "#0b7a75", "polars": "#8a94a6", "duckdb": "#e0b040"}
 _LINK_HEADINGS = {"bytes_to_device": "MB in", "bytes_to_host": "MB out"}
 _LARGE_RESULT = 1_000_000
 _MODES = {
@@ -145,7 +145,7 @@ def show(report: Report) -> None:
     print("\n".join(report.problems()) or "Every answer is right.", flush=True)
 
 
-def _as_json(report: Report) -> dict[str, object]:
+def as_json(report: Report) -> dict[str, object]:
     peer, ratio = report.against_faster_peer(report.numbers) or (None, None)
     return {
         "total_seconds": {engine: report.total(engine, report.numbers) for engine in report.outcomes},
@@ -165,15 +165,18 @@ def _as_json(report: Report) -> dict[str, object]:
     }
 
 
-def save_json(setting: Setting, reports: Sequence[Report], path: Path) -> None:
-    document = {
+def setting_as_json(setting: Setting) -> dict[str, object]:
+    return {
         **setting.suite.settings,
         "repeats": setting.repeats,
         "device": setting.device,
         "machine": setting.machine,
         "link_bytes_per_second": setting.link and asdict(setting.link),
-        "modes": {report.mode: _as_json(report) for report in reports},
     }
+
+
+def save_json(setting: Setting, reports: Sequence[Report], path: Path) -> None:
+    document = {**setting_as_json(setting), "modes": {report.mode: as_json(report) for report in reports}}
     path.write_text(json.dumps(document, indent=1) + "\n")
 
 
@@ -186,7 +189,7 @@ def _draw(report: Report, axes: "Axes") -> None:
             [index - 0.4 + (slot + 0.5) * width for index in range(len(numbers))],
             [(outcomes[number].seconds or 0) * 1000 for number in numbers],
             width,
-            color=_COLOURS[engine],
+            color=COLOURS[engine],
             label=f"{report.name(engine)}: " + ("incomplete" if total is None else f"{total:.2f} s in all"),
         )
     axes.set_xticks(range(len(numbers)), map(str, numbers))

@@ -77,6 +77,19 @@ def test_iso_text_needs_no_format(check):
     check(select(values, [x.str.to_datetime(time_unit=unit) for unit in (None, "ns")]))
 
 
+def test_times_and_rfc_3339(check):
+    check(select(pl.Series(["01:02:03", None, "23:59:59.123456789"]), [x.str.to_time()]))
+    values = pl.Series(["2024-02-29T01:02:03Z", None, "1969-12-31T23:59:59.123456789-03:30"])
+    check(select(values, [x.str.to_datetime("%+"), x.str.to_datetime("%+", time_zone="Asia/Tokyo", time_unit="ms")]))
+
+
+@pytest.mark.skipif(pl.__version__ >= "2", reason="Polars 2 has no such casts")
+def test_casting_iso_text(check):
+    check(select(pl.Series(["2024-02-29", None]), [x.cast(pl.Date)]))
+    values = pl.Series(["2024-02-29T01:02:03", None, "1969-12-31T23:59:59.123456789"])
+    check(select(values, [x.cast(pl.Datetime(unit)) for unit in ("ms", "ns")]))
+
+
 def test_other_text_with_no_format_is_left_to_polars(make_engine, check_declined):
     query = select(pl.Series(["29/02/2024", "01/03/2024"]), [x.str.to_date()])
     check_declined(query, "ISO 8601")

@@ -26,7 +26,7 @@ def test_fields_follow_the_wall_clock(check, zone, unit):
     values = pl.concat([year(zone, unit), centuries.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)])
     names = ["year", "day", "weekday", "hour", "minute", "second", "date", "time", "base_utc_offset", "dst_offset"]
     exprs = [getattr(x.dt, name)() for name in names] + [x.dt.replace_time_zone(None), x.dt.combine(time(12))]
-    exprs += [x.cast(dtype) for dtype in (pl.Date, pl.Time, pl.String)] + [x.dt.to_string("%%z %z %R%:z")]
+    exprs += [x.cast(dtype) for dtype in (pl.Date, pl.Time, pl.String)] + [x.dt.to_string("%%z %z %R%:z|%Z %s %+ %v")]
     check(select(values, [*exprs, x + timedelta(days=1), x.dt.epoch()]))
 
 
@@ -42,6 +42,8 @@ def test_periods_across_changes(check, zone, period):
 def test_placing_a_wall_clock(check, zone):
     policies = ("earliest", "latest", "null")
     exprs = [x.dt.replace_time_zone(zone, ambiguous=policy, non_existent="null") for policy in policies]
+    by_row = x.dt.day().mod(4).replace_strict(dict(enumerate(policies)), default=None)
+    exprs.append(x.dt.replace_time_zone(zone, ambiguous=by_row, non_existent="null"))
     noon = pl.datetime(x.dt.year(), x.dt.month(), x.dt.day(), 12, time_zone=zone)
     exprs += [noon.dt.month_start(), noon.dt.month_end(), noon.dt.replace(day=2)]
     exprs += [x.dt.to_string("%F 12:%M").str.to_datetime("%F %R", time_zone=zone)]

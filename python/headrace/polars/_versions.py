@@ -96,3 +96,4 @@ TITLECASE_HAS_OWN_MAPPING = POLARS_2  # earlier, text is lowered and its words' 
 # Nested and categorical types
 CASTS_ENUMS_TO_INTEGERS = not POLARS_2
 NULL_LISTS_MAKE_NULL_STRUCTS = POLARS_2  # earlier, to_struct gives a struct of nulls
+CASTS_TEXT_TO_DATES = not POLARS_2

@@ -8,7 +8,7 @@ import polars as pl
 from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import instant_of, tick_nanoseconds, ticks, with_integer
-from headrace.polars._functions.time_zones import offset_part, place, wall_clock
+from headrace.polars._functions.time_zones import offset_part, place, place_by, wall_clock
 from headrace.polars._types import time_zone
 
 _FIELDS = {
@@ -78,10 +78,10 @@ def _replace_zone(context: Context, call: Call) -> Value:
     value, ambiguous = call.args
     if not isinstance(value.dtype, pl.Datetime):
         decline(f"{call.name} of {value.dtype}")
-    (zone, non_existent), policy = call.options, ambiguous.literal("`ambiguous`")
-    if zone == value.dtype.time_zone and policy == "raise":
+    zone, non_existent = call.options
+    if zone == value.dtype.time_zone and ambiguous.literal("`ambiguous` within one zone") == "raise":
         return value
-    return place(context, wall_clock(context, value), zone, policy, non_existent)
+    return place_by(context, wall_clock(context, value), zone, ambiguous, non_existent)
 
 
 @function("TemporalFunction.Combine", time_zones=True)
@@ -108,7 +108,7 @@ def _parts(context: Context, given: Sequence[Value], mode: CastMode) -> list[Val
 def _datetime(context: Context, call: Call) -> Value:
     unit, zone = call.options
     parts = _parts(context, call.args[:7], CastMode.OR_NULL)
-    return place(context, context.call(f"make_datetime_{unit}", *parts), zone, call.args[7].literal("`ambiguous`"))
+    return place_by(context, context.call(f"make_datetime_{unit}", *parts), zone, call.args[7])
 
 
 @function("TemporalFunction.Replace", time_zones=True)
@@ -122,4 +122,4 @@ def _replace(context: Context, call: Call) -> Value:
     ]
     made = context.call(f"make_datetime_{unit}" if unit else "make_date", *parts, dtype=value.dtype)
     clock = context.if_else(context.call("is_not_null", value), made, context.literal(None, value.dtype))
-    return place(context, clock, time_zone(call.args[0].dtype), call.args[8].literal("`ambiguous`"))
+    return place_by(context, clock, time_zone(call.args[0].dtype), call.args[8])

@@ -29,34 +29,36 @@ class _Span(NamedTuple):
     start: int
     offset: int
     saving: int
+    name: str
 
 
 def _instants(seconds: pl.Series, zone: str) -> pl.Series:
     return (seconds * 1000).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
 
 
-def _spans_at(seconds: pl.Series, zone: str) -> pl.DataFrame:
+def _spans_at(seconds: pl.Series, zone: str, with_names: bool) -> pl.DataFrame:
     instants = _instants(seconds, zone).dt
     base, saving = instants.base_utc_offset().dt.total_seconds(), instants.dst_offset().dt.total_seconds()
-    return pl.DataFrame({"start": seconds, "offset": base + saving, "saving": saving})
+    names = instants.to_string("%Z") if with_names else ""
+    return pl.DataFrame({"start": seconds, "offset": base + saving, "saving": saving, "name": names})
 
 
 def _differ(a: pl.DataFrame, b: pl.DataFrame) -> pl.Series:
-    return (a["offset"] != b["offset"]) | (a["saving"] != b["saving"])
+    return (a["offset"] != b["offset"]) | (a["saving"] != b["saving"]) | (a["name"] != b["name"])
 
 
 @functools.cache
-def _history(zone: str) -> list[_Span]:
+def _history(zone: str, with_names: bool = False) -> list[_Span]:
     """Looks at every midnight, and then halves the days that differ. No zone has changed twice in a day."""
-    days = _spans_at(pl.int_range(_FIRST, _LAST, _DAY, eager=True), zone)
+    days = _spans_at(pl.int_range(_FIRST, _LAST, _DAY, eager=True), zone, with_names)
     changes = _differ(days[:-1], days[1:])
     before, after = days[:-1].filter(changes), days[1:].filter(changes)
     low, high = before["start"], after["start"]
     for _ in range(_DAY.bit_length()):
         middle = (low + high) // 2
-        changed = _differ(_spans_at(middle, zone), before)
+        changed = _differ(_spans_at(middle, zone, with_names), before)
         low, high = low.zip_with(changed, middle), middle.zip_with(changed, high)
-    found = _spans_at(high, zone)
+    found = _spans_at(high, zone, with_names)
     if _differ(found, after).any() or (high > _LAST - _YEAR).any():
         decline(f"the time zone {zone}, whose changes are too frequent or never end,")
     return [_Span(*row) for row in (days.row(0), *found.rows())]
@@ -98,9 +100,9 @@ def offset_part(context: Context, value: Value, part: str) -> Value:
 
 
 def offset_text(context: Context, value: Value, directive: str) -> Value:
-    """A Datetime's offset from UTC, as a directive such as %z writes it."""
+    """A Datetime's offset from UTC or its zone's abbreviation, as a directive such as %z writes it."""
     zone = time_zone(value.dtype) or "UTC"
-    starts = [span.start for span in _history(zone)]
+    starts = [span.start for span in _history(zone, directive == "%Z")]
     texts = _instants(pl.Series(starts), zone).dt.to_string(directive).to_list()
     distinct = sorted(set(texts))
     position = _step(context, value, zip(starts, map(distinct.index, texts), strict=True), in_ticks=False)
@@ -147,6 +149,22 @@ def place(
             result = _require(context, result, is_fine, f"a datetime is {problem} in time zone '{zone}'")
         elif policy == "null":
             result = context.if_else(is_fine, result, context.literal(None, result.dtype))
+    return result
+
+
+def place_by(context: Context, clock: Value, zone: str | None, ambiguous: Value, non_existent: str = "raise") -> Value:
+    """Like `place`, for a policy that may differ from row to row."""
+    if ambiguous.is_literal:
+        return place(context, clock, zone, ambiguous.literal("`ambiguous`"), non_existent)
+    if ambiguous.dtype != pl.String or zone is None or zone == "UTC":
+        decline(f"a column of {ambiguous.dtype} as `ambiguous` for the time zone {zone}")
+    position = context.call("index_in", ambiguous, *(context.literal(policy, pl.String) for policy in _POLICIES))
+    known = context.call("or", context.call("is_null", ambiguous), context.call("is_not_null", position))
+    position = context.call("require_supported", position, known, context.literal("an unknown `ambiguous`", pl.String))
+    result = context.literal(None, pl.Null)
+    for index, policy in enumerate(_POLICIES):
+        chosen = context.call("eq", position, context.literal(index, pl.Int32))
+        result = context.if_else(chosen, place(context, clock, zone, policy, non_existent), result)
     return result
 
 

@@ -6,6 +6,7 @@ run.py loads it. It writes a line of JSON for each test to the file that --headr
 import contextlib
 import json
 import os
+import traceback
 from pathlib import Path
 
 import polars as pl
@@ -46,6 +47,24 @@ RecordingEngine = type("RecordingEngine", (hr.Engine,), {name: _recording(name) 
 def pytest_addoption(parser):
     parser.addoption("--headrace-record", type=Path, required=True)
     parser.addoption("--headrace-off", action="store_true", help="record what plain Polars does")
+    parser.addoption("--headrace-eager", action="store_true", help="also send the methods of eager frames and Series")
+
+
+def _send_eager_calls(engine, monkeypatch):
+    """Headrace makes eager calls of its own, and so does the comparison of results. Those stay with Polars."""
+    collect_on_polars = pl.LazyFrame._collect_eager
+
+    def collect(query, **options):
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+        if next((name for name in modules if not _is_polars_proper(name)), "").startswith("tests."):
+            return query.collect(engine=engine, **options)
+        return collect_on_polars(query, **options)
+
+    monkeypatch.setattr(pl.LazyFrame, "_collect_eager", collect)
+
+
+def _is_polars_proper(module):
+    return module == __name__ or (module.startswith("polars.") and not module.startswith("polars.testing"))
 
 
 def pytest_configure(config):
@@ -53,9 +72,12 @@ def pytest_configure(config):
 
 
 @pytest.fixture(autouse=True)
-def _headrace(request):
+def _headrace(request, monkeypatch):
     if not request.config.getoption("--headrace-off"):
-        pl.Config.set_engine_affinity(RecordingEngine(device=os.environ.get("HEADRACE_TEST_DEVICE", "cpu")))
+        engine = RecordingEngine(device=os.environ.get("HEADRACE_TEST_DEVICE", "cpu"))
+        pl.Config.set_engine_affinity(engine)
+        if request.config.getoption("--headrace-eager"):
+            _send_eager_calls(engine, monkeypatch)
     yield
     pl.Config.set_engine_affinity(None)
 

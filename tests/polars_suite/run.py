@@ -89,13 +89,15 @@ def main():
     parser.add_argument("tests", nargs="*", default=FOLDERS, help="folders or files under py-polars/tests/unit")
     parser.add_argument("--record", type=Path, help="keep each test's outcome in this file")
     parser.add_argument("--causes", type=int, default=20, help="how many causes of fallback to list")
+    parser.add_argument("--eager", action="store_true", help="also send eager calls, to look for wrong values")
     arguments = parser.parse_args()
     root = arguments.checkout / "py-polars"
     if not (root / "tests/unit").is_dir():
         parser.error(f"{arguments.checkout} has no py-polars/tests/unit")
     with tempfile.TemporaryDirectory() as folder:
         record = (arguments.record or Path(folder, "headrace")).resolve()
-        results = run_tests(root, [f"tests/unit/{name}" for name in arguments.tests], record)
+        tests = [f"tests/unit/{name}" for name in arguments.tests]
+        results = run_tests(root, tests, record, *["--headrace-eager"] * arguments.eager)
         reached = {test: line for test, line in results.items() if line["reasons"]}
         suspects = sorted({f"tests/unit/{function_of(test)}" for test, line in reached.items() if line["error"]})
         plain = run_tests(root, suspects, Path(folder, "polars"), "--headrace-off") if suspects else {}

@@ -83,7 +83,10 @@ def _at_extreme(name: str, graph: Graph, options: Options, values: Expr, key: Ex
 
 
 def _position_of_extreme(name: str, graph: Graph, options: Options, key: Expr) -> Expr:
-    return graph.cast(_at_extreme(name, graph, options, graph.other(Kind.POSITION, ""), key), INDEX)
+    position = graph.cast(graph.other(Kind.POSITION, ""), INDEX)
+    if options:  # arg_sort is viewed as arg_max, with options
+        return graph.other(Kind.STEP, "sort", position, key, options=tuple((flag,) for flag in options))
+    return _at_extreme(name, graph, options, position, key)
 
 
 def _compare_repeats(operator: str, graph: Graph, options: Options, value: Expr) -> Expr:

@@ -1,0 +1,106 @@
+"""pandas' aggregates in terms of the core's, for whole columns and for groups."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from headrace._native import AggregateKind as Kind
+from headrace._native import CastMode
+from headrace.pandas import _dtypes
+from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Dtype
+from headrace.pandas._relations import Aggregate, Relation
+from headrace.pandas._session import decline, require
+from headrace.pandas._values import Value, nan_as_missing
+from headrace.pandas._view import is_whole
+
+COUNTS = ("count", "size", "nunique")
+SPREADS = ("var", "std", "sem")
+
+
+class Recipe(NamedTuple):
+    """What the core aggregates, and how its results become pandas' one."""
+
+    aggregates: list[Aggregate]
+    finish: Callable[..., Value]
+
+
+def _single(kind: Kind, value: Value | None, only: Value | None = None) -> Recipe:
+    return Recipe([Aggregate(kind, value, only)], lambda result: result)
+
+
+def _widened(value: Value) -> Value:
+    dtype = value.dtype
+    require(_dtypes.is_number(dtype), f"there is no arithmetic of {dtype}")
+    require(_dtypes.plain(dtype) != FLOAT32, "a float32 total depends on the order of pandas' additions")
+    return value.cast({"f": FLOAT64, "u": UINT64}.get(dtype.kind, INT64))
+
+
+def _spread(name: str, value: Value, ddof: int) -> Recipe:
+    require(is_whole(ddof) and 0 <= ddof < 2**31, "ddof is not a small whole number")
+    number = _widened(value).cast(FLOAT64)
+    number = number.only_if(number.test("is_finite"), "a value is infinite")
+
+    def finish(variance: Value, count: Value) -> Value:
+        if name == "sem":
+            variance = variance.call("divide", count.cast(FLOAT64))
+        return nan_as_missing(variance if name == "var" else variance.call("sqrt"))
+
+    return Recipe([Aggregate(Kind.VAR, number, ddof=int(ddof)), Aggregate(Kind.COUNT, value)], finish)
+
+
+def _truth(name: str, value: Value) -> Recipe:
+    require(_dtypes.is_number(value.dtype), f"{value.dtype} has no truth on the device")
+    decides = value.test("ne" if name == "any" else "eq", 0)
+    return Recipe([Aggregate(Kind.LEN, None, decides)], lambda count: count.test("gt" if name == "any" else "eq", 0))
+
+
+def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True) -> Recipe:
+    """Missing values are skipped."""
+    match name:
+        case "size":
+            return _single(Kind.LEN, None)
+        case "count":
+            return _single(Kind.COUNT, value)
+        case "nunique":
+            return _single(Kind.N_UNIQUE, value, value.is_present() if dropna else None)
+        case "min" | "max":
+            return _single(Kind[name.upper()], value)
+        case "first" | "last":
+            return _single(Kind[name.upper()], value, value.is_present())
+        case "any" | "all":
+            return _truth(name, value)
+        case "sum" | "mean":
+            number = _widened(value).cast(FLOAT64) if name == "mean" else _widened(value)
+            if number.dtype == FLOAT64:
+                return Recipe([Aggregate(Kind[name.upper()], number)], nan_as_missing)
+            return _single(Kind.SUM, number)
+    if name not in SPREADS:
+        decline(f"the aggregate {name!r} is not supported")
+    return _spread(name, value, ddof)
+
+
+def aggregate(
+    rows: Relation, keys: Sequence[Value], recipes: Sequence[Recipe], *, ordered: bool = False
+) -> tuple[Relation, list[Value], list[Value]]:
+    """Gives the groups, their keys, and a result for each recipe."""
+    groups, key_fields, fields = rows.group(keys, [a for each in recipes for a in each.aggregates], ordered=ordered)
+    results = iter(fields)
+    return groups, key_fields, [each.finish(*(next(results) for _ in each.aggregates)) for each in recipes]
+
+
+def as_dtype(result: Value, dtype: Dtype) -> Value:
+    """A result in the dtype that pandas gave for a sample. It gives a wider one where a sum does not fit."""
+    require(_dtypes.is_supported(dtype), f"the result would be of {dtype}")
+    if _dtypes.core_type(dtype) == _dtypes.core_type(result.dtype):
+        return result.named(dtype)
+    require(_dtypes.is_number(dtype) and _dtypes.is_number(result.dtype) and dtype != BOOL, f"the result is of {dtype}")
+    narrowed = result.cast(dtype, CastMode.OR_NULL)
+    return narrowed.only_if(narrowed.is_present() | result.is_missing(), "a total needs a wider dtype")
+
+
+def check_options(name: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Takes a method's keywords, and gives those that `recipe` needs. Others must have their default."""
+    own = {"ddof"} if name in SPREADS else {"dropna"} if name == "nunique" else set()
+    defaults = {"skipna": True, "out": None, "dtype": None, "engine": None}
+    for key, given in options.items():
+        require(key in own or (key in defaults and given is defaults[key]), f"{key}={given!r} is not supported")
+    return {key: options[key] for key in own & options.keys()}

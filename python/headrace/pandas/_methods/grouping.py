@@ -1,0 +1,225 @@
+"""GroupBy objects whose keys pandas has not read yet, and the labels of their groups.
+
+As with a withheld frame, such an object is pandas' own, less its `_grouper`, which is made when something asks for it.
+"""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
+from pandas.core.groupby.groupby import GroupBy
+from pandas.core.groupby.grouper import Grouping
+from pandas.core.groupby.ops import BaseGrouper
+
+from headrace._errors import Error
+from headrace.pandas import _dtypes, _withheld
+from headrace.pandas._callers import disguise, is_internal
+from headrace.pandas._columns import Column, Source
+from headrace.pandas._dispatch import BOTH, rewrites, rows_of
+from headrace.pandas._labels import FlatLabels, Labels, Level
+from headrace.pandas._relations import Relation, Scan, SortKey, scan_of
+from headrace.pandas._session import decline, require, session
+from headrace.pandas._values import Value, fold
+from headrace.pandas._view import View, is_flag
+
+GROUP_BYS = (DataFrameGroupBy, SeriesGroupBy)
+_DEFAULTS = {"as_index": True, "sort": True, "group_keys": True, "observed": True, "dropna": True}
+
+
+class Key(NamedTuple):
+    series: Any  # a shallow copy, since later writes must not change the groups
+    in_axis: bool  # it is one of the frame's columns
+    level: int | None = None  # or it is this level of the Series' index
+
+    @property
+    def name(self) -> Hashable:
+        return self.series.name if self.level is None else View(self.series).index_names[self.level]
+
+    def source(self) -> Source:
+        view = View(self.series)
+        return view.source() if self.level is None else view.level(self.level)
+
+
+class Keys:
+    """Shared by a GroupBy and its selections."""
+
+    def __init__(self, obj: Any, keys: list[Key], options: dict[str, bool]) -> None:
+        self.keys, self._obj, self._options = keys, obj, options
+
+    @functools.cached_property
+    def grouper(self) -> Any:
+        options = {name: self._options[name] for name in ("sort", "dropna")}
+        index = self.keys[0].series.index
+        groupings = [
+            Grouping(index, series if level is None else None, self._obj, level, in_axis=in_axis, **options)
+            for series, in_axis, level in self.keys
+        ]
+        return BaseGrouper(index, groupings, **options)
+
+
+def _key_for(view: View, by: Any) -> Key:
+    if isinstance(by, pd.Series):
+        other = view.aligned(by)
+        in_axis = view.has(by.name) and _is_same_column(view, view.locate(by.name), other)
+        return Key(by.copy(deep=False), in_axis)
+    require(type(by) in (str, int), "a key is not a label or a Series")
+    if view.has(by):
+        view.locate(by)
+        require(by not in view.index_names and view.columns.nlevels == 1, "a key is ambiguous")
+        return Key(view.obj[by], in_axis=True)
+    require(type(by) is str and view.index_names.count(by) == 1 and view.labels, "a key is no column")
+    require(not view.is_frame, "a frame is grouped by its index")
+    return Key(view.obj.copy(deep=False), False, view.index_names.index(by))
+
+
+def _is_same_column(view: View, position: int, other: View) -> bool:
+    """As pandas judges it: by whether the two share memory."""
+    sharers = []
+    for source, block in ((view.source(position), view.block(position)), (other.source(), other.block(0))):
+        sharers.append(source.identity() if isinstance(source, Column) else block.refs)
+    return sharers[0] is sharers[1]
+
+
+def _deferred(obj: Any, by: Any, options: dict[str, Any]) -> Any:
+    view = View(obj)
+    require(options.keys() <= _DEFAULTS.keys() and all(map(is_flag, options.values())), "an option is not supported")
+    options = _DEFAULTS | options
+    require(options["observed"] and (view.is_frame or options["as_index"]), "unobserved groups are wanted")
+    keys = [_key_for(view, each) for each in (by if type(by) is list else [by])]
+    require(keys, "there is no key")
+    exclusions = frozenset(key.name for key in keys if key.in_axis)
+    return _group_by(obj, Keys(obj, keys, options), keys=by, exclusions=exclusions, _selection=None, **options)
+
+
+def _group_by(obj: Any, deferred: Keys, **attributes: Any) -> Any:
+    grouped = object.__new__(DataFrameGroupBy if obj.ndim == 2 else SeriesGroupBy)
+    vars(grouped).update(attributes, obj=obj, level=None, _headrace=deferred)
+    _withheld.defer(grouped, _settle)
+    return grouped
+
+
+def _settle(grouped: Any) -> Any:
+    attributes = vars(grouped)
+    if keys := attributes.get("_headrace"):
+        attributes["_grouper"] = keys.grouper
+        attributes.pop("_headrace", None)
+    return attributes.get("_grouper")
+
+
+@rewrites(BOTH, "groupby")
+def _groupby(original: Any) -> Any:
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_large = rows_of(self) >= session.min_rows
+        if is_large and len(args) + ("by" in kwargs) == 1 and not is_internal(sys._getframe(1)):
+            options = dict(kwargs)
+            with contextlib.suppress(Error):
+                return _deferred(self, args[0] if args else options.pop("by"), options)
+        return original(self, *args, **kwargs)
+
+    return disguise(wrapper, original)
+
+
+@rewrites(DataFrameGroupBy, "_gotitem")
+def _select(original: Any) -> Any:
+    def wrapper(self: Any, key: Any, ndim: int, subset: Any = None) -> Any:
+        keys = vars(self).get("_headrace")
+        if keys is None or subset is not None:
+            return original(self, key, ndim, subset)
+        shared = {name: getattr(self, name) for name in (*_DEFAULTS, "keys", "exclusions")}
+        return _group_by(self.obj if ndim == 2 else self.obj[key], keys, _selection=key, **shared)
+
+    return disguise(wrapper, original)
+
+
+@rewrites(GroupBy, "__reduce_ex__")
+def _settles_first(original: Any) -> Any:
+    def __reduce_ex__(self: Any, protocol: int) -> Any:
+        _settle(self)
+        return original(self, protocol)
+
+    return __reduce_ex__
+
+
+_withheld.gates(GroupBy, "_grouper", _settle)
+
+
+def grouped_rows(grouped: Any) -> int:
+    return rows_of(grouped.obj)
+
+
+class Grouped:
+    """What a handler sees of a GroupBy."""
+
+    def __init__(self, grouped: Any) -> None:
+        deferred: Keys | None = vars(grouped).get("_headrace")
+        if deferred is None:
+            decline("pandas has formed the groups")
+        self.obj, self.view, self.scan = grouped, View(grouped.obj), Scan()
+        self._keys = deferred.keys
+        for key in self._keys:
+            self.view.aligned(key.series)
+        self.names = [key.name for key in self._keys]
+        self.keys = [self.scan.read(key.source()) for key in self._keys]
+
+    @property
+    def positions(self) -> list[int]:
+        """The columns that are aggregated."""
+        view, selection = self.view, self.obj._selection
+        if not view.is_frame:
+            return [0]
+        require(view.columns.is_unique and view.columns.nlevels == 1, "the columns' labels are not plain")
+        if selection is not None:
+            return view.locate_all(selection)
+        return [position for position in view.positions if view.columns[position] not in self.obj.exclusions]
+
+    def read(self, position: int) -> Value:
+        return self.scan.read(self.view.source(position))
+
+    @property
+    def has_group(self) -> Value | None:
+        """False in the rows that are dropped for a missing key."""
+        return fold("and", (key.is_present() for key in self.keys)) if self.obj.dropna else None
+
+    @functools.cached_property
+    def sample(self) -> Any:
+        grouped, obj = self.obj, self.view.sample
+        options = {name: getattr(grouped, name) for name in _DEFAULTS}
+        keys = [
+            Key(pd.Series(_dtypes.sample(value.dtype), name=name), key.in_axis)
+            for key, name, value in zip(self._keys, self.names, self.keys, strict=True)
+        ]
+        grouper = Keys(obj, keys, options).grouper
+        selected = {"exclusions": grouped.exclusions, "selection": grouped._selection}
+        return type(grouped)(obj, grouped.keys, grouper=grouper, **selected, **options)
+
+
+def arrange(
+    groups: Relation, names: list[Hashable], keys: list[Value], results: Sequence[Value], *, sort: bool, dropna: bool
+) -> tuple[Labels, list[Column]]:
+    """Takes groups in the order of their first rows, or with `sort` in any, and gives them in pandas' order."""
+    found: list[Column] = []
+    if len(keys) > 1:  # a MultiIndex keeps the values of the groups that are dropped
+        found = groups.run([*keys, *results])
+        groups, values = scan_of(found)
+        keys, results = values[: len(keys)], values[len(keys) :]
+    if dropna:
+        groups = groups.filter(fold("and", (key.is_present() for key in keys)))
+    if sort:
+        groups = groups.sort([SortKey(key) for key in keys])
+    columns = groups.run([*keys, *results])
+    require(columns[0].rows, "there is no group")
+    if len(keys) == 1:
+        return FlatLabels(names[0], columns[0]), columns[1:]
+    build = functools.partial(_multi_index, found[: len(keys)], names, sort=sort, dropna=dropna)
+    return Labels(build, names, list(map(Level, names, columns))), columns[len(keys) :]
+
+
+def _multi_index(keys: list[Column], names: list[Hashable], **options: bool) -> Any:
+    """pandas groups the distinct keys again, which gives the levels and codes that it would have made of all rows."""
+    index = pd.RangeIndex(keys[0].rows)
+    series = [pd.Series(key.values(), name=name, copy=False) for key, name in zip(keys, names, strict=True)]
+    return BaseGrouper(index, [Grouping(index, each, **options) for each in series], **options).result_index

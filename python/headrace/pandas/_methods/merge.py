@@ -1,0 +1,128 @@
+"""`merge` on columns."""
+
+from typing import Any
+
+import pandas as pd
+
+from headrace._native import AggregateKind, JoinKind, JoinOrder
+from headrace.pandas import _dtypes
+from headrace.pandas._dispatch import accelerates, rows_of
+from headrace.pandas._dtypes import INT64
+from headrace.pandas._methods.operators import read_all
+from headrace.pandas._relations import Aggregate, Relation, Scan, SortKey, run_with_gaps
+from headrace.pandas._session import require
+from headrace.pandas._values import Value, literal
+from headrace.pandas._view import View, assemble, dtypes_of, require_flags
+
+_JOINS = {
+    "inner": (JoinKind.INNER, JoinOrder.LEFT_RIGHT),
+    "left": (JoinKind.LEFT, JoinOrder.LEFT_RIGHT),
+    "right": (JoinKind.RIGHT, JoinOrder.RIGHT_LEFT),
+    "outer": (JoinKind.FULL, JoinOrder.NONE),
+}
+
+
+class Side:
+    def __init__(self, frame: Any, labels: Any) -> None:
+        self.view, self.scan = View(frame), Scan()
+        view = self.view
+        require(view.is_frame and view.columns.is_unique and view.columns.nlevels == 1, "a side is not a plain frame")
+        self.values = read_all(view, self.scan)
+        self.key_positions = view.locate_all(labels)
+        self.labels = [view.columns[position] for position in self.key_positions]
+        require(not any(label in view.index_names for label in self.labels), "a key is ambiguous")
+        require(len(set(self.labels)) == len(self.labels), "a key is repeated")
+        self.keys = [self.values[position] for position in self.key_positions]
+
+
+def shared_keys(left: Side, right: Side) -> dict[int, int]:
+    """The keys that have one name, and so one column in the result: their positions on the left and the right."""
+    require(len(left.keys) == len(right.keys), "the numbers of keys differ")
+    for mine, theirs in zip(left.keys, right.keys, strict=True):
+        same = mine.dtype == theirs.dtype
+        require(
+            same and (not _dtypes.is_categorical(mine.dtype) or mine.dtype.categories.equals(theirs.dtype.categories)),
+            "the keys' dtypes differ",
+        )
+    pairs = zip(left.key_positions, right.key_positions, left.labels, right.labels, strict=True)
+    shared = {mine: theirs for mine, theirs, label, other_label in pairs if label == other_label}
+    crossed = {*left.labels} & {*right.view.columns} | {*right.labels} & {*left.view.columns}
+    require(len(crossed) == len(shared), "a key's name is also that of another column")
+    return shared
+
+
+def _require_pandas_order(left: Side, rows: Relation, result_rows: int) -> None:
+    """An inner join that happens to have as many rows as its left side is taken by pandas to have matched each once,
+    and is put in an order of its own if it did not."""
+    if result_rows == left.view.rows:
+        numbered, number = rows.numbered()
+        (misplaced,) = numbered.totals([Aggregate(AggregateKind.LEN, None, number.test("ne", left.scan.position))])
+        require(not misplaced, "only pandas knows the order of these rows")
+
+
+def _indicator(left: Side, right: Side, dtype: Any) -> Value:
+    left_only, right_only, both = (literal(code, dtype) for code in range(3))
+    return left_only.where(right.scan.position.is_missing(), right_only.where(left.scan.position.is_missing(), both))
+
+
+def _merge(
+    left: Any,
+    right: Any,
+    how: str = "inner",
+    on: Any = None,
+    left_on: Any = None,
+    right_on: Any = None,
+    *,
+    sort: bool = False,
+    suffixes: Any = ("_x", "_y"),
+    indicator: Any = False,
+) -> Any:
+    require(how in _JOINS, f"how={how!r} is not supported")
+    require_flags(sort)
+    options = {"sort": sort, "suffixes": suffixes, "indicator": indicator}
+    samples = View(left).sample, View(right).sample
+    named = [label for labels in (on, left_on, right_on) for label in (labels if type(labels) is list else [labels])]
+    require(all(type(label) in (str, int, type(None)) for label in named), "a key is not a label")
+    like = pd.merge(*samples, "outer", on, left_on, right_on, **options)
+    if on is left_on is right_on is None:
+        on = list(left.columns.intersection(right.columns))
+    first, second = Side(left, left_on if on is None else on), Side(right, right_on if on is None else on)
+    shared = shared_keys(first, second)
+
+    kind, order = _JOINS[how]
+    is_sorted = sort or how == "outer"
+    rows = first.scan.join(second.scan, first.keys, second.keys, kind, JoinOrder.NONE if is_sorted else order)
+    if is_sorted:
+        keys = [mine.otherwise(theirs) for mine, theirs in zip(first.keys, second.keys, strict=True)]
+        keys = [
+            key.named(INT64).otherwise(_dtypes.NOT_A_TIME) if _dtypes.is_temporal(key.dtype) else key for key in keys
+        ]
+        require(not any(_dtypes.is_categorical(key.dtype) for key in keys), "categories are sorted")
+        ties = [first.scan.position, second.scan.position][:: -1 if how == "right" else 1]
+        rows = rows.sort([SortKey(value) for value in (*keys, *ties)])
+
+    lacks_left, lacks_right = how in ("right", "outer"), how in ("left", "outer")
+    values = [value.or_absent() if lacks_left else value for value in first.values]
+    gaps = [lacks_left] * len(values)
+    for mine, theirs in shared.items() if lacks_left else ():
+        values[mine], gaps[mine] = first.values[mine].otherwise(second.values[theirs]), False
+    for position, value in enumerate(second.values):
+        if position not in shared.values():
+            values.append(value.or_absent() if lacks_right else value)
+            gaps.append(lacks_right)
+    if indicator:
+        values.append(_indicator(first, second, dtypes_of(like)[-1]))
+        gaps.append(False)
+    columns = run_with_gaps(rows, values, gaps)
+    require(columns[0].rows, "no row matches")
+    if how == "inner" and not is_sorted:
+        _require_pandas_order(first, rows, columns[0].rows)
+    return assemble(like, columns)
+
+
+def frame_rows(thing: Any) -> int:
+    return rows_of(thing) if isinstance(thing, pd.DataFrame) else -1
+
+
+accelerates(pd.DataFrame, "merge")(_merge)
+accelerates(pd, "merge", size=frame_rows)(_merge)

@@ -1,0 +1,90 @@
+"""Reductions of a Series, and of a DataFrame along either axis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headrace.pandas import _dtypes
+from headrace.pandas._dispatch import accelerates
+from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, aggregate, check_options, recipe
+from headrace.pandas._relations import Scan
+from headrace.pandas._session import decline, require
+from headrace.pandas._values import Value, fold, how_many, nan_as_missing
+from headrace.pandas._view import View, assemble, is_down, is_whole, require_flags
+
+_NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", *SPREADS)
+
+
+def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
+    scan, own = Scan(), check_options(name, options)
+    values = [scan.read(view.source(position)) for position in positions]
+    totals, _, results = aggregate(scan, [], [recipe(name, value, **own) for value in values])
+    for i, value in enumerate(values):
+        if _dtypes.is_masked(value.dtype):
+            results[i] = results[i].named(_dtypes.masked(results[i].dtype))
+    return [column.scalar() for column in totals.run(results)]
+
+
+@accelerates(pd.Series, *_NAMES)
+def _reduce_series(name: str, series: Any, **options: Any) -> Any:
+    view = View(series)
+    like = getattr(view.sample, name)(**options)
+    require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
+    (result,) = _totals(name, view, [0], options)
+    if result is pd.NA or type(result) is type(like) or like is pd.NA or name in ("min", "max"):
+        return result
+    return type(like)(result)
+
+
+def _numeric_positions(view: View) -> list[int]:
+    numbered = view.sample.set_axis(pd.RangeIndex(view.width), axis=1)
+    return list(numbered._get_numeric_data().columns)
+
+
+@accelerates(pd.DataFrame, *_NAMES)
+def _reduce_frame(name: str, frame: Any, *args: Any, **options: Any) -> Any:
+    view = View(frame)
+    require(not args or (len(args) == 1 and name in COUNTS and "axis" not in options), "an argument has no keyword")
+    like = getattr(view.sample, name)(*args, **options)
+    down, numeric_only = is_down(args[0] if args else options.pop("axis", 0)), options.pop("numeric_only", False)
+    require_flags(numeric_only)
+    positions = _numeric_positions(view) if numeric_only else list(view.positions)
+    require(positions and _dtypes.is_number(like.dtype), f"the result would be of {like.dtype}")
+    if not down:
+        scan = Scan()
+        values = [scan.read(view.source(position)) for position in positions]
+        result = _across(name, values, like.dtype, **check_options(name, options))
+        return assemble(like, scan.run([result.cast(like.dtype)]), view.same_rows())
+    dtypes = [view.dtype(position) for position in positions]
+    require(name in COUNTS or all(map(_dtypes.is_number, dtypes)), "a column is not of numbers")
+    totals = pd.Series(_totals(name, view, positions, options), like.index, like.dtype)
+    return totals.__finalize__(like)
+
+
+def _across(name: str, values: list[Value], dtype: Dtype, *, ddof: int = 1, dropna: bool = True) -> Value:
+    count = how_many(value.is_present() for value in values)
+    if name == "count":
+        return count
+    is_plain = all(isinstance(value.dtype, np.dtype) and _dtypes.is_number(value.dtype) for value in values)
+    require(is_plain, "a column is not of NumPy's numbers")
+    if name in ("any", "all"):
+        truths = (value.test("ne", 0).otherwise(name == "all") for value in values)
+        return fold("or" if name == "any" else "and", truths)
+    numbers = [value.cast(dtype) for value in values]
+    if name in ("min", "max"):
+        return fold("least" if name == "min" else "greatest", numbers)
+    require(all(value.dtype != FLOAT32 for value in (*values, *numbers)), "a float32 total depends on pandas' order")
+    total = fold("add", (number.otherwise(0) for number in numbers))
+    if name == "sum":
+        return nan_as_missing(total) if dtype == FLOAT64 else total
+    mean = total.call("divide", count.cast(FLOAT64))
+    if name == "mean":
+        return nan_as_missing(mean)
+    if name not in ("var", "std") or not is_whole(ddof):
+        decline(f"{name} across columns is not supported")
+    deviations = [number.call("subtract", mean) for number in numbers]
+    squares = fold("add", (deviation.call("multiply", deviation).otherwise(0) for deviation in deviations))
+    variance = squares.call("divide", count.call("subtract", ddof).cast(FLOAT64)).where(count.test("gt", max(ddof, 0)))
+    return nan_as_missing(variance if name == "var" else variance.call("sqrt"))

@@ -1,0 +1,160 @@
+"""Choosing rows by a mask, by their missing values or by their duplicates; and `[]`, which also chooses columns."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.core.indexing import _LocIndexer
+
+from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep
+from headrace.pandas._callers import disguise, is_internal
+from headrace.pandas._dispatch import BOTH, accelerates, rewrites, route, rows_of
+from headrace.pandas._methods.operators import read_all, require_condition
+from headrace.pandas._methods.structure import on_stand_in
+from headrace.pandas._relations import Aggregate, Scan, scan_of
+from headrace.pandas._selection import Picker, by_mask, by_take, select
+from headrace.pandas._session import require, session
+from headrace.pandas._values import Value, how_many
+from headrace.pandas._view import View, assemble, is_whole, require_flags
+
+_KEEP = {"first": Keep.FIRST, "last": Keep.LAST, False: Keep.NONE}
+
+
+def _is_mask(key: Any) -> bool:
+    return type(key) in (pd.Series, np.ndarray) and key.dtype.kind == "b" and key.ndim == 1
+
+
+def _masked_rows(obj: Any, mask: Any, pick: Picker) -> Any:
+    view, scan = View(obj), Scan()
+    source = view.aligned(mask) if isinstance(mask, pd.Series) else View(pd.Series(mask))
+    require(source.rows == view.rows, "the mask has another length")
+    return select(view, scan, scan.filter(require_condition(scan.read(source.source()))), pick)
+
+
+def _names_columns(frame: Any, key: Any) -> bool:
+    labels = key if type(key) is list else [key]
+    return bool(labels) and all(type(label) in (str, int, tuple) and label in frame.columns for label in labels)
+
+
+@rewrites(pd.DataFrame, "__getitem__")
+def _frame_item(original: Any) -> Any:
+    handler = functools.partial(_masked_rows, pick=by_take)
+
+    def wrapper(self: Any, key: Any) -> Any:
+        if self._headrace is None:
+            if type(key) is str:
+                return original(self, key)
+        elif _names_columns(self, key):
+            return on_stand_in(original, self, key)
+        if _is_mask(key) and rows_of(self) >= session.min_rows and not is_internal(caller := sys._getframe(1)):
+            return route("DataFrame[mask]", caller, original, handler, (self, key), {})
+        return original(self, key)
+
+    return disguise(wrapper, original)
+
+
+def _for_masks(name: str, handler: Any, subject: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Scalar keys are common, and must stay quick."""
+
+    def make(original: Any) -> Any:
+        def wrapper(self: Any, key: Any) -> Any:
+            if type(key) is int or not _is_mask(key[0] if type(key) is tuple and key else key):
+                return original(self, key)
+            if rows_of(subject(self)) < session.min_rows or is_internal(caller := sys._getframe(1)):
+                return original(self, key)
+            return route(name, caller, original, handler, (self, key), {})
+
+        return disguise(wrapper, original)
+
+    return make
+
+
+def _series_rows(series: Any, key: Any) -> Any:
+    require(type(key) is not tuple, "the key is a tuple")
+    return _masked_rows(series, key, by_mask)
+
+
+def _located_rows(indexer: Any, key: Any) -> Any:
+    obj = indexer.obj
+    require(indexer.axis is None, "an axis is given")
+    if type(key) is tuple:
+        require(len(key) == 2 and obj.ndim == 2 and obj.columns.nlevels == 1, "the key is not of rows and columns")
+        require(len(View(obj).index_names) == 1, "the tuple may name levels")
+        key, columns = key
+        if not (isinstance(columns, slice) and columns == slice(None)):
+            require(_names_columns(obj, columns) and obj.columns.is_unique, "the columns are not given by name")
+            obj = obj[columns]
+    return _masked_rows(obj, key, by_take)
+
+
+rewrites(pd.Series, "__getitem__")(_for_masks("Series[mask]", _series_rows, lambda series: series))
+rewrites(_LocIndexer, "__getitem__")(_for_masks("loc[mask]", _located_rows, lambda indexer: indexer.obj))
+
+
+def _chosen(view: View, scan: Scan, subset: Any) -> list[Value]:
+    if subset is None:
+        return read_all(view, scan)
+    require(not isinstance(subset, tuple), "a tuple may be one label or several")
+    return [scan.read(view.source(position)) for position in view.locate_all(subset)]
+
+
+@accelerates(BOTH, "dropna")
+def _drop_missing(obj: Any, *, ignore_index: bool = False, **options: Any) -> Any:
+    view, scan = View(obj), Scan()
+    view.sample.dropna(ignore_index=ignore_index, **{key: options[key] for key in options.keys() - {"inplace"}})
+    require(options.keys() <= {"how", "thresh", "subset", "axis"}, "it is done in place")
+    require(options.get("axis", 0) in (0, "index"), "columns are dropped")
+    require_flags(ignore_index)
+    values = _chosen(view, scan, options.get("subset"))
+    least = options.get("thresh", 1 if options.get("how") == "all" else len(values))
+    require(is_whole(least), "thresh is not a whole number")
+    kept = how_many(value.is_present() for value in values).test("ge", least)
+    return select(view, scan, scan.filter(kept), None if ignore_index else by_take if view.is_frame else by_mask)
+
+
+def _keep(keep: Any) -> Keep:
+    require(keep is False or keep in ("first", "last"), f"keep={keep!r} is not supported")
+    return _KEEP[keep]
+
+
+@accelerates(pd.DataFrame, "drop_duplicates")
+def _drop_duplicates(obj: Any, subset: Any = None, *, keep: Any = "first", ignore_index: bool = False) -> Any:
+    view, scan = View(obj), Scan()
+    require_flags(ignore_index)
+    rows = scan.unique(_chosen(view, scan, subset), _keep(keep))
+    return select(view, scan, rows, None if ignore_index else by_take if view.is_frame else by_mask)
+
+
+@accelerates(pd.Series, "drop_duplicates")
+def _drop_duplicate_values(series: Any, *, keep: Any = "first", ignore_index: bool = False) -> Any:
+    return _drop_duplicates(series, keep=keep, ignore_index=ignore_index)
+
+
+@accelerates(pd.DataFrame, "duplicated")
+def _duplicated(obj: Any, subset: Any = None, keep: Any = "first") -> Any:
+    view, scan = View(obj), Scan()
+    keys, kept = _chosen(view, scan, subset), _keep(keep)
+    like = view.sample.duplicated(keep=keep, **({"subset": subset} if view.is_frame else {}))
+    ends = [Aggregate(kind, scan.position) for kind in (AggregateKind.MIN, AggregateKind.MAX)]
+    groups, group_keys, (first, last) = scan.group(keys, ends)
+    rows = scan.join(groups, keys, group_keys, JoinKind.LEFT, JoinOrder.LEFT)
+    repeats = (
+        first.test("ne", last) if kept == Keep.NONE else scan.position.test("ne", first if kept == Keep.FIRST else last)
+    )
+    return assemble(like, rows.run([repeats]), view.same_rows())
+
+
+@accelerates(pd.Series, "duplicated")
+def _duplicated_values(series: Any, keep: Any = "first") -> Any:
+    return _duplicated(series, keep=keep)
+
+
+@accelerates(pd.Series, "unique")
+def _unique(series: Any) -> Any:
+    view = View(series)
+    scan, values = scan_of([view.source()])
+    groups, keys, _ = scan.group(values, [], ordered=True)
+    return groups.run(keys)[0].values()

@@ -1,0 +1,230 @@
+"""Plans over Values. Nothing is uploaded or built until one runs, so a call can be declined at no cost before that."""
+
+import ctypes
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from headrace import _native
+from headrace._builder import Builder
+from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array
+from headrace.pandas import _device, _dtypes, _mirrors
+from headrace.pandas._columns import Column, Source
+from headrace.pandas._dtypes import INT64
+from headrace.pandas._session import require
+from headrace.pandas._values import Value, field, load, store
+
+_MOST_BUFFERS = 100  # compiling for more would take longer than pandas does
+
+
+class Aggregate(NamedTuple):
+    kind: AggregateKind
+    input: Value | None = None
+    filter: Value | None = None
+    ddof: int = 0
+
+
+class SortKey(NamedTuple):
+    value: Value
+    descending: bool = False
+    missing_last: bool = True
+
+
+@dataclasses.dataclass
+class Node:
+    """A plan of the core, and the Values that its columns are."""
+
+    builder: Builder
+    plan: int
+    fields: list[Value]
+    _exprs: dict[Value, int] = dataclasses.field(default_factory=dict)
+
+    def expr(self, value: Value) -> int:
+        if value not in self._exprs:
+            self._exprs[value] = self._make(value, [self.expr(argument) for argument in value.arguments])
+        return self._exprs[value]
+
+    def exprs(self, values: Sequence[Value]) -> Any:
+        return array(ctypes.c_void_p, [self.expr(value) for value in values])
+
+    def optional(self, value: Value | None) -> int | None:
+        return None if value is None else self.expr(value)
+
+    def then(self, function: str, *arguments: object, fields: list[Value] | None = None) -> "Node":
+        plan = self.builder.make(function, self.plan, *arguments)
+        return Node(self.builder, plan, self.fields if fields is None else fields)
+
+    def _make(self, value: Value, arguments: list[int]) -> int:
+        make = self.builder.make
+        match value.kind:
+            case "field":
+                return make("hr_expr_column", self.plan, self.fields.index(value))
+            case "same":
+                return arguments[0]
+            case "literal":
+                kind, content = value.detail
+                return make("hr_expr_literal", kind, content, len(content or b""))
+            case "cast":
+                return make("hr_expr_cast", *arguments, *value.detail)
+            case "if":
+                return make("hr_expr_if", *arguments)
+        return make("hr_expr_call", value.kind.encode(), array(ctypes.c_void_p, arguments), len(arguments))
+
+
+class Lowering:
+    """One run. A relation that several others read becomes one node."""
+
+    def __init__(self) -> None:
+        self.builder = Builder()
+        self._nodes: dict[Relation, Node] = {}
+
+    def node(self, relation: "Relation") -> Node:
+        if relation not in self._nodes:
+            self._nodes[relation] = relation.lower(self)
+        return self._nodes[relation]
+
+
+class Relation:
+    """Values of a relation stay valid in those made from it, except after `group`."""
+
+    def __init__(self, lower: Callable[[Lowering], Node]) -> None:
+        self._lower = lower
+
+    def lower(self, lowering: Lowering) -> Node:
+        return self._lower(lowering)
+
+    def then(self, step: Callable[[Node], Node]) -> "Relation":
+        return Relation(lambda lowering: step(lowering.node(self)))
+
+    def filter(self, condition: Value) -> "Relation":
+        return self.then(lambda node: node.then("hr_plan_filter", node.expr(condition)))
+
+    def head(self, rows: int) -> "Relation":
+        return self.then(lambda node: node.then("hr_plan_slice", 0, min(rows, _native.ALL_ROWS)))
+
+    def numbered(self) -> tuple["Relation", Value]:
+        number = field(INT64)
+        return self.then(lambda node: node.then("hr_plan_row_index", 0, fields=[*node.fields, number])), number
+
+    def sort(self, keys: Sequence[SortKey]) -> "Relation":
+        """Stable."""
+
+        def step(node: Node) -> Node:
+            made = [(node.expr(key.value), key.descending, key.missing_last) for key in keys]
+            return node.then("hr_plan_sort", array(_native.SortKey, made), len(made))
+
+        return self.then(step)
+
+    def unique(self, keys: Sequence[Value], keep: Keep) -> "Relation":
+        def step(node: Node) -> Node:
+            values, first = [*node.fields, *keys], len(node.fields)
+            fields = [*node.fields, *(field(key.dtype) for key in keys)]
+            keyed = node.then("hr_plan_project", node.exprs(values), len(values), fields=fields)
+            return keyed.then(
+                "hr_plan_unique", array(ctypes.c_size_t, range(first, len(values))), len(keys), keep, True
+            )
+
+        return self.then(step)
+
+    def group(
+        self, keys: Sequence[Value], aggregates: Sequence[Aggregate], *, ordered: bool = False
+    ) -> tuple["Relation", list[Value], list[Value]]:
+        """Gives the groups, with their keys and aggregates. `ordered` lists them as they first appear."""
+        key_fields = [field(key.dtype) for key in keys]
+        results = [
+            field(INT64 if each.input is None or each.kind <= AggregateKind.N_UNIQUE else each.input.dtype)
+            for each in aggregates
+        ]
+
+        def step(node: Node) -> Node:
+            made = [(a.kind, a.ddof, node.optional(a.input), node.optional(a.filter)) for a in aggregates]
+            arguments = node.exprs(keys), len(keys), array(_native.Aggregate, made), len(made), ordered
+            return node.then("hr_plan_group_by", *arguments, fields=key_fields + results)
+
+        return self.then(step), key_fields, results
+
+    def join(
+        self, other: "Relation", keys: Sequence[Value], other_keys: Sequence[Value], kind: JoinKind, order: JoinOrder
+    ) -> "Relation":
+        """Missing keys match each other, as in pandas."""
+
+        def lower(lowering: Lowering) -> Node:
+            left, right = lowering.node(self), lowering.node(other)
+            join = _native.Join(kind, order, left.exprs(keys), right.exprs(other_keys), len(keys), True)
+            return left.then("hr_plan_join", right.plan, join, fields=left.fields + right.fields)
+
+        return Relation(lower)
+
+    def run(self, values: Sequence[Value]) -> list[Column]:
+        parts = [store(value) for value in values]
+        outputs = [part for each in parts for part in each]
+        require(len(outputs) <= _MOST_BUFFERS, "there are too many columns")
+        lowering = Lowering()
+        try:
+            node = lowering.node(self)
+            buffers = iter(_device.execute(node.then("hr_plan_project", node.exprs(outputs), len(outputs)).plan))
+        finally:
+            lowering.builder.close()
+        return [Column(value.dtype, [next(buffers) for _ in each]) for value, each in zip(values, parts, strict=True)]
+
+    def totals(self, aggregates: Sequence[Aggregate]) -> list[Any]:
+        group, _, results = self.group([], aggregates)
+        return [column.scalar() for column in group.run(results)]
+
+
+class Scan(Relation):
+    """Columns of equal length, side by side."""
+
+    def __init__(self) -> None:
+        self.position = field(INT64)
+        self._values: dict[Source, Value] = {}
+
+    def read(self, source: Source) -> Value:
+        if source not in self._values:
+            require(_dtypes.is_supported(source.dtype), f"the dtype {source.dtype} is not supported")
+            self._values[source] = load(source.dtype, *map(field, _dtypes.stored(source.dtype)))
+        return self._values[source]
+
+    def lower(self, lowering: Lowering) -> Node:
+        fields = [part for value in self._values.values() for part in value.parts]
+        require(fields, "there is no column to read")
+        require(len(fields) <= _MOST_BUFFERS, "there are too many columns")
+        buffers = tuple(buffer for source in self._values for buffer in source.buffers())
+        _mirrors.make_room(sum(buffer.bytes for buffer in buffers), keep=buffers)
+        table = _device.side_by_side(buffers)
+        node = Node(lowering.builder, lowering.builder.make("hr_plan_table", table.handle), fields)
+        return node.then("hr_plan_row_index", 0, fields=[*fields, self.position])
+
+
+def scan_of(columns: Sequence[Source]) -> tuple[Scan, list[Value]]:
+    scan = Scan()
+    return scan, [scan.read(column) for column in columns]
+
+
+def upcast_where_missing(columns: list[Column], wanted: Sequence[_dtypes.Dtype]) -> list[Column]:
+    """pandas makes NumPy integers floats only if some are missing. So they are computed masked, and settled here."""
+    unsure = [
+        i for i, dtype in enumerate(wanted) if _dtypes.is_masked(columns[i].dtype) and not _dtypes.is_masked(dtype)
+    ]
+    if not unsure:
+        return columns
+    scan, values = scan_of([columns[i] for i in unsure])
+    counts = scan.totals([Aggregate(AggregateKind.COUNT, value) for value in values])
+    settled = list(columns)
+    for i, count in zip(unsure, counts, strict=True):
+        if count == columns[i].rows:
+            settled[i] = Column(wanted[i], columns[i].buffers()[:1])
+        else:
+            require(wanted[i].kind != "b", "booleans with missing values become objects")
+            scan, (value,) = scan_of([columns[i]])
+            (settled[i],) = scan.run([value.cast(_dtypes.FLOAT64)])
+    return settled
+
+
+def run_with_gaps(relation: Relation, values: Sequence[Value], gaps: Sequence[bool]) -> list[Column]:
+    """Like `run`, where the values marked in `gaps` may be missing although their dtype has no way to show it."""
+    widened = [
+        value.named(_dtypes.masked(value.dtype)) if gap and not _dtypes.holds_missing(value.dtype) else value
+        for value, gap in zip(values, gaps, strict=True)
+    ]
+    return upcast_where_missing(relation.run(widened), [value.dtype for value in values])

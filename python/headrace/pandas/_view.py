@@ -1,0 +1,174 @@
+"""What a method sees of a DataFrame or Series, wherever its columns are, and how it makes a result."""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas._libs.internals import BlockPlacement
+from pandas.api.types import is_hashable
+from pandas.core.internals import BlockManager, SingleBlockManager
+from pandas.core.internals.blocks import ensure_block_shape, new_block
+
+from headrace.pandas import _dtypes, _withheld
+from headrace.pandas._columns import Column, HostColumn, Source
+from headrace.pandas._labels import Labels
+from headrace.pandas._session import decline, require, session
+from headrace.pandas._withheld import Placeholder
+
+
+class View:
+    def __init__(self, obj: Any) -> None:
+        require(type(obj) in (pd.DataFrame, pd.Series), f"a {type(obj).__name__} is not a DataFrame or a Series")
+        require(obj._flags._allows_duplicate_labels, "duplicate labels are forbidden")
+        self.obj = obj
+        self.manager, self.labels = _withheld.state_of(obj)
+        self.is_frame: bool = self.manager.ndim == 2
+        self.rows = len(self.manager.axes[-1])
+        self.width = len(self.manager.axes[0]) if self.is_frame else 1
+        require(self.rows and self.width, "the data is empty")
+        self._sources: dict[int, Source] = {}
+
+    @property
+    def columns(self) -> Any:
+        return self.manager.axes[0]
+
+    @property
+    def positions(self) -> range:
+        return range(self.width)
+
+    def block(self, position: int) -> Any:
+        return self.manager.blocks[self.manager.blknos[position] if self.is_frame else 0]
+
+    def dtype(self, position: int = 0) -> Any:
+        return _withheld.dtype_of(self.block(position))
+
+    def source(self, position: int = 0) -> Source:
+        if position not in self._sources:
+            block = self.block(position)
+            if type(block.values) is Placeholder:
+                self._sources[position] = block.values.column
+            else:
+                self._sources[position] = HostColumn(block, int(self.manager.blklocs[position]) if self.is_frame else 0)
+        return self._sources[position]
+
+    def kept(self, position: int = 0) -> Any:
+        """A column as `assemble` takes it, for a result that shares it."""
+        source = self.source(position)
+        if isinstance(source, Column):
+            return source
+        return (self.manager.iget(position) if self.is_frame else self.manager).blocks[0]
+
+    def has(self, label: Any) -> bool:
+        return self.is_frame and is_hashable(label) and label in self.columns
+
+    def locate(self, label: Any) -> int:
+        position = self.columns.get_loc(label) if self.has(label) else None
+        if not isinstance(position, int):
+            decline(f"{label!r} does not name one column")
+        return position
+
+    def locate_all(self, labels: Any) -> list[int]:
+        """One label, or a list."""
+        positions = [self.locate(label) for label in (labels if isinstance(labels, list | pd.Index) else [labels])]
+        require(positions, "no column is named")
+        return positions
+
+    @property
+    def index(self) -> Any:
+        """The real one, which may take a download."""
+        return self.labels.index() if self.labels else self.manager.axes[-1]
+
+    @property
+    def index_names(self) -> list[Hashable]:
+        return self.labels.names if self.labels else list(self.manager.axes[-1].names)
+
+    def level(self, number: int) -> Source:
+        if self.labels and self.labels.levels:
+            return self.labels.levels[number].column
+        index = self.index
+        require(not isinstance(index, pd.MultiIndex | pd.RangeIndex), "the index has no array of values")
+        return HostColumn(index)
+
+    def same_rows(self) -> Any:
+        """The rows, as `assemble` takes them."""
+        return self.labels or self.manager.axes[-1].view()
+
+    def aligned(self, other: Any) -> "View":
+        """Another object, if pandas would pair its rows with these in order."""
+        view = View(other)
+        same = view.rows == self.rows and view.index_names == self.index_names
+        if same and not (self.labels and self.labels is view.labels):
+            mine, theirs = self.index, view.index
+            same = mine.is_(theirs) or (type(mine) is type(theirs) and mine.identical(theirs))
+        require(same, "the indexes differ")
+        return view
+
+    @functools.cached_property
+    def sample(self) -> Any:
+        """An object like this one with one made-up row, for pandas to show what a call gives."""
+        arrays = [self._sample_array(position) for position in self.positions]
+        manager = _manager(arrays, self.columns if self.is_frame else None, pd.RangeIndex(1))
+        return _withheld.stand_in(self.obj, manager)
+
+    def _sample_array(self, position: int) -> Any:
+        dtype = self.dtype(position)
+        return _dtypes.sample(dtype) if _dtypes.is_supported(dtype) else self.kept(position).values[:1].copy()
+
+
+def _block(item: Any, placement: Any, ndim: int) -> Any:
+    if isinstance(item, Column):
+        return new_block(Placeholder(item), placement, ndim=ndim)
+    values, refs = (item.values, item.refs) if hasattr(item, "refs") else (item, None)
+    return new_block(ensure_block_shape(values, ndim), placement, ndim=ndim, refs=refs)
+
+
+def _manager(items: Sequence[Any], columns: Any, index: Any) -> Any:
+    if columns is None:
+        return SingleBlockManager(_block(items[0], BlockPlacement(slice(0, len(index))), 1), index)
+    blocks = tuple(_block(item, BlockPlacement(slice(i, i + 1)), 2) for i, item in enumerate(items))
+    return BlockManager(blocks, [columns.view(), index], verify_integrity=False)
+
+
+def assemble(like: Any, items: Sequence[Any], rows: Any = None) -> Any:
+    """A result with the type, name or column labels and attributes of `like`.
+
+    An item is a Column, a host array or a host block to share. `rows` is Labels, an Index, or None to count from zero.
+    """
+    first = items[0]
+    count = first.rows if isinstance(first, Column) else len(first.values if hasattr(first, "refs") else first)
+    labels = rows if isinstance(rows, Labels) else None
+    index = rows if isinstance(rows, pd.Index) else pd.RangeIndex(count)
+    require(like.ndim == 1 or len(items) == len(like.columns), "pandas gives other columns")
+    manager = _manager(items, like.columns if like.ndim == 2 else None, index)
+    return publish(_withheld.stand_in(like, manager), labels)
+
+
+def publish(stand_in: Any, labels: Labels | None) -> Any:
+    """Makes a stand-in fit for the user. A small one is downloaded, since what follows will be plain pandas."""
+    manager = stand_in._mgr
+    result = _withheld.hold(stand_in, manager, labels)
+    return result if len(manager.axes[-1]) >= max(session.min_rows, 1) else _withheld.download(result)
+
+
+def dtypes_of(obj: Any) -> list[Any]:
+    return [obj.dtype] if obj.ndim == 1 else list(obj._mgr.get_dtypes())
+
+
+def is_flag(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def require_flags(*values: object) -> None:
+    require(all(map(is_flag, values)), "an argument is not True or False")
+
+
+def is_down(axis: object) -> bool:
+    """Whether `axis` names the rows."""
+    require(not is_flag(axis) and axis in (0, 1, "index", "columns"), f"axis={axis!r} is not supported")
+    return axis in (0, "index")

@@ -208,6 +208,22 @@ HR_API const hr_plan *hr_plan_parquet(hr_builder *builder, const hr_parquet_scan
 HR_API const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
                                     int64_t rows);
 
+/* Rows that the caller makes while the query runs, of a number that nobody need know. */
+typedef struct {
+    /* Called once for each run of the plan, to give a stream of structs whose fields have `types`; returns zero or an
+     * errno. The stream's get_next may return EAGAIN, so that the query can be cancelled while it waits. Only `release`
+     * is called on the query's own thread, and no two calls overlap. */
+    int (*open)(void *data, struct ArrowArrayStream *out);
+    void *data; /* outlives the builder's last query */
+    const hr_type *types;
+    size_t column_count;
+    int64_t estimated_rows;
+    const char *description; /* for hr_explain, such as "3 CSV files" */
+} hr_arrow_reader;
+
+/* Holds about two chunks of the stream at a time. A stream that fails ends the query with HR_IO. */
+HR_API const hr_plan *hr_plan_arrow_reader(hr_builder *builder, const hr_arrow_reader *reader);
+
 /* An earlier result of the context that will run this plan. The builder keeps it alive. */
 HR_API const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table);
 
@@ -319,10 +335,15 @@ typedef struct {
 /* The caller frees *out. The plan's builder may be freed as soon as this returns. */
 HR_API HR_MUST_CHECK hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err);
 
-/* Follows a query. `proceed` is called on the thread that runs it, between chunks and at most 20 times a second, with
- * how many of the input's rows have been read. If it gives false, the query ends with HR_CANCELLED. */
 typedef struct {
-    bool (*proceed)(void *data, int64_t rows_read, int64_t rows_to_read);
+    void *data;                      /* the watcher's */
+    int64_t rows_read, rows_to_read; /* of the input; a reader's rows may pass their estimate */
+} hr_progress;
+
+/* Follows a query. `proceed` is called on the thread that runs it, between chunks and at most 20 times a second. If it
+ * gives false, the query ends with HR_CANCELLED. */
+typedef struct {
+    bool (*proceed)(const hr_progress *progress);
     void *data;
 } hr_watcher;
 

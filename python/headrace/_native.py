@@ -125,6 +125,29 @@ class ArrowArrayStream(ctypes.Structure):
     _fields_ = tuple((name, c_void_p) for name in ("get_schema", "get_next", "get_last_error", "release", "private"))
 
 
+class ArrowArray(ctypes.Structure):
+    _fields_ = (("counts", c_int64 * 5), ("parts", c_void_p * 3), ("release", c_void_p), ("private", c_void_p))
+
+
+class ArrowReader(ctypes.Structure):
+    _fields_ = (
+        ("open", c_void_p),
+        ("data", c_void_p),
+        ("types", POINTER(Type)),
+        ("column_count", c_size_t),
+        ("estimated_rows", c_int64),
+        ("description", c_char_p),
+    )
+
+
+class Progress(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("rows_read", c_int64), ("rows_to_read", c_int64))
+
+
+class Watcher(ctypes.Structure):
+    _fields_ = (("proceed", c_void_p), ("data", c_void_p))
+
+
 _POINTER = c_void_p
 
 # Each function's result type, then its arguments' types.
@@ -148,6 +171,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_expr_type": (Type, _POINTER),
     "hr_plan_parquet": (_POINTER, _POINTER, POINTER(ParquetScan)),
     "hr_plan_arrow": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64),
+    "hr_plan_arrow_reader": (_POINTER, _POINTER, POINTER(ArrowReader)),
     "hr_plan_table": (_POINTER, _POINTER, _POINTER),
     "hr_plan_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_project": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
@@ -165,6 +189,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_column_count": (c_size_t, _POINTER),
     "hr_plan_column_type": (Type, _POINTER, c_size_t),
     "hr_execute": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_execute_watched": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
+    "hr_cursor_open": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
+    "hr_cursor_next": (c_int, _POINTER, _POINTER, _POINTER),
+    "hr_cursor_statistics": (None, _POINTER, POINTER(Statistics)),
+    "hr_cursor_close": (None, _POINTER),
     "hr_explain": (c_int, _POINTER, c_size_t, _POINTER, _POINTER, _POINTER),
     "hr_table_rows": (c_int64, _POINTER),
     "hr_table_statistics": (None, _POINTER, POINTER(Statistics)),

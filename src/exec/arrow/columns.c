@@ -1,8 +1,10 @@
 #include "exec/arrow/columns.h"
 
 #include "base/numbers.h"
+#include "exec/arrow/convert.h"
 #include "plan/plan.h"
 
+#include <errno.h>
 #include <string.h>
 
 hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int64_t end) {
@@ -27,13 +29,14 @@ typedef struct {
     struct hr_arrow_columns *table;
     struct ArrowArrayStream *stream;
     size_t first_column;
+    hr_status stream_failure;
     bool is_struct;
     int64_t rows;
 } stream_reader;
 
 static bool stream_failed(const stream_reader *reader) {
     const char *why = reader->stream->get_last_error ? reader->stream->get_last_error(reader->stream) : NULL;
-    return hr_builder_fail(reader->builder, HR_INVALID, "an Arrow stream failed: %s", why ? why : "it gave no reason");
+    return hr_builder_fail(reader->builder, reader->stream_failure, "an Arrow stream failed: %s", why ? why : "it gave no reason");
 }
 
 static bool array_is_malformed(const stream_reader *reader) {
@@ -103,18 +106,54 @@ static void release_array(void *data) {
     if (array->release) array->release(array);
 }
 
+/* Takes a batch that the stream has given. */
+static bool keep_batch(stream_reader *reader, struct ArrowArray *batch) {
+    if (!hr_builder_keep(reader->builder, release_array, batch) || !add_batch(reader, batch)) return false;
+    reader->rows += batch->length;
+    return true;
+}
+
 static bool read_batches(stream_reader *reader) {
     for (;;) {
         struct ArrowArray *batch = hr_builder_alloc(reader->builder, 1, sizeof *batch);
         if (!batch) return false;
         if (reader->stream->get_next(reader->stream, batch) != 0) return stream_failed(reader);
         if (!batch->release) break;
-        if (!hr_builder_keep(reader->builder, release_array, batch) || !add_batch(reader, batch)) return false;
-        reader->rows += batch->length;
+        if (!keep_batch(reader, batch)) return false;
     }
     if (reader->rows == reader->table->rows) return true;
     return hr_builder_fail(reader->builder, HR_INVALID, "an Arrow stream has %lld rows, not %lld",
                            (long long)reader->rows, (long long)reader->table->rows);
+}
+
+/* A row counts for a byte even if it has no columns. */
+static int64_t bytes_of_rows(const struct hr_arrow_columns *table, int64_t first, int64_t end) {
+    int64_t bytes = end - first;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const hr_arrow_column *column = &table->columns.items[i];
+        bytes += (end - first) * hr_type_width(column->type);
+        if (hr_type_is_text(column->type)) bytes += hr_arrow_long_bytes((hr_arrow_strip){column, first, end});
+    }
+    return bytes;
+}
+
+const struct hr_arrow_columns *hr_arrow_read_window(hr_builder *builder, struct ArrowArrayStream *stream, int64_t bytes,
+                                                    bool *ended) {
+    enum { BYTES_PER_BATCH = 1024 }; /* what even an empty one holds */
+    struct hr_arrow_columns *table = hr_builder_alloc(builder, 1, sizeof *table);
+    stream_reader reader = {builder, table, stream, .stream_failure = HR_IO};
+    if (!table || !read_schema(&reader)) return NULL;
+    while (bytes > 0) {
+        struct ArrowArray *batch = hr_builder_alloc(builder, 1, sizeof *batch);
+        if (!batch) return NULL;
+        int code = stream->get_next(stream, batch);
+        *ended = code == 0 && !batch->release;
+        if (code == EAGAIN || *ended) break;
+        if (code != 0 ? !stream_failed(&reader) : !keep_batch(&reader, batch)) return NULL;
+        bytes -= BYTES_PER_BATCH + bytes_of_rows(table, table->rows, reader.rows);
+        table->rows = reader.rows;
+    }
+    return table;
 }
 
 static const struct hr_arrow_columns *read_streams(hr_builder *builder, struct ArrowArrayStream *const *streams,
@@ -127,8 +166,8 @@ static const struct hr_arrow_columns *read_streams(hr_builder *builder, struct A
     for (size_t i = 0; i < count; i++) {
         if (!streams[i] || !streams[i]->release)
             return hr_builder_fail(builder, HR_INVALID, "Arrow stream %zu is missing, or was released", i);
-        stream_reader reader = {builder, table, streams[i], table->columns.count};
-        if (!read_schema(&reader) || !read_batches(&reader)) return NULL;
+        stream_reader reader = {builder, table, streams[i], table->columns.count, HR_INVALID};
+ if (!read_schema(&reader) || !read_batches(&reader)) return NULL;
     }
     return table;
 }

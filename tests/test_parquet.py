@@ -250,10 +250,17 @@ print(pl.scan_parquet({str(tmp_path)!r}).sum().collect(engine=hr.Engine(device={
         ),
     ],
 )
-def test_files_that_disagree_are_left_to_polars(check_declined, write, tmp_path, first, second):
+def test_files_that_disagree_are_left_to_polars(check, engine, write, tmp_path, first, second):
     write(first, "1")
     write(second, "2")
-    check_declined(pl.scan_parquet(tmp_path / "*.parquet"), r"2\.parquet")
+    files = pl.scan_parquet(tmp_path / "*.parquet")
+    try:
+        files.collect()
+    except pl.exceptions.PolarsError as error:
+        with pytest.raises(type(error)):
+            files.collect(engine=engine)
+    else:
+        check(files)
 
 
 def test_columns_in_another_order(check_read, write, tmp_path):

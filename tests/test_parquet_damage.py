@@ -50,6 +50,12 @@ def uncached(make_engine):
     return make_engine(cache=False)
 
 
+@pytest.fixture(autouse=True)
+def _only_our_reader(monkeypatch):
+    """Damage can look like a feature that the core declines, and Polars' reader may abort on it."""
+    monkeypatch.setattr("headrace.polars._query.Query.leave_scans_to_polars", lambda *_, **__: False)
+
+
 class Victim:
     """A file that is scanned after a sound one, so that Polars itself has no need to read it."""
 

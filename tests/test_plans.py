@@ -161,13 +161,10 @@ def test_scan_pruned_by_partition(check, folder):
     check(scan.filter(c("id") > 1).sort("id").head(2))
 
 
-def test_scan_of_files_that_differ(check_declined, make_engine, tmp_path):
+def test_scan_of_files_that_differ(check, tmp_path):
     FRAME.sink_parquet(tmp_path / "0.parquet")
     FRAME.drop("k").sink_parquet(tmp_path / "1.parquet")
-    scan, lenient = pl.scan_parquet(tmp_path, missing_columns="insert"), make_engine(raise_on_fail=False)
-    check_declined(scan)
-    assert scan.collect(engine=lenient).equals(scan.collect())
-    assert lenient.last_run.device is None
+    check(pl.scan_parquet(tmp_path, missing_columns="insert"))
 
 
 def test_scan_of_a_file_url(check, tmp_path):
@@ -175,14 +172,8 @@ def test_scan_of_a_file_url(check, tmp_path):
     check(pl.scan_parquet(f"file://{tmp_path}/0.parquet", include_file_paths="path"))
 
 
-def test_scan_with_a_given_schema(check, check_declined, tmp_path):
+def test_scan_with_a_given_schema(check, engine, tmp_path):
     FRAME.sink_parquet(path := tmp_path / "0.parquet")
     check(pl.scan_parquet(path, schema=FRAME.collect_schema()))
-    check_declined(pl.scan_parquet(path, schema={"id": pl.Int64}), "more columns")
-
-
-def test_other_sources_are_declined(check_declined, tmp_path):
-    FRAME.sink_csv(tmp_path / "a.csv")
-    FRAME.sink_parquet(tmp_path / "a.parquet")
-    check_declined(pl.scan_csv(tmp_path / "a.csv"), "csv")
-    check_declined(pl.scan_parquet((tmp_path / "a.parquet").read_bytes()))
+    with pytest.raises(pl.exceptions.SchemaError, match="extra column"):
+        pl.scan_parquet(path, schema={"id": pl.Int64}).collect(engine=engine)

@@ -5,12 +5,28 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from headrace._arrow import Stream
 from headrace._errors import OptionError
 from headrace._native import COUNTERS, Statistics, add_library_folders, array, check, library, take_text
 from headrace._options import CoreOptions, core_array
+from headrace._watch import Watch
+
+_T = TypeVar("_T")
+
+
+def _counters(read: Callable[..., None], handle: ctypes.c_void_p) -> dict[str, int]:
+    statistics = Statistics()
+    read(handle, statistics)
+    return {name: getattr(statistics, name) for name in COUNTERS}
+
+
+def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+    """Of two pieces of work, one after the other."""
+    pairs = {name: (first.get(name, 0), second.get(name, 0)) for name in COUNTERS}
+    return {name: max(pair) if name == "peak_device_bytes" else sum(pair) for name, pair in pairs.items()}
 
 
 class Table:
@@ -29,9 +45,33 @@ class Table:
         return stream
 
     def counters(self) -> dict[str, int]:
-        statistics = Statistics()
-        library.hr_table_statistics(self._handle, statistics)
-        return {name: getattr(statistics, name) for name in COUNTERS}
+        return _counters(library.hr_table_statistics, self._handle)
+
+
+class Cursor:
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self._handle = handle
+        self._of_exports: dict[str, int] = {}
+
+    def map(self, export: Callable[[Table], _T]) -> Iterator[_T]:
+        """What `export` makes of each of the result's chunks."""
+        while (exported := self._next(export)) is not None:
+            yield exported
+
+    def _next(self, export: Callable[[Table], _T]) -> _T | None:
+        handle = ctypes.c_void_p()
+        try:
+            check(library.hr_cursor_next, self._handle, ctypes.byref(handle))
+            if not handle:
+                return None
+            exported = export(table := Table(handle))
+            self._of_exports = add_counters(self._of_exports, table.counters())
+            return exported
+        finally:
+            library.hr_table_free(handle)
+
+    def counters(self) -> dict[str, int]:
+        return add_counters(self._of_exports, _counters(library.hr_cursor_statistics, self._handle))
 
 
 class CoreContext:
@@ -48,13 +88,24 @@ class CoreContext:
         self.device: str = library.hr_context_device(self._handle).decode()
 
     @contextlib.contextmanager
-    def execute(self, plan: int) -> Iterator[Table]:
+    def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
         handle = ctypes.c_void_p()
         try:
-            check(library.hr_execute, self._handle, plan, ctypes.byref(handle))
+            with (watch or Watch()).watcher() as watcher:
+                check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
             yield Table(handle)
         finally:
             library.hr_table_free(handle)
+
+    @contextlib.contextmanager
+    def open_cursor(self, plan: int, watch: Watch) -> Iterator[Cursor]:
+        handle = ctypes.c_void_p()
+        with watch.watcher() as watcher:
+            try:
+                check(library.hr_cursor_open, self._handle, plan, watcher, ctypes.byref(handle))
+                yield Cursor(handle)
+            finally:
+                library.hr_cursor_close(handle)
 
 
 _lock = threading.Lock()

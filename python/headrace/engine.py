@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import os
@@ -242,12 +243,11 @@ class Engine(pl.Engine):
 
     def _compute(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> tuple[pl.DataFrame, dict[str, Any]]:
         query = self._admit(lf, optimizations)
-        from headrace.polars._prepared import prepare  # only now, so that small queries never pay for the import
+        from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
 
-        with prepare(query) as plan:
-            context = self._open()
-            frame, counters = plan.run(context)
-        return frame, {"device": context.device, **counters}
+        with contextlib.ExitStack() as cleanup:
+            frame, counters = start(query, cleanup, self._open, lambda plan, context: plan.run(context))
+        return frame, {"device": self._open().device, **counters}
 
     def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Query:
         """Declines, before anything slow is done, what `device="auto"` leaves to Polars."""

@@ -22,6 +22,7 @@ class Suspicions:
     """What translation met that calls for a closer look at the query."""
 
     frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
+    is_costly_to_serialise: bool = False
     has_equi_join: bool = False
     has_outer_join: bool = False
     may_have_lost_nanoseconds: bool = False
@@ -37,7 +38,8 @@ def check_hidden_options(found: Suspicions, query: Any) -> None:
 
     if found.has_outer_join and _versions.HIDES_OUTER_JOIN_CONDITIONS and has_unusual_join():
         decline("an outer join with validate= or on a condition other than equal keys")
-    may_validate = found.has_equi_join and (found.frame_bytes <= _SMALL_FRAME_BYTES or has_unusual_join())
+    is_cheap = found.frame_bytes <= _SMALL_FRAME_BYTES and not found.is_costly_to_serialise
+    may_validate = found.has_equi_join and (is_cheap or has_unusual_join())
     if may_validate and _VALIDATED_JOIN.search(pl.LazyFrame._from_pyldf(query).serialize()):
         decline("a join with validate=")
     if found.may_have_lost_nanoseconds and _TIME_WITH_NANOSECONDS.search(query.describe_optimized_plan()):

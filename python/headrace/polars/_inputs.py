@@ -2,11 +2,16 @@
 
 import contextlib
 import os
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from headrace._errors import UnsupportedError
+from polars.exceptions import PolarsError
 
-_DECODED_BYTES_PER_FILE_BYTE = 4
+_DECODED_BYTES_PER_PARQUET_BYTE = 4
+_HIDDEN_SCAN = re.compile(
+    r"(?:SCAN \[(\d+) in-mem bytes|Ipc SCAN \[(.*?))(?:, \.\.\. (\d+) other sources|, [^\n]*)?\]$", re.M
+)
 
 
 def frame_bytes(height: int, width: int) -> int:
@@ -15,25 +20,69 @@ def frame_bytes(height: int, width: int) -> int:
 
 
 def local_path(path: str) -> str:
-    if path.startswith("file:///") and "%" not in path:
-        return path.removeprefix("file://")
-    if "://" in path or path.startswith("file:"):
-        raise UnsupportedError("reading from a URL is not supported")
-    return path
+    return path.removeprefix("file://") if path.startswith("file:///") and "%" not in path else path
 
 
-def come_to(traverser: Any, root: int, limit: int) -> bool:
-    """Whether the inputs come to about `limit` bytes once decoded. It opens no file."""
+def is_url(path: str) -> bool:
+    return "://" in local_path(path) or local_path(path).startswith("file:")
+
+
+def walk(traverser: Any, root: int) -> Iterator[tuple[int, list[int]]]:
+    """Each node under `root` once, with its inputs. The traverser is at that node."""
     stack, seen = [root], set()
-    while stack and limit > 0:
+    while stack:
         node = stack.pop()
         if node not in seen:
             seen.add(node)
             traverser.set_node(node)
             inputs = traverser.get_inputs()
             stack += inputs
-            limit -= 0 if inputs else _leaf_bytes(traverser.view_current_node(), limit)
-    return limit <= 0
+            yield node, inputs
+
+
+def view_or_none(traverser: Any) -> Any:
+    try:
+        return traverser.view_current_node()
+    except (NotImplementedError, PolarsError, ValueError):
+        return None
+
+
+def _leaves(traverser: Any, root: int) -> Iterator[Any]:
+    return (view_or_none(traverser) for _, inputs in walk(traverser, root) if not inputs)
+
+
+def whole_frame_bytes(traverser: Any, root: int) -> int:
+    """Of the in-memory inputs, with the columns that are not read."""
+    frames = (leaf.df for leaf in _leaves(traverser, root) if type(leaf).__name__ == "DataFrameScan")
+    return sum(frame_bytes(frame.height(), frame.width()) for frame in frames)
+
+
+def come_to(traverser: Any, root: int, limit: int, describe: Callable[[], str]) -> bool:
+    """Whether the inputs come to about `limit` bytes once decoded. Those of unknown size do. It opens no file."""
+    has_hidden_scans = False
+    for leaf in _leaves(traverser, root):
+        has_hidden_scans |= leaf is None
+        limit -= 0 if leaf is None else _leaf_bytes(leaf, limit)
+        if limit <= 0:
+            return True
+    return has_hidden_scans and _hidden_bytes(describe(), limit) >= limit
+
+
+def _hidden_bytes(plan: str, enough: int) -> int:
+    """From the text of a plan, which shows the first source of each scan."""
+    scans = _HIDDEN_SCAN.findall(plan)
+    sizes = (int(size or _file_bytes([path], "ipc", enough)) * (1 + int(more or 0)) for size, path, more in scans)
+    return sum(sizes) if scans else enough
+
+
+def _file_bytes(paths: list[str], file_format: str, enough: int) -> int:
+    total, ratio = 0, _DECODED_BYTES_PER_PARQUET_BYTE if file_format == "parquet" else 1
+    for path in paths:
+        with contextlib.suppress(OSError):  # whoever runs the query reports it
+            total += enough if is_url(path) else ratio * os.stat(local_path(path)).st_size  # noqa: PTH116
+        if total >= enough:
+            break
+    return total
 
 
 def _leaf_bytes(leaf: Any, enough: int) -> int:
@@ -41,12 +90,4 @@ def _leaf_bytes(leaf: Any, enough: int) -> int:
     if kind == "DataFrameScan":
         width = leaf.df.width() if leaf.projection is None else len(leaf.projection)
         return frame_bytes(leaf.df.height(), width)
-    if kind != "Scan":
-        return enough  # translation says why it is declined
-    total = 0
-    for path in leaf.paths:
-        with contextlib.suppress(OSError):  # whoever runs the query reports it
-            total += _DECODED_BYTES_PER_FILE_BYTE * os.stat(local_path(path)).st_size  # noqa: PTH116
-        if total >= enough:
-            break
-    return total
+    return _file_bytes(leaf.paths, leaf.scan_type[0], enough) if kind == "Scan" else enough

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from headrace._feed import Feed
 from headrace.polars._expressions import Expr, Origin
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value
@@ -20,11 +21,17 @@ class Translation:
     traverser: Any
     context: Context
     reader: Reader
+    scan_behind: Callable[[object], pl.LazyFrame | None]  # the scan that a Python source stands for, if any
     suspicions: Suspicions = dataclasses.field(default_factory=Suspicions)
     # Plans that must give no rows, each with a maker of what Polars raises if it does.
     checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
     # The answers that translation relied on, by plan node and expression node.
     declared_dtypes: dict[tuple[int, int], pl.DataType] = dataclasses.field(default_factory=dict)
+    # What feeds the streamed leaves, and the exceptions that they meet while the plan runs.
+    feeds: list[Feed] = dataclasses.field(default_factory=list)
+    failures: list[BaseException] = dataclasses.field(default_factory=list)
+    reads_files: bool = False
+    node: int | None = None  # the one being translated
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from headrace._native import CastMode, Keep
-from headrace.polars import _joins, _reshape, _sources, _versions
+from headrace.polars import _joins, _reshape, _sources, _streams, _versions
 from headrace.polars._expressions import common_domain
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
@@ -117,6 +117,7 @@ _MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
     "unpivot": _unpivot,
     "explode": _reshape.explode,
     "unnest": _reshape.unnest,
+    "fast_count": _streams.count_rows,
     "rechunk": _unchanged,
     "hint_sorted": _unchanged,
 }
@@ -130,7 +131,8 @@ def _map_function(node: Node) -> Frame:
 
 
 _NODES: dict[str, Callable[[Node], Frame]] = {
-    "Scan": _sources.scan,
+    "Scan": _streams.scan,
+    "PythonScan": _streams.python_scan,
     "DataFrameScan": _sources.in_memory,
     "Select": _select,
     "HStack": _with_columns,
@@ -156,6 +158,7 @@ def translate_plan(translation: Translation, root: int) -> Frame:
     stack: list[tuple[int, Any, list[int]]] = [(root, None, [])]
     while stack:
         node_id, view, inputs = stack.pop()
+        translation.node = node_id
         if view is not None:
             node = Node(translation, node_id, view, inputs, [frames[input_id] for input_id in inputs])
             frames[node_id] = _NODES[type(view).__name__](node)
@@ -169,4 +172,5 @@ def translate_plan(translation: Translation, root: int) -> Frame:
                 inputs = cached_inputs.setdefault(view.id_, inputs)
             stack.append((node_id, view, inputs))
             stack += [(input_id, None, []) for input_id in reversed(inputs)]
+    translation.node = None
     return frames[root]

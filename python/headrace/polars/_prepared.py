@@ -3,38 +3,49 @@
 import collections
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import polars as pl
+from polars.exceptions import PolarsError
 
 from headrace._builder import Builder
-from headrace._contexts import CoreContext
-from headrace.polars import _guards
+from headrace._contexts import CoreContext, Cursor, Table
+from headrace._errors import FileError, UnsupportedError
+from headrace._watch import Watch
+from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
 from headrace.polars._functions import Context
 from headrace.polars._held import is_held_as_it_is, restored
 from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
-from headrace.polars._query import Query, declining_unviewable
+from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._reader import Reader
+
+_T = TypeVar("_T")
 
 
 class Plan:
-    """Immutable, so threads may share one."""
+    """Threads may share one that `is_reusable`."""
 
     def __init__(self, query: Query) -> None:
         self.builder = Builder()
-        translation = Translation(query.traverser, Context(self.builder), Reader(query.traverser))
+        translation = Translation(query.traverser, Context(self.builder), Reader(query.traverser), query.scan_behind)
         try:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
             _guards.check_schema(frame, query.traverser.get_schema())
         except BaseException:
+            query.declined_node = translation.node
             self.builder.close()
             raise
         self.handle = frame.plan
         self.suspicions = translation.suspicions
         self.suspicions.may_have_lost_nanoseconds = translation.reader.may_have_lost_nanoseconds
+        self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
+        self.reads_files = translation.reads_files
+        self.is_reusable = not translation.feeds
+        self._feeds, self._failures = translation.feeds, translation.failures
         self._names = list(frame.names)
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
@@ -50,17 +61,43 @@ class Plan:
                 return False
         return True
 
-    def run(self, context: CoreContext) -> tuple[pl.DataFrame, dict[str, int]]:
+    def run(self, context: CoreContext, watch: Watch | None = None) -> tuple[pl.DataFrame, dict[str, int]]:
         """The result, and the core's counters."""
-        for check, error in self._checks:
-            with context.execute(check) as table:
-                if table.rows:
-                    raise error()
-        with context.execute(self.handle) as table, table.export(self._names) as stream:
-            result, counters = pl.DataFrame(stream), table.counters()
+        with self.running(context, watch), context.execute(self.handle, watch) as table:
+            return self._exported(table), table.counters()
+
+    @contextlib.contextmanager
+    def stream(self, context: CoreContext, watch: Watch) -> Iterator[tuple[Iterator[pl.DataFrame], Cursor]]:
+        """The result in chunks, each computed when it is asked for. Leaving the block ends the query."""
+        with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
+            yield cursor.map(self._exported), cursor
+
+    @contextlib.contextmanager
+    def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
+        """Runs the checks, and raises what a streamed leaf raised in place of the core's report of it."""
+        try:
+            for check, error in self._checks:
+                with context.execute(check, watch) as table:
+                    if table.rows:
+                        raise error()
+            yield
+        except FileError:
+            if not self._failures:
+                raise
+        else:  # a leaf that was reading ahead may have failed on rows that were never needed
+            self._failures[:] = [failure for failure in self._failures if not isinstance(failure, Exception)]
+        finally:
+            for feed in self._feeds:
+                feed.stop()
+        if self._failures:
+            raise self._failures[0]
+
+    def _exported(self, table: Table) -> pl.DataFrame:
+        with table.export(self._names) as stream:
+            result = pl.DataFrame(stream)
         for index, dtype in self._held_as_another_dtype:
             result.replace_column(index, restored(result.to_series(index), dtype))
-        return result, counters
+        return result
 
 
 class _RecentPlans:
@@ -79,6 +116,8 @@ class _RecentPlans:
         plan = self._plans.get(key)
         if plan is None or not plan.has_dtypes_of(query):
             plan = Plan(query)
+        if not plan.is_reusable:
+            return plan
         with self._lock:
             self._plans[key] = plan
             self._plans.move_to_end(key)
@@ -97,7 +136,12 @@ def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
                 return _recent.translate(query, key)
             plan = Plan(query)
         except NotImplementedError as error:
-            if not query.optimise_without(error):
+            if not (
+                query.optimise_without(error) or (_versions.is_hidden_scan(error) and query.leave_scans_to_polars())
+            ):
+                raise
+        except HiddenScanError:
+            if not query.leave_scans_to_polars():
                 raise
         else:
             cleanup.callback(plan.builder.close)  # it may hold in-memory frames
@@ -112,3 +156,26 @@ def prepare(query: Query) -> Iterator[Plan]:
             plan = _translate(query, cleanup)
             _guards.check_hidden_options(plan.suspicions, query.optimised)
         yield plan
+
+
+def start(
+    query: Query,
+    cleanup: contextlib.ExitStack,
+    open_context: Callable[[], CoreContext],
+    begin: Callable[[Plan, CoreContext], _T],
+) -> _T:
+    """Prepares the query and calls `begin`. If its files turn out to be declined, Polars reads them the next time."""
+    declined = None
+    while True:
+        plan = cleanup.enter_context(prepare(query))
+        context = open_context()
+        try:
+            return begin(plan, context)
+        except UnsupportedError as error:
+            if not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+                raise
+            declined = f"Polars read the files, since Headrace had declined them: {error}"
+        except PolarsError as error:
+            if declined:  # it names the file, which Polars may not
+                error.add_note(declined)
+            raise

@@ -1,15 +1,23 @@
 """A LazyFrame and its optimised plan. Small queries go no further than this, so it imports little."""
 
 import contextlib
+import copy
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 from polars.exceptions import ComputeError, PanicException, PolarsError
 
 from headrace._errors import UnsupportedError
 from headrace.polars import _inputs, _versions
+
+# Serialising copies in-memory frames, and slowly.
+_MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
+
+
+class HiddenScanError(UnsupportedError):
+    """Polars does not show engines enough of a scan to read it again."""
 
 
 @contextlib.contextmanager
@@ -24,7 +32,10 @@ class Query:
     """Optimises on creation, which raises what Polars raises for a query that is not valid."""
 
     def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> None:
-        self._query = query
+        self._given = self._query = query
+        self._hidden_scans: list[pl.LazyFrame] = []
+        self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
+        self.declined_node: int | None = None  # where the latest translation stopped, if at a node
         flags: Any = optimizations._pyoptflags.copy()
         self._flags = flags
         self._flags.gpu = True
@@ -42,6 +53,9 @@ class Query:
     def _visit(self) -> None:
         self.optimised: Any = self._query._ldf.with_optimizations(self._flags)
         try:
+            # Both list the files and read schemas, but only the first lets other threads run meanwhile, as a credential
+            # provider must. The scans remember what it found.
+            self.optimised.clone().collect_schema()
             self.traverser: Any = self.optimised.visit()
         except ComputeError as error:
             from headrace.polars._corruption import raise_if_corrupt
@@ -61,6 +75,36 @@ class Query:
         self._visit()
         return True
 
+    def leave_scans_to_polars(self, parquet_too: bool = False) -> bool:
+        """Plans again with placeholders for more of the scans, if there can be more. Local Parquet files go last."""
+        if (
+            self._spliced == "all scans"
+            or _inputs.whole_frame_bytes(self.traverser, self.root) > _MOST_FRAME_BYTES_TO_SPLICE
+        ):
+            return False
+        from headrace.polars._splice import splice
+
+        self._spliced = "all scans" if parquet_too or self._spliced == "other scans" else "other scans"
+        try:
+            self._query, self._hidden_scans = splice(self._given, keeps_parquet=self._spliced == "other scans")
+        except (PolarsError, PanicException):  # it holds an open file, or a function that cannot be pickled
+            return False
+        self._visit()
+        return True
+
+    def scan_behind(self, function: object) -> pl.LazyFrame | None:
+        if not self._hidden_scans:
+            return None
+        from headrace.polars._splice import Placeholder
+
+        return self._hidden_scans[function.index] if isinstance(function, Placeholder) else None
+
+    def part(self, traverser: Any, root: int) -> "Query":
+        """A subtree of this plan, or of one that Polars has optimised in the same way."""
+        part = copy.copy(self)
+        part.traverser, part.root = traverser, root
+        return part
+
     def reads_at_least(self, limit: int) -> bool:
         with declining_unviewable():
-            return _inputs.come_to(self.traverser, self.root, limit)
+            return _inputs.come_to(self.traverser, self.root, limit, self.optimised.describe_plan)

@@ -1,4 +1,4 @@
-"""The leaves of a plan: Parquet scans and in-memory frames."""
+"""The leaves that the core reads itself: in-memory frames and local Parquet files."""
 
 import json
 import os
@@ -12,9 +12,9 @@ from headrace._arrow import stream_address
 from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, array
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
-from headrace.polars._functions import Context, decline
+from headrace.polars._functions import Context
 from headrace.polars._held import as_held
-from headrace.polars._inputs import frame_bytes, local_path
+from headrace.polars._inputs import frame_bytes, is_url, local_path
 from headrace.polars._node import Node
 from headrace.polars._types import INDEX, core_type
 
@@ -30,22 +30,22 @@ def in_memory(node: Node) -> Frame:
     return Frame(node.context, plan, dtypes, names, whole.height).select(node.schema())
 
 
-def _parquet_options(view: Any, file_options: Any) -> dict[str, Any]:
+def _core_decodes(name: str, dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or isinstance(dtype, pl.Null) or "\0" in name)
+
+
+def core_reads(view: Any, schema: dict[str, pl.DataType]) -> bool:
+    """Whether `scan` takes this scan. Polars' readers take the others."""
     file_format, text, *_ = view.scan_type
-    if file_format != "parquet":
-        decline(f"scanning {file_format} files")
-    options: dict[str, Any] = json.loads(text)
-    if _versions.is_encrypted(options):
-        decline("reading encrypted Parquet files")
-    for feature in _versions.table_format_features(file_options):
-        decline(f"a scan with {feature}")
-    return options
-
-
-def _check_given_schema(options: dict[str, Any], path: str) -> None:
-    """The core holds the other files to the first; only here is the first held to a schema that the user gave."""
-    if options["schema"] is not None and not pl.read_parquet_schema(path).keys() <= options["schema"]["fields"].keys():
-        decline("a file with more columns than the scan's schema")
+    if file_format != "parquet" or any(map(is_url, view.paths)) or _versions.table_format_features(view.file_options):
+        return False
+    options = json.loads(text)
+    if _versions.is_encrypted(options) or not all(_core_decodes(*column) for column in schema.items()):
+        return False
+    if options["schema"] is None or not view.paths or _versions.ignores_extra_columns(view.file_options):
+        return True
+    # The core holds the other files to the first; only here is the first held to a schema that the user gave.
+    return bool(pl.read_parquet_schema(local_path(view.paths[0])).keys() <= options["schema"]["fields"].keys())
 
 
 def _per_file(context: Context, values: Sequence[Any], dtype: pl.DataType) -> ScanColumn:
@@ -73,18 +73,14 @@ def _added_columns(
 
 
 def _file_column(name: str, dtype: pl.DataType) -> ScanColumn:
-    if isinstance(dtype, pl.Null) or dtype.is_nested() or "\0" in name:
-        decline(f"reading the {dtype} column {name!r} from a file")
     return ScanColumn(ScanColumnKind.FROM_FILE, core_type(dtype), name.encode())
 
 
 def scan(node: Node) -> Frame:
     view, file_options, schema = node.view, node.view.file_options, node.schema()
-    options = _parquet_options(view, file_options)
+    options = json.loads(view.scan_type[1])
     paths = [local_path(path) for path in view.paths]
     same_columns = not _versions.ignores_extra_columns(file_options)
-    if paths and same_columns:
-        _check_given_schema(options, paths[0])
     added = _added_columns(node, file_options, schema)
     stored = {name: pl.String() if isinstance(dtype, pl.Enum) else dtype for name, dtype in schema.items()}
     columns = {name: added.get(name) or (dtype, _file_column(name, dtype)) for name, dtype in stored.items()} | added

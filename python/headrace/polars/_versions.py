@@ -41,6 +41,13 @@ CASTS_DECIMALS_TO_NEAREST_FLOATS = POLARS_2
 WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
 
 
+# A scan's view does not say what it does with files whose columns differ.
+HIDES_SCAN_POLICIES = not POLARS_2
+
+# An exception in an IO source becomes a ComputeError.
+WRAPS_ERRORS_OF_SOURCES = not POLARS_2
+
+
 def default_engine() -> pl.Engine:
     """What would collect a query if Headrace were not there."""
     affinity = engine_config.get_engine_affinity()  # type: ignore[attr-defined]
@@ -61,6 +68,11 @@ def flag_that_avoids(unviewable: NotImplementedError) -> tuple[str | None, bool]
     return None, False
 
 
+def is_hidden_scan(unviewable: NotImplementedError) -> bool:
+    """As IPC files and Python's buffers are."""
+    return "scan" in str(unviewable).lower()
+
+
 def join_predicate(join: Any) -> Any:
     """The filter that the optimiser fused into a join, if any."""
     return getattr(join, "predicate", None)
@@ -69,6 +81,15 @@ def join_predicate(join: Any) -> Any:
 def ignores_extra_columns(file_options: Any) -> bool:
     """False also where the view does not say."""
     return bool(getattr(file_options, "extra_columns_policy", None) == "ignore")
+
+
+def is_lenient(file_options: Any) -> bool:
+    """Whether a scan takes files whose columns differ in any way. False also where the view does not say."""
+    policies = [getattr(file_options, f"{kind}_columns_policy", "raise") for kind in ("missing", "extra")]
+    policies += (
+        policy for name, policy in getattr(file_options, "cast_columns_policy", {}).items() if name != "null_upcast"
+    )
+    return any(policy not in (False, "raise") for policy in policies)
 
 
 def table_format_features(file_options: Any) -> list[str]:

@@ -36,7 +36,8 @@ typedef struct {
 
 static bool stream_failed(const stream_reader *reader) {
     const char *why = reader->stream->get_last_error ? reader->stream->get_last_error(reader->stream) : NULL;
-    return hr_builder_fail(reader->builder, reader->stream_failure, "an Arrow stream failed: %s", why ? why : "it gave no reason");
+    return hr_builder_fail(reader->builder, reader->stream_failure, "an Arrow stream failed: %s",
+                           why ? why : "it gave no reason");
 }
 
 static bool array_is_malformed(const stream_reader *reader) {
@@ -167,7 +168,7 @@ static const struct hr_arrow_columns *read_streams(hr_builder *builder, struct A
         if (!streams[i] || !streams[i]->release)
             return hr_builder_fail(builder, HR_INVALID, "Arrow stream %zu is missing, or was released", i);
         stream_reader reader = {builder, table, streams[i], table->columns.count, HR_INVALID};
- if (!read_schema(&reader) || !read_batches(&reader)) return NULL;
+        if (!read_schema(&reader) || !read_batches(&reader)) return NULL;
     }
     return table;
 }

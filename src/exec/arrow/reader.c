@@ -39,7 +39,8 @@ static void gather_window(void *data) {
     hr_builder *owner = self->ahead.owner = hr_builder_new();
     if (!owner) return;
     const char *name = self->reader->description;
-    if (!self->stream.release && (self->reader->open(self->reader->data, &self->stream) != 0 || !self->stream.release)) {
+    if (!self->stream.release &&
+        (self->reader->open(self->reader->data, &self->stream) != 0 || !self->stream.release)) {
         self->stream.release = NULL;
         hr_builder_fail(owner, HR_IO, "cannot start reading %s", name);
         return;

@@ -16,7 +16,7 @@ C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
-.PHONY: help build demo test test-c test-python sanitize threads faults random fuzz lint lint-python lint-c format wheel clean
+.PHONY: help build demo test test-c test-python sanitize threads faults peak-memory huge random fuzz lint lint-python lint-c format wheel clean
 
 help:
 	@echo 'make demo      run the PDS-H benchmark at a small scale (SCALE=$(SCALE))'
@@ -25,6 +25,8 @@ help:
 	@echo 'make sanitize  run the C tests under ASan and UBSan'
 	@echo 'make threads   run queries from eight threads under ThreadSanitizer'
 	@echo 'make faults    fail every allocation, copy, compile, read and write in turn'
+	@echo 'make peak-memory  check that a streamed query takes no more memory for 10 GB than for 1 GB'
+	@echo 'make huge      run columns past 2^31 rows and 4 GiB of text'
 	@echo 'make random    run many random queries against Polars (SEEDS=$(SEEDS))'
 	@echo 'make fuzz      fuzz each parser with libFuzzer (FUZZ_SECONDS=$(FUZZ_SECONDS)); needs clang'
 	@echo 'make lint      check formatting, and run clang-tidy, ruff and mypy'
@@ -78,6 +80,12 @@ threads: $(VENV)/ready
 faults: build
 	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
 	$(BIN)/python tests/fault_sweep.py build/libheadrace_faulty.so faults 0
+
+peak-memory: build
+	$(BIN)/python tests/peak_memory.py
+
+huge: build
+	$(BIN)/pytest -q tests/huge_columns.py
 
 random: build
 	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/test_random_plans.py

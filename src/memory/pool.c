@@ -149,6 +149,7 @@ static hr_status reserve(hr_pool *pool, int64_t cost, hr_counters *counters, hr_
 static hr_status give_way(hr_pool *pool, int64_t least, hr_counters *counters, hr_error *err) {
     pthread_mutex_unlock(&pool->lock);
     hr_status status = measure_limit(pool, err);
+    pool->next_measure = 0; /* the memory may be back by the next query */
     pthread_mutex_lock(&pool->lock);
     int64_t goal = hr_min(pool->limit, pool->used - least);
     while (status == HR_OK && pool->used > goal && hr_pool_can_evict(pool))

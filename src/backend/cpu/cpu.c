@@ -8,8 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 256, RESIDENT_BLOCKS = 2 };
+enum { ALIGNMENT = 256, RESIDENT_BLOCKS = 2, MIN_MAPPED_BYTES = 1 << 20 };
 
 static hr_status open_cpu(hr_backend *backend, int ordinal, hr_error *err) {
     (void)ordinal;
@@ -41,9 +42,26 @@ static void release(hr_backend *backend, void *memory) {
     free(memory);
 }
 
-static void release_sized(hr_backend *backend, void *memory, int64_t bytes) {
-    (void)bytes;
-    release(backend, memory);
+/* Large blocks that malloc has had back still count as the process's, which would carry it past its limits. A sanitizer
+ * can guard only malloc's. */
+static bool is_mapped(int64_t bytes) {
+    return bytes >= MIN_MAPPED_BYTES && !HR_SANITIZED;
+}
+
+static hr_status allocate_device(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    if (!is_mapped(bytes)) return allocate(backend, bytes, out, err);
+    void *block = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) return hr_no_memory(err);
+    (void)madvise(block, (size_t)bytes, MADV_HUGEPAGE); /* only a hint */
+    *out = memset(block, HR_POISON, (size_t)bytes);
+    return HR_OK;
+}
+
+static void release_device(hr_backend *backend, void *memory, int64_t bytes) {
+    if (is_mapped(bytes))
+        (void)munmap(memory, (size_t)bytes);
+    else
+        release(backend, memory);
 }
 
 static hr_status fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err) {
@@ -94,8 +112,8 @@ static hr_status wait_for_nothing(hr_backend *backend, hr_error *err) {
 const hr_target_ops hr_cpu_ops = {
     .open = open_cpu,
     .close = close_cpu,
-    .alloc = allocate,
-    .free = release_sized,
+    .alloc = allocate_device,
+    .free = release_device,
     .alloc_pinned = allocate,
     .free_pinned = release,
     .fill = fill,

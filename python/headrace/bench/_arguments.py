@@ -14,9 +14,9 @@ ENGINES = ("polars", "duckdb", "headrace")
 MODES = ("first-run", "files", "resident")
 
 
-def require(package: str) -> None:
+def require(package: str, extra: str = "bench") -> None:
     if find_spec(package) is None:
-        raise BenchError(f"{package} is missing: pip install 'headrace[bench]'")
+        raise BenchError(f"{package} is missing: pip install 'headrace[{extra}]'")
 
 
 def _number(text: str, least: float, most: float) -> float:
@@ -59,6 +59,13 @@ def _some_of(choices: tuple[str, ...], text: str) -> list[str]:
     return [name for name in choices if name in names]
 
 
+def _add_setting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
+    add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
+    add("--json", type=Path, metavar="FILE", help="save the results")
+
+
 def _common_options() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
     add = common.add_argument
@@ -73,7 +80,6 @@ def _common_options() -> argparse.ArgumentParser:
     add("--queries", type=_query_numbers, metavar="LIST", help="such as 1,6,10-12 (default: all)")
     add("--engines", type=partial(_some_of, ENGINES), metavar="LIST", help=f"default: {','.join(ENGINES)}")
     add("--repeats", type=_count, default=3, metavar="N", help="timed passes, of which the best counts (default: 3)")
-    add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
     add(
         "--device-limit",
         type=_limits,
@@ -81,12 +87,21 @@ def _common_options() -> argparse.ArgumentParser:
         metavar="LIST",
         help="Headrace's memory budget, such as 8GiB or 80%%; or several to compare, such as default,8GiB,1GiB",
     )
-    add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
     add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
     add("--save-answers", type=Path, metavar="DIR", help="store Polars' answers for --answers, and check against them")
-    add("--json", type=Path, metavar="FILE", help="save the results")
+    _add_setting(common)
     add("--plot", type=Path, metavar="FILE", help="save a chart, as .png, .svg or .pdf")
     return common
+
+
+def _add_pandas(suite: argparse.ArgumentParser) -> None:
+    add = suite.add_argument
+    add("--rows", type=_count, default=15_435_607, help="default: 15435607")
+    add("--repeats", type=_count, default=3, metavar="N", help="resident passes; the best counts (default: 3)")
+    add("--no-pandas", action="store_true", help="skip plain pandas, and so the check of each answer")
+    add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
+    _add_setting(suite)
+    suite.set_defaults(plot=None)
 
 
 def add_suites(parser: argparse.ArgumentParser) -> None:
@@ -100,6 +115,8 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
     for name, about in (("groupby", "from 100 groups to one for each row"), ("join", "right sides of three sizes")):
         suite = suites.add_parser(name, parents=parents, help=about)
         suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")
+
+    _add_pandas(suites.add_parser("pandas", help="the pandas accelerator on parking tickets, beside plain pandas"))
 
     overhead = suites.add_parser("overhead", help="what the import costs, and a query that is left to Polars")
     overhead.add_argument("--rows", type=_count, default=10_000, help="default: 10000")

@@ -19,6 +19,12 @@ def run(arguments: argparse.Namespace) -> int:
     _check_outputs(arguments)
     if arguments.suite == "overhead":
         return _overhead.run(arguments.rows, arguments.json)
+    if arguments.suite == "pandas":
+        require("pandas", extra="pandas")
+        require("pyarrow", extra="pandas")
+        from . import _pandas
+
+        return _pandas.run(arguments)
     engines = _engines(arguments.engines)
     limits, device = arguments.device_limit, None
     if len(limits) > 1 and (len(arguments.mode) > 1 or "headrace" not in engines):

@@ -227,6 +227,7 @@ def _open_gates() -> None:
             wrap(kind, "size", _answered_by(lambda manager: int(np.prod(manager.shape))))
             wrap(kind, "empty", _answered_by(lambda manager: 0 in manager.shape))
         wrap(pd.Series, "dtype", _answered_by(lambda manager: dtype_of(manager.blocks[0])))
+        wrap(pd.DataFrame, "ndim", _answered_by(lambda manager: manager.ndim))
         wrap(pd.DataFrame, "dtypes", _answered_by(_dtypes))
 
 

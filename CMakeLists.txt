@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES C)
 
 option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
+option(HEADRACE_FUZZ "With the two above, link the fuzzers (needs clang)" OFF)
 set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if the tests should take NVRTC and nvCOMP from pip")
 
 set(CMAKE_C_STANDARD 11)
@@ -17,6 +18,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(HEADRACE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(HEADRACE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 find_package(Threads REQUIRED)
 
@@ -69,6 +73,20 @@ if(HEADRACE_TESTS)
     if(folder)
       target_include_directories(headrace_static SYSTEM INTERFACE ${folder})
     endif()
+  endforeach()
+
+  # The fuzzers are always compiled, so that they keep up with the library.
+  file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.c)
+  foreach(file ${fuzzers})
+    get_filename_component(name ${file} NAME_WE)
+    if(HEADRACE_FUZZ)
+      add_executable(fuzz_${name} ${file})
+      target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -rdynamic)
+    else()
+      add_library(fuzz_${name} OBJECT ${file})
+    endif()
+    target_include_directories(fuzz_${name} PRIVATE tests/c)
+    target_link_libraries(fuzz_${name} headrace_static cmocka ${system_libraries})
   endforeach()
 
   # A copy of the library whose steps can be made to fail.

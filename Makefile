@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 SCALE ?= 0.1
 SEEDS ?= 100:3000
 FUZZ_SECONDS ?= 60
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
@@ -12,6 +13,7 @@ export PYTHONPATH := $(CURDIR)/python
 
 CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING \
 	-DNVIDIA_WHEELS="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia"
+SANITIZING = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
 C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
@@ -64,7 +66,7 @@ test-python: build
 
 sanitize: $(VENV)/ready
 	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
-	$(CONFIGURE) -B build-sanitize -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
+	$(CONFIGURE) -B build-sanitize $(SANITIZING)
 	$(BIN)/cmake --build build-sanitize -j $(JOBS) -- --quiet
 	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
 
@@ -89,6 +91,17 @@ huge: build
 
 random: build
 	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/test_random_plans.py
+
+# Kernels are compiled with coverage too. Each corpus grows from run to run, and what fails is saved beside it.
+fuzz: $(VENV)/ready
+	CC=clang $(CONFIGURE) -B build-fuzz $(SANITIZING) -DHEADRACE_FUZZ=ON
+	$(BIN)/cmake --build build-fuzz -j $(JOBS) --target $(addprefix fuzz_,$(FUZZERS)) -- --quiet
+	PYTHONPATH=tests $(BIN)/python tests/fuzz/seeds.py build-fuzz/corpus
+	for name in $(FUZZERS); do \
+		HEADRACE_CC='clang -fsanitize=fuzzer-no-link' CMOCKA_TEST_ABORT=1 build-fuzz/fuzz_$$name build-fuzz/corpus/$$name \
+			-artifact_prefix=build-fuzz/$$name- -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=256 \
+			-verbosity=0 -print_final_stats=1 || exit; \
+	done
 
 lint: lint-python lint-c
 

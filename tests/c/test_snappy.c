@@ -1,9 +1,8 @@
 /* The Snappy kernel in the GPU's shape, against the host's decoder: on streams of every kind of tag, whole and damaged.
  */
-#include "harness.h"
-#include "parquet/host_codecs.h"
+#include "snappy_decoders.h"
 
-enum { CAPACITY = 1 << 18, LITERAL = 0, SHORT_COPY, COPY, FAR_COPY };
+enum { LITERAL = 0, SHORT_COPY, COPY, FAR_COPY };
 
 typedef struct {
     u8 bytes[CAPACITY];
@@ -63,25 +62,8 @@ static void make_stream(stream *packed, style mix, u32 output_size) {
     }
 }
 
-/* True if the stream is well formed. */
 static bool decoders_agree(harness *test, const stream *packed) {
-    static u8 expected[CAPACITY], got[CAPACITY];
-    bool is_sound =
-        hr_host_decompress(HR_CODEC_SNAPPY, (hr_bytes){packed->bytes, packed->size}, expected, packed->output_size);
-    hr_scope scope = harness_scope(test);
-    u64 failure = 0;
-    u8 *input = hr_scope_scratch(&scope, packed->size + 1);
-    hr_scope_upload(&scope, input + 1, packed->bytes, packed->size);
-    hr_page_transfer page = {input + 1, hr_scope_scratch(&scope, packed->output_size), packed->size,
-                             packed->output_size};
-    hr_transfer_args args = {hr_scope_put(&scope, &page, sizeof page), 1, hr_scope_zeros(&scope, sizeof failure)};
-    HR_LAUNCH_BLOCKS(&scope, hr_decompress_snappy_pages, 1, args);
-    hr_scope_download(&scope, &failure, args.failure, sizeof failure);
-    hr_scope_download(&scope, got, page.output, packed->output_size);
-    ASSERT_OK(hr_scope_close(&scope), &test->err);
-    assert_int_equal(failure == 0, is_sound);
-    if (is_sound && packed->output_size) assert_memory_equal(got, expected, packed->output_size);
-    return is_sound;
+    return snappy_decoders_agree(test, packed->bytes, packed->size, packed->output_size);
 }
 
 static void sound_streams(void **state) {

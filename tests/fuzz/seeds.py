@@ -1,0 +1,74 @@
+"""Writes the fuzzers' first inputs, in a folder for each under the one that is named."""
+
+import io
+import itertools
+import sys
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from parquet_samples import WORDS, every_type, with_nulls
+
+FRAME = with_nulls(every_type(40).with_columns(pl.col("word").str.head(20)), 0.1)
+ENCODINGS = {
+    "PLAIN": ["flag", "int8", "int64", "label", "blob", "moment", "wide"],
+    "RLE": ["flag"],
+    "DELTA_BINARY_PACKED": ["int32", "rising"],
+    "DELTA_LENGTH_BYTE_ARRAY": ["word"],
+    "DELTA_BYTE_ARRAY": ["label", "wide"],
+    "BYTE_STREAM_SPLIT": ["f32", "int64", "medium"],
+    None: ["word", "few_floats", "small"],
+}
+PATTERNS = [
+    r"special.*?requests|a{2,5}b+",
+    r"(?i)\b(?P<word>straße)\B$",
+    r"(?mx)^[\w&&[:^lower:]--\d]+ \s # note",
+    r"\p{Lo}{2}\x{1F600}é[^\n-z]\A\z(?s:.)",
+]
+FORMATS = ["%Y-%m-%dT%H:%M:%S%.f%:z", "%-d %B %y, %I:%M %p", "%F %T%.3f %%", "%a %_j %U %G-%V %s %c"]
+
+
+def parquet(frame, **options):
+    file = io.BytesIO()
+    pq.write_table(frame.to_arrow(), file, **options)
+    return file.getvalue()
+
+
+def pages():
+    small = {"store_schema": False, "data_page_size": 64, "write_batch_size": 25}
+    for (encoding, names), version in itertools.product(ENCODINGS.items(), ("1.0", "2.0")):
+        options = {"use_dictionary": False, "column_encoding": encoding} if encoding else {}
+        for name in names:
+            yield parquet(FRAME.select(name), compression="none", data_page_version=version, **options, **small)
+    for codec in ("snappy", "zstd", "lz4", "gzip"):
+        yield parquet(FRAME.select("word"), compression=codec, row_group_size=30, **small)
+    yield parquet(FRAME.select("moment"), use_deprecated_int96_timestamps=True, write_page_checksum=True, **small)
+
+
+def footers():
+    nested = FRAME.select(pl.struct("flag", list=pl.concat_list("int8")), "date")
+    for frame, store_schema in itertools.product([*map(FRAME.select, FRAME.columns), nested], (False, True)):
+        file = parquet(frame, row_group_size=30, store_schema=store_schema)
+        yield file[-8 - int.from_bytes(file[-8:-4], "little") : -8]
+
+
+def snappy():
+    for text in ("", "a" * 9000, " ".join(WORDS) * 3, str(FRAME.rows()[:4])):
+        yield pa.compress(text.encode(), "snappy", asbytes=True)
+
+
+SEEDS = {
+    "footer": footers(),
+    "pages": pages(),
+    "regex": (f"{pattern}\0{' '.join(WORDS[:5])} STRAẞE 東京😀".encode() for pattern in PATTERNS),
+    "snappy": snappy(),
+    "time_format": map(str.encode, FORMATS),
+}
+
+for fuzzer, inputs in SEEDS.items():
+    folder = Path(sys.argv[1], fuzzer)
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, content in enumerate(inputs):
+        (folder / f"seed-{index}").write_bytes(content)

@@ -301,6 +301,123 @@ typedef struct {
 /* Stable. NaN is the greatest float. A slice directly above makes it a top-k. */
 HR_API const hr_plan *hr_plan_sort(hr_builder *builder, const hr_plan *input, const hr_sort_key *keys, size_t count);
 
+/* The rows of its partition that a window function reads for one row. Both ends are included. */
+typedef enum {
+    HR_FRAME_ROWS, /* from `first` to `last` rows after it */
+    HR_FRAME_RANGE /* those whose one order key, ascending and whole, is from `first` to `last` units above its own */
+} hr_frame_kind;
+
+#define HR_FRAME_START INT64_MIN
+#define HR_FRAME_END INT64_MAX
+
+typedef struct {
+    hr_frame_kind kind;
+    int64_t first, last;
+    const hr_expr *first_base, *last_base; /* optional, for a range: each stands in for the row's own key */
+    bool ends_at_row;                      /* leaves out later rows, even those whose key is equal */
+} hr_frame;
+
+typedef enum {
+    HR_WINDOW_LEN,      /* Int64; takes no input. From HR_FRAME_START to 0, it numbers the rows from 1. */
+    HR_WINDOW_COUNT,    /* Int64; values that are not null */
+    HR_WINDOW_SUM,      /* as HR_AGG_SUM */
+    HR_WINDOW_PRODUCT,  /* of integers, which wrap, or floats; no values give one */
+    HR_WINDOW_MEAN,     /* of Float64 */
+    HR_WINDOW_VAR,      /* of Float64, with `ddof` */
+    HR_WINDOW_COV,      /* of `input` and `other`, both Float64, where neither is null; with `ddof` */
+    HR_WINDOW_QUANTILE, /* of Float64, at `fraction`. Its cost grows with the frame, and a huge one is HR_UNSUPPORTED. */
+    HR_WINDOW_MIN,      /* min and max take no text, and skip NaN unless there is nothing else or `keeps_nans` */
+    HR_WINDOW_MAX,
+    HR_WINDOW_FIRST, /* first and last include nulls unless `skips_nulls`. With a frame of one row they shift. */
+    HR_WINDOW_LAST,
+
+    /* The rest ignore `frame`. These two weigh the Float64 values up to the row, and `fraction` is the smoothing factor.
+     * With a whole number in `other`, weights instead halve whenever that clock advances by `half_life`. */
+    HR_WINDOW_EWM_MEAN,
+    HR_WINDOW_EWM_VAR, /* unbiased if `ddof` is not zero */
+
+    /* Int64 ranks by the order keys, from 1. They take no input. */
+    HR_WINDOW_RANK_MIN,
+    HR_WINDOW_RANK_MAX,
+    HR_WINDOW_RANK_DENSE
+} hr_window_kind;
+
+typedef enum {
+    HR_QUANTILE_NEAREST, /* half way rounds up */
+    HR_QUANTILE_LOWER,
+    HR_QUANTILE_HIGHER,
+    HR_QUANTILE_MIDPOINT,
+    HR_QUANTILE_LINEAR,
+    HR_QUANTILE_EQUIPROBABLE
+} hr_interpolation;
+
+typedef struct {
+    hr_window_kind kind;
+    const hr_expr *input, *other;
+    hr_frame frame;
+    int64_t min_count; /* fewer values that are not null give null, except in a count or a rank */
+    double fraction, half_life;
+    int32_t ddof;
+    hr_interpolation interpolation;
+    bool skips_nulls; /* in an exponential window, a null then does not age the values before it */
+    bool keeps_nans;
+    bool adjusts; /* an exponential window divides by the sum of its weights, and is otherwise recursive */
+} hr_window_function;
+
+typedef struct {
+    const hr_expr *const *keys; /* rows with equal keys, nulls included, form a partition */
+    size_t key_count;
+    const hr_sort_key *order; /* within a partition; ties keep the input's order */
+    size_t order_count;
+    const hr_window_function *functions;
+    size_t function_count;
+    bool requires_order; /* a partition whose rows do not come in that order is HR_UNSUPPORTED */
+} hr_window;
+
+/* Appends a column for each function. A row whose own input is null gets a result like any other. */
+HR_API const hr_plan *hr_plan_window(hr_builder *builder, const hr_plan *input, const hr_window *window);
+
+/* Gives each row as many `times` as that Int64 says, and appends an Int64 that numbers its copies from 0. */
+HR_API const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const hr_expr *times);
+
+typedef enum {
+    HR_ASOF_BACKWARD,      /* the last right row that is not above the left one */
+    HR_ASOF_FORWARD,       /* the first that is not below it */
+    HR_ASOF_NEAREST_FIRST, /* the nearer of those two; on a tie, the backward one */
+    HR_ASOF_NEAREST_LAST   /* the last of all the rows that are nearest */
+} hr_asof_strategy;
+
+typedef struct {
+    hr_asof_strategy strategy;
+    const hr_expr *left_on, *right_on;                    /* of one type */
+    const hr_expr *const *left_keys, *const *right_keys; /* these must also be equal; there may be none */
+    size_t key_count;
+    const hr_expr *tolerance; /* optional: a literal, of their type if they are floats and otherwise an Int64 */
+    bool strict;              /* an equal value is no match */
+    bool requires_order;      /* HR_UNSUPPORTED unless each side's values rise among rows of equal keys, nulls first */
+} hr_asof_join;
+
+/* Gives each left row, followed by the columns of its match or by nulls. A null matches nothing. */
+HR_API const hr_plan *hr_plan_asof_join(hr_builder *builder, const hr_plan *left, const hr_plan *right,
+                                        const hr_asof_join *join);
+
+/* Holds for a pair of rows if `low`, read on one side, is below `high`, read on the other. Both have one type. */
+typedef struct {
+    const hr_expr *low, *high; /* both NULL for no condition */
+    bool or_equal;
+} hr_inequality;
+
+typedef struct {
+    hr_inequality left_below, right_below; /* named for the side that `low` reads; at least one is given */
+    const hr_expr *const *left_keys, *const *right_keys;
+    size_t key_count;
+} hr_range_join;
+
+/* An inner join on equal keys and on intervals that overlap, in any order. It takes no text in the inequalities. Where
+ * one side gives the same expression in both, so that its rows are points, the cost follows the size of the result. */
+HR_API const hr_plan *hr_plan_range_join(hr_builder *builder, const hr_plan *left, const hr_plan *right,
+                                         const hr_range_join *join);
+
 HR_API size_t hr_plan_column_count(const hr_plan *plan);
 HR_API hr_type hr_plan_column_type(const hr_plan *plan, size_t index);
 

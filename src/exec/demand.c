@@ -14,6 +14,14 @@ static void mark_expr(hr_query *query, const hr_expr *expr, bool *needed) {
         query->graph.failed = true;
 }
 
+hr_demand hr_demand_with(hr_query *query, const bool *needed, size_t count, const hr_expr *const *exprs,
+                         size_t expr_count) {
+    bool *marks = HR_GRAPH_NEW(&query->graph, bool, count);
+    for (size_t i = 0; marks && i < count; i++) marks[i] = needed[i];
+    for (size_t i = 0; marks && i < expr_count; i++) mark_expr(query, exprs[i], marks);
+    return (hr_demand){marks};
+}
+
 static void mark_group_by(hr_query *query, const hr_group_by *group_by, const hr_demand *demand, bool *needed) {
     for (size_t i = 0; i < group_by->key_count; i++) mark_expr(query, group_by->keys[i], needed);
     for (size_t i = 0; i < group_by->aggregate_count; i++) {

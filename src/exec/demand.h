@@ -25,6 +25,10 @@ static inline bool hr_is_needed(const hr_demand *demand, size_t column) {
 /* What `plan` must ask of one input to meet `demand`. Check the query's status afterwards. */
 hr_demand hr_input_demand(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input);
 
+/* For an opaque node: the `needed` ones of its input's `count` columns, and those that `exprs` read. */
+hr_demand hr_demand_with(hr_query *query, const bool *needed, size_t count, const hr_expr *const *exprs,
+                         size_t expr_count);
+
 /* Whether hr_input_demand passes `filter` down, so that `plan` need not apply it. */
 bool hr_key_filter_moves_down(hr_query *query, const hr_plan *plan, const hr_key_filter *filter);
 

@@ -26,6 +26,19 @@ typedef struct {
     size_t key_count, aggregate_count;
 } hr_group_by;
 
+/* An operator that planning does not look into: it needs every column and row of its inputs. */
+typedef struct {
+    const struct hr_opaque_operator *kind;
+    const void *data;
+    size_t kept_columns; /* its leading columns hold only values of its first input's */
+
+    /* How its work can be divided. Rows that differ in the keys, which are given for each input, never affect one
+     * another, provided that rows of equal keys stay in order. */
+    const hr_expr *const *keys[2];
+    size_t key_count;
+    bool streams_first_input; /* any part of that input can be run alone, against the whole of the other */
+} hr_opaque;
+
 struct hr_plan {
     hr_plan_kind kind;
     uint32_t id;    /* unique in its builder, and greater than its inputs' */
@@ -49,12 +62,7 @@ struct hr_plan {
             const hr_sort_key *keys;
             size_t key_count;
         } sort;
-        /* An operator that planning does not look into: it needs every column and row of its inputs. */
-        struct {
-            const struct hr_opaque_operator *kind;
-            const void *data;
-            size_t kept_columns; /* its leading columns hold only values of its first input's */
-        } opaque;
+        hr_opaque opaque;
     };
 };
 

@@ -325,14 +325,15 @@ typedef enum {
     HR_WINDOW_MEAN,     /* of Float64 */
     HR_WINDOW_VAR,      /* of Float64, with `ddof` */
     HR_WINDOW_COV,      /* of `input` and `other`, both Float64, where neither is null; with `ddof` */
-    HR_WINDOW_QUANTILE, /* of Float64, at `fraction`. Its cost grows with the frame, and a huge one is HR_UNSUPPORTED. */
+    HR_WINDOW_QUANTILE, /* of Float64, at `fraction`. Its cost grows with the frame, and a huge one is HR_UNSUPPORTED.
+                         */
     HR_WINDOW_MIN,      /* min and max take no text, and skip NaN unless there is nothing else or `keeps_nans` */
     HR_WINDOW_MAX,
     HR_WINDOW_FIRST, /* first and last include nulls unless `skips_nulls`. With a frame of one row they shift. */
     HR_WINDOW_LAST,
 
-    /* The rest ignore `frame`. These two weigh the Float64 values up to the row, and `fraction` is the smoothing factor.
-     * With a whole number in `other`, weights instead halve whenever that clock advances by `half_life`. */
+    /* The rest ignore `frame`. These two weigh the Float64 values up to the row, and `fraction` is the smoothing
+     * factor. With a whole number in `other`, weights instead halve whenever that clock advances by `half_life`. */
     HR_WINDOW_EWM_MEAN,
     HR_WINDOW_EWM_VAR, /* unbiased if `ddof` is not zero */
 
@@ -389,7 +390,7 @@ typedef enum {
 
 typedef struct {
     hr_asof_strategy strategy;
-    const hr_expr *left_on, *right_on;                    /* of one type */
+    const hr_expr *left_on, *right_on;                   /* of one type */
     const hr_expr *const *left_keys, *const *right_keys; /* these must also be equal; there may be none */
     size_t key_count;
     const hr_expr *tolerance; /* optional: a literal, of their type if they are floats and otherwise an Int64 */

@@ -112,10 +112,6 @@ def test_validation_is_left_to_polars(check, check_declined, make_engine, rows):
         validated.collect(engine=make_engine(raise_on_fail=False))
 
 
-def test_asof_join_is_declined(check_declined):
-    check_declined(LEFT.sort("x").join_asof(RIGHT.sort("y"), left_on="x", right_on="y"), "AsOf")
-
-
 def test_membership_in_a_column(check):
     check(LEFT.with_columns(a=c("k").is_in(c("x").implode()), b=c("x").is_in(c("k").filter(c("k") > 1).implode())))
     check(LEFT.filter(c("k").is_in(c("k").head(3).implode(), nulls_equal=True)))

@@ -25,7 +25,9 @@ class Kind(enum.Enum):
     STEP = enum.auto()  # the children after the first are the step's operands
     AGGREGATE = enum.auto()
     AGGREGATE_OF_SCALAR = enum.auto()
-    WINDOW = enum.auto()  # the children after the first are the partition's keys
+    WINDOW = enum.auto()  # then come the partition's keys, and the order's; options: each of those last keys' flags
+    SEQUENCE = enum.auto()  # a function of the rows before or after, on those of its first child
+    ROLLING = enum.auto()  # the scalar first child, over a window of the second; options: offset, period, closed
     MEMBERSHIP = enum.auto()  # whether the first child is among the values of the second
     REPEAT = enum.auto()  # the scalar first child, on the rows of the second if there is one
     POSITION = enum.auto()  # the row's number within its group, as Int64
@@ -71,6 +73,10 @@ class Expr:
         if kind is Kind.REPEAT and len(self.children) == 1:
             return INPUT_ROWS
         domain = common_domain(self.children)
+        if kind is Kind.SEQUENCE and self.children[0].domain is None:
+            decline(f"{self.name} of a scalar")
+        if kind is Kind.ROLLING and (self.children[0].domain is not None or domain != INPUT_ROWS):
+            decline("rolling() of an expression that is not an aggregate")
         if kind is Kind.WINDOW:
             if domain:
                 decline("over() of an expression that filters or reorders rows")
@@ -82,7 +88,15 @@ class Expr:
         return domain
 
 
-ACROSS_ROWS = (Kind.AGGREGATE, Kind.WINDOW, Kind.MEMBERSHIP, Kind.POSITION, Kind.ROW_NUMBER)
+ACROSS_ROWS = (
+    Kind.AGGREGATE,
+    Kind.WINDOW,
+    Kind.SEQUENCE,
+    Kind.ROLLING,
+    Kind.MEMBERSHIP,
+    Kind.POSITION,
+    Kind.ROW_NUMBER,
+)
 
 # Calls of these that look equal may still have been asked for different dtypes.
 _DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
@@ -142,14 +156,18 @@ def bottom_up(root: Expr, known: Container[Expr]) -> Iterator[Expr]:
             yield stack.pop()
 
 
-def across_rows(roots: Iterable[Expr], known: Container[Expr]) -> list[Expr]:
-    """The outermost expressions in `roots` that look beyond their own row and are not known."""
+def across_rows(roots: Iterable[Expr], known: Container[Expr], reached: Domain = None) -> list[Expr]:
+    """The outermost expressions in `roots` that look beyond their own row and are not known.
+
+    If the rows have `reached` a domain, a sequence on another must wait, and what it needs is found instead.
+    """
     found, seen, stack = [], set(), list(roots)[::-1]
     while stack:
         expr = stack.pop()
         if expr.needs_other_rows and expr not in seen and expr not in known:
             seen.add(expr)
-            if expr.kind in ACROSS_ROWS:
+            must_wait = expr.kind is Kind.SEQUENCE and reached is not None and expr.domain != reached
+            if expr.kind in ACROSS_ROWS and not must_wait:
                 found.append(expr)
             else:
                 stack += expr.children

@@ -28,7 +28,9 @@ def _scan(view: Any) -> object:
 
 def _group_by(view: Any) -> object:
     options = view.options
-    return len(view.keys), view.maintain_order, options.slice, options.rolling, options.dynamic
+    by_time = options.rolling or options.dynamic
+    windows = by_time and {name: getattr(by_time, name) for name in dir(by_time) if not name.startswith("_")}
+    return len(view.keys), view.maintain_order, options.slice, windows
 
 
 def _join(view: Any) -> object:

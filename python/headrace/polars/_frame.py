@@ -57,6 +57,8 @@ class Frame:
         frame._columns = self._columns.copy()
         return frame
 
+    derive = _derive
+
     @property
     def width(self) -> int:
         return len(self.dtypes)

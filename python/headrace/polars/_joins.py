@@ -7,7 +7,7 @@ from typing import Any
 from polars.exceptions import ShapeError
 
 from headrace._native import AggregateKind, JoinKind, JoinOrder
-from headrace.polars import _logic, _versions
+from headrace.polars import _logic, _ordered_joins, _versions
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Value, decline
 from headrace.polars._node import Node
@@ -72,18 +72,43 @@ class _Join:
 
     def _matches(self, left: Frame, extra: Sequence[Value] = ()) -> Frame:
         """The pairs of rows that meet every condition, as the join's columns followed by `extra`."""
-        frame = self._on_keys(left, JoinKind.INNER) if self.is_equi else self._on_inequalities(left)
-        start = left.width + (len(self.keys) if self.operators else 0)
-        columns = self._columns(frame, start)
+        frame = self._in_ranges(left) or self._on_inequalities(left)
+        columns = self._columns(frame, frame.width - self.right.width)
         frame = frame.project([*columns.values(), *extra], columns)
         return self.node.filtered(self.node.output_rows(frame), self.predicate)
+
+    def _in_ranges(self, left: Frame) -> Frame | None:
+        """A join on equal keys, which also searches if the predicate bounds a value from both sides."""
+        if not self.is_equi:
+            return None
+        if self.predicate is not None and self.order == JoinOrder.NONE and not self.nulls_equal:
+            dropped = {name for _, name in self.coalesced}
+            kept = {name: value for name, value in self.right.named_columns().items() if name not in dropped}
+            renamed = self.right.derive(self.right.plan)
+            renamed.names = {name + self.suffix * (name in left.names): self.right.names[name] for name in kept}
+            (predicate,) = self.node.read([self.predicate])
+            bounds = _ordered_joins.bounds_of(_ordered_joins.comparisons_in(self.node, predicate, left, renamed))
+            if len(bounds) == 2 and not any(key.dtype.is_nested() for key, _ in self.keys):
+                return _ordered_joins.range_join(left, self.right, self.keys, bounds)
+        return self._on_keys(left, JoinKind.INNER)
 
     def _on_inequalities(self, left: Frame) -> Frame:
         """The right side's keys, then its columns, follow the left side's columns."""
         right = self.right.project([key for _, key in self.keys] + self.right.columns()) if self.keys else self.right
-        frame = left.join(right, JoinKind.CROSS, order=self.order)
-        for index, (operator, (key, _)) in enumerate(zip(self.operators, self.keys, strict=True)):
-            frame = frame.filter(_logic.compare(frame.context, operator, key, frame.column(left.width + index)))
+        keys: dict[Value, Value] = {}  # one column for a key that is compared twice, which makes it a point
+        comparisons = [
+            _ordered_joins.Comparison(operator, key, keys.setdefault(right_key, right.column(index)))
+            for index, (operator, (key, right_key)) in enumerate(zip(self.operators, self.keys, strict=True))
+        ]
+        bounds = _ordered_joins.bounds_of(comparisons) if self.order == JoinOrder.NONE else []
+        if bounds:
+            frame = _ordered_joins.range_join(left, right, (), bounds)
+        else:
+            frame = left.join(right, JoinKind.CROSS, order=self.order)
+        for index, comparison in enumerate(comparisons):
+            if comparison not in bounds:
+                right_key = frame.column(left.width + index)
+                frame = frame.filter(_logic.compare(frame.context, comparison.operator, comparison.left, right_key))
         return frame
 
     def _left_on_condition(self) -> Frame:
@@ -120,7 +145,7 @@ class _Join:
 
 
 def join(node: Node) -> Frame:
-    return _Join(node).translate()
+    return _ordered_joins.asof(node) if node.view.options[0][0] == "AsOf" else _Join(node).translate()
 
 
 def _side_by_side(left: Frame, right: Frame, repeats_single_rows: bool) -> Frame:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from headrace._native import CastMode, Keep
-from headrace.polars import _joins, _reshape, _sources, _streams, _versions
+from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
 from headrace.polars._expressions import common_domain
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
@@ -52,7 +52,7 @@ def _sort(node: Node) -> Frame:
 def _group_by(node: Node) -> Frame:
     view, options, rows = node.view, node.view.options, node.input_rows()
     if options.rolling is not None or options.dynamic is not None:
-        decline("rolling" if options.dynamic is None else "group_by_dynamic")
+        return _time_groups.group_by_time(node)
     exprs = node.read(view.aggs)
     if not view.keys:
         decline("a group-by with no keys")

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from headrace.polars import _sequences, _statistics
 from headrace.polars._expressions import Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import REWRITES
@@ -20,6 +21,7 @@ _AGGREGATE_FUNCTIONS = {
     "BooleanFunction.HasNulls": "has_nulls",
     "BooleanFunction.IsEmpty": "is_empty",
 }
+_REWRITES = REWRITES | _statistics.REWRITES
 _TRUE: _Parts = (Kind.LITERAL, "hint", (True, pl.Boolean()), ())
 
 
@@ -31,6 +33,10 @@ def _function_parts(view: Any) -> _Parts:
         return _TRUE
     if name == "row_encode_ordered":  # the first or last of values sorted by several keys
         raise NotImplementedError("total order of several keys")
+    if name == "fill_null_with_strategy" and options[0] in ("forward", "backward"):
+        name = "fill"
+    if name in _sequences.RECIPES:
+        return Kind.SEQUENCE, name, tuple(options), inputs
     if name in _AGGREGATE_FUNCTIONS:
         return Kind.AGGREGATE, _AGGREGATE_FUNCTIONS[name], tuple(options), inputs
     if name == "StringFunction.ConcatVertical":
@@ -52,10 +58,23 @@ def _sort_by_parts(view: Any) -> _Parts:
     return Kind.STEP, "sort", (tuple(descending), tuple(nulls_last)), (view.expr, *view.by)
 
 
-def _window_parts(view: Any) -> _Parts:
-    if view.order_by is not None or view.options.kind != "groups_to_rows":
-        decline("over() with order_by or a mapping strategy")
-    return Kind.WINDOW, "", (), (view.function, *view.partition_by)
+def _window_parts(traverser: Any, view: Any) -> _Parts:
+    if view.options.kind != "groups_to_rows":
+        decline("over() with a mapping strategy")
+    if view.order_by is None:
+        return Kind.WINDOW, "", (), (view.function, *view.partition_by)
+    order, flags = [view.order_by], [(view.order_by_descending, view.order_by_nulls_last)]
+    packed = traverser.view_expression(view.order_by)
+    name, *options = getattr(packed, "function_data", ("",))
+    if name == "row_encode_ordered" and not view.order_by_descending:
+        order, flags = packed.input, list(zip(options[0], options[1], strict=True))
+    elif name == "as_struct":
+        order, flags = packed.input, flags * len(packed.input)
+    return Kind.WINDOW, "", tuple(flags), (view.function, *view.partition_by, *order)
+
+
+def _rolling_parts(view: Any) -> _Parts:
+    return Kind.ROLLING, "", (view.offset, view.period, view.closed_window), (view.function, view.index_column)
 
 
 def _with_fields_parts(view: Any) -> _Parts:
@@ -83,7 +102,7 @@ _PARTS: dict[str, Callable[[Any], _Parts]] = {
     "Function": _function_parts,
     "Sort": _sort_parts,
     "SortBy": _sort_by_parts,
-    "Window": _window_parts,
+    "Rolling": _rolling_parts,
 }
 
 
@@ -91,6 +110,8 @@ def view_parts(traverser: Any, node: int) -> _Parts:
     """All that translation learns of one expression node."""
     view = traverser.view_expression(node)
     name = type(view).__name__
+    if name == "Window":
+        return _window_parts(traverser, view)
     if name not in _PARTS:
         decline(f"the expression {name}")
     return _PARTS[name](view)
@@ -125,7 +146,7 @@ class Reader:
     def _make(self, node: int, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
         if kind is Kind.LITERAL:
             options = self._literal(*options)
-        elif (rewrite := REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
+        elif (rewrite := _REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
             return rewritten
         return self.graph.make(node, kind, name, options, children)
 

@@ -6,21 +6,31 @@ from functools import partial
 import polars as pl
 
 from headrace._native import ALL_ROWS, AggregateKind, CastMode, Keep
-from headrace.polars import _aggregates, _logic
+from headrace._native_windows import FRAME_START, WindowKind
+from headrace.polars import _aggregates, _logic, _rolling, _sequences
 from headrace.polars._expressions import INPUT_ROWS, Expr, Kind, Origin, Step, across_rows, bottom_up, common_domain
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
+from headrace.polars._periods import Period, as_time, time_span, without_nulls
+from headrace.polars._windows import Function, Order, OrderKey, Span, with_window
 
 _FILTERS = ("filter", "drop_nulls", "drop_nans")
 _ZERO_WITHOUT_ROWS = (AggregateKind.LEN, AggregateKind.COUNT, AggregateKind.N_UNIQUE, AggregateKind.SUM)
 
 
-def _split(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
-    """The steps that must move rows, and the filters after them, which an aggregate can apply as a mask."""
+def _moving_steps(aggregate: Expr) -> tuple[Step, ...]:
+    """The steps that must move rows. Later filters become a mask, unless a sequence runs on what they leave."""
+    steps = common_domain(aggregate.children) or ()
+    inner = across_rows(aggregate.children, ())
+    least = max((len(expr.domain or ()) for expr in inner if expr.kind is Kind.SEQUENCE), default=0)
     end = len(steps)
-    while end and steps[end - 1].name in _FILTERS:
+    while end > least and steps[end - 1].name in _FILTERS:
         end -= 1
-    return steps[:end], steps[end:]
+    return steps[:end]
+
+
+def _sees_order(aggregate: Expr) -> bool:
+    return aggregate.name.startswith(("first", "last", "implode", "join")) or bool(_moving_steps(aggregate))
 
 
 def _may_empty_groups(steps: Iterable[Step]) -> bool:
@@ -30,16 +40,20 @@ def _may_empty_groups(steps: Iterable[Step]) -> bool:
 class Rows:
     """A frame, the keys that divide it into groups, and the values known on it. `frame` grows as needed."""
 
-    def __init__(self, frame: Frame, declared: Callable[[Origin], pl.DataType], keys: Sequence[Value] = ()) -> None:
+    def __init__(
+        self, frame: Frame, declared: Callable[[Origin], pl.DataType], keys: Sequence[Value] = (), order: Order = ()
+    ) -> None:
         self.frame = frame
         self.keys = keys
+        self._order = order  # within each group, if that is not the frame's
+        self._domain = INPUT_ROWS
         self._context = frame.context
         self._declared = declared
         self._values: dict[Expr, Value] = {}
         self._items: dict[Expr, Value] = {}  # of the lists that have been exploded
 
     def _fork(self) -> "Rows":
-        rows = Rows(self.frame, self._declared, self.keys)
+        rows = Rows(self.frame, self._declared, self.keys, self._order)
         rows._values = self._values.copy()
         return rows
 
@@ -51,8 +65,7 @@ class Rows:
 
     def select(self, exprs: Sequence[Expr]) -> list[Value]:
         """Moves the frame to the rows that the expressions have values for. Scalars are repeated."""
-        self._prepare(exprs)
-        self._take_all(common_domain(exprs) or ())
+        self._advance(exprs, common_domain(exprs) or ())
         return [self._value(expr) for expr in exprs]
 
     def reduce(self, exprs: Sequence[Expr], ordered: bool = False) -> tuple[Frame, list[Value]]:
@@ -65,6 +78,36 @@ class Rows:
         reduced = Rows(groups, self._declared)
         reduced._values = finish(groups.columns())
         return groups, [reduced._value(expr) for expr in exprs]
+
+    def roll(self, exprs: Sequence[Expr], index: Value, offset: Period, period: Period, closed: str) -> list[Value]:
+        """The scalars `exprs`, each over a window of `index` around every row."""
+        context = self._context
+        if self._order:
+            decline("rolling() within over() with order_by")
+        time = without_nulls(context, as_time(context, index, "rolling", offset, period))
+        self.frame, span = time_span(self.frame, self.keys, time, offset, period, closed)
+        aggregates, order = across_rows(exprs, ()), (OrderKey(time),)
+        is_simple = {a: not _moving_steps(a) and not across_rows(a.children, ()) for a in aggregates}
+        recipes = {a: self._recipe(a) for a in aggregates if is_simple[a]}
+        functions = {a: [_rolling.as_function(context, part, span) for part in r.parts] for a, r in recipes.items()}
+        folded = {a: list(filter(None, parts)) for a, parts in functions.items() if all(parts)}
+        wanted = [part for parts in folded.values() for part in parts]
+        self.frame, columns = with_window(self.frame, self.keys, order, wanted, requires_order=True)
+        rolled = Rows(self.frame, self._declared)
+        rolled._values = {a: recipes[a].finish(*map(columns.__getitem__, parts)) for a, parts in folded.items()}
+        if others := [a for a in aggregates if a not in folded]:
+            rolled._values.update(zip(others, self._roll_by_copies(others, order, span), strict=True))
+        return [rolled._value(expr) for expr in exprs]
+
+    def _roll_by_copies(self, aggregates: Sequence[Expr], order: Order, span: Span) -> list[Value]:
+        """Any aggregate, at the price of a copy of each row for every window that it is in."""
+        self.frame, members = _rolling.members(self.frame, self.keys, order, span)
+        groups, values = Rows(members, self._declared, members.columns()[-1:]).reduce(aggregates)
+        number, *found = self._look_up(groups.project([groups.column(0), *values]), self.frame.columns()[-1:])
+        nothing, values = Rows(members.slice((0, 0)), self._declared).reduce(aggregates)
+        is_empty = _logic.is_null(self._context, number)
+        pairs = zip(self._look_up(nothing.project(values), []), found, strict=True)
+        return [self._context.if_else(is_empty, *pair) for pair in pairs]
 
     def _value(self, root: Expr) -> Value:
         values = self._values
@@ -100,22 +143,42 @@ class Rows:
             then, otherwise = same_dtype(self._context, then, otherwise, "when/then")
         return self._context.if_else(condition, then, otherwise)
 
+    def _advance(self, exprs: Sequence[Expr], steps: Iterable[Step]) -> None:
+        """Takes the steps, and prepares each part of `exprs` on the rows that it runs over."""
+        self._prepare(exprs)
+        for step in steps:
+            self._take(step)
+            self._domain += (step,)
+            self._prepare(exprs)
+
     def _prepare(self, exprs: Iterable[Expr]) -> None:
         """Makes what looks beyond its own row in `exprs` known on every row."""
-        pending = across_rows(exprs, self._values)
+        pending = across_rows(exprs, self._values, self._domain)
         if aggregates := [expr for expr in pending if expr.kind is Kind.AGGREGATE]:
             groups, finish = self._group(aggregates)
             self._values.update(finish(self._look_up(groups, self.keys)))
-        windows: dict[tuple[Expr, ...], list[Expr]] = {}
+        if sequences := [expr for expr in pending if expr.kind is Kind.SEQUENCE]:
+            self._sequences(sequences)
+        windows: dict[tuple[Kind, tuple[Expr, ...], tuple[object, ...]], list[Expr]] = {}
         for expr in pending:
-            if expr.kind is Kind.WINDOW:
-                windows.setdefault(expr.children[1:], []).append(expr)
-            elif expr.kind is Kind.MEMBERSHIP:
+            if expr in self._values:
+                continue
+            if expr.kind is Kind.MEMBERSHIP:
                 self._values[expr] = self._membership(expr)
-            elif expr.kind is not Kind.AGGREGATE:
+            elif expr.kind in (Kind.POSITION, Kind.ROW_NUMBER):
                 self._values[expr] = self._position() if expr.kind is Kind.POSITION else self._row_number()
-        for partition, members in windows.items():
-            self._windows(partition, members)
+            else:
+                windows.setdefault((expr.kind, expr.children[1:], expr.options), []).append(expr)
+        for members in windows.values():
+            self._values.update(zip(members, self._windows(members), strict=True))
+
+    def _sequences(self, exprs: Sequence[Expr]) -> None:
+        self._prepare(child for expr in exprs for child in expr.children)
+        exprs = [expr for expr in exprs if expr not in self._values]
+        partitions = _sequences.Partitions(self.frame, self.keys, self._order)
+        inputs = [_sequences.Input(partitions, e.name, list(map(self._value, e.children)), e.options) for e in exprs]
+        self._values.update(zip(exprs, partitions.run([_sequences.RECIPES[of.name](of) for of in inputs]), strict=True))
+        self.frame = partitions.frame
 
     def _look_up(self, table: Frame, keys: Sequence[Value]) -> list[Value]:
         start = self.frame.width
@@ -123,33 +186,36 @@ class Rows:
         return self.frame.columns(start)
 
     def _row_number(self) -> Value:
+        if self._order:
+            decline("is_first_distinct or is_last_distinct within over() with order_by")
         self.frame = self.frame.append_row_index()
         return self.frame.column(self.frame.width - 1)
 
     def _position(self) -> Value:
-        """A stable sort by the keys puts each row at its position, counted from where its group starts."""
-        row = self._row_number()
-        if not self.keys:
-            return row
-        ranked = self.frame.project([row, *self.keys])
-        sorted_row, *keys = ranked.columns()
-        ranked = ranked.sort(keys, [False], [False]).append_row_index()
-        rank = ranked.column(ranked.width - 1)
-        ranked = ranked.look_up(ranked.group_by(keys, [Aggregate(AggregateKind.MIN, rank)]), keys)
-        position = _logic.subtract(self._context, rank, ranked.column(ranked.width - 1))
-        return self._look_up(ranked.project([sorted_row, position]), [row])[-1]
+        if not (self.keys or self._order):
+            return self._row_number()
+        earlier = Function(WindowKind.LEN, span=Span(FRAME_START, -1))
+        self.frame, columns = with_window(self.frame, self.keys, self._order, [earlier])
+        return columns[earlier]
 
-    def _windows(self, partition: Sequence[Expr], windows: Sequence[Expr]) -> None:
-        keys = [*self.keys, *self.select(partition)]
-        inner = Rows(self.frame, self._declared, keys)
-        self._values.update(zip(windows, inner.select([window.children[0] for window in windows]), strict=True))
+    def _windows(self, windows: Sequence[Expr]) -> list[Value]:
+        """For windows that differ only in their first child."""
+        (_, *operands), options = windows[0].children, windows[0].options
+        exprs, values = [window.children[0] for window in windows], self.select(operands)
+        if windows[0].kind is Kind.ROLLING:
+            return self.roll(exprs, values[0], Period(*options[0]), Period(*options[1]), options[2])
+        count = len(values) - len(options)
+        keys = [*self.keys, *(key for key in values[:count] if not key.is_literal)]
+        order = tuple(OrderKey(key, *flags) for key, flags in zip(values[count:], options, strict=True))
+        inner = Rows(self.frame, self._declared, keys, order + self._order)
+        results = inner.select(exprs)
         self.frame = inner.frame
+        return results
 
     def _membership(self, expr: Expr) -> Value:
         context, (nulls_equal,) = self._context, expr.options
         source = self._fork()
-        source._prepare(expr.children[1:])
-        source._take_all(expr.children[1].domain or ())
+        source._advance(expr.children[1:], expr.children[1].domain or ())
         (needle,), member = self.select(expr.children[:1]), source._value(expr.children[1])
         needle, member = same_dtype(self._context, needle, member, "is_in")
         members = source.frame.group_by([*self.keys, member], []).append([context.literal(True, pl.Boolean)])
@@ -163,10 +229,6 @@ class Rows:
         return (
             _logic.is_not_null(context, operand) if step.name == "drop_nulls" else _logic.is_not_nan(context, operand)
         )
-
-    def _take_all(self, steps: Iterable[Step]) -> None:
-        for step in steps:
-            self._take(step)
 
     def _take(self, step: Step) -> None:
         frame, operands = self.frame, [self._value(operand) for operand in step.operands]
@@ -211,15 +273,16 @@ class Rows:
         """
         by_steps: dict[tuple[Step, ...], list[Expr]] = {}
         for expr in aggregates:
-            by_steps.setdefault(_split(common_domain(expr.children) or ())[0], []).append(expr)
+            by_steps.setdefault(_moving_steps(expr), []).append(expr)
         if self.keys and (ordered or not by_steps or any(map(_may_empty_groups, by_steps))):
             by_steps = {INPUT_ROWS: [], **by_steps}
         tables: list[Frame] = []
         recipes, zeroed, width = {}, set[int](), 0
         for steps, exprs in by_steps.items():
             source = self._fork()
-            source._prepare(child for expr in exprs for child in expr.children)
-            source._take_all(steps)
+            if self._order and any(map(_sees_order, exprs)):
+                source.frame, source._order = source.frame.sort(*zip(*self._order, strict=True)), ()
+            source._advance([child for expr in exprs for child in expr.children], steps)
             positions: dict[Aggregate, int] = {}
             for expr in exprs:
                 parts, finish = source._recipe(expr)
@@ -244,7 +307,7 @@ class Rows:
         if not expr.children:
             return _aggregates.length(context)
         child, mask = expr.children[0], None
-        for step in _split(child.domain or ())[1]:
+        for step in (child.domain or ())[len(self._domain) :]:
             mask = _logic.both(context, mask, self._condition(step))
         value = self._value(child)
         if mask is not None and child.kind is not Kind.STEP:

@@ -118,3 +118,8 @@ TITLECASE_HAS_OWN_MAPPING = POLARS_2  # earlier, text is lowered and its words' 
 CASTS_ENUMS_TO_INTEGERS = not POLARS_2
 NULL_LISTS_MAKE_NULL_STRUCTS = POLARS_2  # earlier, to_struct gives a struct of nulls
 CASTS_TEXT_TO_DATES = not POLARS_2
+
+
+# Statistics
+ONE_ROW_HAS_NO_COVARIANCE = not POLARS_2  # it is zero; later, as the formula says
+NO_PAIRS_HAVE_NULL_CORRELATION = RELEASE >= (2, 2)  # earlier, NaN

@@ -18,7 +18,8 @@ const hr_expr **hr_asof_operands(hr_builder *builder, const hr_plan *side, const
 
 /* The same join for a right side of any size, made of a window and a hash join. Each side's columns end with its value
  * and its keys, which the result leaves out, and which hold no null on the right. */
-const hr_plan *hr_plan_asof_merge(hr_builder *builder, const hr_plan *left, const hr_plan *right, hr_asof_search search);
+const hr_plan *hr_plan_asof_merge(hr_builder *builder, const hr_plan *left, const hr_plan *right,
+                                  hr_asof_search search);
 
 /* `plan` with one more column. */
 const hr_plan *hr_plan_append(hr_builder *builder, const hr_plan *plan, const hr_expr *column);

@@ -19,7 +19,8 @@ const hr_expr **hr_asof_operands(hr_builder *builder, const hr_plan *side, const
     return operands;
 }
 
-static const hr_plan *in_order(hr_builder *builder, const hr_plan *side, const hr_expr *const *operands, size_t key_count) {
+static const hr_plan *in_order(hr_builder *builder, const hr_plan *side, const hr_expr *const *operands,
+                               size_t key_count) {
     hr_window check = {operands, key_count, &(hr_sort_key){operands[key_count]}, 1, .requires_order = true};
     return hr_plan_window(builder, side, &check);
 }
@@ -53,9 +54,11 @@ static const hr_expr *within(hr_builder *builder, const hr_expr *gap, const hr_e
 
 static bool accepts_options(hr_builder *builder, const hr_asof_join *join) {
     hr_type type = join->left_on->type;
-    if ((unsigned)join->strategy > HR_ASOF_NEAREST_LAST) return hr_builder_fail(builder, HR_INVALID, "unknown as-of strategy");
+    if ((unsigned)join->strategy > HR_ASOF_NEAREST_LAST)
+        return hr_builder_fail(builder, HR_INVALID, "unknown as-of strategy");
     if ((join->tolerance || join->strategy > HR_ASOF_FORWARD) && !hr_type_is_whole(type) && !hr_type_is_float(type))
-        return hr_builder_fail(builder, HR_INVALID, "there is no distance between values of %s", hr_type_name(type).text);
+        return hr_builder_fail(builder, HR_INVALID, "there is no distance between values of %s",
+                               hr_type_name(type).text);
     if (join->tolerance && (join->tolerance->kind != HR_EXPR_LITERAL ||
                             !hr_type_equal(join->tolerance->type, hr_type_is_float(type) ? type : HR_TYPE(HR_INT64))))
         return hr_builder_fail(builder, HR_INVALID, "a tolerance is a literal: an Int64, or of the floats' own type");
@@ -72,7 +75,8 @@ static const hr_plan *choose_match(hr_builder *builder, const hr_plan *plan, con
                                    const candidate *matches, size_t match_count, size_t right_count) {
     const hr_expr *gap = matches[0].gap, *takes_later = NULL;
     if (match_count == 2) {
-        const hr_expr *is_nearer = hr_call_2(builder, join->strategy == HR_ASOF_NEAREST_LAST ? "le" : "lt", matches[1].gap, gap);
+        const hr_expr *is_nearer =
+            hr_call_2(builder, join->strategy == HR_ASOF_NEAREST_LAST ? "le" : "lt", matches[1].gap, gap);
         takes_later = hr_call_2(builder, "or", hr_expr_call(builder, "is_null", &gap, 1), is_nearer);
         gap = hr_expr_if(builder, takes_later, matches[1].gap, gap);
     }
@@ -81,8 +85,10 @@ static const hr_plan *choose_match(hr_builder *builder, const hr_plan *plan, con
     const hr_expr **columns = hr_plan_columns(builder, plan, 0, own + right_count);
     for (size_t i = own; columns && i < own + right_count && builder->status == HR_OK; i++) {
         if (takes_later)
-            columns[i] = hr_expr_if(builder, takes_later, hr_expr_column(builder, plan, matches[1].first + i - own), columns[i]);
-        if (is_near) columns[i] = hr_expr_if(builder, is_near, columns[i], hr_expr_literal(builder, plan->types[i], NULL, 0));
+            columns[i] =
+                hr_expr_if(builder, takes_later, hr_expr_column(builder, plan, matches[1].first + i - own), columns[i]);
+        if (is_near)
+            columns[i] = hr_expr_if(builder, is_near, columns[i], hr_expr_literal(builder, plan->types[i], NULL, 0));
     }
     return hr_plan_project(builder, plan, columns, own + right_count);
 }
@@ -110,7 +116,8 @@ const hr_plan *hr_plan_asof_join(hr_builder *builder, const hr_plan *left, const
         matches[i].first = hr_plan_column_count(left);
         left = hr_plan_asof_search(builder, (const hr_plan *[]){left, right}, operands, search);
         const hr_expr *found = hr_last_column(builder, left);
-        matches[i].gap = search.forward ? distance(builder, join->left_on, found) : distance(builder, found, join->left_on);
+        matches[i].gap =
+            search.forward ? distance(builder, join->left_on, found) : distance(builder, found, join->left_on);
     }
     return left ? choose_match(builder, left, join, matches, match_count, right_count) : NULL;
 }

@@ -1,5 +1,5 @@
-/* An as-of join past the budget. Both sides' rows go into one window, in order of their values, where each left row takes
- * the number of the last right row before it, or of the first after it. */
+/* An as-of join past the budget. Both sides' rows go into one window, in order of their values, where each left row
+ * takes the number of the last right row before it, or of the first after it. */
 #include "exec/ordered_join/asof.h"
 
 static const hr_expr *null_of(hr_builder *builder, hr_type type) {
@@ -7,7 +7,8 @@ static const hr_expr *null_of(hr_builder *builder, hr_type type) {
 }
 
 /* The left side's columns and a right row's number, from `numbered`. */
-static const hr_plan *right_as_left(hr_builder *builder, const hr_plan *left, const hr_plan *numbered, size_t operands) {
+static const hr_plan *right_as_left(hr_builder *builder, const hr_plan *left, const hr_plan *numbered,
+                                    size_t operands) {
     size_t count = left->column_count + 1, own = left->column_count - operands;
     const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     for (size_t i = 0; columns && i < count; i++)
@@ -26,21 +27,29 @@ static const hr_plan *find_matches(hr_builder *builder, const hr_plan *left, con
     sides[!right_is_first] = right_as_left(builder, left, numbered, search.key_count + 1);
     const hr_plan *both = hr_plan_concat(builder, sides, 2);
     const hr_expr *number = hr_last_column(builder, both);
-    hr_window_function nearest = {.kind = search.forward ? HR_WINDOW_FIRST : HR_WINDOW_LAST,
-                                  .input = number,
-                                  .frame = {HR_FRAME_ROWS, search.forward ? 0 : HR_FRAME_START, search.forward ? HR_FRAME_END : 0},
-                                  .skips_nulls = true};
-    hr_window window = {hr_plan_columns(builder, both, on + 1, search.key_count), search.key_count,
-                        &(hr_sort_key){hr_expr_column(builder, both, on), .nulls_last = search.forward}, 1, &nearest, 1};
-    return hr_plan_filter(builder, hr_plan_window(builder, both, &window), hr_expr_call(builder, "is_null", &number, 1));
+    hr_window_function nearest = {
+        .kind = search.forward ? HR_WINDOW_FIRST : HR_WINDOW_LAST,
+        .input = number,
+        .frame = {HR_FRAME_ROWS, search.forward ? 0 : HR_FRAME_START, search.forward ? HR_FRAME_END : 0},
+        .skips_nulls = true};
+    hr_window window = {hr_plan_columns(builder, both, on + 1, search.key_count),
+                        search.key_count,
+                        &(hr_sort_key){hr_expr_column(builder, both, on), .nulls_last = search.forward},
+                        1,
+                        &nearest,
+                        1};
+    return hr_plan_filter(builder, hr_plan_window(builder, both, &window),
+                          hr_expr_call(builder, "is_null", &number, 1));
 }
 
-const hr_plan *hr_plan_asof_merge(hr_builder *builder, const hr_plan *left, const hr_plan *right, hr_asof_search search) {
+const hr_plan *hr_plan_asof_merge(hr_builder *builder, const hr_plan *left, const hr_plan *right,
+                                  hr_asof_search search) {
     const hr_plan *numbered = hr_plan_row_index(builder, right, 0);
     if (!hr_builder_accepts(builder, left) || !numbered) return NULL;
     const hr_plan *matches = find_matches(builder, left, numbered, search);
     const hr_expr *match = hr_last_column(builder, matches), *number = hr_last_column(builder, numbered);
-    const hr_plan *joined = hr_plan_join(builder, matches, numbered, &(hr_join){HR_JOIN_LEFT, HR_ORDER_LEFT, &match, &number, 1});
+    const hr_plan *joined =
+        hr_plan_join(builder, matches, numbered, &(hr_join){HR_JOIN_LEFT, HR_ORDER_LEFT, &match, &number, 1});
     size_t own = left->column_count - search.key_count - 1, count = own + right->column_count - search.key_count - 1;
     const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     for (size_t i = 0; columns && i < count; i++)

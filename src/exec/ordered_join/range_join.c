@@ -25,14 +25,16 @@ static const hr_plan *sort_side(hr_builder *builder, const side *sorted, size_t 
     hr_sort_key *order = hr_builder_alloc(builder, key_count + 1, sizeof *order);
     for (size_t i = 0; order && i <= key_count; i++) order[i].value = i < key_count ? sorted->keys[i] : by;
     for (size_t end = LOW; end <= HIGH; end++)
-        if (sorted->ends[end]) plan = hr_plan_filter(builder, plan, hr_expr_call(builder, "is_not_null", &sorted->ends[end], 1));
+        if (sorted->ends[end])
+            plan = hr_plan_filter(builder, plan, hr_expr_call(builder, "is_not_null", &sorted->ends[end], 1));
     return hr_plan_row_index(builder, hr_plan_sort(builder, plan, order, key_count + 1), 0);
 }
 
 static const hr_plan *with_maximum(hr_builder *builder, const hr_plan *plan, const side *sorted, size_t key_count) {
     hr_window_function greatest = {HR_WINDOW_MAX, sorted->ends[HIGH], .frame = {HR_FRAME_ROWS, HR_FRAME_START, 0},
                                    .keeps_nans = true};
-    return hr_plan_window(builder, plan, &(hr_window){sorted->keys, key_count, .functions = &greatest, .function_count = 1});
+    return hr_plan_window(builder, plan,
+                          &(hr_window){sorted->keys, key_count, .functions = &greatest, .function_count = 1});
 }
 
 typedef struct {
@@ -62,22 +64,27 @@ static const hr_plan *find_end(hr_builder *builder, const range_join *join, cons
 /* The probing side's columns come first, and the table's last. The table has its high end before its positions. */
 static const hr_plan *find_pairs(hr_builder *builder, const range_join *join) {
     size_t position = hr_plan_column_count(join->table) - 1;
-    const hr_plan *started = find_end(builder, join, join->probing.plan, true), *ended = find_end(builder, join, started, false);
+    const hr_plan *started = find_end(builder, join, join->probing.plan, true),
+                  *ended = find_end(builder, join, started, false);
     const hr_expr *first = hr_expr_column(builder, ended, join->probing.plan->column_count + position);
     const hr_expr *span = hr_call_2(builder, "subtract", hr_last_column(builder, ended), first);
     const hr_plan *copies =
         hr_plan_repeat(builder, ended, hr_call_2(builder, "add", span, hr_expr_whole(builder, HR_TYPE(HR_INT64), 1)));
     const hr_expr *wanted = hr_call_2(builder, "add", first, hr_last_column(builder, copies));
     const hr_expr *held = hr_last_column(builder, join->table);
-    const hr_plan *pairs = hr_plan_join(builder, copies, join->table, &(hr_join){HR_JOIN_INNER, HR_ORDER_ANY, &wanted, &held, 1});
+    const hr_plan *pairs =
+        hr_plan_join(builder, copies, join->table, &(hr_join){HR_JOIN_INNER, HR_ORDER_ANY, &wanted, &held, 1});
     if (!join->sorted.ends[LOW] || !join->sorted.ends[HIGH] || is_point(&join->sorted)) return pairs;
     const hr_expr *high = hr_expr_column(builder, pairs, hr_plan_column_count(pairs) - 2);
-    return hr_plan_filter(builder, pairs, hr_call_2(builder, join->probing.may_touch ? "le" : "lt", join->probing.ends[LOW], high));
+    return hr_plan_filter(builder, pairs,
+                          hr_call_2(builder, join->probing.may_touch ? "le" : "lt", join->probing.ends[LOW], high));
 }
 
-static bool accepts_inequality(hr_builder *builder, const hr_plan *below, const hr_plan *above, hr_inequality condition) {
+static bool accepts_inequality(hr_builder *builder, const hr_plan *below, const hr_plan *above,
+                               hr_inequality condition) {
     if (!condition.low && !condition.high) return true;
-    if (!hr_plan_accepts(builder, below, condition.low) || !hr_plan_accepts(builder, above, condition.high)) return false;
+    if (!hr_plan_accepts(builder, below, condition.low) || !hr_plan_accepts(builder, above, condition.high))
+        return false;
     return !hr_type_is_text(condition.low->type) || hr_builder_fail(builder, HR_INVALID, "a range join takes no text");
 }
 
@@ -88,10 +95,14 @@ const hr_plan *hr_plan_range_join(hr_builder *builder, const hr_plan *left, cons
         return NULL;
     if (!join->left_below.low && !join->right_below.low)
         return hr_builder_fail(builder, HR_INVALID, "a range join needs an inequality");
-    side sides[] = {{left, hr_plan_copy_exprs(builder, left, join->left_keys, join->key_count),
-                     {join->left_below.low, join->right_below.high}, join->left_below.or_equal},
-                    {right, hr_plan_copy_exprs(builder, right, join->right_keys, join->key_count),
-                     {join->right_below.low, join->left_below.high}, join->right_below.or_equal}};
+    side sides[] = {{left,
+                     hr_plan_copy_exprs(builder, left, join->left_keys, join->key_count),
+                     {join->left_below.low, join->right_below.high},
+                     join->left_below.or_equal},
+                    {right,
+                     hr_plan_copy_exprs(builder, right, join->right_keys, join->key_count),
+                     {join->right_below.low, join->left_below.high},
+                     join->right_below.or_equal}};
     if (!sides[0].keys || !sides[1].keys) return NULL;
     bool sorts_left = is_point(&sides[0]) && !is_point(&sides[1]);
     range_join own = {sides[sorts_left], sides[!sorts_left], join->key_count};
@@ -105,7 +116,8 @@ const hr_plan *hr_plan_range_join(hr_builder *builder, const hr_plan *left, cons
     const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     for (size_t i = 0; columns && i < count; i++) {
         bool is_left = i < left->column_count;
-        columns[i] = hr_expr_column(builder, pairs, (is_left == sorts_left ? table_start : 0) + (is_left ? i : i - left->column_count));
+        columns[i] = hr_expr_column(builder, pairs,
+                                    (is_left == sorts_left ? table_start : 0) + (is_left ? i : i - left->column_count));
     }
     return hr_plan_project(builder, pairs, columns, count);
 }

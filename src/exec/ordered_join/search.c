@@ -1,5 +1,6 @@
 /* The as-of operator. The right side is sorted by its keys and value, and the left streams past it: each row finds its
- * group among the distinct keys, and then its match in that group, by binary search inside the pipeline's own kernel. */
+ * group among the distinct keys, and then its match in that group, by binary search inside the pipeline's own kernel.
+ */
 #include "exec/ordered_join/asof.h"
 #include "exec/partition/series.h"
 #include "exec/partition/stash.h"
@@ -18,7 +19,7 @@ typedef struct {
     hr_stash left, right;
     bool merged;
 
-    hr_column *columns;   /* of the right side, sorted: those that are needed, then the operands */
+    hr_column *columns;    /* of the right side, sorted: those that are needed, then the operands */
     hr_column *group_keys; /* then where each group starts */
     u64 row_count, group_count;
     int64_t counted_bytes;
@@ -47,14 +48,16 @@ static void list_groups(hr_scope *scope, asof_join *self, hr_chunk *rows, hr_row
     hr_survey_free(&survey);
     hr_group_starts_args args = {.order = order};
     args.count = hr_select_rows(&work, flags, rows->rows, &args.picks);
-    args.starts = hr_scope_new_column(&work, HR_TYPE(HR_UINT32), args.count, false, &self->group_keys[key_count]).values;
+    args.starts =
+        hr_scope_new_column(&work, HR_TYPE(HR_UINT32), args.count, false, &self->group_keys[key_count]).values;
     args.rows = hr_scope_scratch(&work, args.count * (int64_t)sizeof(u32));
     HR_LAUNCH(&work, hr_list_group_starts, args.count, args);
     self->group_count = (u64)args.count;
 
     hr_chunk *keys = hr_chunk_new(key_count, rows->rows);
     if (!keys) hr_scope_note(&work, hr_no_memory(work.err));
-    for (size_t i = 0; keys && i < key_count; i++) keys->columns[i] = hr_column_share(&rows->columns[layout.columns[i].column]);
+    for (size_t i = 0; keys && i < key_count; i++)
+        keys->columns[i] = hr_column_share(&rows->columns[layout.columns[i].column]);
     hr_chunk *groups = work.status == HR_OK ? hr_chunk_gather(&work, keys, args.rows, args.count) : NULL;
     for (size_t i = 0; groups && i < key_count; i++) self->group_keys[i] = hr_column_share(&groups->columns[i]);
     hr_chunk_free(groups);
@@ -140,8 +143,12 @@ static hr_value *match_value(asof_join *self, hr_values operands) {
         group_search(graph, operands.items + 1, search.key_count),
         comparison(graph, operands.items[0]->type, ON_COLUMN, 0), search.forward == search.strict ? "<=" : "<",
         search.forward ? "?r = low < end; $r = low;" : "?r = low > first; $r = low - 1;");
-    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), {.code = code, .adds_nulls = true}, operands.items,
-                                            operands.count, parameters.items, parameters.count});
+    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32),
+                                            {.code = code, .adds_nulls = true},
+                                            operands.items,
+                                            operands.count,
+                                            parameters.items,
+                                            parameters.count});
 }
 
 /* Lowers one side, and gives its operands: the value, then the keys. */
@@ -160,8 +167,8 @@ static hr_status lower_side(hr_query *query, const hr_plan *plan, const bool *ne
     return hr_query_status(query, err);
 }
 
-static hr_status stash_side(hr_stash *stash, hr_pipeline *pipeline, const bool *needed, size_t count, hr_values operands,
-                            hr_error *err) {
+static hr_status stash_side(hr_stash *stash, hr_pipeline *pipeline, const bool *needed, size_t count,
+                            hr_values operands, hr_error *err) {
     hr_values values = hr_pipeline_pick(pipeline, needed, count);
     for (size_t i = 0; i < operands.count; i++) HR_GRAPH_PUSH(&pipeline->query->graph, values, operands.items[i]);
     return hr_stash_open(stash, pipeline, values, err);
@@ -207,14 +214,16 @@ static hr_status lower_search(hr_query *query, const hr_plan *plan, const hr_dem
     asof_join *self = hr_query_own(query, sizeof *self, hr_series_close);
     bool *needed = HR_GRAPH_NEW(&query->graph, bool, plan->column_count);
     if (!self || !needed) return hr_no_memory(err);
-    *self = (asof_join){{.next_plan = merge_once, .close = close_join}, query, *(const hr_asof_search *)plan->opaque.data};
+    *self =
+        (asof_join){{.next_plan = merge_once, .close = close_join}, query, *(const hr_asof_search *)plan->opaque.data};
     for (size_t i = 0; i < plan->column_count; i++) needed[i] = hr_is_needed(demand, i);
 
     hr_pipeline *right;
     hr_values right_operands = {0}, operands = {0};
     HR_CHECK(lower_side(query, plan, needed + left_count, 1, &right, &right_operands, err));
     HR_DESCRIBE(right, "sort for an as-of join on %zu keys", self->search.key_count);
-    HR_CHECK(stash_side(&self->right, right, needed + left_count, plan->column_count - left_count, right_operands, err));
+    HR_CHECK(
+        stash_side(&self->right, right, needed + left_count, plan->column_count - left_count, right_operands, err));
     while (!query->dry && self->right.rest && right_fits(self)) HR_CHECK(hr_stash_pull(&self->right, err));
     bool fits = right_fits(self);
     if (fits) HR_CHECK(build_table(self, err));
@@ -234,10 +243,12 @@ const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sid
         if (!hr_type_equal(operands[0][i]->type, operands[1][i]->type))
             return hr_builder_fail(builder, HR_INVALID, "a join compares %s with %s",
                                    hr_type_name(operands[0][i]->type).text, hr_type_name(operands[1][i]->type).text);
-    const hr_plan *pairs = hr_plan_join(builder, sides[0], sides[1], &(hr_join){HR_JOIN_CROSS}); /* only for its types */
+    const hr_plan *pairs =
+        hr_plan_join(builder, sides[0], sides[1], &(hr_join){HR_JOIN_CROSS}); /* only for its types */
     const hr_asof_search *own = hr_builder_copy(builder, &search, 1, sizeof search);
     hr_plan *plan = pairs ? hr_plan_new(builder, HR_PLAN_OPAQUE, sides, 2, pairs->types, pairs->column_count) : NULL;
     if (plan)
-        plan->opaque = (hr_opaque){&kind, own, sides[0]->column_count, {operands[0], operands[1]}, search.key_count, true};
+        plan->opaque =
+            (hr_opaque){&kind, own, sides[0]->column_count, {operands[0], operands[1]}, search.key_count, true};
     return plan;
 }

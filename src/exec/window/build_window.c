@@ -45,8 +45,10 @@ static bool accepts_numbers(hr_builder *builder, const hr_window_function *funct
     bool decays = function->kind >= HR_WINDOW_EWM_MEAN, timed = decays && function->other;
     bool in_range = function->fraction >= 0 && function->fraction <= 1;
     if (function->ddof < 0) return hr_builder_fail(builder, HR_INVALID, "ddof is negative");
-    if (function->kind == HR_WINDOW_QUANTILE && (!in_range || (unsigned)function->interpolation > HR_QUANTILE_EQUIPROBABLE))
-        return hr_builder_fail(builder, HR_INVALID, "a quantile needs a fraction from 0 to 1, and a known interpolation");
+    if (function->kind == HR_WINDOW_QUANTILE &&
+        (!in_range || (unsigned)function->interpolation > HR_QUANTILE_EQUIPROBABLE))
+        return hr_builder_fail(builder, HR_INVALID,
+                               "a quantile needs a fraction from 0 to 1, and a known interpolation");
     if (timed && !(function->half_life > 0)) return hr_builder_fail(builder, HR_INVALID, "a half-life is not positive");
     if (decays && !timed && !(in_range && function->fraction > 0))
         return hr_builder_fail(builder, HR_INVALID, "a smoothing factor is above 0 and at most 1");
@@ -57,7 +59,8 @@ static bool accepts_function(hr_builder *builder, const hr_plan *input, const hr
                              const hr_window_function *function) {
     hr_window_kind kind = function->kind;
     if ((unsigned)kind > HR_WINDOW_RANK_DENSE) return hr_builder_fail(builder, HR_INVALID, "unknown window function");
-    if (kind >= HR_WINDOW_RANK_MIN) return window->order_count || hr_builder_fail(builder, HR_INVALID, "a rank needs an order");
+    if (kind >= HR_WINDOW_RANK_MIN)
+        return window->order_count || hr_builder_fail(builder, HR_INVALID, "a rank needs an order");
     if (kind < HR_WINDOW_EWM_MEAN && !accepts_frame(builder, input, &function->frame, time_of(window))) return false;
     if (kind == HR_WINDOW_LEN) return true;
     if (!hr_plan_accepts(builder, input, function->input)) return false;
@@ -122,7 +125,8 @@ static const hr_plan *window_node(hr_builder *builder, const hr_plan *input, con
 }
 
 static bool reads_text(const hr_window_function *function) {
-    return function->kind != HR_WINDOW_LEN && function->kind < HR_WINDOW_RANK_MIN && hr_type_is_text(function->input->type);
+    return function->kind != HR_WINDOW_LEN && function->kind < HR_WINDOW_RANK_MIN &&
+           hr_type_is_text(function->input->type);
 }
 
 /* Text stays where it is: the window works on the rows' numbers, and a join then fetches the text that it picked. */
@@ -130,13 +134,14 @@ static const hr_plan *window_with_text(hr_builder *builder, const hr_plan *input
     size_t own = input->column_count, count = own + window->function_count;
     const hr_plan *numbered = hr_plan_row_index(builder, input, 0);
     const hr_expr *number = hr_expr_column(builder, numbered, own);
-    hr_window_function *functions = hr_builder_copy(builder, window->functions, window->function_count, sizeof *functions);
+    hr_window_function *functions =
+        hr_builder_copy(builder, window->functions, window->function_count, sizeof *functions);
     const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     if (!number || !functions || !columns) return NULL;
     for (size_t i = 0; i < window->function_count; i++)
         if (reads_text(&functions[i]))
-            functions[i].input = hr_expr_if(builder, hr_expr_call(builder, "is_not_null", &functions[i].input, 1), number,
-                                            hr_expr_literal(builder, number->type, NULL, 0));
+            functions[i].input = hr_expr_if(builder, hr_expr_call(builder, "is_not_null", &functions[i].input, 1),
+                                            number, hr_expr_literal(builder, number->type, NULL, 0));
     if (builder->status != HR_OK) return NULL;
     hr_window on_numbers = *window;
     on_numbers.functions = functions;

@@ -1,6 +1,6 @@
 /* Only the operands move, and only as far as they must. Rows that are in partition order already stay where they are.
- * Others are sorted, by the partition's keys alone if they came in the order that the window asks for, and their results
- * are put back: by the inverse permutation if they fit the budget, and otherwise by a second sort. */
+ * Others are sorted, by the partition's keys alone if they came in the order that the window asks for, and their
+ * results are put back: by the inverse permutation if they fit the budget, and otherwise by a second sort. */
 #include "exec/window/evaluate.h"
 
 #include "base/numbers.h"
@@ -72,7 +72,8 @@ static hr_source *read_list(hr_scope *scope, hr_evaluation *self, hr_chunk_list 
 
 static void refuse_disorder(hr_scope *scope) {
     if (scope->status == HR_OK)
-        scope->status = hr_fail(scope->err, HR_UNSUPPORTED, "input that is not sorted by its time column is not supported");
+        scope->status =
+            hr_fail(scope->err, HR_UNSUPPORTED, "input that is not sorted by its time column is not supported");
 }
 
 static void compute(hr_scope *scope, hr_pages *pages) {
@@ -93,7 +94,8 @@ static void keep_results(hr_scope *scope, hr_evaluation *self, hr_page *page, si
     for (size_t i = 0; i < self->node->steps.count; i++)
         if (!self->node->steps.items[i].is_hidden)
             kept->columns[kept->column_count++] = hr_column_share(&page->results->columns[i]);
-    if (numbers != HR_NO_OPERAND) kept->columns[kept->column_count++] = hr_column_share(&page->operands->columns[numbers]);
+    if (numbers != HR_NO_OPERAND)
+        kept->columns[kept->column_count++] = hr_column_share(&page->operands->columns[numbers]);
     hr_scope_note(scope, hr_chunk_list_add(&self->results, kept, scope->err));
 }
 

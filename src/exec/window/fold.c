@@ -21,9 +21,9 @@ typedef struct {
 } folder;
 
 hr_kernel *hr_fold_kernel(hr_scope *scope, const hr_window_step *step) {
-    static const char *const names[] = {"count",   "sum",           "sum_float",    "sum_wide",       "product",
-                                        "product_float", "extreme", "extreme_wide", "pick",           "pick_wide",
-                                        "moments", "comoments",     "decayed_mean", "decayed_moments"};
+    static const char *const names[] = {"count",         "sum",       "sum_float",    "sum_wide",       "product",
+                                        "product_float", "extreme",   "extreme_wide", "pick",           "pick_wide",
+                                        "moments",       "comoments", "decayed_mean", "decayed_moments"};
     char entry[32], source[128];
     (void)snprintf(entry, sizeof entry, "fold_%s", names[step->fold]);
     (void)snprintf(source, sizeof source, "HR_KERNEL(%s, hr_fold_args) { hr_fold(%d, args); }\n", entry, step->fold);
@@ -66,10 +66,10 @@ static void read_page(hr_scope *scope, const folder *self, hr_fold_args *args, s
     const hr_window_step *step = self->step;
     hr_scope work = hr_inner_scope_open(scope);
     args->page_index = (u32)index;
-    args->page = (hr_fold_page){hr_pin_words(&work, page->operands, step->input),
-                                hr_pin_words(&work, page->operands, step->other),
-                                hr_pin_words(&work, page->results, step->reads_last_step ? self->index - 1 : HR_NO_OPERAND),
-                                page->start, (u32)page->rows};
+    args->page = (hr_fold_page){
+        hr_pin_words(&work, page->operands, step->input), hr_pin_words(&work, page->operands, step->other),
+        hr_pin_words(&work, page->results, step->reads_last_step ? self->index - 1 : HR_NO_OPERAND), page->start,
+        (u32)page->rows};
     if (step->counts_peers) args->page.input.valid = hr_scope_pin(&work, page->peer_flags);
     build_tree(&work, self, args, phase == HR_FOLD_PAGE ? INT64_MAX : longest_frame(&step->span));
     launch(&work, self, args, phase, phase == HR_FOLD_PAGE ? 1 : hr_divide_up(args->frames.rows, args->run));

@@ -44,7 +44,8 @@ static void read_input(hr_scope *scope, window_source *self) {
 }
 
 static hr_chunk *with_results(hr_scope *scope, window_source *self, const hr_chunk *kept) {
-    hr_chunk *results = hr_evaluation_take(scope, &self->evaluation, hr_min(kept->rows - self->rows_given, self->most_rows));
+    hr_chunk *results =
+        hr_evaluation_take(scope, &self->evaluation, hr_min(kept->rows - self->rows_given, self->most_rows));
     if (!results) return NULL;
     hr_chunk *rows = hr_chunk_slice(kept, self->rows_given, results->rows);
     hr_chunk *joined = rows ? hr_chunk_new(rows->column_count + results->column_count, rows->rows) : NULL;

@@ -1,4 +1,5 @@
-/* A window node, as its builder leaves it for the operator: every function has become steps on words of 8 or 16 bytes. */
+/* A window node, as its builder leaves it for the operator: every function has become steps on words of 8 or 16 bytes.
+ */
 #pragma once
 
 #include "exec/lower.h"

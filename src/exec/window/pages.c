@@ -6,7 +6,7 @@
 static void list_runs(hr_scope *scope, const hr_page *page, const u8 *flags, hr_page_runs *runs) {
     hr_scope work = hr_inner_scope_open(scope);
     int64_t masks = hr_divide_up(page->rows, 32);
-    hr_runs_args args = {.flags = flags, .rows = (u32)page->rows};
+    hr_list_runs_args args = {.flags = flags, .rows = (u32)page->rows};
     args.counts = hr_scope_scratch(&work, masks * (int64_t)sizeof(u32));
     args.runs.masks = hr_scope_alloc(&work, masks * (int64_t)sizeof(u32), &runs->masks);
     args.runs.before = hr_scope_alloc(&work, (masks + 1) * (int64_t)sizeof(u64), &runs->before);
@@ -39,7 +39,8 @@ static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, const u32
 
 void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, const u32 *order) {
     const hr_window_node *node = pages->node;
-    if (scope->status == HR_OK && !HR_PUSH(&pages->arena, pages->list, (hr_page){pages->rows, operands->rows, operands}))
+    if (scope->status == HR_OK &&
+        !HR_PUSH(&pages->arena, pages->list, (hr_page){pages->rows, operands->rows, operands}))
         hr_scope_note(scope, hr_no_memory(scope->err));
     if (scope->status != HR_OK) {
         hr_chunk_free(operands);

@@ -37,7 +37,8 @@ static void count_copies(hr_scope *scope, repeater *self) {
 }
 
 static hr_chunk *give_copies(hr_scope *scope, repeater *self) {
-    int64_t target = scope->run->chunk_bytes, row_bytes = COPY_ROW_BYTES + hr_chunk_bytes(self->chunk) / self->chunk->rows;
+    int64_t target = scope->run->chunk_bytes,
+            row_bytes = COPY_ROW_BYTES + hr_chunk_bytes(self->chunk) / self->chunk->rows;
     int64_t count = hr_clamp(target / row_bytes, 1, self->copies - self->copies_given);
     hr_column copies;
     hr_repeat_args args = {.sums = hr_scope_pin(scope, self->sums),
@@ -119,7 +120,8 @@ const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const h
     if (times->type.id != HR_INT64) return hr_builder_fail(builder, HR_INVALID, "a number of copies is an Int64");
     const hr_expr *count = hr_expr_apply(builder, &to_count, HR_TYPE(HR_UINT32), &times, 1);
     const hr_plan *numbered = hr_plan_row_index(builder, input, 0); /* only for its types */
-    hr_plan *plan = numbered ? hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, numbered->types, numbered->column_count) : NULL;
+    hr_plan *plan =
+        numbered ? hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, numbered->types, numbered->column_count) : NULL;
     if (plan) plan->opaque = (hr_opaque){&kind, count, input->column_count, .streams_first_input = true};
     return plan;
 }

@@ -58,7 +58,8 @@ static void run_on_page(hr_scope *scope, const hr_pages *pages, size_t own, size
     hr_column_writer result =
         hr_scope_new_column(&work, step->type, page->rows, step->nullable, &page->results->columns[index]);
     if (step->kind == HR_STEP_QUANTILE) {
-        find_quantiles(&work, pages, own, step, (hr_quantile_args){frames, .values = result.values, .valid = result.valid});
+        find_quantiles(&work, pages, own, step,
+                       (hr_quantile_args){frames, .values = result.values, .valid = result.valid});
     } else {
         hr_lengths_args args = {frames, result.values};
         HR_LAUNCH(&work, hr_window_lengths, page->rows, args);

@@ -1,5 +1,5 @@
-/* Folding the rows of frames. A fold is any associative summary: it needs no inverse, so a NaN or a huge value leaves no
- * trace once it is out of the frame. */
+/* Folding the rows of frames. A fold is any associative summary: it needs no inverse, so a NaN or a huge value leaves
+ * no trace once it is out of the frame. */
 #pragma once
 
 #include "kernels/window/window_abi.h"

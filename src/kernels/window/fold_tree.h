@@ -18,7 +18,8 @@ HR_FN void hr_store_summary(u32 kind, u64 *array, u64 index, hr_summary summary)
 
 HR_FN hr_summary hr_add_rows(u32 kind, const hr_fold_args *args, hr_summary summary, u32 first, u32 end) {
     for (u32 row = first; row < end; row++)
-        summary = hr_join_summaries(kind, &args->options, summary, hr_row_summary(kind, &args->options, &args->page, row));
+        summary =
+            hr_join_summaries(kind, &args->options, summary, hr_row_summary(kind, &args->options, &args->page, row));
     return summary;
 }
 
@@ -105,7 +106,8 @@ HR_FN void hr_fold_frames(u32 kind, const hr_fold_args *args) {
             bool extends = frame.start == done.start && frame.end >= done.end && !args->resumes;
             if (!extends) summary = hr_earlier_pages(kind, args, row, frame);
             u32 first = (u32)(hr_position_within(extends ? done.end : frame.start, start, end) - start);
-            summary = hr_add_range(kind, args, summary, first, (u32)(hr_position_within(frame.end, start, end) - start));
+            summary =
+                hr_add_range(kind, args, summary, first, (u32)(hr_position_within(frame.end, start, end) - start));
             hr_store_result(kind, args, row, summary);
             done = frame;
         }
@@ -123,8 +125,8 @@ HR_FN void hr_fold(u32 kind, const hr_fold_args *args) {
         hr_store_summary(kind, args->page_totals, args->page_index,
                          hr_add_range(kind, args, hr_empty_summary(kind), 0, args->page.rows));
     } else if (hr_grid_thread() == 0) {
-        hr_store_summary(
-            kind, args->page_totals, args->page_count,
-            hr_add_items(kind, args, hr_empty_summary(kind), args->page_totals, args->gap_first_page, args->page_index));
+        hr_store_summary(kind, args->page_totals, args->page_count,
+                         hr_add_items(kind, args, hr_empty_summary(kind), args->page_totals, args->gap_first_page,
+                                      args->page_index));
     }
 }

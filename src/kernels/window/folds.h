@@ -3,7 +3,8 @@
  *   moments          count, pivot, sum and sum of squares around the pivot. The pivot is one of the values, which keeps
  *                    the variance accurate with no division.
  *   comoments        count, both pivots, both sums, sum of products
- *   decayed moments  count, how much it ages what came before, weight, mean, weighted squares, sum of squared weights */
+ *   decayed moments  count, how much it ages what came before, weight, mean, weighted squares, sum of squared weights
+ */
 #pragma once
 
 #include "kernels/window/fold_abi.h"

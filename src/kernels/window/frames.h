@@ -62,7 +62,8 @@ HR_FN bool hr_time_is_below(hr_words times, u32 row, i128 bound) {
     return !hr_is_valid(times.valid, row) || (i64)times.values[row] < bound;
 }
 
-/* The first row of [low, high] whose time is not below `bound`. Steps double from `near`, so short frames cost little. */
+/* The first row of [low, high] whose time is not below `bound`. Steps double from `near`, so short frames cost little.
+ */
 HR_FN u32 hr_search_time(hr_words times, u32 low, u32 high, u32 near, i128 bound) {
     bool rises = near < high && hr_time_is_below(times, near, bound);
     if (rises)
@@ -87,7 +88,8 @@ HR_FN i64 hr_search_end(const hr_search_args *args, hr_positions partition, i64 
     if (args->step != HR_SEARCH_OWN_PAGE && from != (args->step == HR_SEARCH_EARLIER ? end : start)) return from;
     i64 low = hr_position_within(partition.start, start, end), high = hr_position_within(partition.end, start, end);
     if (low == high) return from;
-    i64 found = start + hr_search_time(args->times, (u32)(low - start), (u32)(high - start), (u32)(from - start), bound);
+    i64 found =
+        start + hr_search_time(args->times, (u32)(low - start), (u32)(high - start), (u32)(from - start), bound);
     if (found == start && partition.start < start) *wanted |= 1u << HR_SEARCH_EARLIER;
     if (found == end && partition.end > end) *wanted |= 1u << HR_SEARCH_LATER;
     return found;

@@ -21,7 +21,8 @@ HR_KERNEL(hr_window_neighbours, hr_neighbours_args) {
     for (i64 i = hr_grid_thread(); i < args->count; i += hr_grid_size()) {
         i32 keys = -1, order = -1;
         if (i > 0 || args->previous.count) {
-            if (args->starts_partition || !layout_breaks) keys = hr_compare_to_previous(args, (u32)i, 0, args->key_count);
+            if (args->starts_partition || !layout_breaks)
+                keys = hr_compare_to_previous(args, (u32)i, 0, args->key_count);
             if (args->starts_peers || args->breaks)
                 order = hr_compare_to_previous(args, (u32)i, args->key_count, args->fields.count);
         }
@@ -36,7 +37,7 @@ HR_KERNEL(hr_window_neighbours, hr_neighbours_args) {
         if (breaks[kind] && !hr_load_relaxed_u32(args->breaks + kind)) hr_atomic_or_u32(args->breaks + kind, 1);
 }
 
-HR_KERNEL(hr_window_pack_runs, hr_runs_args) {
+HR_KERNEL(hr_window_pack_runs, hr_list_runs_args) {
     for (i64 i = hr_grid_thread(); i * 32 < args->rows; i += hr_grid_size()) {
         u32 left = args->rows - (u32)i * 32, mask = hr_pack_16_flags(args->flags + i * 32);
         if (left > 16) mask |= hr_pack_16_flags(args->flags + i * 32 + 16) << 16;
@@ -51,7 +52,7 @@ HR_FN u32 hr_runs_through(const hr_runs *runs, u32 row) {
     return (u32)runs->before[row / 32] + hr_popcount_u32(runs->masks[row / 32] << (31 - row % 32));
 }
 
-HR_KERNEL(hr_window_list_runs, hr_runs_args) {
+HR_KERNEL(hr_window_list_runs, hr_list_runs_args) {
     for (i64 row = hr_grid_thread(); row < args->rows; row += hr_grid_size())
         if (args->runs.masks[row / 32] >> row % 32 & 1)
             args->runs.starts[hr_runs_through(&args->runs, (u32)row) - 1] = (u32)row;

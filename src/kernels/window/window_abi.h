@@ -31,7 +31,7 @@ typedef struct {
     const u8 *flags;
     u32 *counts;
     u32 rows;
-} hr_runs_args;
+} hr_list_runs_args;
 
 typedef enum { HR_SPAN_OF_ROWS, HR_SPAN_SEARCHED, HR_SPAN_TO_FIRST_PEER, HR_SPAN_TO_LAST_PEER } hr_span_kind;
 typedef enum { HR_WHOLE_FRAME, HR_FIRST_ROW_ONLY, HR_LAST_ROW_ONLY } hr_frame_part;

@@ -1,0 +1,86 @@
+"""Spells quantiles, covariances and their like with sequences and simpler aggregates."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from headrace.polars._expressions import Expr, Graph, Kind
+from headrace.polars._functions import decline
+from headrace.polars._types import INDEX
+
+Options = tuple[Any, ...]
+
+
+def _aggregate(graph: Graph, name: str, value: Expr, option: bool = False) -> Expr:
+    return graph.other(Kind.AGGREGATE, name, value, options=(option,))
+
+
+def _real(graph: Graph, name: str, *arguments: Expr) -> Expr:
+    return graph.make(pl.Float64(), Kind.CALL, name, (), arguments)
+
+
+def _quantile_at(graph: Graph, value: Expr, fraction: float, method: str) -> Expr:
+    """Ranking the rows singles out the one or two beside the quantile, and a group-by collects them."""
+    roundings = ("floor", "ceil" if method in ("linear", "midpoint") else "floor")
+    ends = [graph.other(Kind.SEQUENCE, "beside_quantile", value, options=(fraction, method, way)) for way in roundings]
+    parts = *(_aggregate(graph, "max", end) for end in ends), _aggregate(graph, "count", value)
+    return graph.other(Kind.CALL, "quantile_between", *parts, options=(fraction, method))
+
+
+def _median(graph: Graph, options: Options, value: Expr) -> Expr:
+    return _quantile_at(graph, value, 0.5, "linear")
+
+
+def _quantile(graph: Graph, options: Options, value: Expr, at: Expr) -> Expr:
+    fraction = at.options[0] if at.kind is Kind.LITERAL else None
+    if not isinstance(fraction, int | float) or not 0 <= fraction <= 1:
+        decline("a quantile that is not one number from 0 to 1")
+    return _quantile_at(graph, value, float(fraction), options[0])
+
+
+def _where_given(graph: Graph, other: Expr, value: Expr) -> Expr:
+    return graph.other(
+        Kind.IF, "", graph.test("BooleanFunction.IsNotNull", other), value, graph.literal(None, pl.Null())
+    )
+
+
+def _correlation(graph: Graph, options: Options, *pair: Expr) -> Expr:
+    """In two passes, the first for the means, since sums of raw products would cancel."""
+    method, *details = options
+    if any(value.domain is None for value in pair) or (method == "spearman_rank" and details[0]):
+        decline("a correlation with a scalar, or one of ranks that propagates NaN,")
+    x, y = _where_given(graph, pair[1], pair[0]), _where_given(graph, pair[0], pair[1])
+    if method == "spearman_rank":
+        x, y = (graph.other(Kind.SEQUENCE, "rank", value, options=("average", False, None)) for value in (x, y))
+    sample, pairs = _aggregate(graph, "max", x), _aggregate(graph, "count", x)  # only the sample's dtype is used
+    reals = [_real(graph, "as_real", value) for value in (x, y)]
+    dx, dy = (_real(graph, "Operator.Minus", value, _aggregate(graph, "mean", value)) for value in reals)
+    sums = [_aggregate(graph, "sum", _real(graph, "Operator.Multiply", *f)) for f in ((dx, dy), (dx, dx), (dy, dy))]
+    if method != "covariance":
+        return graph.other(Kind.CALL, "correlation_of_sums", sample, pairs, *sums)
+    rows = _aggregate(graph, "count", x, option=True)
+    return graph.other(Kind.CALL, "covariance_of_sums", sample, rows, pairs, sums[0], options=tuple(details))
+
+
+def _product(graph: Graph, options: Options, value: Expr) -> Expr:
+    running = graph.other(Kind.SEQUENCE, "cum_prod", value, options=(False,))
+    return graph.other(Kind.CALL, "or_one", _aggregate(graph, "last_non_null", running))
+
+
+def _run_id(graph: Graph, options: Options, value: Expr) -> Expr:
+    one = graph.literal(1, pl.Int64())
+    changes = graph.test("Operator.NotEqValidity", value, graph.other(Kind.SEQUENCE, "shift", value, one))
+    is_row = graph.test("Operator.EqValidity", value, value)
+    is_later = graph.test("BooleanFunction.IsNotNull", graph.other(Kind.SEQUENCE, "shift", is_row, one))
+    starts = graph.test("Operator.And", changes, is_later)
+    return graph.cast(graph.other(Kind.SEQUENCE, "cum_sum", starts, options=(False,)), INDEX)
+
+
+REWRITES: dict[tuple[Kind, str], Callable[..., Expr | None]] = {
+    (Kind.AGGREGATE, "median"): _median,
+    (Kind.CALL, "quantile"): _quantile,
+    (Kind.CALL, "corr"): _correlation,
+    (Kind.CALL, "product"): _product,
+    (Kind.CALL, "rle_id"): _run_id,
+}

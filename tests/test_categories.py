@@ -31,6 +31,8 @@ FUNCTIONS = [
     pl.lit("high", LEVELS),
     pl.when(c("key") > 3).then(c("level")).otherwise(c("other_level")),
     pl.coalesce("level", "other_level"),
+    c("key").cut([2, 5]),
+    (c("key") / c("key").mod(3)).cut([2, 5], labels=["c", "b", "a"], left_closed=True, include_breaks=True),
     c("tag") == "a",
     c("tag") > c("word"),
     c("tag").is_in(["a", "absent"]),

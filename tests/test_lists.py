@@ -1,11 +1,13 @@
 """Lists and arrays: moving them, their functions, gathering them and exploding them."""
 
+import datetime as dt
+
 import polars as pl
 import pytest
 from polars import col as c
 
 import headrace as hr
-from nested_samples import frame, named
+from nested_samples import LEVELS, frame, named
 
 FRAME = frame()
 DATA = FRAME.lazy()
@@ -83,6 +85,38 @@ MAKERS = [
     c("word").str.extract_all(r"[a-m]+"),
     c("word").str.extract_groups(r"(?<first>\w)(,)?"),
 ]
+_DAY = c("key").cast(pl.Date)
+RANGES = [
+    pl.int_ranges("key", 9, 2, dtype=pl.UInt16),
+    *(pl.date_ranges(_DAY, dt.date(1970, 1, 7), "2d", closed=closed) for closed in ("both", "left", "right", "none")),
+    pl.datetime_ranges(_DAY.cast(pl.Datetime), dt.datetime(1970, 1, 4), "1d5h"),
+    pl.time_ranges(dt.time(0), (c("key") * 10**9).cast(pl.Time), "1500ms"),
+    *(pl.linear_spaces("n", "x", "key", closed=closed) for closed in ("both", "left", "right", "none")),
+    pl.linear_spaces(_DAY, dt.date(1971, 1, 1), 4, as_array=True),
+    pl.linear_spaces(c("x").cast(pl.Float32), pl.lit(9, pl.Float32), 3),
+]
+MAPS = [
+    c("ints") + 1,
+    c("n") - c("bytes"),
+    c("ints") // c("n"),
+    c("ints") % c("ints").list.sort(),
+    c("bytes") / 7,
+    c("narrow") * c("narrow"),
+    c("matrix") * c("x"),
+    c("triple") - c("triple").arr.shift(1),
+    c("ints").cast(pl.List(pl.Int8), strict=False),
+    c("floats").cast(pl.List(pl.String)),
+    c("words").cast(pl.List(LEVELS), strict=False),
+    c("matrix").cast(pl.List(pl.List(pl.String))),
+    c("records").cast(pl.List(pl.Struct({"n": pl.Int8, "s": pl.Binary})), strict=False),
+    c("nulls").cast(pl.List(pl.Date)),
+    c("prices").list.mean(),
+    c("bytes").list.diff(),
+    c("times").list.diff(2, "drop"),
+    c("word").str.split(r"[,a]\s*", literal=False),
+    c("word").str.split(r",|b", literal=False, inclusive=True),
+    c("word").str.split(r",*", literal=False),
+]
 _TRIPLE = c("triple").arr
 ARRAYS = [
     *(_TRIPLE.len(), _TRIPLE.sum(), _TRIPLE.min(), _TRIPLE.mean(), _TRIPLE.median(), _TRIPLE.std()),
@@ -91,7 +125,7 @@ ARRAYS = [
 ]
 
 
-@pytest.mark.parametrize("expressions", [PARTS, SUMMARIES, SEARCHES, REARRANGEMENTS, MAKERS, ARRAYS])
+@pytest.mark.parametrize("expressions", [PARTS, SUMMARIES, SEARCHES, REARRANGEMENTS, MAKERS, RANGES, MAPS, ARRAYS])
 def test_functions(check, expressions):
     check(DATA.select(named(expressions)))
 
@@ -174,6 +208,8 @@ def test_lists_as_keys(check):
 def test_bad_data_raises(engine):
     with pytest.raises(pl.exceptions.ComputeError, match="out of bounds"):
         DATA.select(c("ints").list.get(3)).collect(engine=engine)
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="conversion"):
+        DATA.select(c("ints").cast(pl.List(pl.Int8))).collect(engine=engine)
 
 
 @pytest.mark.parametrize(
@@ -182,8 +218,7 @@ def test_bad_data_raises(engine):
         DATA.explode("ints", "words", empty_as_null=True),
         pl.LazyFrame({"a": [[0.0], [-0.0]]}).unique(),
         DATA.select(c("levels").list.min()),
-        DATA.select(c("ints").cast(pl.List(pl.Int8))),
-        DATA.select(c("ints") + 1),
+        DATA.select(c("ints") + c("bytes")),
     ],
 )
 def test_declined(engine, query):

@@ -21,6 +21,8 @@ FUNCTIONS = [
     c("record").struct.with_fields(n=c("x"), extra=c("word")),
     c("record").cast(pl.Struct({"n": pl.Float64, "s": pl.Binary})),
     c("record").is_null(),
+    pl.struct("n", "x") * 3,
+    pl.struct("n", "id") // pl.when(c("key") > 2).then(pl.struct("key", "n")),
     c("record") == c("deep").struct.field("inner"),
     c("record").eq_missing(c("deep").struct.field("inner")),
     c("record").fill_null(c("deep").struct.field("inner")),

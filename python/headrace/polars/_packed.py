@@ -1,7 +1,7 @@
 """Lists, arrays and structs, each held as one Binary value of packed items. An Enum among the items is held as text."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -22,8 +22,12 @@ def _from_item(context: Context, item: Value, dtype: pl.DataType) -> Value:
     return Value(item.expr, dtype)
 
 
+def _as_item(context: Context, value: Value) -> Value:
+    return context.cast(value, pl.String) if isinstance(value.dtype, pl.Enum) else value
+
+
 def pack(context: Context, values: Sequence[Value], dtype: pl.DataType) -> Value:
-    items = [context.cast(value, pl.String) if isinstance(value.dtype, pl.Enum) else value for value in values]
+    items = [_as_item(context, value) for value in values]
     return context.call("pack", *items, dtype=dtype) if items else empty(context, dtype)
 
 
@@ -52,6 +56,15 @@ def length(context: Context, items: Value) -> Value:
 def item(context: Context, items: Value, index: Value | int) -> Value:
     position = context.literal(index, pl.Int64) if isinstance(index, int) else index
     return _from_item(context, walk(context, "list_get", items, position), item_dtype(items.dtype))
+
+
+def map_items(context: Context, lists: Sequence[Value], function: Callable[..., Value]) -> Value:
+    """The list of what `function` gives for the lists' items at each position."""
+    held = [walk(context, "list_item", items) for items in lists]
+    result = function(
+        *(_from_item(context, one, item_dtype(items.dtype)) for one, items in zip(held, lists, strict=True))
+    )
+    return context.call("list_map", _as_item(context, result), *held, dtype=pl.List(result.dtype))
 
 
 def field(context: Context, value: Value, index: int) -> Value:

@@ -74,6 +74,10 @@ HR_FN bool hr_seek_item(hr_items *items, i64 index) {
     return hr_next_item(items);
 }
 
+HR_FN str hr_item_text(hr_items items) {
+    return items.value;
+}
+
 HR_FN u64 hr_item_bits(hr_items items) {
     return hr_str_word(items.value, 0);
 }

@@ -143,6 +143,20 @@ HR_SLOW_FN str hr_regex_extract_all(const hr_launch_state *launch, str text, str
     return hr_written_text(out);
 }
 
+HR_SLOW_FN str hr_regex_split(const hr_launch_state *launch, str text, str compiled, bool inclusive) {
+    hr_text_writer out = hr_new_text_writer();
+    do {
+        u32 start = 0;
+        for (hr_text_span match = hr_no_span(); (match = hr_regex_next(text, compiled, match)).start != HR_NOWHERE;) {
+            hr_put_text_item(&out, true, hr_str_between(text, start, inclusive ? match.end : match.start));
+            start = match.end;
+        }
+        if (start < text.size || !inclusive || !text.size)
+            hr_put_text_item(&out, true, hr_str_between(text, start, text.size));
+    } while (hr_start_writing(&out, launch));
+    return hr_written_text(out);
+}
+
 typedef struct {
     hr_items items;
     i32 sign, null_sign;

@@ -1,6 +1,5 @@
 /* Functions of packed lists and structs. A sample is an argument that only gives the items' type. */
-#include "base/writer.h"
-#include "plan/functions/text.h"
+#include "plan/functions/lists.h"
 
 #include <string.h>
 
@@ -10,7 +9,7 @@ static int item_width(hr_type type) {
     return hr_type_is_text(type) ? 0 : hr_type_width(type);
 }
 
-static const char *walk_code(hr_builder *builder, const char *list, hr_type type) {
+const char *hr_walk_code(hr_builder *builder, const char *list, hr_type type) {
     const char *kind = hr_type_is_text(type)       ? "TEXT"
                        : hr_type_is_float(type)    ? "FLOAT"
                        : hr_type_is_unsigned(type) ? "UNSIGNED"
@@ -19,13 +18,11 @@ static const char *walk_code(hr_builder *builder, const char *list, hr_type type
     return code ? code : "";
 }
 
-static const char *value_code(hr_type type) {
-    return hr_type_is_text(type)    ? "items.value"
-           : hr_type_is_float(type) ? "hr_item_number(items)"
-                                    : "hr_item_whole(items)";
+const char *hr_item_reader(hr_type type) {
+    return hr_type_is_text(type) ? "hr_item_text" : hr_type_is_float(type) ? "hr_item_number" : "hr_item_whole";
 }
 
-static void write_put(hr_writer *code, hr_type type, const char *valid, const char *value) {
+void hr_write_packing(hr_writer *code, hr_type type, const char *valid, const char *value) {
     if (hr_type_is_text(type))
         hr_write(code, " hr_put_text_item(&out, %s, %s);", valid, value);
     else if (hr_type_is_float(type))
@@ -35,27 +32,23 @@ static void write_put(hr_writer *code, hr_type type, const char *valid, const ch
         hr_write(code, " hr_put_item(&out, %s, (u128)%s, %d);", valid, value, item_width(type));
 }
 
-/* Takes the writer. */
-static hr_function function_of(const hr_call *call, hr_writer *code) {
+hr_function hr_list_function(const hr_call *call, hr_writer *code) {
     const char *text = code->failed ? hr_builder_fail(call->builder, HR_NO_MEMORY, "out of host memory")
                                     : hr_builder_format(call->builder, "%s", hr_writer_text(code));
     hr_writer_free(code);
     return hr_text_function(call->entry->name, text);
 }
 
-#define START_WRITING "hr_text_writer out = hr_new_text_writer(); do {"
-#define END_WRITING " } while (hr_start_writing(&out, $launch)); $r = hr_written_text(out);"
-
 static const hr_expr *resolve_pack(const hr_call *call) {
     hr_writer code = {0};
-    hr_write(&code, START_WRITING);
+    hr_write(&code, HR_START_PACKING);
     for (size_t i = 0; i < call->count; i++) {
         const char *valid = hr_builder_format(call->builder, "?%zu", i),
                    *value = hr_builder_format(call->builder, "$%zu", i);
-        if (valid && value) write_put(&code, call->args[i]->type, valid, value);
+        if (valid && value) hr_write_packing(&code, call->args[i]->type, valid, value);
     }
-    hr_write(&code, END_WRITING);
-    hr_function function = function_of(call, &code);
+    hr_write(&code, HR_END_PACKING);
+    hr_function function = hr_list_function(call, &code);
     function.nulls = HR_NULL_NEVER;
     return hr_call_apply(call, function, HR_TYPE(HR_BINARY));
 }
@@ -64,28 +57,13 @@ static const hr_expr *resolve_field(const hr_call *call) {
     if (call->args[0]->type.id != HR_BINARY) return hr_call_reject(call);
     hr_type type = call->args[call->count - 1]->type;
     hr_writer code = {0};
-    hr_write(&code, "hr_items items = %s;", walk_code(call->builder, "$0", type));
+    hr_write(&code, "hr_items items = %s;", hr_walk_code(call->builder, "$0", type));
     for (size_t i = 1; i + 1 < call->count; i++)
         hr_write(&code, " items.width = %d; hr_next_item(&items);", item_width(call->args[i]->type));
-    hr_write(&code, " items.width = %d; ?r = hr_next_item(&items) && items.valid; $r = %s;", item_width(type),
-             value_code(type));
-    hr_function function = function_of(call, &code);
+    hr_write(&code, " items.width = %d; ?r = hr_next_item(&items) && items.valid; $r = %s(items);", item_width(type),
+             hr_item_reader(type));
+    hr_function function = hr_list_function(call, &code);
     return hr_expr_apply(call->builder, &function, type, call->args, 1);
-}
-
-static const hr_expr *resolve_cast(const hr_call *call) {
-    hr_type from = call->args[1]->type, to = call->args[2]->type;
-    bool converts = !hr_type_is_text(from) && from.id != HR_DECIMAL && !hr_type_is_text(to) && to.id != HR_DECIMAL &&
-                    to.id != HR_BOOLEAN && (hr_type_is_float(to) || !hr_type_is_float(from));
-    if (call->args[0]->type.id != HR_BINARY || !converts) return hr_call_reject(call);
-    const char *narrow = hr_type_is_unsigned(from) ? "hr_item_bits(items)" : "(i64)hr_item_whole(items)";
-    hr_writer code = {0};
-    hr_write(&code, START_WRITING " for (hr_items items = %s; hr_next_item(&items);)",
-             walk_code(call->builder, "$0", from));
-    write_put(&code, to, "items.valid", hr_type_is_float(from) ? value_code(from) : narrow);
-    hr_write(&code, END_WRITING);
-    hr_function function = function_of(call, &code);
-    return hr_expr_apply(call->builder, &function, HR_TYPE(HR_BINARY), call->args, 1);
 }
 
 /* The sample is the second argument, and is not passed on. The code has the walk `items`, and `VALUE` in it stands for
@@ -95,13 +73,13 @@ static const hr_expr *resolve_walk(const hr_call *call) {
     hr_type type = call->args[1]->type;
     const char *rest = hr_after_signature(call), *value = strstr(rest, "VALUE");
     hr_writer code = {0};
-    hr_write(&code, "hr_items items = %s; ", walk_code(call->builder, "$0", type));
+    hr_write(&code, "hr_items items = %s; ", hr_walk_code(call->builder, "$0", type));
     if (value) {
-        hr_write(&code, "%.*s%s", (int)(value - rest), rest, value_code(type));
+        hr_write(&code, "%.*s%s(items)", (int)(value - rest), rest, hr_item_reader(type));
         rest = value + strlen("VALUE");
     }
     hr_write(&code, "%s", rest);
-    hr_function function = function_of(call, &code);
+    hr_function function = hr_list_function(call, &code);
     if (strstr(rest, "$fail")) {
         function.failure = HR_UNSUPPORTED;
         function.failure_message = "gathering past a list's end is not supported";
@@ -121,7 +99,7 @@ static const hr_expr *resolve_sum(const hr_call *call) {
     hr_type type = call->args[1]->type;
     if (call->args[0]->type.id != HR_BINARY || hr_type_is_text(type)) return hr_call_reject(call);
     hr_writer code = {0};
-    hr_write(&code, "hr_items items = %s; ", walk_code(call->builder, "$0", type));
+    hr_write(&code, "hr_items items = %s; ", hr_walk_code(call->builder, "$0", type));
     hr_type result = HR_TYPE(hr_type_is_float(type) ? HR_FLOAT64 : HR_INT64);
     if (type.id == HR_DECIMAL) {
         result = (hr_type){HR_DECIMAL, .precision = HR_MAX_PRECISION, .scale = type.scale};
@@ -132,7 +110,7 @@ static const hr_expr *resolve_sum(const hr_call *call) {
     } else {
         hr_write(&code, "while (hr_next_item(&items)) $r = (i64)((u64)$r + (u64)hr_item_whole(items));");
     }
-    hr_function function = function_of(call, &code);
+    hr_function function = hr_list_function(call, &code);
     function.failure = type.id == HR_DECIMAL ? HR_COMPUTE : HR_OK;
     function.failure_message = "a list's sum overflows its decimal type";
     return hr_expr_apply(call->builder, &function, result, call->args, 1);
@@ -144,7 +122,7 @@ static const hr_expr *resolve_range(const hr_call *call) {
     hr_writer code = {0};
     hr_write(&code, "?r = $2 != 0; if (?r) $r = hr_range_items($launch, $0, $1, $2, %d);",
              item_width(call->args[3]->type));
-    hr_function function = function_of(call, &code);
+    hr_function function = hr_list_function(call, &code);
     return hr_expr_apply(call->builder, &function, HR_TYPE(HR_BINARY), call->args, 3);
 }
 
@@ -157,10 +135,12 @@ static const hr_expr *resolve_plain(const hr_call *call) {
 const hr_function_entry hr_list_functions[] = {
     {"pack", 1, HR_ANY_COUNT, resolve_pack},
     {"struct_field", 2, HR_ANY_COUNT, resolve_field},
-    {"list_cast", 3, 3, resolve_cast},
+    {"list_item", 2, 2, hr_resolve_list_item, "y*:*"},
+    {"list_map", 2, 1 + MOST_ARGUMENTS, hr_resolve_list_map},
     {"list_range", 4, 4, resolve_range, "iii*:y"},
     {"list_repeat", 2, 2, resolve_plain, "yu:y $r = hr_repeat_text($launch, $0, $1);"},
     {"split", 4, 4, resolve_plain, "ssub:y $r = hr_split_text($launch, $0, $1, $2, $3);"},
+    {"regex_split", 3, 3, hr_resolve_regex_search, "slb:y - $r = hr_regex_split($launch, $0, $1, $2);"},
     {"regex_extract_all", 2, 2, hr_resolve_regex_search, "sl:y - $r = hr_regex_extract_all($launch, $0, $1);"},
 
     {"list_len", 2, 2, resolve_walk, "y*:n $r = hr_count_items(items);"},

@@ -1,10 +1,12 @@
 """Casts, comparisons and the like for Categorical, Enum and nested values, which the core holds as other types."""
 
+import math
+
 import polars as pl
 
-from headrace.polars import _packed, _versions
-from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, registry
-from headrace.polars._functions._operands import alike
+from headrace.polars import _logic, _packed, _versions
+from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, function, registry
+from headrace.polars._functions._operands import alike, convert
 from headrace.polars._types import core_type, fields_of, item_dtype, polars_dtype
 
 _EQUALITIES = ("Operator.Eq", "Operator.NotEq", "Operator.EqValidity", "Operator.NotEqValidity")
@@ -54,16 +56,6 @@ def _packs_alike(source: pl.DataType, target: pl.DataType) -> bool:
     return source == target or (isinstance(source, _TEXT) and isinstance(target, pl.String | pl.Categorical))
 
 
-def _always_converts(source: pl.DataType, target: pl.DataType) -> bool:
-    if source in (pl.Boolean, pl.Null) or (target.is_float() and source != pl.Float64):
-        return (source.is_integer() or source in (pl.Boolean, pl.Null, pl.Float32)) and (
-            target.is_integer() or target.is_float()
-        )
-    if not (source.is_integer() and target.is_integer()):
-        return False
-    return pl.select(source.min(), source.max().alias("max")).cast(target, strict=False).null_count().row(0) == (0, 0)  # type: ignore[attr-defined]
-
-
 def _cast_list(context: Context, value: Value, dtype: pl.List | pl.Array, mode: CastMode) -> Value:
     source, target = item_dtype(value.dtype), item_dtype(dtype)
     if isinstance(dtype, pl.Array) and dtype.size != getattr(value.dtype, "size", None):
@@ -71,12 +63,8 @@ def _cast_list(context: Context, value: Value, dtype: pl.List | pl.Array, mode: 
         value = _packed.require(context, value, fits, "a cast to an Array of another length")
     if _packs_alike(source, target):
         return Value(value.expr, dtype)
-    if source == pl.Null:
-        null = _packed.singleton(context, context.literal(None, target))
-        return context.call("list_repeat", null, context.cast(_packed.length(context, value), pl.UInt64), dtype=dtype)
-    if not _always_converts(source, target):
-        decline(f"a cast from {value.dtype} to {dtype}")
-    return _packed.walk(context, "list_cast", value, _packed.sample(context, target), dtype=dtype)
+    cast = _packed.map_items(context, [value], lambda item: context.translate_cast(item, target, mode))
+    return Value(cast.expr, dtype)
 
 
 def _cast_nested(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value:
@@ -85,6 +73,9 @@ def _cast_nested(context: Context, value: Value, dtype: pl.DataType, mode: CastM
         return Value(value.expr, dtype)
     if isinstance(source, pl.List | pl.Array) and isinstance(dtype, pl.List | pl.Array):
         return _cast_list(context, value, dtype, mode)
+    if isinstance(dtype, pl.List) and not (source.is_nested() or item_dtype(dtype).is_nested()):
+        single = _packed.singleton(context, context.translate_cast(value, item_dtype(dtype), mode))
+        return _packed.null_where(context, value, single)
     if (
         isinstance(source, pl.Struct)
         and isinstance(dtype, pl.Struct)
@@ -180,3 +171,24 @@ def _is_in(context: Context, call: Call) -> Value:
             decline("is_in with a value that is not among an Enum's categories")
         members = Value(None, members.dtype, series.cast(value.dtype, strict=False))
     return _on(context, call, value, members)
+
+
+@function("cut")
+def _cut(context: Context, call: Call) -> Value:
+    (value,), (breaks, _, left_closed, with_breaks), dtype = call.args, call.options, call.dtype
+    labels = list(fields_of(dtype).values())[-1] if with_breaks else dtype
+    is_sound = sorted(set(breaks)) == breaks and all(map(math.isfinite, breaks)) and value.dtype.is_numeric()
+    if not (is_sound and isinstance(labels, pl.Enum) and len(labels.categories) == len(breaks) + 1):
+        decline(f"this cut of {value.dtype}")
+    number, ends = convert(context, value, pl.Float64), [context.literal(end, pl.Float64) for end in breaks]
+    position = _logic.only_if(
+        context, context.call("not", context.call("is_nan", number)), context.literal(0, pl.Int32)
+    )
+    for end in ends:
+        passed = context.call("ge" if left_closed else "gt", number, end)
+        position = context.call("add", position, context.cast(passed, pl.Int32))
+    label = Value(context.cast(position, polars_dtype(core_type(labels)), CastMode.WRAPPING).expr, labels)
+    if not with_breaks:
+        return label
+    upper = context.call("choose", position, *ends, context.literal(math.inf, pl.Float64))
+    return _packed.pack(context, [upper, label], dtype)

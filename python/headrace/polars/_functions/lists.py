@@ -114,22 +114,24 @@ def _sum(context: Context, call: Call) -> Value:
     return context.cast(total, call.dtype, CastMode.STRICT if inner.is_decimal() else CastMode.WRAPPING)
 
 
-def _numbers(call: Call) -> Value:
+def _numbers(context: Context, call: Call) -> Value:
     items = call.args[0]
     inner = item_dtype(items.dtype)
-    if not (inner.is_integer() or inner.is_float() or inner == pl.Boolean):
+    if inner.is_integer() or inner.is_float() or inner == pl.Boolean:
+        return items
+    if not inner.is_decimal():
         decline(f"{call.name} of {items.dtype}")
-    return items
+    return context.cast(items, pl.List(pl.Float64))
 
 
 @_method("Mean")
 def _mean(context: Context, call: Call) -> Value:
-    return context.cast(_packed.walk(context, "list_mean", _numbers(call)), call.dtype)
+    return context.cast(_packed.walk(context, "list_mean", _numbers(context, call)), call.dtype)
 
 
 @_method("Std", "Var")
 def _variance(context: Context, call: Call) -> Value:
-    variance = _packed.walk(context, "list_var", _numbers(call), context.literal(call.options[0], pl.UInt32))
+    variance = _packed.walk(context, "list_var", _numbers(context, call), context.literal(call.options[0], pl.UInt32))
     return context.cast(context.call("sqrt", variance) if call.name.endswith("Std") else variance, call.dtype)
 
 
@@ -141,7 +143,7 @@ def _sorted(context: Context, items: Value, descending: bool, nulls_last: bool) 
 
 @_method("Median")
 def _median(context: Context, call: Call) -> Value:
-    items = _numbers(call)
+    items = _numbers(context, call)
     ranked = _sorted(context, _packed.walk(context, "list_drop_nulls", items, dtype=items.dtype), False, False)
     count, one, two = _length(context, ranked), context.literal(1, pl.Int64), context.literal(2, pl.Int64)
     middles = (context.call("quotient", end, two) for end in (context.call("subtract", count, one), count))
@@ -189,6 +191,23 @@ def _shift(context: Context, call: Call) -> Value:
     kept = _slice(context, items, context.if_else(forward, zero, moved), kept_count)
     before, after = context.if_else(forward, nulls, kept), context.if_else(forward, kept, nulls)
     return context.call("concat", before, after, dtype=items.dtype)
+
+
+@_method("Diff")
+def _diff(context: Context, call: Call) -> Value:
+    (items,), (periods, nulls) = call.args, call.options
+    inner = item_dtype(call.dtype)
+    if not (item_dtype(items.dtype).is_numeric() or item_dtype(items.dtype).is_temporal()) or periods < 0:
+        decline(f"list.diff({periods}) of {items.dtype}")
+    distance = context.literal(periods, pl.Int64)
+
+    def subtract(*pair: Value) -> Value:
+        operands = (one if one.dtype.is_temporal() else context.cast(one, inner, CastMode.OR_NULL) for one in pair)
+        return context.apply("Operator.Minus", *operands, dtype=inner)
+
+    earlier = context.apply("ListFunction.Shift", items, distance, dtype=items.dtype)
+    changes = _packed.map_items(context, [items, earlier], subtract)
+    return _slice(context, changes, distance, context.literal(_NO_LIMIT, pl.UInt64)) if nulls == "drop" else changes
 
 
 @_method("Join")
@@ -249,16 +268,6 @@ def _repeat_by(context: Context, call: Call) -> Value:
     return context.call("list_repeat", _packed.singleton(context, value), times, dtype=pl.List(value.dtype))
 
 
-@function("RangeFunction.IntRanges")
-def _int_ranges(context: Context, call: Call) -> Value:
-    (start, end, step), dtype = (_whole(context, call, arg) for arg in call.args), call.dtype
-    inner = item_dtype(dtype)
-    if inner != pl.Int64 and not all(arg.dtype == inner for arg in call.args[:2]):
-        decline(f"int_ranges of {inner}")
-    step = _packed.require(context, step, context.call("ne", step, context.literal(0, pl.Int64)), "a step of zero")
-    return context.call("list_range", start, end, step, _packed.sample(context, inner), dtype=dtype)
-
-
 def _split(context: Context, call: Call, limit: int, inclusive: bool) -> Value:
     text, separator = (as_string(context, call, arg) for arg in call.args)
     bound = context.literal(limit, pl.UInt64)
@@ -268,6 +277,12 @@ def _split(context: Context, call: Call, limit: int, inclusive: bool) -> Value:
 @function("StringFunction.Split")
 def _split_all(context: Context, call: Call) -> Value:
     return _split(context, call, _NO_LIMIT, *call.options)
+
+
+@function("StringFunction.SplitRegex")
+def _split_by_pattern(context: Context, call: Call) -> Value:
+    text, pattern = (as_string(context, call, arg) for arg in call.args)
+    return context.call("regex_split", text, pattern, _flag(context, call.options[0]), dtype=pl.List(pl.String))
 
 
 @function("StringFunction.SplitExact")

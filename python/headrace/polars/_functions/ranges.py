@@ -1,0 +1,92 @@
+"""Lists of evenly spaced integers, floats, dates and times."""
+
+import polars as pl
+
+from headrace.polars import _logic, _packed
+from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
+from headrace.polars._functions._operands import NANOSECONDS, convert, tick_nanoseconds, ticks, with_integer
+from headrace.polars._functions.time_zones import is_zoned
+from headrace.polars._types import item_dtype
+
+
+def _list_dtype(call: Call) -> pl.DataType:
+    """A single range is translated as one list, which is then exploded."""
+    return call.dtype if call.name.endswith("s") else pl.List(call.dtype)
+
+
+def _range(context: Context, call: Call, start: Value, end: Value, step: Value, inner: pl.DataType) -> Value:
+    result = context.call("list_range", start, end, step, _packed.sample(context, inner), dtype=pl.List(inner))
+    if call.name.endswith("s"):
+        return result
+    return _packed.require(context, result, _logic.is_not_null(context, result), "a range with a null bound")
+
+
+@function("RangeFunction.IntRanges", "RangeFunction.IntRange")
+def _integers(context: Context, call: Call) -> Value:
+    inner, args = item_dtype(_list_dtype(call)), list(call.args)
+    if len(args) == 2:
+        args.append(context.literal(call.options[0], pl.Int64))
+    if not all(arg.dtype.is_integer() for arg in args):
+        decline(f"{call.name} with bounds that are not integers")
+    start, end, step = (context.cast(arg, pl.Int64, CastMode.OR_NULL) for arg in args)
+    for bound, wide in zip(args, (start, end, step), strict=True):
+        narrow = wide if wide is step else context.cast(wide, inner, CastMode.OR_NULL)
+        fits = context.call("eq", _logic.is_null(context, bound), _logic.is_null(context, narrow))
+        start = _packed.require(context, start, fits, "a range whose bounds do not fit its type")
+    step = _packed.require(context, step, with_integer(context, "ne", step, 0), "a step of zero")
+    return _range(context, call, start, end, step, inner)
+
+
+@function(
+    *(f"RangeFunction.{kind}Range{s}" for kind in ("Date", "Datetime", "Time") for s in ("", "s")), time_zones=True
+)
+def _instants(context: Context, call: Call) -> Value:
+    inner, (interval, closed, *_) = item_dtype(_list_dtype(call)), call.options
+    if interval is None or len(call.args) != 2 or (len(call.options) > 2 and call.options[-1] != "start_end_interval"):
+        decline(f"{call.name} with a number of samples")
+    months, weeks, days, nanoseconds, counts_rows, is_negative = interval
+    step, rest = divmod((7 * weeks + days) * NANOSECONDS["d"] + nanoseconds, tick_nanoseconds(inner))
+    if months or counts_rows or is_negative or rest or not step or ((weeks or days) and is_zoned(Value(None, inner))):
+        decline(f"{call.name} by an interval that is not a fixed number of units")
+    if any(arg.dtype != inner and (arg.dtype, inner) != (pl.Date, pl.Datetime(time_zone=None)) for arg in call.args):
+        decline(f"a range of {inner} with bounds of another type")
+    start, end = (ticks(context, context.cast(arg, inner)) for arg in call.args)
+    start = with_integer(context, "add", start, 0 if closed in ("both", "left") else step)
+    end = with_integer(context, "add", end, closed in ("both", "right"))
+    return _range(context, call, start, end, context.literal(step, pl.Int64), inner)
+
+
+def _sample_bounds(context: Context, start: Value, end: Value, count: Value, closed: str) -> tuple[Value, Value, Value]:
+    """The first and last samples, and the step between two."""
+    gaps = with_integer(context, "add", count, {"none": 1, "both": -1}.get(closed, 0))
+    step = context.call("divide", context.call("subtract", end, start), context.cast(gaps, start.dtype))
+    first = start if closed in ("both", "left") else context.call("add", start, step)
+    last = end if closed in ("both", "right") else context.call("subtract", end, step)
+    middle = with_integer(context, "divide", context.call("add", end, start), 2)
+    only = {"none": middle, "right": end}.get(closed, start)
+    return first, context.if_else(with_integer(context, "eq", count, 1), only, last), step
+
+
+@function("RangeFunction.LinearSpaces", "RangeFunction.LinearSpace", time_zones=True)
+def _linear_spaces(context: Context, call: Call) -> Value:
+    dtype, bounds, (closed, *width) = _list_dtype(call), call.args[:2], call.options
+    inner, count = item_dtype(dtype), context.literal(*width, pl.Int64) if len(call.args) == 2 else call.args[2]
+    are_numbers = all(bound.dtype.is_integer() or bound.dtype.is_float() for bound in bounds)
+    if not count.dtype.is_integer() or not (
+        are_numbers or (inner.is_temporal() and bounds[0].dtype == bounds[1].dtype)
+    ):
+        decline(f"{call.name} from {bounds[0].dtype} to {bounds[1].dtype}")
+    numbers = bounds if are_numbers else [ticks(context, context.cast(bound, inner)) for bound in bounds]
+    start, end = (convert(context, number, inner if are_numbers else pl.Float64) for number in numbers)
+    count = context.cast(count, pl.Int64, CastMode.WRAPPING)
+    count = _packed.require(context, count, with_integer(context, "ge", count, 0), "a negative number of samples")
+    first, last, step = _sample_bounds(context, start, end, count, closed)
+
+    def sample_at(index: Value) -> Value:
+        value = context.call("add", context.call("multiply", context.cast(index, step.dtype), step), first)
+        value = context.if_else(context.call("eq", with_integer(context, "add", index, 1), count), last, value)
+        return value if are_numbers else context.cast(context.cast(value, pl.Int64, CastMode.OR_NULL), inner)
+
+    zero, one = context.literal(0, pl.Int64), context.literal(1, pl.Int64)
+    indices = _range(context, call, zero, _packed.null_where(context, step, count), one, pl.Int64())
+    return Value(_packed.map_items(context, [indices], sample_at).expr, dtype)

@@ -8,6 +8,10 @@ from polars.testing import assert_series_equal
 
 import headrace as hr
 
+# Oversubscribed managed memory can hang a shared GPU, so no test may inherit it.
+os.environ.pop("POLARS_GPU_ENABLE_CUDA_MANAGED_MEMORY", None)
+os.environ.pop("HEADRACE_MEMORY", None)
+
 
 def _assert_same_frame(got, want, ordered, exact):
     assert list(got.schema.items()) == list(want.schema.items())

@@ -4,12 +4,13 @@ import contextlib
 import ctypes
 import os
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from headrace._arrow import Stream
-from headrace._errors import OptionError
+from headrace._errors import DeviceError, DeviceLostError, OptionError
 from headrace._native import COUNTERS, Statistics, add_library_folders, array, check, library, take_text
 from headrace._options import CoreOptions, core_array
 from headrace._watch import Watch
@@ -74,10 +75,20 @@ class Cursor:
         return add_counters(self._of_exports, _counters(library.hr_cursor_statistics, self._handle))
 
 
+_lost: dict[str, str] = {}  # why, by device
+
+
+def _refuse_if_lost(device: str) -> None:
+    if device in _lost:
+        raise DeviceLostError(_lost[device])
+
+
 class CoreContext:
     """Closes when the last reference to it goes."""
 
     def __init__(self, options: CoreOptions) -> None:
+        asked = dict(options)["device"]
+        _refuse_if_lost("cuda:0" if asked == "cuda" else asked)
         add_library_folders()
         self._handle = ctypes.c_void_p()
         check(
@@ -86,21 +97,43 @@ class CoreContext:
         # At exit a background query may still be using it, and the system reclaims everything anyway.
         weakref.finalize(self, library.hr_context_close, self._handle).atexit = False
         self.device: str = library.hr_context_device(self._handle).decode()
+        self._process = os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether it came through a fork, and so without its threads. It then runs nothing."""
+        return self._process != os.getpid()
+
+    @contextlib.contextmanager
+    def _noting_loss(self) -> Iterator[None]:
+        _refuse_if_lost(self.device)
+        try:
+            yield
+        except DeviceError as error:
+            if self.device == "cpu" or self.is_inherited or library.hr_context_check(self._handle, None) == 0:
+                raise
+            reason = f"{self.device} had a fatal error, and cannot be used until the process restarts: {error}"
+            if _lost.setdefault(self.device, reason) is reason:
+                warnings.warn(
+                    f"Headrace's {reason}. Polars runs the queries, unless raise_on_fail is set.", stacklevel=2
+                )
+            raise DeviceLostError(reason) from error
 
     @contextlib.contextmanager
     def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
         handle = ctypes.c_void_p()
-        try:
-            with (watch or Watch()).watcher() as watcher:
-                check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
-            yield Table(handle)
-        finally:
-            library.hr_table_free(handle)
+        with self._noting_loss():
+            try:
+                with (watch or Watch()).watcher() as watcher:
+                    check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
+                yield Table(handle)
+            finally:
+                library.hr_table_free(handle)
 
     @contextlib.contextmanager
     def open_cursor(self, plan: int, watch: Watch) -> Iterator[Cursor]:
         handle = ctypes.c_void_p()
-        with watch.watcher() as watcher:
+        with self._noting_loss(), watch.watcher() as watcher:
             try:
                 check(library.hr_cursor_open, self._handle, plan, watcher, ctypes.byref(handle))
                 yield Cursor(handle)
@@ -112,6 +145,17 @@ _lock = threading.Lock()
 _open: weakref.WeakValueDictionary[object, CoreContext] = weakref.WeakValueDictionary()
 # Scripts make an engine for each query, so the latest context outlives its engines. Only one does: it holds memory.
 _latest: list[CoreContext] = []
+
+
+def _start_afresh() -> None:
+    """In a forked child. Another thread of the parent may have held the lock."""
+    global _lock
+    _lock = threading.Lock()
+    _open.clear()
+    _latest.clear()
+
+
+os.register_at_fork(after_in_child=_start_afresh)
 
 
 def shared_context(options: CoreOptions) -> CoreContext:

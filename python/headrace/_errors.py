@@ -17,6 +17,10 @@ class DeviceError(Error):
     """The driver, a compiler or a kernel failed, or is missing."""
 
 
+class DeviceLostError(DeviceError, UnsupportedError):
+    """After a fatal error a process cannot use its GPU again, so queries are declined, and Polars runs them."""
+
+
 class OutOfMemoryError(Error, MemoryError):
     """The query does not fit the memory that it may use."""
 

@@ -159,6 +159,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_options_check": (c_int, _POINTER, c_size_t, _POINTER),
     "hr_context_open": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
     "hr_context_close": (None, _POINTER),
+    "hr_context_check": (c_int, _POINTER, _POINTER),
     "hr_context_device": (c_char_p, _POINTER),
     "hr_builder_new": (_POINTER,),
     "hr_builder_free": (None, _POINTER),

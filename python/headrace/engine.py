@@ -260,7 +260,7 @@ class Engine(pl.Engine):
         return query
 
     def _open(self) -> CoreContext:
-        if self._context is None:
+        if self._context is None or self._context.is_inherited:
             device = self._options.device
             self._context = self._open_fastest() if device == "auto" else self._open_device(device)
         return self._context

@@ -363,8 +363,9 @@ hr_cu_result cuFuncGetAttribute(int *value, unsigned attribute, hr_cu_function f
 hr_cu_result cuLaunchKernel(hr_cu_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                             hr_cu_stream stream, void **parameters, void **extra) {
-    CALL(launch, FALLIBLE, enqueue(stream, (work){0}); stand_in.blocks = grid_x * grid_y * grid_z;
-         stand_in.threads = block_x * block_y * block_z; stand_in.prefetched = latest_prefetch;
-         memcpy(&stand_in.first_argument, parameters[0], sizeof(uint64_t));
+    CALL(launch, FALLIBLE, enqueue(stream, (work){0});
+         if (getenv("STAND_IN_KERNELS_FAULT")) stand_in.fatal = HR_CUDA_ERROR_ILLEGAL_ADDRESS;
+         stand_in.blocks = grid_x * grid_y * grid_z; stand_in.threads = block_x * block_y * block_z;
+         stand_in.prefetched = latest_prefetch; memcpy(&stand_in.first_argument, parameters[0], sizeof(uint64_t));
          if (!function || shared_bytes || extra) misuse("a launch is malformed"));
 }

@@ -19,7 +19,7 @@ typedef struct {
     stand_in_call failing;
     int countdown;
     hr_cu_result failure;
-    hr_cu_result fatal; /* once set, every call in a context gives it */
+    hr_cu_result fatal; /* every call in a context gives it; a launch sets it if STAND_IN_KERNELS_FAULT is set */
 
     int64_t calls[CALL_COUNT];
     int64_t device_bytes, live_objects; /* objects: blocks, streams, events, pools and modules */

@@ -1,0 +1,102 @@
+"""What outlasts a query: a fatal error of the GPU, a fork, a home folder that cannot be written."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import headrace as hr
+
+STAND_IN = Path(__file__).parents[1] / "build" / "stand_in"
+PRELUDE = """
+import os, sys, warnings, polars as pl, headrace as hr
+query = pl.LazyFrame({"x": [1, 2, 3]}).select(pl.col("x").sum())
+"""
+
+
+def _run(script, **settings):
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **settings}
+    environment = {name: str(value) for name, value in environment.items() if value is not None}
+    command = [sys.executable, "-c", PRELUDE + script]
+    process = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, check=False)
+    assert process.returncode == 0, process.stderr
+    return process.stdout.splitlines()
+
+
+def _run_on_stand_in(script, **settings):
+    """With the library of the C tests in place of the CUDA driver. It runs no kernel."""
+    if not (STAND_IN / "libcuda.so.1").exists():
+        pytest.skip("`make build` makes the stand-in driver along with the C tests")
+    guard = """
+import io, contextlib, headrace.cli
+with contextlib.redirect_stdout(io.StringIO()) as system:
+    headrace.cli.main(["info"])
+assert "Stand-in" in system.getvalue()
+if any("NVRTC" in line and "missing" in line for line in system.getvalue().splitlines()):
+    sys.exit(print("no NVRTC"))
+"""
+    folders = f"{STAND_IN}:{os.environ.get('HEADRACE_LIBRARY_PATH', '')}"
+    lines = _run(guard + script, HEADRACE_LIBRARY_PATH=folders, **settings)
+    if lines == ["no NVRTC"]:
+        pytest.skip("NVRTC is not installed")
+    return lines
+
+
+def test_after_a_fatal_error_polars_runs_the_queries():
+    script = """
+engine = hr.Engine(device="cuda")
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    for each in (engine, engine, hr.Engine(device="cuda:0", cache=False)):
+        print(query.collect(engine=each).item(), each.last_run.device, each.last_run.fallback_reason)
+print(*(warning.message for warning in caught), sep="\\n")
+try:
+    query.collect(engine=hr.Engine(device="cuda", raise_on_fail=True))
+except hr.DeviceError as error:
+    print(error)
+print(query.collect(engine=hr.Engine(device="cpu", raise_on_fail=True)).item())
+"""
+    *runs, warning, error, on_cpu = _run_on_stand_in(script, STAND_IN_KERNELS_FAULT=1)
+    assert [run.partition(",")[0] for run in runs] == ["6 None cuda:0 had a fatal error"] * 3
+    assert "Polars runs the queries" in warning
+    assert "A kernel faulted" in error
+    assert on_cpu == "6"
+
+
+FORK = """
+engine = hr.Engine(device=os.environ["DEVICE"], raise_on_fail=True)
+empty = pl.LazyFrame(schema={"x": pl.Int64})
+(query if os.environ["DEVICE"] == "cpu" else empty).collect(engine=engine)
+if (child := os.fork()) == 0:
+    try:
+        print(query.collect(engine=engine).item(), flush=True)
+    except hr.DeviceError as error:
+        print(error, flush=True)
+    os._exit(0)
+print(os.waitpid(child, 0)[1], empty.collect(engine=engine).height)
+"""
+
+
+def test_a_forked_child_opens_the_cpu_backend_again():
+    assert _run(FORK, DEVICE="cpu") == ["6", "0 0"]
+
+
+def test_a_forked_child_is_told_that_cuda_needs_spawn():
+    in_child, in_parent = _run_on_stand_in(FORK, DEVICE="cuda")
+    assert "start processes with the 'spawn' method" in in_child
+    assert in_parent == "0 0"
+
+
+def test_kernels_compile_with_no_home_to_keep_them_in(device, tmp_path):
+    (home := tmp_path / "not a folder").touch()
+    script = f"print(query.collect(engine=hr.Engine(device={device!r}, raise_on_fail=True)).item())"
+    assert _run(script, HOME=home, HEADRACE_CACHE_DIR=None, XDG_CACHE_HOME=None) == ["6"]
+
+
+def test_the_setting_of_cudf_polars_chooses_managed_memory(monkeypatch):
+    """Only the options are looked at: managed memory is never used on a real driver here."""
+    monkeypatch.setenv("POLARS_GPU_ENABLE_CUDA_MANAGED_MEMORY", "1")
+    assert "memory='managed'" in repr(hr.Engine(device="cpu"))
+    assert "managed" not in repr(hr.Engine(device="cpu", memory="pool"))

@@ -31,8 +31,6 @@ FUNCTIONS = [
     pl.lit("high", LEVELS),
     pl.when(c("key") > 3).then(c("level")).otherwise(c("other_level")),
     pl.coalesce("level", "other_level"),
-    c("key").cut([2, 5]),
-    (c("key") / c("key").mod(3)).cut([2, 5], labels=["c", "b", "a"], left_closed=True, include_breaks=True),
     c("tag") == "a",
     c("tag") > c("word"),
     c("tag").is_in(["a", "absent"]),
@@ -44,6 +42,16 @@ FUNCTIONS = [
 
 def test_functions(check):
     check(DATA.select(named(FUNCTIONS)))
+
+
+@pytest.mark.filterwarnings("ignore:`cut` is deprecated")
+def test_cut(check):
+    ratio = c("key") / c("key").mod(3)
+    check(
+        DATA.select(
+            c("key").cut([2, 5]), x=ratio.cut([2, 5], labels=list("cba"), left_closed=True, include_breaks=True)
+        )
+    )
 
 
 def _summary(data):
@@ -60,10 +68,11 @@ def test_read_from_parquet(check, tmp_path):
     check(_summary(pl.scan_parquet(tmp_path / "a.parquet")))
 
 
-def test_files_must_agree_on_being_categorical(check_declined, tmp_path):
+def test_files_must_agree_on_being_categorical(engine, tmp_path):
     FRAME.select("tag").write_parquet(tmp_path / "a.parquet")
     FRAME.select(tag="word").write_parquet(tmp_path / "b.parquet")
-    check_declined(pl.scan_parquet(tmp_path / "*.parquet"), "different types")
+    with pytest.raises(pl.exceptions.SchemaError):
+        pl.scan_parquet(tmp_path / "*.parquet").collect(engine=engine)
 
 
 def test_join(check):

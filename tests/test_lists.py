@@ -135,6 +135,11 @@ def test_every_type_survives_the_trip(check):
     check(DATA.filter(c("id") < 0))
 
 
+def test_nested_parquet_columns(check, tmp_path):
+    FRAME.write_parquet(tmp_path / "a.parquet", row_group_size=50)
+    check(pl.scan_parquet(tmp_path / "a.parquet").filter(c("ints").list.len() > 1, c("level") != "low"), exact=True)
+
+
 def test_a_long_column_is_converted_in_parts(check):
     lists = pl.select(ints=pl.concat_list(pl.int_range(600_000), 1))
     check(lists.lazy().select(c("ints").list.tail(2)))

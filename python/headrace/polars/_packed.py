@@ -61,9 +61,8 @@ def item(context: Context, items: Value, index: Value | int) -> Value:
 def map_items(context: Context, lists: Sequence[Value], function: Callable[..., Value]) -> Value:
     """The list of what `function` gives for the lists' items at each position."""
     held = [walk(context, "list_item", items) for items in lists]
-    result = function(
-        *(_from_item(context, one, item_dtype(items.dtype)) for one, items in zip(held, lists, strict=True))
-    )
+    dtypes = [item_dtype(items.dtype) for items in lists]
+    result = function(*(_from_item(context, *pair) for pair in zip(held, dtypes, strict=True)))
     return context.call("list_map", _as_item(context, result), *held, dtype=pl.List(result.dtype))
 
 

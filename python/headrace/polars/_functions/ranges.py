@@ -6,7 +6,9 @@ from headrace.polars import _logic, _packed
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import NANOSECONDS, convert, tick_nanoseconds, ticks, with_integer
 from headrace.polars._functions.time_zones import is_zoned
-from headrace.polars._types import item_dtype
+from headrace.polars._types import item_dtype, time_zone
+
+_TEMPORAL_RANGES = [f"RangeFunction.{kind}Range{s}" for kind in ("Date", "Datetime", "Time") for s in ("", "s")]
 
 
 def _list_dtype(call: Call) -> pl.DataType:
@@ -37,9 +39,7 @@ def _integers(context: Context, call: Call) -> Value:
     return _range(context, call, start, end, step, inner)
 
 
-@function(
-    *(f"RangeFunction.{kind}Range{s}" for kind in ("Date", "Datetime", "Time") for s in ("", "s")), time_zones=True
-)
+@function(*_TEMPORAL_RANGES, time_zones=True)
 def _instants(context: Context, call: Call) -> Value:
     inner, (interval, closed, *_) = item_dtype(_list_dtype(call)), call.options
     if interval is None or len(call.args) != 2 or (len(call.options) > 2 and call.options[-1] != "start_end_interval"):
@@ -48,7 +48,7 @@ def _instants(context: Context, call: Call) -> Value:
     step, rest = divmod((7 * weeks + days) * NANOSECONDS["d"] + nanoseconds, tick_nanoseconds(inner))
     if months or counts_rows or is_negative or rest or not step or ((weeks or days) and is_zoned(Value(None, inner))):
         decline(f"{call.name} by an interval that is not a fixed number of units")
-    if any(arg.dtype != inner and (arg.dtype, inner) != (pl.Date, pl.Datetime(time_zone=None)) for arg in call.args):
+    if any(arg.dtype != inner and (arg.dtype != pl.Date or time_zone(inner)) for arg in call.args):
         decline(f"a range of {inner} with bounds of another type")
     start, end = (ticks(context, context.cast(arg, inner)) for arg in call.args)
     start = with_integer(context, "add", start, 0 if closed in ("both", "left") else step)
@@ -70,11 +70,10 @@ def _sample_bounds(context: Context, start: Value, end: Value, count: Value, clo
 @function("RangeFunction.LinearSpaces", "RangeFunction.LinearSpace", time_zones=True)
 def _linear_spaces(context: Context, call: Call) -> Value:
     dtype, bounds, (closed, *width) = _list_dtype(call), call.args[:2], call.options
-    inner, count = item_dtype(dtype), context.literal(*width, pl.Int64) if len(call.args) == 2 else call.args[2]
+    inner, count = item_dtype(dtype), context.literal(width[0], pl.Int64) if len(call.args) == 2 else call.args[2]
     are_numbers = all(bound.dtype.is_integer() or bound.dtype.is_float() for bound in bounds)
-    if not count.dtype.is_integer() or not (
-        are_numbers or (inner.is_temporal() and bounds[0].dtype == bounds[1].dtype)
-    ):
+    are_instants = inner.is_temporal() and bounds[0].dtype == bounds[1].dtype
+    if not (count.dtype.is_integer() and (are_numbers or are_instants)):
         decline(f"{call.name} from {bounds[0].dtype} to {bounds[1].dtype}")
     numbers = bounds if are_numbers else [ticks(context, context.cast(bound, inner)) for bound in bounds]
     start, end = (convert(context, number, inner if are_numbers else pl.Float64) for number in numbers)

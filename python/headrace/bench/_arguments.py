@@ -112,7 +112,11 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
     pdsh.add_argument("--scale", type=_scale, default=1.0, help="each unit is 6 million line items (default: 1)")
     pdsh.add_argument("--prices", choices=["float", "decimal"], default="float", help="their type (default: float)")
 
-    for name, about in (("groupby", "from 100 groups to one for each row"), ("join", "right sides of three sizes")):
+    for name, about in (
+        ("groupby", "from 100 groups to one for each row"),
+        ("join", "right sides of three sizes"),
+        ("timeseries", "windows, time bars and as-of joins, beside Polars"),
+    ):
         suite = suites.add_parser(name, parents=parents, help=about)
         suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")
 

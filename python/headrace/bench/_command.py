@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable
 from importlib.util import find_spec
 
-from . import _groupby, _join, _limits, _machine, _overhead, _pdsh, _report
+from . import _groupby, _join, _limits, _machine, _overhead, _pdsh, _report, _timeseries
 from ._arguments import ENGINES, require
 from ._link import Link
 from ._measure import Judge, measure, save_answers, warm_page_cache
@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
         from . import _pandas
 
         return _pandas.run(arguments)
-    engines = _engines(arguments.engines)
+    engines = _engines(arguments.engines, has_sql=arguments.suite != "timeseries")
     limits, device = arguments.device_limit, None
     if len(limits) > 1 and (len(arguments.mode) > 1 or "headrace" not in engines):
         raise BenchError("several device limits need Headrace among the engines, and one mode")
@@ -75,7 +75,11 @@ def _compare_limits(reports: Iterable[_report.Report], arguments: argparse.Names
     return list(shown.values())
 
 
-def _engines(chosen: list[str] | None) -> list[str]:
+def _engines(chosen: list[str] | None, has_sql: bool) -> list[str]:
+    if not has_sql:
+        if chosen and "duckdb" in chosen:
+            raise BenchError("this suite has no SQL, so DuckDB cannot run it")
+        chosen = chosen or [engine for engine in ENGINES if engine != "duckdb"]
     if chosen is None and find_spec("duckdb") is None:
         say("DuckDB is not installed, so it is left out.")
         return [engine for engine in ENGINES if engine != "duckdb"]
@@ -98,7 +102,7 @@ def _suite(arguments: argparse.Namespace) -> Suite:
     if arguments.suite == "pdsh":
         suite = _pdsh.suite(arguments.data, arguments.scale, arguments.prices, arguments.compression)
     else:
-        make = _groupby.suite if arguments.suite == "groupby" else _join.suite
+        make = {"groupby": _groupby.suite, "join": _join.suite, "timeseries": _timeseries.suite}[arguments.suite]
         suite = make(arguments.data, arguments.rows, arguments.compression)
     numbers = arguments.queries or suite.queries
     if not set(numbers) <= set(suite.queries):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -45,7 +45,8 @@ def open_polars(suite: Suite, in_memory: bool) -> Iterator[Runner]:
 
     def run(query: Query) -> Timed:
         frame = query.frame(tables)
-        return _timed(lambda: frame.collect(engine="streaming"))
+        runs = (_timed(partial(frame.collect, engine=engine)) for engine in suite.polars_engines)
+        return min(runs, key=lambda timed: timed.seconds)
 
     yield run
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -26,7 +27,7 @@ class Query:
     """
 
     body: Body
-    sql: str
+    sql: str = ""  # empty in a suite that DuckDB does not run
     order: tuple[str, ...] = ()
     limit: int | None = None
     about: str = ""
@@ -42,6 +43,7 @@ class Suite:
     files: Mapping[str, str]  # a glob for each table
     queries: Mapping[int, Query]
     settings: Mapping[str, object] = field(default_factory=dict)
+    polars_engines: tuple[Literal["streaming", "in-memory"], ...] = ("streaming",)  # each query counts the fastest
 
     def scan(self) -> Tables:
         return {name: pl.scan_parquet(files) for name, files in self.files.items()}

@@ -117,9 +117,9 @@ class Buffer(Table):
         while row < self.rows:
             image = _Image()
             check(_core("download_text"), self.handle, row, ctypes.byref(image))
-            memory = pa.py_buffer(np.asarray(Pages(image)))
-            validity = memory.slice(image.validity, (image.rows + 7) // 8) if image.validity else None
-            buffers = [validity, memory.slice(0, 8 * (image.rows + 1)), memory.slice(image.text)]
+            memory = np.asarray(Pages(image))
+            validity = pa.py_buffer(memory[image.validity : image.text]) if image.validity else None
+            buffers = [validity, pa.py_buffer(memory[: 8 * (image.rows + 1)]), pa.py_buffer(memory[image.text :])]
             chunks.append(pa.Array.from_buffers(pa.large_string(), image.rows, buffers))
             row += image.rows
         self.count_transfers()

@@ -1,6 +1,6 @@
 """Results that are some of an object's rows, in some order, with their labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -62,17 +62,9 @@ def carry_labels(view: View, scan: Scan, pick: Picker) -> tuple[list[Value], Cal
     return [scan.position, *(scan.read(level.column) for level in levels)], finish
 
 
-def select(
-    view: View,
-    scan: Scan,
-    rows: Relation,
-    pick: Picker | None = by_take,
-    *,
-    like: Any = None,
-    positions: Sequence[int] | None = None,
-) -> Any:
+def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:
     """The rows of `rows`, which is made from `scan`. With no `pick` they are numbered afresh."""
-    chosen = view.positions if positions is None else positions
+    chosen = view.positions
     moved = [position for position in chosen if _dtypes.is_supported(view.dtype(position))]
     values = [scan.read(view.source(position)) for position in moved]
     carried, finish = carry_labels(view, scan, pick) if pick else ([], None)
@@ -83,4 +75,10 @@ def select(
         if position not in items:  # such as Python objects, which pandas moves itself
             items[position] = view.kept(position).values.take(columns[len(moved)].values())
     labels = finish(columns[len(moved) + len(takes) :]) if finish else None
-    return assemble(view.obj if like is None else like, [items[position] for position in chosen], labels)
+    return assemble(view.obj, [items[position] for position in chosen], labels)
+
+
+def select_in_order(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:
+    """Like `select`, for rows that are still in order. If that is all of them, pandas shares the columns."""
+    result = select(view, scan, rows, pick)
+    return view.obj.copy(deep=False) if pick is by_take and len(result) == view.rows else result

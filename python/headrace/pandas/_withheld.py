@@ -172,10 +172,12 @@ def _axis_property(original: Any, is_rows: bool) -> property:
     axis = original.axis
 
     def get(self: Any) -> Any:
-        withheld = self._headrace
-        if withheld is None:
-            return self._mgr.axes[axis]
-        return (_settle(self, columns=False) if is_rows and withheld.labels else withheld.manager).axes[axis]
+        try:  # pandas reads an axis several times for each scalar, so this is the least that can be done
+            return self.__dict__["_mgr"].axes[axis]
+        except KeyError:
+            withheld = self._headrace
+        is_known = withheld and not (is_rows and withheld.labels)
+        return (withheld.manager if is_known else _settle(self, columns=False) if withheld else self._mgr).axes[axis]
 
     def assign(self: Any, value: Any) -> None:
         withheld = self._headrace

@@ -17,7 +17,7 @@ from headrace.pandas._dispatch import rewrites, route, rows_of
 from headrace.pandas._methods.elementwise import is_among
 from headrace.pandas._methods.operators import Operand, apply_operator, apply_unary, require_condition
 from headrace.pandas._relations import Scan
-from headrace.pandas._selection import select
+from headrace.pandas._selection import select_in_order
 from headrace.pandas._session import decline, require, session
 from headrace.pandas._values import Value
 from headrace.pandas._view import View
@@ -107,7 +107,7 @@ def _handler_for(caller: FrameType) -> Any:
         require(level == _WRAPPER_FRAMES and isinstance(expr, str), "the query names another scope")
         view, scan = View(frame), Scan()
         parser = _Query(view, scan, {**caller.f_globals, **caller.f_locals} if "@" in expr else {})
-        return select(view, scan, scan.filter(require_condition(parser.evaluate(parser.parse(expr)))))
+        return select_in_order(view, scan, scan.filter(require_condition(parser.evaluate(parser.parse(expr)))))
 
     return query
 

@@ -15,7 +15,7 @@ from headrace.pandas._dispatch import BOTH, accelerates, rewrites, route, rows_o
 from headrace.pandas._methods.operators import read_all, require_condition
 from headrace.pandas._methods.structure import on_stand_in
 from headrace.pandas._relations import Aggregate, Scan, scan_of
-from headrace.pandas._selection import Picker, by_mask, by_take, select
+from headrace.pandas._selection import Picker, by_mask, by_take, select_in_order
 from headrace.pandas._session import require, session
 from headrace.pandas._values import Value, how_many
 from headrace.pandas._view import View, assemble, is_whole, require_flags
@@ -31,7 +31,7 @@ def _masked_rows(obj: Any, mask: Any, pick: Picker) -> Any:
     view, scan = View(obj), Scan()
     source = view.aligned(mask) if isinstance(mask, pd.Series) else View(pd.Series(mask))
     require(source.rows == view.rows, "the mask has another length")
-    return select(view, scan, scan.filter(require_condition(scan.read(source.source()))), pick)
+    return select_in_order(view, scan, scan.filter(require_condition(scan.read(source.source()))), pick)
 
 
 def _names_columns(frame: Any, key: Any) -> bool:
@@ -46,7 +46,15 @@ def _frame_item(original: Any) -> Any:
     def wrapper(self: Any, key: Any) -> Any:
         if self._headrace is None:
             if type(key) is str:
-                return original(self, key)
+                # Going straight to the column pays for this wrapper, and for the gate, in a loop over scalars.
+                columns = self._mgr.axes[0]
+                try:
+                    position = (
+                        columns.get_loc(key) if type(columns) is pd.Index and type(self) is pd.DataFrame else None
+                    )
+                except (KeyError, pd.errors.InvalidIndexError):
+                    position = None
+                return self._ixs(position, axis=1) if type(position) is int else original(self, key)
         elif _names_columns(self, key):
             return on_stand_in(original, self, key)
         if _is_mask(key) and rows_of(self) >= session.min_rows and not is_internal(caller := sys._getframe(1)):
@@ -112,7 +120,9 @@ def _drop_missing(obj: Any, *, ignore_index: bool = False, **options: Any) -> An
     least = options.get("thresh", 1 if options.get("how") == "all" else len(values))
     require(is_whole(least), "thresh is not a whole number")
     kept = how_many(value.is_present() for value in values).test("ge", least)
-    return select(view, scan, scan.filter(kept), None if ignore_index else by_take if view.is_frame else by_mask)
+    return select_in_order(
+        view, scan, scan.filter(kept), None if ignore_index else by_take if view.is_frame else by_mask
+    )
 
 
 def _keep(keep: Any) -> Keep:
@@ -125,7 +135,7 @@ def _drop_duplicates(obj: Any, subset: Any = None, *, keep: Any = "first", ignor
     view, scan = View(obj), Scan()
     require_flags(ignore_index)
     rows = scan.unique(_chosen(view, scan, subset), _keep(keep))
-    return select(view, scan, rows, None if ignore_index else by_take if view.is_frame else by_mask)
+    return select_in_order(view, scan, rows, None if ignore_index else by_take if view.is_frame else by_mask)
 
 
 @accelerates(pd.Series, "drop_duplicates")

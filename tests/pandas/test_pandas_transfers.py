@@ -1,0 +1,193 @@
+"""What crosses the link, by the counters."""
+
+import contextlib
+import dataclasses
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas_checks import accelerated, assert_same
+
+import headrace.pandas
+from headrace.pandas import _device
+
+ROWS = 200_000
+COLUMN = 8 * ROWS
+LITTLE = 20_000  # arguments and small results
+
+
+@contextlib.contextmanager
+def counting():
+    before, moved = headrace.pandas.stats(), headrace.pandas.stats()
+    yield moved
+    for name, total in dataclasses.asdict(headrace.pandas.stats()).items():
+        setattr(moved, name, total - getattr(before, name))
+
+
+def ten_columns():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({name: rng.random(ROWS) for name in "abcdefghij"})
+
+
+@pytest.fixture
+def mirrored():
+    frame = ten_columns()
+    with accelerated():
+        with counting() as moved:
+            frame.sum()
+        assert 10 * COLUMN <= moved.bytes_to_device < 10 * COLUMN + LITTLE
+        yield frame
+
+
+def assert_current(frame):
+    np.testing.assert_allclose(frame.sum(), [frame[name].iloc[:].to_numpy(copy=True).sum() for name in frame])
+
+
+def test_alternating_reads_move_no_column():
+    frame = ten_columns()[["a", "b"]].assign(word=pd.array(["x", None], dtype="str").take(np.arange(ROWS) % 2))
+    host_reads = [repr, lambda d: d.a.to_numpy().max(), lambda d: d.iloc[5], lambda d: d.word.iloc[:9].map(str)]
+    with accelerated(min_rows=1000):
+        frame.count()
+        with counting() as moved:
+            for turn in range(100):
+                assert frame.count().tolist() == [ROWS, ROWS, ROWS // 2]
+                host_reads[turn % 4](frame)
+    assert moved.device_calls == 100
+    assert moved.bytes_to_device + moved.bytes_to_host < 2 * LITTLE
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "d.iloc[5, 3] = 0.5",
+        "d.loc[:, 'c'] = 1.0",
+        "d.loc[d.index % 2 == 0, 'j'] = 1.0",
+        "d['e'] = np.ones(len(d))",
+        "view = d.iloc[:5]; d.iloc[::2, 0] = 2.0",
+        "d['b'].array[::3] = 0.0",
+    ],
+)
+def test_a_write_to_one_column_of_ten_moves_at_most_that_column(mirrored, statement):
+    with counting() as moved:
+        exec(statement, {"d": mirrored, "np": np})
+        headrace.pandas.sync()
+        assert_current(mirrored)
+    assert moved.bytes_to_device < COLUMN + LITTLE
+
+
+def test_a_small_write_moves_a_part_of_the_column(mirrored):
+    with counting() as moved:
+        mirrored.iat[ROWS - 1, 2] = 9.0
+        assert_current(mirrored)
+    assert 0 < moved.bytes_to_device <= _device.PART_BYTES + LITTLE
+
+
+def test_a_loop_of_scalar_writes_moves_the_column_at_most_twice(mirrored):
+    with counting() as moved:
+        for row in range(1000):
+            mirrored.at[row * 199, "d"] = row
+            if row % 100 == 99:
+                headrace.pandas.sync()  # as if the loop had paused
+        assert_current(mirrored)
+    assert moved.bytes_to_device < 2 * COLUMN + LITTLE
+
+
+def test_the_queue_updates_a_mirror_unasked(mirrored):
+    sent = headrace.pandas.stats().bytes_to_device
+    mirrored.iloc[:, 0] = 3.0
+    deadline = time.monotonic() + 60
+    while headrace.pandas.stats().bytes_to_device < sent + COLUMN and time.monotonic() < deadline:
+        time.sleep(0.01)
+    headrace.pandas.sync()
+    with counting() as moved:
+        assert mirrored.sum().a == 3 * ROWS
+    assert moved.bytes_to_device < LITTLE
+
+
+def test_sync_uploads_written_text():
+    column = pd.Series(["a", "b"] * 5000)
+    with accelerated():
+        column.count()
+        column.iloc[0] = None
+        headrace.pandas.sync()
+        with counting() as moved:
+            assert column.count() == 9999
+    assert moved.bytes_to_device < LITTLE
+
+
+def test_lazy_sync_starts_no_thread(monkeypatch):
+    monkeypatch.setenv("HEADRACE_PANDAS_SYNC", "lazy")
+    column = pd.Series(np.zeros(ROWS))
+    with accelerated():
+        column.sum()
+        with counting() as waiting:
+            column.iloc[:] = 1.0
+            time.sleep(0.3)
+        with counting() as reading:
+            assert column.sum() == ROWS
+    assert (waiting.bytes_to_device, reading.bytes_to_device // COLUMN) == (0, 1)
+
+
+def test_unwritten_columns_are_not_even_hashed(mirrored):
+    mirrored["c"] = np.zeros(ROWS)  # which splits the block
+    mirrored.sum()
+    with counting() as moved:
+        grouped = mirrored.groupby("c")
+        mirrored.sum(), mirrored.a.sum(), mirrored.j.sum(), grouped.b.sum()
+        repr(mirrored), mirrored.iloc[3], mirrored.a.iloc[:9].map(str)
+        mirrored.sum()
+    assert moved.bytes_hashed < LITTLE
+
+
+def test_a_copy_shares_the_mirror(mirrored):
+    with counting() as moved:
+        assert_current(mirrored.copy())
+    assert moved.bytes_to_device < LITTLE
+
+
+def test_a_chain_of_results_stays_on_the_device(mirrored):
+    with counting() as moved:
+        mirrored["x"] = mirrored["a"] * 2
+        mirrored["x"] += 1
+        chosen = mirrored[mirrored.x > 2].rename(columns={"a": "z"}).drop(columns="b").assign(y=lambda d: d.z + d.x)
+        del chosen["c"]
+        described = len(chosen), chosen.shape[1], chosen.dtypes.y, "z" in chosen, chosen.empty
+        chosen.reset_index(drop=True).y.max(), chosen.head()
+    assert described == (described[0], 10, np.float64, True, False)
+    assert moved.bytes_to_device + moved.bytes_to_host < LITTLE
+    assert_same(mirrored.x, (ten_columns().a * 2 + 1).rename("x"))
+
+
+def test_a_download_happens_once_and_keeps_the_device_copy(mirrored):
+    result = mirrored * 2
+    with counting() as moved:
+        result["a"].iloc[0], result["a"].iloc[1]
+    assert moved.bytes_to_host // COLUMN == 1
+    with counting() as moved:
+        result.iloc[0]
+        result.sum()
+    assert (moved.bytes_to_host // COLUMN, moved.bytes_to_device // COLUMN) == (9, 0)
+
+
+def test_memory_pressure_drops_mirrors_and_keeps_results():
+    frame = ten_columns()
+    want = [frame[name] + 1 for name in frame], frame.sum()
+    with accelerated(device_limit="8MiB"):
+        with counting() as reading:
+            for name in frame:
+                frame[name].sum()
+        got = [frame[name] + 1 for name in frame], frame.sum()
+    assert reading.device_calls == 10
+    assert reading.bytes_to_host < LITTLE
+    assert_same(got, want)
+
+
+def test_freed_frames_free_their_mirrors():
+    with accelerated():
+        before = len(_device.Buffer.alive)
+        frame = ten_columns().assign(word="a")
+        frame[frame.a > 0.5].count()
+        assert len(_device.Buffer.alive) == before + 11
+        del frame
+        assert len(_device.Buffer.alive) == before

@@ -20,7 +20,7 @@ from headrace.polars import _versions
 c = pl.col
 QUERY = pl.LazyFrame({"a": [1, 2, 3, 4]}).filter(c("a") > 1)
 ANSWER = pl.DataFrame({"a": [2, 3, 4]})
-DECLINED = QUERY.select(c("a").map_batches(lambda values: values, return_dtype=pl.Int64))
+DECLINED = ANSWER.lazy().select(c("a").map_batches(lambda values: values, return_dtype=pl.Int64))
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars.exceptions.UnstableWarning")
 
@@ -40,6 +40,7 @@ def _no_options_in_environment(monkeypatch):
         ({"device_limit": "lots"}, "device_limit"),
         ({"target_partition_size": -1}, "target_partition_size"),
         ({"cache": "sometimes"}, "True and False"),
+        ({"progress": "loud"}, "True and False"),
         ({"memory": "heap"}, "'pool'"),
         ({"join_strategy": "nested"}, "'broadcast' or 'shuffle'"),
         ({"scheduler": "synchronous"}, "not available"),
@@ -91,7 +92,7 @@ def test_threads_share_an_engine(engine):
 def test_explain(make_engine):
     engine = make_engine(raise_on_fail=False)
     assert "filter" in engine.explain(QUERY).lower()
-    assert engine.explain(QUERY.select(c("a").entropy())).startswith(
+    assert engine.explain(ANSWER.lazy().select(c("a").entropy())).startswith(
         "Polars would run this query: the function entropy"
     )
     assert engine.last_run is None
@@ -224,15 +225,6 @@ def test_entry_points(make_engine, tmp_path, name):
     assert lenient.last_run.fallback_reason
     with pytest.raises(hr.UnsupportedError):
         run(DECLINED, strict, tmp_path)
-
-
-def test_lazy_sinks_are_left_to_polars(check_declined, make_engine, tmp_path):
-    engine = make_engine(raise_on_fail=False)
-    sink = QUERY.sink_parquet(tmp_path / "out.parquet", lazy=True, engine=engine)
-    check_declined(sink, "lazy sink")
-    assert not (tmp_path / "out.parquet").exists()
-    pl.collect_all([sink], engine=engine)
-    assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), ANSWER)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Queries that run on a thread of their own, behind the handles that Polars' callers expect."""
 
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -11,7 +12,7 @@ from polars.exceptions import ComputeError
 from polars.lazyframe.in_process import InProcessQuery
 
 
-def _start(work: Callable[[], Any]) -> Future[Any]:
+def start(work: Callable[[], Any]) -> Future[Any]:
     future: Future[Any] = Future()
 
     def run() -> None:
@@ -25,13 +26,15 @@ def _start(work: Callable[[], Any]) -> Future[Any]:
 
 
 class BackgroundQuery(InProcessQuery):
-    def __init__(self, work: Callable[[], pl.DataFrame]) -> None:
-        self._future: Future[pl.DataFrame] = _start(work)
+    def __init__(self, work: Callable[[], pl.DataFrame], stop: Callable[[], None]) -> None:
+        self._future: Future[pl.DataFrame] = start(work)
         self._cancelled = False
+        self._stop = weakref.finalize(self, stop)  # nobody can fetch the result once this has gone
 
     def cancel(self) -> None:
-        """Gives up on a query that has not finished. The core still runs it to its end."""
+        """Stops a query that has not finished. One that Polars runs is only given up on."""
         self._cancelled = self._cancelled or not self._future.done()
+        self._stop()
 
     def fetch(self) -> pl.DataFrame | None:
         return self.fetch_blocking() if self._cancelled or self._future.done() else None
@@ -42,15 +45,21 @@ class BackgroundQuery(InProcessQuery):
         return self._future.result()
 
 
-def awaitable(work: Callable[[], pl.DataFrame | list[pl.DataFrame]], gevent: bool) -> Any:
+def awaitable(
+    work: Callable[[], pl.DataFrame | list[pl.DataFrame]], gevent: bool, stop: Callable[[], None] | None = None
+) -> Any:
     result: Any = _GeventDataFrameResult() if gevent else _AioDataFrameResult()
+    if stop and not gevent:
+        result.result.add_done_callback(lambda _: stop())
 
     def deliver(future: Future[Any]) -> None:
+        if not gevent and result.result.cancelled():
+            return
         outcome: Any = future.exception() or future.result()
         if isinstance(outcome, list):
             result._callback_all([frame._df for frame in outcome])
         else:
             result._callback(outcome if isinstance(outcome, Exception) else outcome._df)
 
-    _start(work).add_done_callback(deliver)
+    start(work).add_done_callback(deliver)
     return result

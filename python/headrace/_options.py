@@ -16,7 +16,7 @@ _CORE_NAMES = ("device", "spill_dir", "memory", "cache", "decompress", "join_str
 _MEMORY_KINDS = ("pool", "managed")
 _CLUSTER_NAMES = ("scheduler",)
 
-NAMES = sorted(("raise_on_fail", *_CORE_NAMES, *_CLUSTER_NAMES))
+NAMES = sorted(("raise_on_fail", "progress", *_CORE_NAMES, *_CLUSTER_NAMES))
 _FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -56,6 +56,7 @@ class Options:
     device: str
     raise_on_fail: bool
     others: CoreOptions  # what the core takes, besides the device
+    progress: bool = dataclasses.field(default=True, kw_only=True)
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> "Options":
@@ -74,6 +75,7 @@ class Options:
         if device not in ("auto", "cpu", "cuda") and not device.startswith("cuda:"):
             raise OptionError(f"device={device!r} is not valid; the values are 'auto', 'cpu', 'cuda' and 'cuda:N'")
         options = cls(device, _flag("raise_on_fail", values.get("raise_on_fail", False)), tuple(core.items()))
+        options = dataclasses.replace(options, progress=_flag("progress", values.get("progress", True)))
         if core or ":" in device:
             checked = core_array(options.for_device("cuda" if device == "auto" else device))
             check(library.hr_options_check, checked, len(checked), invalid=OptionError)

@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_DRAWS = 0.2
 
 
 class Watch:
-    """For one call of an engine, which may run several plans. Any thread may set `cancelled`."""
+    """For one call of an engine, which may run several plans. Any thread may cancel it."""
 
     def __init__(self, shows_progress: bool = False) -> None:
         self.cancelled = False
@@ -24,6 +24,9 @@ class Watch:
         self._started = time.monotonic()
         self._next_draw = self._started + _SECONDS_BEFORE_BAR
         self._bar: Bar | None = None
+
+    def cancel(self) -> None:
+        self.cancelled = True
 
     @contextlib.contextmanager
     def watcher(self) -> Iterator[Watcher]:
@@ -33,7 +36,7 @@ class Watch:
         try:
             yield Watcher(callback.address)
         finally:
-            self.hide_progress()
+            self._hide_progress()
             if failures:
                 raise failures.pop(0) from None
 
@@ -47,11 +50,14 @@ class Watch:
             self._bar.draw(progress.rows_read, progress.rows_to_read, now - self._started)
         return not self.cancelled
 
-    def hide_progress(self) -> None:
+    def _hide_progress(self) -> None:
         bar, self._bar = self._bar, None
         if bar:
             bar.close()
 
-    def restart_wait(self) -> None:
-        """For when the caller's own code has run: the bar comes back only after another long wait."""
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """The caller's own code may print, so the bar goes, and comes back only after another long wait."""
+        self._hide_progress()
+        yield
         self._next_draw = time.monotonic() + _SECONDS_BEFORE_BAR

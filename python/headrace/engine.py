@@ -3,49 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
+import operator
 import os
 import threading
-import time
 import warnings
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from polars.lazyframe.query_result import SingleNodeQueryResult
 
 from headrace._errors import DeviceError, UnsupportedError
 from headrace._options import Options
+from headrace._runs import Call, History, Run, total
 from headrace.polars import _versions
 from headrace.polars._query import Query
 
 if TYPE_CHECKING:
     from headrace._contexts import CoreContext
+    from headrace.polars._partial import Policy
+    from headrace.polars._prepared import Plan
 
 __all__ = ["Engine", "Run"]
 
 # Polars finishes a query on less input than this before a GPU would have received it.
 _SMALLEST_GPU_INPUT = 32 << 20
-
-
-@dataclasses.dataclass(frozen=True)
-class Run:
-    """What one query took. Where Polars ran it, `device` is None, `fallback_reason` says why and counters are 0."""
-
-    device: str | None = None
-    fallback_reason: str | None = None
-    bytes_read: int = 0
-    bytes_to_device: int = 0
-    bytes_to_host: int = 0
-    bytes_spilled: int = 0
-    peak_device_bytes: int = 0
-    chunks: int = 0
-    kernels_launched: int = 0
-    kernels_compiled: int = 0
-    seconds: float = 0.0
-    workers: int = 0
-    bytes_shuffled: int = 0
 
 
 class _Gpu:
@@ -54,26 +37,38 @@ class _Gpu:
     problem: str | None = None
 
 
-class _History:
-    """One thread's latest run. A background query writes to the history of the thread that started it."""
-
-    run: Run | None = None
+class _Streamed(NamedTuple):
+    chunks: Generator[pl.DataFrame, None, None]  # closing it ends the query
+    schema: pl.Schema
 
 
 def _sink(name: str) -> Callable[..., Any]:
-    """Headrace computes the frame and Polars writes it, so that every option of its writers works."""
+    """Headrace computes the rows and Polars writes them, so that every option of its writers works."""
 
-    def sink(self: Engine, lf: pl.LazyFrame, *args: Any, **options: Any) -> Any:
-        write = functools.partial(_call_streaming, name, args, options)
+    def sink(self: Engine, lf: pl.LazyFrame, path: Any, **options: Any) -> Any:
+        from headrace.polars._staging import staged
+
+        polars_sink = getattr(pl.StreamingEngine(), name)
         if _versions.builds_plan_only(options):
-            return write(lf)
-        return self._run(lf, options["optimizations"], self._history(), write, lambda frame: write(frame.lazy()))
+            return polars_sink(lf, path, **options)
+        call = self._call(options["optimizations"])
+        with staged(path, options["mkdir"], options.get("sinked_paths_callback")) as (target, on_paths):
+            options |= {"sinked_paths_callback": on_paths} if on_paths else {}
+            write = functools.partial(polars_sink, path=target, **options)
+            if streamed := self._stream(lf, call):
+                _write(streamed, write)
+            else:
+                write(lf)
+        return call.record()
 
     return sink
 
 
-def _call_streaming(name: str, args: tuple[Any, ...], options: dict[str, Any], lf: pl.LazyFrame) -> Any:
-    return getattr(pl.StreamingEngine(), name)(lf, *args, **options)
+def _write(streamed: _Streamed, sink: Callable[[pl.LazyFrame], object]) -> None:
+    from headrace.polars._results import write
+
+    with contextlib.closing(streamed.chunks):
+        write(*streamed, sink)
 
 
 class Engine(pl.Engine):
@@ -88,6 +83,7 @@ class Engine(pl.Engine):
     cache: True, to keep input columns on the device between queries.
     decompress: "auto", or "host" for files that are not trusted.
     target_partition_size: bytes per chunk.
+    progress: True, to show a long query's progress on a terminal or in a notebook.
     memory: "pool", or "managed" for CUDA's unified memory.
     join_strategy: "auto", "broadcast" (one table wherever it fits) or "shuffle" (always partition both sides).
     broadcast_limit: under "auto", the largest table that a join builds without partitioning.
@@ -109,6 +105,7 @@ class Engine(pl.Engine):
         broadcast_limit: int | str | None = None,
         join_strategy: str | None = None,
         scheduler: object = None,
+        progress: bool | None = None,
         **unknown: object,
     ) -> None:
         known = {name: value for name, value in locals().items() if name not in ("self", "unknown")}
@@ -137,117 +134,197 @@ class Engine(pl.Engine):
         return self._history().run
 
     def explain(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
-        """The pipelines that would run the query, or why Polars would run it. It reads footers, but no rows."""
-        from headrace import _contexts
-        from headrace.polars._prepared import prepare
+        """The pipelines that would run the query, and why Polars would run any of it. It reads footers, but no rows."""
+        from headrace.polars import _partial, _prepared
 
+        optimizations, query = optimizations or pl.QueryOptFlags(), None
         try:
-            with prepare(self._admit(lf, optimizations or pl.QueryOptFlags())) as plan:
-                device = self._open().device if self._options.device == "auto" else self._options.device
-                return _contexts.explain(self._options.for_device(device), plan.handle)
+            query = self._admit(lf, optimizations)
+            query.take_file_sink()
+            with contextlib.ExitStack() as cleanup:
+                return _prepared.start(query, cleanup, lambda: None, lambda plan, _: self._describe(plan))
         except UnsupportedError as error:
-            outcome = "Headrace would raise" if self._options.raise_on_fail else "Polars would run this query"
-            return f"{outcome}: {error}"
+            reason = str(error)
+        if self._options.raise_on_fail:
+            return f"Headrace would raise: {reason}"
+        with contextlib.suppress(UnsupportedError):
+            if query and (parts := _partial.explain(Query(lf, optimizations), self._policy(), self._describe)):
+                return "\n".join(
+                    [f"Polars would finish this query: {reason}", "Headrace would run these parts first.", *parts]
+                )
+        return f"Polars would run this query: {reason}"
+
+    def _describe(self, plan: Plan) -> str:
+        from headrace import _contexts
+
+        device = self._open().device if self._options.device == "auto" else self._options.device
+        return _contexts.explain(self._options.for_device(device), plan.handle)
 
     def collect(
         self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags, background: bool = False, **options: Any
     ) -> Any:
-        work = functools.partial(self._collect, lf, optimizations, self._history(), **options)
+        call = self._call(optimizations, background)
         if not background:
-            return work()
+            return self._collect(lf, call, **options)
         from headrace._background import BackgroundQuery
 
-        return BackgroundQuery(work)
+        return BackgroundQuery(functools.partial(self._collect, lf, call, **options), call.watch.cancel)
 
     def execute(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags) -> SingleNodeQueryResult:
-        return SingleNodeQueryResult(self._collect(lf, optimizations, self._history()))
+        return SingleNodeQueryResult(self._collect(lf, self._call(optimizations)))
 
     def collect_all(self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags) -> list[pl.DataFrame]:
-        return self._collect_all(lfs, optimizations, self._history())
+        return self._collect_all(list(lfs), self._call(optimizations))
 
     def collect_async(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags, gevent: bool = False) -> Any:
         from headrace._background import awaitable
 
-        return awaitable(functools.partial(self._collect, lf, optimizations, self._history()), gevent)
+        call = self._call(optimizations, in_background=True)
+        return awaitable(functools.partial(self._collect, lf, call), gevent, call.watch.cancel)
 
     def collect_all_async(
         self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags, gevent: bool = False
     ) -> Any:
         from headrace._background import awaitable
 
-        return awaitable(functools.partial(self._collect_all, list(lfs), optimizations, self._history()), gevent)
+        call = self._call(optimizations, in_background=True)
+        return awaitable(functools.partial(self._collect_all, list(lfs), call), gevent, call.watch.cancel)
 
     def collect_batches(self, lf: pl.LazyFrame, **options: Any) -> Any:
-        batches = functools.partial(_call_streaming, "collect_batches", (), options)
-        return self._run(lf, options["optimizations"], self._history(), batches, lambda frame: batches(frame.lazy()))
+        call, rows = self._call(options["optimizations"]), _batch_rows(options)
+        if streamed := self._stream(lf, call, runs_callers_code=True):
+            from headrace.polars._results import Batches
+
+            batches: Any = Batches(*streamed, rows)
+        else:
+            batches = pl.StreamingEngine().collect_batches(lf, **options)
+        call.record()
+        return batches
+
+    def sink_batches(self, lf: pl.LazyFrame, function: Callable[[pl.DataFrame], bool | None], **options: Any) -> Any:
+        if _versions.builds_plan_only(options):
+            return pl.StreamingEngine().sink_batches(lf, function, **options)
+        call, rows = self._call(options["optimizations"]), _batch_rows(options)
+        if streamed := self._stream(lf, call, runs_callers_code=True):
+            from headrace.polars._results import in_batches
+
+            with contextlib.closing(streamed.chunks):
+                any(map(function, in_batches(streamed.chunks, rows)))
+        else:
+            pl.StreamingEngine().sink_batches(lf, function, **options)
+        return call.record()
 
     sink_parquet = _sink("sink_parquet")
     sink_ipc = _sink("sink_ipc")
     sink_csv = _sink("sink_csv")
     sink_ndjson = _sink("sink_ndjson")
-    sink_batches = _sink("sink_batches")
 
-    def _history(self) -> _History:
-        history: _History = vars(self._threads).setdefault("history", _History())
+    def _history(self) -> History:
+        history: History = vars(self._threads).setdefault("history", History())
         return history
 
-    def _collect(
-        self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, history: _History, post_opt_callback: Any = None
-    ) -> pl.DataFrame:
-        def on_polars(lf: pl.LazyFrame) -> pl.DataFrame:
+    def _call(self, optimizations: pl.QueryOptFlags, in_background: bool = False) -> Call:
+        return Call(self._history(), optimizations, shows_progress=self._options.progress and not in_background)
+
+    def _collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
+        if post_opt_callback:
+            frame = self._fall_back(self._excuse(UnsupportedError("a post_opt_callback is not supported")), None, call)
+        else:
+            frame = self._compute(lf, call)
+        if frame is None:
             engine = _versions.default_engine()
-            return engine.collect(lf, optimizations=optimizations, post_opt_callback=post_opt_callback)
+            frame = engine.collect(lf, optimizations=call.optimizations, post_opt_callback=post_opt_callback)
+        call.record()
+        return frame
 
-        refusal = "a post_opt_callback is not supported" if post_opt_callback else None
-        result: pl.DataFrame = self._run(lf, optimizations, history, on_polars, lambda frame: frame, refusal)
-        return result
-
-    def _collect_all(
-        self, lfs: Iterable[pl.LazyFrame], optimizations: pl.QueryOptFlags, history: _History
-    ) -> list[pl.DataFrame]:
+    def _collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
         """Polars gets its queries together, so that it can share their subplans."""
-        started = time.perf_counter()
-        results, runs = [], []
+        frames, facts = [], []
         for lf in lfs:
-            results.append(self._run(lf, optimizations, history, lambda lf: lf, lambda frame: frame))
-            runs.append(history.run or Run())
-        history.run = None
-        declined = [result for result in results if isinstance(result, pl.LazyFrame)]
-        rest = iter(_versions.default_engine().collect_all(declined, optimizations=optimizations) if declined else ())
-        history.run = _total(runs, time.perf_counter() - started)
-        return [next(rest) if isinstance(result, pl.LazyFrame) else result for result in results]
+            frames.append(self._compute(lf, call))
+            facts.append(call.facts)
+        declined = [lf for lf, frame in zip(lfs, frames, strict=True) if frame is None]
+        engine = _versions.default_engine()
+        rest = iter(engine.collect_all(declined, optimizations=call.optimizations) if declined else ())
+        call.facts = total(facts)
+        call.record()
+        return [next(rest) if frame is None else frame for frame in frames]
 
-    def _run(
-        self,
-        lf: pl.LazyFrame,
-        optimizations: pl.QueryOptFlags,
-        history: _History,
-        on_polars: Callable[[pl.LazyFrame], Any],
-        deliver: Callable[[pl.DataFrame], Any],
-        refusal: str | None = None,
-    ) -> Any:
-        """Every query passes through here: it gives `deliver(result)`, or `on_polars(lf)` if it is declined."""
-        started, history.run = time.perf_counter(), None
-        facts: dict[str, Any]
+    def _compute(self, lf: pl.LazyFrame, call: Call) -> pl.DataFrame | None:
+        """None if Polars is to run the whole query."""
+        query = None
         try:
-            if refusal:
-                raise UnsupportedError(refusal)
-            frame, facts = self._compute(lf, optimizations)
+            query = self._admit(lf, call.optimizations)
+            if sink := query.take_file_sink():
+                from headrace.polars._results import staged_lazy_sink
+
+                with staged_lazy_sink(sink) as write:
+                    _write(self._open_stream(query, call), write)
+                return pl.DataFrame()
+            from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
+
+            with contextlib.ExitStack() as cleanup:
+                frame, counters = start(query, cleanup, self._open, lambda plan, context: plan.run(context, call.watch))
         except UnsupportedError as error:
-            if self._options.raise_on_fail:
-                raise
-            frame, facts = None, {"fallback_reason": str(error)}
-        result = on_polars(lf) if frame is None else deliver(frame)
-        history.run = Run(**facts, seconds=time.perf_counter() - started)
-        return result
+            reason = self._excuse(error)
+        else:
+            call.facts = {"device": self._open().device, **counters}
+            return frame
+        return self._fall_back(reason, query and lf, call)
 
-    def _compute(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> tuple[pl.DataFrame, dict[str, Any]]:
-        query = self._admit(lf, optimizations)
-        from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
+    def _stream(self, lf: pl.LazyFrame, call: Call, runs_callers_code: bool = False) -> _Streamed | None:
+        """None if Polars is to run the whole query."""
+        query = None
+        try:
+            query = self._admit(lf, call.optimizations)
+            return self._open_stream(query, call, runs_callers_code)
+        except UnsupportedError as error:
+            reason = self._excuse(error)
+        frame = self._fall_back(reason, query and lf, call, is_streamed=True)
+        return None if frame is None else _Streamed((chunk for chunk in [frame]), frame.schema)
 
-        with contextlib.ExitStack() as cleanup:
-            frame, counters = start(query, cleanup, self._open, lambda plan, context: plan.run(context))
-        return frame, {"device": self._open().device, **counters}
+    def _open_stream(self, query: Query, call: Call, runs_callers_code: bool = False) -> _Streamed:
+        chunks = self._chunks(query, call, runs_callers_code)
+        return _Streamed(chunks, next(chunks).schema)
+
+    def _chunks(self, query: Query, call: Call, runs_callers_code: bool) -> Generator[pl.DataFrame, None, None]:
+        from headrace.polars._prepared import stream
+
+        try:
+            with contextlib.closing(stream(query, self._open, call.watch)) as chunks:
+                for chunk, counters in chunks:
+                    call.facts = {"device": self._open().device, **counters}
+                    call.update_record()
+                    with call.watch.paused() if runs_callers_code else contextlib.nullcontext():
+                        yield chunk
+        except (Exception, KeyboardInterrupt):
+            call.update_record(failed=True)
+            raise
+
+    def _excuse(self, declined: UnsupportedError) -> str:
+        if self._options.raise_on_fail:
+            raise declined
+        return str(declined)
+
+    def _fall_back(
+        self, reason: str, lf: pl.LazyFrame | None, call: Call, is_streamed: bool = False
+    ) -> pl.DataFrame | None:
+        """The result, if `lf` is given and parts of it are worth running on the device."""
+        call.facts = {"fallback_reason": reason}
+        if lf is None:
+            return None
+        from headrace.polars import _partial
+
+        outcome = _partial.run(Query(lf, call.optimizations), self._policy(is_streamed), self._open, call.watch)
+        frame, counters = outcome or (None, None)
+        if counters:
+            call.facts |= {"device": self._open().device, **counters}
+        return frame
+
+    def _policy(self, is_streamed: bool = False) -> Policy:
+        from headrace.polars._partial import Policy
+
+        return Policy(_SMALLEST_GPU_INPUT if self._options.device == "auto" else 0, is_streamed)
 
     def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Query:
         """Declines, before anything slow is done, what `device="auto"` leaves to Polars."""
@@ -284,13 +361,8 @@ class Engine(pl.Engine):
         raise UnsupportedError(_Gpu.problem)
 
 
-def _total(runs: list[Run], seconds: float) -> Run:
-    """Several queries as one run: the first device and reason, the highest peak, and the other counters summed."""
-    facts: dict[str, Any] = {"seconds": seconds}
-    for field in dataclasses.fields(Run):
-        values = [getattr(run, field.name) for run in runs]
-        if field.name in ("device", "fallback_reason"):
-            facts[field.name] = next(filter(None, values), None)
-        elif field.name != "seconds":
-            facts[field.name] = max(values, default=0) if field.name == "peak_device_bytes" else sum(values)
-    return Run(**facts)
+def _batch_rows(options: dict[str, Any]) -> int | None:
+    rows: int | None = options.get("chunk_size")
+    if rows is not None and operator.index(rows) < 1:
+        raise ValueError(f"chunk_size is {rows}, but must be positive")
+    return rows

@@ -23,6 +23,7 @@ class Suspicions:
 
     frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
     is_costly_to_serialise: bool = False
+    may_decline_late: bool = False  # after rows have come
     has_equi_join: bool = False
     has_outer_join: bool = False
     may_have_lost_nanoseconds: bool = False

@@ -167,7 +167,7 @@ def translate_plan(translation: Translation, root: int) -> Frame:
             view, inputs = traverser.view_current_node(), traverser.get_inputs()
             name = type(view).__name__
             if name not in _NODES:
-                decline("a lazy sink" if name == "Sink" else f"the plan node {name}")
+                decline("a lazy sink to partitions or with a callback" if name == "Sink" else f"the plan node {name}")
             if name == "Cache":
                 inputs = cached_inputs.setdefault(view.id_, inputs)
             stack.append((node_id, view, inputs))

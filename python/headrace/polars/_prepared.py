@@ -2,15 +2,16 @@
 
 import collections
 import contextlib
+import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
 import polars as pl
 from polars.exceptions import PolarsError
 
 from headrace._builder import Builder
-from headrace._contexts import CoreContext, Cursor, Table
+from headrace._contexts import CoreContext, Table
 from headrace._errors import FileError, UnsupportedError
 from headrace._watch import Watch
 from headrace.polars import _guards, _versions
@@ -23,6 +24,8 @@ from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._reader import Reader
 
 _T = TypeVar("_T")
+_Context = TypeVar("_Context")
+_Chunks = Generator[tuple[pl.DataFrame, dict[str, int]], None, None]
 
 
 class Plan:
@@ -66,11 +69,14 @@ class Plan:
         with self.running(context, watch), context.execute(self.handle, watch) as table:
             return self._exported(table), table.counters()
 
-    @contextlib.contextmanager
-    def stream(self, context: CoreContext, watch: Watch) -> Iterator[tuple[Iterator[pl.DataFrame], Cursor]]:
-        """The result in chunks, each computed when it is asked for. Leaving the block ends the query."""
+    def stream(self, context: CoreContext, watch: Watch) -> _Chunks:
+        """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty."""
+        if self.suspicions.may_decline_late:
+            raise HiddenScanError("streaming a result is not supported where a scan's options are hidden")
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
-            yield cursor.map(self._exported), cursor
+            empty = pl.DataFrame(schema=self.schema)
+            for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
+                yield chunk, cursor.counters()
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
@@ -158,11 +164,22 @@ def prepare(query: Query) -> Iterator[Plan]:
         yield plan
 
 
+@contextlib.contextmanager
+def prepare_part(part: Query) -> Iterator[Plan]:
+    """Like `prepare`, for a subtree of a plan that has to stay as it is."""
+    with contextlib.ExitStack() as cleanup:
+        with declining_unviewable():
+            plan = Plan(part)
+            cleanup.callback(plan.builder.close)
+            _guards.check_hidden_options(plan.suspicions, part.optimised)
+        yield plan
+
+
 def start(
     query: Query,
     cleanup: contextlib.ExitStack,
-    open_context: Callable[[], CoreContext],
-    begin: Callable[[Plan, CoreContext], _T],
+    open_context: Callable[[], _Context],
+    begin: Callable[[Plan, _Context], _T],
 ) -> _T:
     """Prepares the query and calls `begin`. If its files turn out to be declined, Polars reads them the next time."""
     declined = None
@@ -179,3 +196,18 @@ def start(
             if declined:  # it names the file, which Polars may not
                 error.add_note(declined)
             raise
+
+
+def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch) -> _Chunks:
+    """Prepares and streams the query. Until rows have come, declined files go to Polars as in `start`."""
+    rows = 0
+    while True:
+        with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch)) as chunks:
+            try:
+                for chunk, counters in chunks:
+                    rows += chunk.height
+                    yield chunk, counters
+                return
+            except UnsupportedError:
+                if rows or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+                    raise

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 import warnings
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -33,6 +34,7 @@ class Query:
 
     def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> None:
         self._given = self._query = query
+        self._skips_sink = False
         self._hidden_scans: list[pl.LazyFrame] = []
         self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
         self.declined_node: int | None = None  # where the latest translation stopped, if at a node
@@ -64,7 +66,17 @@ class Query:
             raise
         except PanicException as error:
             raise UnsupportedError(f"Polars could not plan the query for another engine: {error}") from error
-        self.root: int = self.traverser.get_node()
+        self.root: int = self.traverser.get_inputs()[0] if self._skips_sink else self.traverser.get_node()
+
+    def take_file_sink(self) -> dict[str, Any] | None:
+        """If the query is a lazy sink to one file, gives what Polars shows of that, and becomes its input."""
+        self.traverser.set_node(self.root)
+        view = _inputs.view_or_none(self.traverser) if self.traverser.get_inputs() else None
+        payload: dict[str, Any] = json.loads(view.payload) if type(view).__name__ == "Sink" else {}
+        if "File" not in payload or payload["File"]["unified_sink_args"]["sinked_paths_callback"]:
+            return None
+        self._skips_sink, self.root = True, view.input
+        return payload
 
     def optimise_without(self, unviewable: NotImplementedError) -> bool:
         """Plans again so that the optimiser does not make that node, if a flag can see to it."""

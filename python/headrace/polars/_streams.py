@@ -152,6 +152,7 @@ def scan(node: Node) -> Frame:
     read = schema | {name: found[name] for name in _named_columns(node, predicate)}
     batches = _narrowed(node, rebuilt, predicate, read)
     if _versions.HIDES_SCAN_POLICIES and (len(view.paths) > 1 or json.loads(options)["schema"]):
+        node.translation.suspicions.may_decline_late = True
         batches = functools.partial(_suspecting_policies, batches)
     frame = streamed(node, batches, read, rows, f"{len(view.paths)} {_FORMATS[file_format][0]} files")
     return _filtered(node, frame, predicate).select(schema)

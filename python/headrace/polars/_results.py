@@ -1,0 +1,104 @@
+"""Delivers a result that comes in chunks: as batches of a given size, or to one of Polars' writers."""
+
+import contextlib
+import functools
+import io
+import itertools
+import json
+import weakref
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import polars as pl
+from polars.exceptions import ComputeError
+from polars.io.plugins import register_io_source
+from polars.lazyframe.engine import _CollectBatches
+
+from headrace._channel import Channel
+from headrace.polars._staging import staged
+
+# Polars holds a few morsels for each of its threads, so they must be smaller than chunks.
+_MORSEL_ROWS = 100_000
+
+# Sources are found by number, since a plan may be serialised on its way to a writer.
+_sources: dict[int, Iterable[pl.DataFrame]] = {}
+_numbers = itertools.count()
+
+
+def _read_source(number: int, columns: list[str] | None, *_: object) -> tuple[Iterator[pl.DataFrame], bool]:
+    chunks = (chunk if columns is None else chunk[columns] for chunk in _sources.pop(number))
+    return (morsel for chunk in chunks for morsel in chunk.iter_slices(_MORSEL_ROWS)), False
+
+
+@contextlib.contextmanager
+def _as_query(chunks: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator[pl.LazyFrame]:
+    """A query that can be started once, inside the block."""
+    _sources[number := next(_numbers)] = chunks
+    try:
+        yield pl.LazyFrame._scan_python_function(schema, functools.partial(_read_source, number))
+    finally:
+        _sources.pop(number, None)
+
+
+def write(chunks: Iterator[pl.DataFrame], schema: pl.Schema, sink: Callable[[pl.LazyFrame], object]) -> None:
+    """Polars writes on another thread, so that this one stays with the query, where Ctrl-C reaches it."""
+    channel: Channel[pl.DataFrame] = Channel()
+    channel.send(next(chunks, schema.to_frame()))  # most failures come before this, and then no file is touched
+    with _as_query(channel, schema) as query, ThreadPoolExecutor(1, "headrace-writer") as thread:
+        try:
+            writing = thread.submit(sink, query)
+            writing.add_done_callback(lambda _: channel.abandon())
+            all(map(channel.send, chunks))
+            channel.finish()
+            writing.result()
+        except BaseException:
+            channel.finish(ComputeError("the query that was being written failed"))
+            raise
+
+
+def _write_lazy_sink(payload: dict[str, Any], query: pl.LazyFrame) -> None:
+    """`payload` is what Polars shows of a sink to one file, in the very form in which plans are serialised."""
+    query._ldf.serialize_json(source := io.BytesIO())
+    plan = {"Sink": {"input": json.loads(source.getvalue()), "payload": payload}}
+    pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json").collect(engine="streaming")
+
+
+@contextlib.contextmanager
+def staged_lazy_sink(payload: dict[str, Any]) -> Iterator[Callable[[pl.LazyFrame], None]]:
+    sink = payload["File"]
+    with staged(sink["target"]["inner"], sink["unified_sink_args"]["mkdir"]) as (path, _):
+        yield functools.partial(_write_lazy_sink, {"File": sink | {"target": {"inner": path}}})
+
+
+def in_batches(chunks: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataFrame]:
+    """None is empty. All but the last have `rows` rows, if that is given."""
+    held: list[pl.DataFrame] = []
+    held_rows = 0
+    for chunk in chunks:
+        held.append(chunk)
+        held_rows += chunk.height
+        if held_rows >= (size := rows or held_rows or 1):
+            whole, held_rows = pl.concat(held, rechunk=False), held_rows % size
+            held = [whole.tail(held_rows)] if held_rows else []
+            yield from whole.head(whole.height - held_rows).iter_slices(size)
+    if held_rows:
+        yield pl.concat(held, rechunk=False)
+
+
+class Batches(_CollectBatches):
+    """What collect_batches gives. The query advances only when a batch is asked for, and ends when this is dropped."""
+
+    def __init__(self, chunks: Generator[pl.DataFrame, None, None], schema: pl.Schema, rows: int | None) -> None:
+        self._batches, self._schema, self._rows = in_batches(chunks, rows), schema, rows
+        weakref.finalize(self, chunks.close)  # also at exit, while readers' threads can still run
+
+    def __next__(self) -> pl.DataFrame:
+        return next(self._batches)
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        query = register_io_source(lambda *_: self, schema=self._schema)
+        batches = pl.StreamingEngine().collect_batches(
+            query, optimizations=pl.QueryOptFlags(), chunk_size=self._rows, lazy=True
+        )
+        return batches.__arrow_c_stream__(requested_schema)

@@ -1,0 +1,148 @@
+"""Stopping a query, and showing its progress. Sources with no end stand in for long queries, so nothing is timed."""
+
+import asyncio
+import gc
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+import types
+
+import polars as pl
+import pytest
+from polars.io.plugins import register_io_source
+
+from headrace import _watch
+
+c = pl.col
+BATCH = pl.select(a=pl.int_range(10_000))
+
+pytestmark = pytest.mark.filterwarnings("ignore::polars.exceptions.UnstableWarning")
+
+
+class Source:
+    """Gives batches until `is_done` holds."""
+
+    def __init__(self, is_done=lambda: False):
+        self.started, self.closed, self._is_done = threading.Event(), threading.Event(), is_done
+        self.query = register_io_source(self._batches, schema=BATCH.schema).select(c("a").max())
+
+    def _batches(self, *_):
+        try:
+            self.started.set()
+            while not self._is_done():
+                yield BATCH
+        finally:
+            self.closed.set()
+
+
+INTERRUPTED = """
+import os, signal, sys, threading, headrace, polars as pl
+from polars.io.plugins import register_io_source
+
+engine = headrace.Engine(device=sys.argv[1], device_limit="16MiB", raise_on_fail=False)
+side = pl.select(a=pl.int_range(2_000_000)).lazy()
+endless = side.join(side, how="cross").filter((pl.col("a") ^ pl.col("a_right")) == -1)
+
+def stuck(*_):
+    threading.Event().wait()
+    yield
+
+for run in (
+    lambda: endless.collect(engine=engine),
+    lambda: endless.sink_parquet("out.parquet", engine=engine),
+    lambda: list(endless.collect_batches(engine=engine)),
+    lambda: endless.map_batches(lambda frame: frame).collect(engine=engine),
+    lambda: register_io_source(stuck, schema={"a": pl.Int64}).collect(engine=engine),
+):
+    try:
+        threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT]).start()
+        run()
+    except KeyboardInterrupt:
+        print(engine.last_run, side.unique().select(pl.len()).collect(engine=engine).item())
+"""
+
+
+def test_ctrl_c_stops_a_query_and_the_next_has_its_memory(device, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED, device],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (done.stdout, done.stderr) == ("None 2000000\n" * 5, "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_cancelling_or_dropping_a_background_query_stops_it(engine):
+    source = Source()
+    handle = source.query.collect(engine=engine, background=True)
+    assert source.started.wait(60)
+    handle.cancel()
+    assert source.closed.wait(60)
+    with pytest.raises(pl.exceptions.ComputeError, match="interrupted"):
+        handle.fetch_blocking()
+
+    source = Source()
+    handle = source.query.collect(engine=engine, background=True)
+    assert source.started.wait(60)
+    del handle
+    gc.collect()
+    assert source.closed.wait(60)
+
+
+def test_a_timeout_stops_an_awaited_query(engine):
+    source = Source()
+
+    async def main():
+        result = source.query.collect_async(engine=engine)
+        await asyncio.to_thread(source.started.wait, 60)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(result, 0.01)
+        assert await asyncio.to_thread(source.closed.wait, 60)
+
+    asyncio.run(main())
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def run_watched(monkeypatch):
+    """Runs a query that lasts until the core has reported on it twice."""
+    reports, proceed = [], _watch.Watch._proceed
+    monkeypatch.setattr(_watch, "_SECONDS_BEFORE_BAR", 0)
+    monkeypatch.setattr(_watch.Watch, "_proceed", lambda *arguments: reports.append(1) or proceed(*arguments))
+    return lambda engine: Source(lambda: len(reports) >= 2).query.collect(engine=engine)
+
+
+def test_a_terminal_shows_a_bar_and_is_left_clean(engine, run_watched, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    run_watched(engine)
+    assert "rows read" in screen.getvalue()
+    assert screen.getvalue().endswith("\r\x1b[K")
+    assert "\n" not in screen.getvalue()
+
+
+@pytest.mark.parametrize(("screen", "progress"), [(io.StringIO, None), (Terminal, False)])
+def test_no_bar_in_a_pipe_or_when_turned_off(make_engine, run_watched, monkeypatch, screen, progress):
+    monkeypatch.setattr(sys, "stderr", screen())
+    run_watched(make_engine(progress=progress))
+    assert not sys.stderr.getvalue()
+
+
+def test_a_notebook_shows_a_bar(engine, run_watched, monkeypatch):
+    ipython, shown = pytest.importorskip("IPython"), []
+    handle = types.SimpleNamespace(update=lambda content, raw: shown.append(content))
+    monkeypatch.setattr(ipython, "get_ipython", lambda: types.SimpleNamespace(kernel=None))
+    monkeypatch.setattr("IPython.display.display", lambda *_, **__: handle)
+    run_watched(engine)
+    assert "<progress" in shown[0]["text/html"]
+    assert shown[-1] == {"text/plain": ""}

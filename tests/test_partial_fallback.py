@@ -1,0 +1,93 @@
+"""Plans that Headrace starts and Polars finishes."""
+
+import polars as pl
+import pytest
+from polars.io.plugins import register_io_source
+from polars.testing import assert_frame_equal
+
+import headrace as hr
+from headrace import engine as engine_module
+
+c = pl.col
+DATA = pl.select(id=pl.int_range(1000), key=pl.int_range(1000) % 7)
+TOTALS = DATA.lazy().group_by("key").agg(c("id").sum())
+
+
+def in_python(column):
+    return c(column).map_batches(lambda values: values * 2, pl.Int64, is_elementwise=True)
+
+
+@pytest.fixture(scope="module")
+def lenient(make_engine):
+    return make_engine(raise_on_fail=False)
+
+
+def check_parts(query, engine, parts):
+    assert_frame_equal(query.collect(engine=engine), query.collect(), check_row_order=False)
+    run, text = engine.last_run, engine.explain(query)
+    assert run.fallback_reason in text
+    assert text.count(" gives Polars ") == parts
+    assert (run.device is not None, run.kernels_launched > 0) == (parts > 0, parts > 0)
+
+
+@pytest.mark.parametrize(
+    ("query", "parts"),
+    [
+        (TOTALS.with_columns(in_python("id")).sort("key"), 1),
+        (TOTALS.map_batches(lambda frame: frame.head(100)), 1),
+        (TOTALS.group_by("key").map_groups(lambda group: group, schema=None), 1),
+        (TOTALS.with_columns(in_python("key")).join(DATA.lazy().filter(c("id") > 5), on="key"), 2),
+        (TOTALS.join(DATA.lazy().filter(c("id") > 5), on="key", validate="1:m").sort("id"), 2),
+        (pl.concat([TOTALS.select(c("id").entropy()), TOTALS.select(c("key").mean().alias("id"))]), 1),
+        (DATA.lazy().with_columns(in_python("id")).group_by("key").agg(c("id").sum()), 0),
+    ],
+)
+def test_subtrees_below_the_cut_run_on_the_device(lenient, query, parts):
+    check_parts(query, lenient, parts)
+
+
+def test_order_and_scans_survive_the_cut(lenient, tmp_path):
+    DATA.write_csv(tmp_path / "a.csv")
+    DATA.write_parquet(tmp_path / "a.parquet")
+    for source in (pl.scan_csv(tmp_path / "a.csv"), pl.scan_parquet(tmp_path / "a.parquet")):
+        query = source.sort("key", "id", descending=True).map_batches(lambda frame: frame.head(5))
+        check_parts(query, lenient, 1)
+        assert query.collect(engine=lenient)["id"].to_list() == [993, 986, 979, 972, 965]
+
+
+def test_a_shared_subplan_and_a_function_each_run_once(lenient):
+    reads, calls = [], []
+    source = register_io_source(lambda *_: iter([reads.append(1) or DATA]), schema=DATA.schema)
+    shared = source.group_by("key").agg(c("id").sum()).cache()
+    query = shared.map_batches(lambda frame: calls.append(1) or frame).join(shared.sort("id").head(3), on="key")
+    assert query.collect(engine=lenient).height == 3
+    assert lenient.last_run.device
+    assert (len(reads), len(calls)) == (1, 1)
+
+
+def test_errors_keep_their_class(lenient):
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        TOTALS.cast(pl.Int8).map_batches(lambda frame: frame).collect(engine=lenient)
+    with pytest.raises((ZeroDivisionError, pl.exceptions.ComputeError), match="by zero"):
+        TOTALS.map_batches(lambda _: 1 / 0).collect(engine=lenient)
+    with pytest.raises(hr.DeviceError):
+        TOTALS.map_batches(lambda frame: frame).collect(engine=hr.Engine(device="cuda:63"))
+
+
+def test_a_sink_is_split_only_if_memory_stays_bounded(lenient, tmp_path):
+    for source, is_split in ((TOTALS, True), (DATA.lazy().filter(c("id") > 5), False)):
+        query = source.with_columns(in_python("id"))
+        query.sink_parquet(tmp_path / "out.parquet", engine=lenient)
+        assert (lenient.last_run.device is not None) == is_split
+        assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), query.collect(), check_row_order=False)
+
+
+def test_auto_splits_only_for_large_and_heavy_work(monkeypatch, lenient):
+    monkeypatch.delenv("HEADRACE_DEVICE", raising=False)
+    monkeypatch.setattr(engine_module, "_SMALLEST_GPU_INPUT", 10_000)
+    monkeypatch.setattr(engine_module._Gpu, "problem", None)
+    auto = hr.Engine()
+    monkeypatch.setattr(auto, "_open", lenient._open)
+    small = DATA.head(10).lazy().group_by("key").agg(c("id").sum())
+    check_parts(pl.concat([part.select(in_python("id")) for part in (TOTALS, small)]), auto, 1)
+    check_parts(DATA.lazy().filter(c("id") > 5).select("key", in_python("id")), auto, 0)

@@ -493,6 +493,11 @@ HR_API void hr_table_statistics(const hr_table *table, hr_statistics *out);
  * caller releases the stream, which does not depend on the table or its context. */
 HR_API HR_MUST_CHECK hr_status hr_table_export(hr_table *table, const char *const *names, struct ArrowArrayStream *out,
                                                hr_error *err);
+
+/* Likewise, but it frees the rows as it copies them, so a result that was spilled is never held twice. The table is
+ * left empty, even on failure, unless a builder holds it too. */
+HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const *names, struct ArrowArrayStream *out,
+                                              hr_error *err);
 HR_API void hr_table_free(hr_table *table);
 
 #ifdef __cplusplus

@@ -38,11 +38,11 @@ class Table:
     def rows(self) -> int:
         return int(library.hr_table_rows(self._handle))
 
-    def export(self, names: Iterable[str]) -> Stream:
+    def export(self, names: Iterable[str], *, drain: bool = False) -> Stream:
+        """Draining frees the rows as they are copied, and leaves the table empty."""
         stream = Stream()
-        check(
-            library.hr_table_export, self._handle, array(ctypes.c_char_p, [n.encode() for n in names]), stream.address
-        )
+        copy = library.hr_table_drain if drain else library.hr_table_export
+        check(copy, self._handle, array(ctypes.c_char_p, [n.encode() for n in names]), stream.address)
         return stream
 
     def counters(self) -> dict[str, int]:

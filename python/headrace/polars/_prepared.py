@@ -99,7 +99,7 @@ class Plan:
             raise self._failures[0]
 
     def _exported(self, table: Table) -> pl.DataFrame:
-        with table.export(self._names) as stream:
+        with table.export(self._names, drain=True) as stream:
             result = pl.DataFrame(stream)
         for index, dtype in self._held_as_another_dtype:
             result.replace_column(index, restored(result.to_series(index), dtype))

@@ -205,7 +205,8 @@ static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, 
 }
 
 hr_status hr_arrow_export(const hr_run *run, hr_chunk *const *chunks, size_t chunk_count, const hr_type *types,
-                          const char *const *names, size_t column_count, struct ArrowArrayStream *out, hr_error *err) {
+                          const char *const *names, size_t column_count, bool spends, struct ArrowArrayStream *out,
+                          hr_error *err) {
     HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
     int64_t room = hr_pool_room(run->pool);
     exporter export = {run, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
@@ -215,7 +216,9 @@ hr_status hr_arrow_export(const hr_run *run, hr_chunk *const *chunks, size_t chu
         bool is_large = set.part_count == 1 && widest_column_bytes(chunks[next]) > room / 3;
         if (set.rows)
             status = is_large ? export_in_slices(&export, chunks[next], err) : export_batch(&export, &set, err);
-        next += set.part_count;
+        for (size_t end = next + set.part_count; next < end; next++)
+            for (size_t i = 0; spends && i < chunks[next]->column_count; i++)
+                hr_column_release(&chunks[next]->columns[i]);
     }
     if (status != HR_OK) out->release(out);
     return status;

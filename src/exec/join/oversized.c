@@ -80,9 +80,11 @@ static size_t count_partitions(const oversized_join *state, const pair *top) {
     return hr_partition_count(query->run, bytes, hr_query_state_bytes(query), columns);
 }
 
-static hr_status deal_side(const hr_run *run, hr_stash *side, hr_dealer *dealer, int64_t *rows, hr_error *err) {
+static hr_status deal_side(const hr_query *query, hr_stash *side, hr_dealer *dealer, int64_t *rows, hr_error *err) {
+    const hr_run *run = query->run;
     for (size_t next = 0;;) {
         hr_chunk *chunk;
+        HR_CHECK(hr_control_report(query->control, err));
         HR_CHECK(hr_stash_take(side, run, &next, &chunk, err));
         if (!chunk) break;
         *rows += chunk->rows;
@@ -102,7 +104,7 @@ static hr_status split(oversized_join *state, hr_error *err) {
     for (size_t side = 0; side < 2; side++) {
         hr_dealer *dealer = &state->dealers[side];
         hr_dealer_init(dealer, &top->sides[side], state->join.payload_counts[side], count, (u64)depth);
-        HR_CHECK(deal_side(query->run, &top->sides[side], dealer, &rows[side], err));
+        HR_CHECK(deal_side(query, &top->sides[side], dealer, &rows[side], err));
     }
     pop_pair(state);
     for (size_t i = 0; i < count; i++) {

@@ -16,7 +16,6 @@ import polars as pl
 
 from headrace.polars._inputs import is_url, local_path
 
-
 _SECONDS_FOR_STRAGGLERS = 10
 _REMOVALS = 5
 

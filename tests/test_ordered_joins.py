@@ -1,0 +1,96 @@
+"""As-of joins and range joins."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+from polars import col as c
+
+from tick_samples import ticks
+
+TRADES = ticks(2000, seed=1).select("id", "ts", "sym", "card", "qty", "x").lazy()
+QUOTES = ticks(6000, seed=2).select("ts", "sym", "card", "note", "price", "qty", quote="id").lazy()
+
+
+@pytest.fixture(scope="module")
+def small_engine(make_engine):
+    return make_engine(device_limit="512KiB")
+
+
+def join_asof(left, right, **options):
+    return left.join_asof(right, check_sortedness=False, **options)
+
+
+@pytest.mark.parametrize("strategy", ["backward", "forward", "nearest"])
+@pytest.mark.parametrize("allows_equal", [True, False])
+@pytest.mark.parametrize(("by", "tolerance"), [(None, None), ("sym", "3m"), (["card", "sym"], None)], ids=str)
+def test_asof(check, small_engine, strategy, allows_equal, by, tolerance):
+    options = {"strategy": strategy, "allow_exact_matches": allows_equal, "by": by, "tolerance": tolerance}
+    query = join_asof(TRADES, QUOTES, on="ts", **options)
+    check(query)
+    check(query, engine=small_engine)
+
+
+@pytest.mark.parametrize(
+    ("on", "options"),
+    [
+        (c.qty, {"strategy": "forward"}),
+        (c.qty.cast(pl.Float32) / 3, {"strategy": "nearest", "tolerance": 0.5}),
+        (c.ts.dt.date(), {"tolerance": "1d"}),
+        (c.qty.cast(pl.String), {"coalesce": False}),
+    ],
+    ids=["nulls", "floats", "dates", "text"],
+)
+def test_asof_values(check, small_engine, on, options):
+    left, right = (
+        side.with_columns(on=on).sort("on", maintain_order=True).collect().lazy() for side in (TRADES, QUOTES)
+    )
+    check(join_asof(left, right, on="on", **options))
+    check(join_asof(left, right, on="on", **options), engine=small_engine)
+
+
+def test_asof_names_and_empty_sides(check):
+    renamed = QUOTES.rename({"ts": "at", "sym": "name"})
+    check(join_asof(TRADES, renamed, left_on="ts", right_on="at", by_left="sym", by_right="name", suffix="_q").head(99))
+    check(join_asof(TRADES, QUOTES.filter(c.price < 0), on="ts", by="sym"))
+    check(join_asof(TRADES.filter(c.id < 0), QUOTES, on="ts"))
+
+
+@pytest.mark.parametrize("by", [None, "sym"])
+def test_unsorted_sides_are_left_to_polars(check_declined, by):
+    check_declined(join_asof(TRADES.collect().reverse().lazy(), QUOTES, on="ts", by=by), "not sorted")
+    check_declined(join_asof(TRADES, QUOTES.collect().reverse().lazy(), on="ts", by=by), "not sorted")
+
+
+BANDS = ticks(60, seed=3).select(band="id", low="qty", high=c.qty + c.card * 2 - 4, level="odd").lazy()
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        [c.qty >= c.low, c.qty < c.high],
+        [c.qty > c.low, c.qty <= c.high, c.x < c.level],
+        [c.qty < c.high, c.qty + 5 >= c.low],
+        [c.qty - 3 < c.low, c.qty + 3 > c.low],
+        [c.qty < c.low, c.x <= c.level],
+        [c.x >= c.level],
+        [c.qty < c.low],
+    ],
+    ids=["points", "three", "overlap", "right points", "one way", "above", "below"],
+)
+def test_join_where(check, small_engine, conditions):
+    query = TRADES.head(500).select("id", "qty", "x").join_where(BANDS, *conditions)
+    check(query, ordered=False)
+    check(query, ordered=False, engine=small_engine)
+
+
+def test_a_range_join_is_no_cross_product(engine):
+    points = pl.LazyFrame({"at": pl.int_range(200_000, eager=True)})
+    query = points.join_where(points.select(low=c.at, high=c.at + 2), c.at >= c.low, c.at < c.high)
+    assert query.select(pl.len()).collect(engine=engine).item() == 399_999
+    assert engine.last_run.chunks < 100
+
+
+def test_ranges_within_keys(check):
+    soon = c.ts_right.is_between(c.ts, c.ts + dt.timedelta(minutes=10), closed="right")
+    check(TRADES.join_where(QUOTES, c.sym == c.sym_right, soon).select("id", "quote", "note"), ordered=False)

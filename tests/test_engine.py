@@ -43,7 +43,7 @@ def _no_options_in_environment(monkeypatch):
         ({"progress": "loud"}, "True and False"),
         ({"memory": "heap"}, "'pool'"),
         ({"join_strategy": "nested"}, "'broadcast' or 'shuffle'"),
-        ({"scheduler": "synchronous"}, "not available"),
+        ({"scheduler": "threads"}, "'synchronous'"),
         ({"broadcast_limit": "50%"}, "broadcast_limit"),
     ],
 )

@@ -5,11 +5,13 @@ also the engines and imports that a script made earlier.
 """
 
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import polars as pl
 
+from headrace._errors import OptionError
 from headrace.engine import Engine
 
 _METHODS = (
@@ -31,13 +33,35 @@ _METHODS = (
 _CUDF_SETTINGS = ("executor", "executor_options", "parquet_options", "memory_resource_config", "cuda_stream_policy")
 
 
+_SCHEDULERS = {"single": None, "synchronous": "synchronous", "distributed": "distributed"}
+# cudf-polars gives some sizes in rows or in partitions, where Headrace has bytes.
+_ROW_BYTES, _PARTITION_BYTES = 128, 1_000_000_000
+
+
+def _from_executor(given: dict[str, Any]) -> dict[str, Any]:
+    """Headrace's options for cudf-polars' `executor_options`, in which zero asks for the default."""
+    rest = {name: value for name, value in given.items() if value is not None}
+    options = {name: rest.pop(name, 0) or None for name in ("target_partition_size", "broadcast_limit", "join_strategy")}
+    for name in ("cluster", "scheduler"):
+        if (value := rest.pop(name, "single")) not in _SCHEDULERS:
+            raise OptionError(f"{name}={value!r} is not valid; the values are {', '.join(map(repr, _SCHEDULERS))}")
+        options["scheduler"] = options.get("scheduler") or _SCHEDULERS[value]
+    if rows := rest.pop("max_rows_per_partition", 0):
+        options["target_partition_size"] = options["target_partition_size"] or rows * _ROW_BYTES
+    if partitions := rest.pop("broadcast_join_limit", 0):
+        limit = partitions * (options["target_partition_size"] or _PARTITION_BYTES)
+        options["broadcast_limit"] = options["broadcast_limit"] or limit
+    if rest:
+        warnings.warn(f"Headrace ignores these executor_options: {', '.join(rest)}", stacklevel=5)
+    return options
+
+
 def _engine(gpu_engine: pl.GPUEngine) -> Engine:
     engine: Engine | None = vars(gpu_engine).get("_headrace")
     if engine is None:
         options = {name: value for name, value in gpu_engine.config.items() if name not in _CUDF_SETTINGS}
         options["raise_on_fail"] = options.get("raise_on_fail") or None  # False is only GPUEngine's default
-        executor_options = gpu_engine.config.get("executor_options") or {}
-        options.setdefault("target_partition_size", executor_options.get("target_partition_size") or None)
+        options = _from_executor(gpu_engine.config.get("executor_options") or {}) | options
         device: object = gpu_engine.device
         if isinstance(device, int):  # it chooses among GPUs, which the CPU backend has none of
             device = None if os.environ.get("HEADRACE_DEVICE") == "cpu" else f"cuda:{device}"

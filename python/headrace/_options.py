@@ -14,9 +14,8 @@ CoreOptions = tuple[tuple[str, str], ...]
 _SIZES = ("device_limit", "host_limit", "target_partition_size", "broadcast_limit")
 _CORE_NAMES = ("device", "spill_dir", "memory", "cache", "decompress", "join_strategy", *_SIZES)
 _MEMORY_KINDS = ("pool", "managed")
-_CLUSTER_NAMES = ("scheduler",)
 
-NAMES = sorted(("raise_on_fail", "progress", *_CORE_NAMES, *_CLUSTER_NAMES))
+NAMES = sorted(("raise_on_fail", "progress", "scheduler", *_CORE_NAMES))
 _FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -42,9 +41,10 @@ def _text(name: str, value: object) -> str:
 def _check_features(values: Mapping[str, Any]) -> None:
     if values.get("memory", "pool") not in _MEMORY_KINDS:
         raise OptionError(f"memory={values['memory']!r} is not valid; the values are 'pool' and 'managed'")
-    for name in _CLUSTER_NAMES:
-        if name in values:
-            raise OptionError(f"{name} is not available in this release, which runs on one device; leave it as None")
+    scheduler = values.get("scheduler", "synchronous")
+    if not (scheduler in ("synchronous", "distributed") or hasattr(scheduler, "nthreads")):
+        valid = "a distributed.Client, 'distributed' for the current one, and 'synchronous'"
+        raise OptionError(f"scheduler={scheduler!r} is not valid; the values are {valid}")
 
 
 def core_array(options: CoreOptions) -> Any:
@@ -56,6 +56,7 @@ class Options:
     device: str
     raise_on_fail: bool
     others: CoreOptions  # what the core takes, besides the device
+    scheduler: object = None
     progress: bool = dataclasses.field(default=True, kw_only=True)
 
     @classmethod
@@ -74,8 +75,9 @@ class Options:
         device = core.pop("device", "auto")
         if device not in ("auto", "cpu", "cuda") and not device.startswith("cuda:"):
             raise OptionError(f"device={device!r} is not valid; the values are 'auto', 'cpu', 'cuda' and 'cuda:N'")
-        options = cls(device, _flag("raise_on_fail", values.get("raise_on_fail", False)), tuple(core.items()))
-        options = dataclasses.replace(options, progress=_flag("progress", values.get("progress", True)))
+        raise_on_fail = _flag("raise_on_fail", values.get("raise_on_fail", False))
+        progress = _flag("progress", values.get("progress", True))
+        options = cls(device, raise_on_fail, tuple(core.items()), values.get("scheduler"), progress=progress)
         if core or ":" in device:
             checked = core_array(options.for_device("cuda" if device == "auto" else device))
             check(library.hr_options_check, checked, len(checked), invalid=OptionError)

@@ -87,8 +87,15 @@ class Engine(pl.Engine):
     memory: "pool", or "managed" for CUDA's unified memory.
     join_strategy: "auto", "broadcast" (one table wherever it fits) or "shuffle" (always partition both sides).
     broadcast_limit: under "auto", the largest table that a join builds without partitioning.
-    scheduler: None.
+    scheduler: None for this process alone; a distributed.Client, "distributed" or "synchronous" for a cluster.
     """
+
+    def __new__(cls, **options: object) -> Engine:
+        if cls is Engine and (options.get("scheduler") or os.environ.get("HEADRACE_SCHEDULER")):
+            from headrace.dask._engine import ClusterEngine
+
+            return super().__new__(ClusterEngine)
+        return super().__new__(cls)
 
     def __init__(
         self,

@@ -81,9 +81,11 @@ static bool find_parts(parser *state, hr_thrift *reader) {
 static hr_arrow_field *read_arrow_fields(parser *state) {
     if (!state->arrow_schema.bytes) return NULL;
     hr_arrow_field *fields = allocate(state, &state->scratch, state->footer->field_count, sizeof *fields);
-    if (fields)
-        hr_read_arrow_schema((uint8_t *)state->arrow_schema.bytes, state->arrow_schema.size, fields,
-                             state->footer->field_count);
+    /* It is decoded in place, and the stored bytes must stay as they are. */
+    uint8_t *text = allocate(state, &state->footer->arena, state->arrow_schema.size, 1);
+    if (!fields || !text) return NULL;
+    memcpy(text, state->arrow_schema.bytes, state->arrow_schema.size);
+    hr_read_arrow_schema(text, state->arrow_schema.size, fields, state->footer->field_count);
     return fields;
 }
 
@@ -242,6 +244,9 @@ static hr_status decline_encrypted(const char *path, hr_error *err) {
 }
 
 static hr_status parse(hr_footer *footer, const char *path, hr_bytes bytes, hr_error *err) {
+    enum { ARENA_SLACK = 16 << 10 };
+    footer->stored = bytes;
+    footer->held_bytes = (int64_t)bytes.size + ARENA_SLACK;
     parser state = {.footer = footer};
     hr_thrift reader = hr_thrift_open(bytes.bytes, bytes.size);
     bool is_sound = find_parts(&state, &reader) && read_schema(&state) && read_orders(&state) && read_groups(&state) &&
@@ -268,7 +273,6 @@ static hr_status read_bytes(const hr_shared_file *file, hr_arena *arena, hr_byte
 }
 
 hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_footer **out, hr_error *err) {
-    enum { ARENA_SLACK = 16 << 10 };
     hr_status status;
     hr_bytes bytes = {0};
     int64_t start = hr_trace_begin();
@@ -280,7 +284,6 @@ hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_f
     HR_TRY(hr_shared_file_enter(file, err));
     HR_TRY(hr_shared_file_leave(file, read_bytes(file, &footer->arena, &bytes, err), err));
     *bytes_read += (int64_t)bytes.size + TRAILER_BYTES;
-    footer->held_bytes = (int64_t)bytes.size + ARENA_SLACK;
     HR_TRY(parse(footer, file->path, bytes, err));
     HR_TRACE_END(start, "parquet footer of %zu bytes", bytes.size);
     *out = footer;
@@ -288,6 +291,21 @@ hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_f
 done:
     hr_footer_release(footer);
     return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
+}
+
+hr_status hr_footer_parse(const char *path, const hr_file_identity *identity, hr_bytes stored, hr_footer **out,
+                          hr_error *err) {
+    hr_footer *footer = *out = calloc(1, sizeof *footer);
+    if (!footer) return hr_no_memory(err);
+    footer->references = 1;
+    footer->identity = *identity;
+    stored.bytes = hr_arena_copy(&footer->arena, stored.bytes, stored.size, 1);
+    hr_status status = stored.bytes ? parse(footer, path, stored, err) : hr_no_memory(err);
+    if (status != HR_OK) {
+        hr_footer_release(footer);
+        *out = NULL;
+    }
+    return status;
 }
 
 void hr_footer_release(hr_footer *footer) {

@@ -69,6 +69,7 @@ typedef struct {
     _Atomic size_t references;
     hr_arena arena;
     hr_file_identity identity;
+    hr_bytes stored; /* as in the file */
     int64_t rows, held_bytes;
     size_t field_count, group_count;
     hr_field *fields;
@@ -80,6 +81,10 @@ typedef struct {
 /* Adds what it reads to *bytes_read. */
 HR_MUST_CHECK hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_footer **out,
                                        hr_error *err);
+
+/* From a copy of `stored`, which was read elsewhere from the file with that identity. */
+HR_MUST_CHECK hr_status hr_footer_parse(const char *path, const hr_file_identity *identity, hr_bytes stored,
+                                        hr_footer **out, hr_error *err);
 void hr_footer_release(hr_footer *footer);
 
 /* NULL unless exactly one field has the name. */

@@ -41,6 +41,13 @@ static const hr_plan *group_node(hr_builder *builder, const grouping *group) {
     return plan;
 }
 
+const hr_plan *hr_plan_bare_group_by(hr_builder *builder, const hr_plan *input, const hr_group_by *group_by) {
+    return group_node(builder, &(grouping){input,
+                                           group_by->keys,
+                                           group_by->key_count,
+                                           {(hr_aggregate *)group_by->aggregates, group_by->aggregate_count}});
+}
+
 static const hr_plan *sort_by_column(hr_builder *builder, const hr_plan *plan, size_t column) {
     return hr_plan_sort(builder, plan, &(hr_sort_key){.value = hr_expr_column(builder, plan, column)}, 1);
 }

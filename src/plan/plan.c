@@ -32,6 +32,13 @@ typedef struct {
     const hr_plan *input;
 } column_check;
 
+hr_plan *hr_plan_copy(hr_builder *builder, const hr_plan *model, const hr_plan *const *inputs) {
+    hr_plan *plan = hr_plan_new(builder, model->kind, inputs, model->input_count, model->types, model->column_count);
+    size_t own = offsetof(hr_plan, parquet); /* where the union starts */
+    if (plan) memcpy((char *)plan + own, (const char *)model + own, sizeof *plan - own);
+    return plan;
+}
+
 static bool has_column(const hr_expr *column, void *data) {
     const column_check *check = data;
     const hr_plan *input = check->input;

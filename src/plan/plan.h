@@ -70,6 +70,12 @@ struct hr_plan {
 hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
                      const hr_type *types, size_t column_count);
 
+/* A node like `model`, over other inputs with the same types. It borrows the model's own fields. NULL on failure. */
+hr_plan *hr_plan_copy(hr_builder *builder, const hr_plan *model, const hr_plan *const *inputs);
+
+/* Exactly that node, which borrows the arrays: nothing is checked, and float keys are canonical. NULL on failure. */
+const hr_plan *hr_plan_bare_group_by(hr_builder *builder, const hr_plan *input, const hr_group_by *group_by);
+
 /* True if `expr` is not NULL and reads only columns that `input` has. */
 bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *expr);
 

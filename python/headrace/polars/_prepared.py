@@ -49,14 +49,10 @@ class Plan:
         self.reads_files = translation.reads_files
         self.is_reusable = not translation.feeds
         self._feeds, self._failures = translation.feeds, translation.failures
-        self._names = list(frame.names)
+        
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
-        self._held_as_another_dtype = [
-            (index, dtype) for index, dtype in enumerate(frame.dtypes) if not is_held_as_it_is(dtype)
-        ]
-
-    def has_dtypes_of(self, query: Query) -> bool:
+        def has_dtypes_of(self, query: Query) -> bool:
         """For a query with this plan's fingerprint, which lacks the dtypes that views do not show."""
         for (plan_node, expression_node), dtype in self._declared_dtypes.items():
             query.traverser.set_node(plan_node)
@@ -99,11 +95,16 @@ class Plan:
             raise self._failures[0]
 
     def _exported(self, table: Table) -> pl.DataFrame:
-        with table.export(self._names, drain=True) as stream:
-            result = pl.DataFrame(stream)
-        for index, dtype in self._held_as_another_dtype:
+        return exported(table, self.schema)
+
+
+def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    with table.export(schema, drain=True) as stream:
+        result = pl.DataFrame(stream)
+    for index, dtype in enumerate(schema.values()):
+        if not is_held_as_it_is(dtype):
             result.replace_column(index, restored(result.to_series(index), dtype))
-        return result
+    return result
 
 
 class _RecentPlans:

@@ -37,7 +37,8 @@ static const u32 *order_by_partition(hr_scope *scope, const hr_dealer *dealer, c
                               .row_count = (u32)window->rows,
                               .partition_count = (u32)dealer->count};
     HR_LAUNCH(&work, hr_find_partitions, window->rows, args);
-    hr_radix_sort(&work, args.partitions, rows, window->rows, __builtin_ctzll(dealer->count));
+    hr_radix_sort(&work, args.partitions, rows, window->rows,
+                  __builtin_ctzll(hr_next_power_of_two((int64_t)dealer->count)));
     hr_scope_download(&work, counts, args.counts, count_bytes);
     hr_inner_scope_close(scope, &work);
     return rows;

@@ -7,7 +7,7 @@
 typedef struct {
     size_t hash_column;                /* a UInt64; where it is null the row may go anywhere */
     u64 round;                         /* rows that one round kept together are split by any other */
-    size_t count;                      /* a power of two */
+    size_t count;                      /* at least two */
     hr_stash parts[HR_MAX_PARTITIONS]; /* they may leave out the input's last columns */
     hr_stash waiting; /* rows are dealt in large batches, since each piece costs a launch and a spill */
 } hr_dealer;

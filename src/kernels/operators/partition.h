@@ -11,7 +11,7 @@ HR_KERNEL(hr_find_partitions, hr_partition_args) {
     hr_barrier();
     for (i64 row = hr_grid_thread(); row < args->row_count; row += hr_grid_size()) {
         u64 hash = hr_is_valid(args->hashes.valid, (u32)row) ? ((const u64 *)args->hashes.values)[row] : (u64)row;
-        u32 partition = (u32)hr_hash_word(hr_mix(args->round + 1), hash) & (args->partition_count - 1);
+        u32 partition = (u32)((hr_hash_word(hr_mix(args->round + 1), hash) >> 32) * args->partition_count >> 32);
         args->partitions[row] = partition;
         args->rows[row] = (u32)row;
         hr_atomic_add_u32(counts + partition, 1);

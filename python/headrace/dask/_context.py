@@ -1,0 +1,127 @@
+"""The cluster as one context. The coordinating worker's engine runs plans on it just as it would on a device."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import threading
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from headrace._contexts import CoreContext, Cursor, Table
+from headrace._options import CoreOptions
+from headrace._watch import Watch
+from headrace.dask import _lanes
+from headrace.dask._core import Coordinator, Goal
+from headrace.dask._crews import Crew, Ticket
+from headrace.dask._lanes import Finisher, Report, Setup, TaskWatch, WorkerLane
+from headrace.dask._sites import Site
+
+
+class _Waves:
+    """One plan on its way through the lanes. Lane 0 is this worker, and works on the calling thread."""
+
+    def __init__(self, cluster: ClusterContext, plan: int, goal: Goal, cleanup: contextlib.ExitStack) -> None:
+        self._cluster, self._cleanup, self._name = cluster, cleanup, uuid.uuid4().hex
+        seats = cluster.setup.seats
+        self.coordinator = Coordinator(cluster.local, cluster.joins, plan, len(seats), goal)
+        cleanup.callback(self.coordinator.close)
+        self.home = WorkerLane(cluster.site, self._name, cluster.setup, 0)
+        cluster.site.hold(self._name, cluster.key, self.home)
+        cleanup.callback(cluster.site.drop, self._name)
+        self._started: set[int] = set()
+        self.reports: dict[int, Report] = {}  # each lane's latest
+
+    def run(self, finisher: Finisher | None) -> None:
+        texts, last = None, False
+        while not last:
+            orders, last = self.coordinator.advance(texts)
+            reports = self._wave(orders, finisher if last else None)
+            self.reports |= reports
+            texts = [reports[lane].for_coordinator if lane in reports else b"" for lane in range(len(orders))]
+
+    def _wave(self, orders: list[bytes], finisher: Finisher | None) -> dict[int, Report]:
+        cluster = self._cluster
+        tickets: dict[int, Ticket] = {}
+        with contextlib.ExitStack() as this_wave:
+            for lane in range(1, len(orders)):
+                if orders[lane]:
+                    setup = None if lane in self._started else cluster.setup
+                    arguments = self._name, setup, lane, orders[lane], finisher
+                    tickets[lane] = cluster.crew.submit(
+                        "stage", cluster.setup.seats[lane].address, _lanes.run_stage, *arguments
+                    )
+                    (self._cleanup if setup else this_wave).callback(tickets[lane].release)
+                    self._started.add(lane)
+            own = self.home.work(orders[0], cluster.watch, self.coordinator)
+            if finisher:
+                _lanes.finish(self.home, 0, own, finisher, cluster.watch)
+            others = cluster.crew.results(list(tickets.values()), cluster.watch.look) if tickets else []
+        return {0: own} | dict(zip(tickets, others, strict=True))
+
+
+class ClusterContext(CoreContext):
+    def __init__(self, site: Site, key: str, crew: Crew, setup: Setup, joins: CoreOptions) -> None:
+        self.site, self.key, self.crew, self.setup, self.joins = site, key, crew, setup, joins
+        self.watch = TaskWatch(site, key)
+        self.local = _lanes.open_context(site, setup.seats[0], setup.options)
+        self._handle, self.device = self.local._handle, self.local.device
+        self._lock = threading.Lock()
+        self.counters: dict[str, int] = {}  # of all that the lanes did before their results
+        self.parcel_bytes: collections.Counter[str] = collections.Counter()
+        self.busy_lanes = {0}
+
+    @property
+    def is_alone(self) -> bool:
+        return len(self.setup.seats) == 1
+
+    @contextlib.contextmanager
+    def _spread(self, plan: int, goal: Goal, finisher: Finisher | None = None) -> Iterator[_Waves]:
+        with contextlib.ExitStack() as cleanup:
+            waves = _Waves(self, plan, goal, cleanup)
+            try:
+                waves.run(finisher)
+                with self._lock:
+                    for lane, report in waves.reports.items():
+                        self.counters = _lanes.add_counters(self.counters, report.counters)
+                        self.parcel_bytes.update(report.parcel_bytes)
+                        self.busy_lanes |= {lane} if report.counters["kernels_launched"] else set()
+                yield waves
+            finally:
+                del waves.home  # a traceback would otherwise keep its rows
+
+    @contextlib.contextmanager
+    def _at_home(self, plan: int) -> Iterator[int]:
+        if self.is_alone:
+            yield plan
+            return
+        with self._spread(plan, Goal.RESULT_AT_HOME) as waves:
+            result = waves.home.core.result()
+            assert result is not None
+            yield result
+
+    @contextlib.contextmanager
+    def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
+        with self._at_home(plan) as result, self.local.execute(result, self.watch) as table:
+            yield table
+
+    @contextlib.contextmanager
+    def open_cursor(self, plan: int, watch: Watch) -> Iterator[Cursor]:
+        with self._at_home(plan) as result, self.local.open_cursor(result, self.watch) as cursor:
+            yield cursor
+
+    def finish_in_place(self, plan: int, finisher: Finisher) -> list[Any]:
+        """What `finisher` makes of each lane's rows, in order, on the workers that have them."""
+        if self.is_alone:
+            result, counters = finisher(self.local, 0, plan, self.watch)
+            self.counters = _lanes.add_counters(self.counters, counters)
+            return [result]
+        with self._spread(plan, Goal.RESULT_SPREAD, finisher) as waves:
+            return [report.result for _, report in sorted(waves.reports.items()) if report.result is not None]
+
+    def explain(self, plan: int) -> str:
+        with self._spread(plan, Goal.EXPLANATION) as waves:
+            steps = waves.coordinator.explanation().splitlines()
+        heading = f"on {len(self.setup.seats)} workers; sizes are estimates, and real ones decide as the query runs"
+        return "".join(f"{line}\n" for line in [heading, *(f"  {step}" for step in steps)])

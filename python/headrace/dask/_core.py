@@ -1,0 +1,138 @@
+"""The ctypes binding of src/exec/cluster/cluster.h."""
+
+import ctypes
+import enum
+import weakref
+from collections.abc import Callable, Sequence
+from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+
+from headrace import _native
+from headrace._contexts import CoreContext
+from headrace._native import COUNTERS, Statistics, array, check, library
+from headrace._options import CoreOptions, core_array
+from headrace._watch import Watch
+
+
+class Goal(enum.IntEnum):
+    RESULT_AT_HOME, RESULT_SPREAD, EXPLANATION = range(3)
+
+
+class _Message(ctypes.Structure):
+    _fields_ = (("address", c_void_p), ("size", c_size_t))
+
+    def copy(self) -> bytes:
+        return ctypes.string_at(self.address, self.size) if self.size else b""
+
+
+class _Text(ctypes.Structure):
+    """A message that is Python's."""
+
+    _fields_ = (("bytes", c_char_p), ("size", c_size_t))
+
+
+class Parcel(ctypes.Structure):
+    _fields_ = (("address", c_void_p), ("size", c_int64), ("on_device", c_bool))
+
+
+class _Traffic(ctypes.Structure):
+    _fields_ = (("bytes_received", c_int64), ("nanoseconds_receiving", c_int64))
+
+
+_Ask = ctypes.CFUNCTYPE(c_bool, c_void_p, c_size_t, c_void_p, c_size_t, POINTER(Parcel))
+
+
+class _Courier(ctypes.Structure):
+    _fields_ = (("ask", _Ask), ("data", c_void_p))
+
+
+_P = c_void_p
+_native._SIGNATURES.update(
+    hr_coordinator_open=(c_int, _P, _P, c_size_t, _P, c_size_t, c_int, _P, _P),
+    hr_coordinator_advance=(c_int, _P, _P, _P, _P, _P),
+    hr_coordinator_explanation=(c_char_p, _P),
+    hr_coordinator_close=(None, _P),
+    hr_lane_open=(c_int, _P, c_size_t, c_size_t, _P, _P),
+    hr_lane_work=(c_int, _P, _P, _P, _P, _P, _P, _P),
+    hr_lane_result=(_P, _P),
+    hr_lane_serve=(c_int, _P, c_char_p, c_size_t, _P, _P),
+    hr_lane_statistics=(None, _P, _P, _P),
+    hr_lane_close=(None, _P),
+)
+
+
+class Coordinator:
+    def __init__(self, context: CoreContext, joins: CoreOptions, plan: int, lane_count: int, goal: Goal) -> None:
+        self.handle, self._lane_count = c_void_p(), lane_count
+        options = core_array(joins)
+        check(
+            library.hr_coordinator_open,
+            context._handle,
+            options,
+            len(options),
+            plan,
+            lane_count,
+            goal,
+            byref(self.handle),
+        )
+        self.close = weakref.finalize(self, library.hr_coordinator_close, self.handle)
+        self.close.atexit = False
+
+    def advance(self, reports: Sequence[bytes] | None) -> tuple[list[bytes], bool]:
+        """Each lane's next orders, and whether they are the last."""
+        orders, last = (_Message * self._lane_count)(), c_bool()
+        texts = None if reports is None else array(_Text, [(report, len(report)) for report in reports])
+        check(library.hr_coordinator_advance, self.handle, texts, orders, byref(last))
+        return [message.copy() for message in orders], last.value
+
+    def explanation(self) -> str:
+        return str(library.hr_coordinator_explanation(self.handle).decode())
+
+
+class Lane:
+    """Closes when the last reference to it goes, which a thread that is serving from it has."""
+
+    def __init__(self, context: CoreContext, index: int, lane_count: int) -> None:
+        self._handle = c_void_p()
+        check(library.hr_lane_open, context._handle, index, lane_count, byref(self._handle))
+        weakref.finalize(self, library.hr_lane_close, self._handle).atexit = False
+
+    def work(
+        self, orders: bytes, ask: Callable[[int, bytes], Parcel], watch: Watch, coordinator: Coordinator | None
+    ) -> bytes:
+        """Gives the report."""
+        failures: list[BaseException] = []
+
+        def forward(_: int, peer: int, request: int, size: int, answer: "ctypes._Pointer[Parcel]") -> bool:
+            try:
+                answer[0] = ask(peer, ctypes.string_at(request, size))
+            except BaseException as failure:
+                failures.append(failure)
+            return not failures
+
+        report, courier = _Message(), _Courier(_Ask(forward))
+        home = coordinator.handle if coordinator else None
+        try:
+            with watch.watcher() as watcher:
+                text = _Text(orders, len(orders))
+                check(
+                    library.hr_lane_work, self._handle, home, byref(text), byref(courier), byref(watcher), byref(report)
+                )
+        finally:
+            if failures:
+                raise failures.pop() from None
+        return report.copy()
+
+    def result(self) -> int | None:
+        plan: int | None = library.hr_lane_result(self._handle)
+        return plan
+
+    def serve(self, request: bytes, room: Parcel) -> int:
+        """Gives how many bytes it has put there."""
+        check(library.hr_lane_serve, self._handle, request, len(request), byref(room))
+        return int(room.size)
+
+    def counters(self) -> dict[str, int]:
+        work, traffic = Statistics(), _Traffic()
+        library.hr_lane_statistics(self._handle, byref(work), byref(traffic))
+        moved = {"bytes_shuffled": traffic.bytes_received, "nanoseconds_shuffling": traffic.nanoseconds_receiving}
+        return {name: getattr(work, name) for name in COUNTERS} | moved

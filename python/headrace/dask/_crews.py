@@ -1,0 +1,146 @@
+"""Where tasks run: on the workers of a Dask client, or in this process."""
+
+from __future__ import annotations
+
+import pickle
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from headrace._errors import Error
+from headrace.dask._failures import Versions, WorkerLostError, check_versions, outcome_of, unwrapped, versions
+from headrace.dask._sites import Site, dask_site
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+_LARGE_TASK_BYTES = 1 << 20
+
+# Its first argument is where it runs, and its second the key of the task, which lives while the task's future is held.
+Task = Callable[..., Any]
+
+
+class Ticket(Protocol):
+    def release(self) -> None: ...
+
+
+class Crew(Protocol):
+    def nthreads(self) -> dict[str, int]:
+        """By the address of each worker."""
+
+    def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket: ...
+
+    def results(self, tickets: Sequence[Ticket], look: Callable[[], None]) -> list[Any]:
+        """Calls `look` now and then while it waits, which may raise."""
+
+
+class _Sealed:
+    """A task and its arguments, which Dask neither searches nor shows, and which only a like worker opens."""
+
+    def __init__(self, task: Task, arguments: tuple[object, ...], dumps: Callable[[object], bytes]) -> None:
+        self.versions: Versions = versions()
+        self.pickled = dumps((task, arguments))
+
+    def run(self, site: Site, key: str) -> Any:
+        def work() -> Any:
+            check_versions(self.versions, site.address)
+            task, arguments = pickle.loads(self.pickled)
+            return task(site, key, *arguments)
+
+        return outcome_of(work, site.address)
+
+
+def _run_on_worker(sealed: _Sealed) -> Any:
+    from distributed import get_worker
+
+    worker = get_worker()
+    return sealed.run(dask_site(worker), str(worker.get_current_task()))
+
+
+class DaskCrew:
+    def __init__(self, client: Client) -> None:
+        self._client: Any = client
+
+    def nthreads(self) -> dict[str, int]:
+        return dict(self._client.nthreads())
+
+    def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket:
+        from distributed.protocol.pickle import dumps
+
+        sealed: Any = _Sealed(task, arguments, dumps)
+        if len(sealed.pickled) > _LARGE_TASK_BYTES:  # the scheduler would otherwise keep it
+            sealed = self._client.scatter(sealed, workers=[worker], hash=False)
+        key = f"headrace-{name}-{uuid.uuid4().hex}"
+        ticket: Ticket = self._client.submit(_run_on_worker, sealed, key=key, workers=[worker])
+        return ticket
+
+    def results(self, tickets: Sequence[Any], look: Callable[[], None]) -> list[Any]:
+        import asyncio
+        import concurrent.futures
+
+        from distributed import KilledWorker
+
+        fetching = self._client.gather(list(tickets), asynchronous=True)
+        waiting = asyncio.run_coroutine_threadsafe(fetching, self._client.loop.asyncio_loop)
+        try:
+            while not concurrent.futures.wait([waiting], _SECONDS_BETWEEN_LOOKS).done:
+                look()
+            outcomes = waiting.result()
+        except (KilledWorker, concurrent.futures.CancelledError) as error:
+            if self._client.status != "running":
+                raise Error("the Dask client was closed, or has lost its scheduler") from error
+            raise WorkerLostError(f"Dask lost a task: {error}") from error
+        finally:
+            waiting.cancel()
+        return [unwrapped(outcome) for outcome in outcomes]
+
+
+class _Done:
+    def __init__(self, site: LocalSite, key: str, outcome: Any) -> None:
+        self.site, self.key, self.outcome = site, key, outcome
+
+    def release(self) -> None:
+        self.site.release(self.key)
+
+
+class LocalSite(Site):
+    def __init__(self, crew: LocalCrew, address: str) -> None:
+        super().__init__(address, address)
+        self._crew = crew
+        self.keys: set[str] = set()
+
+    def crew(self) -> Crew:
+        return self._crew
+
+    def is_wanted(self, key: str) -> bool:
+        return key in self.keys
+
+    def release(self, key: str) -> None:
+        self.keys.discard(key)
+        self.sweep()
+
+    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
+        return unwrapped(self._crew.sites[peer].answer(**message))
+
+
+class LocalCrew:
+    """Runs each task as it is submitted. More than one stand-in worker serves only to test how they work together."""
+
+    def __init__(self, count: int = 1) -> None:
+        self.sites = {name: LocalSite(self, name) for name in (f"in-process-{index}" for index in range(count))}
+
+    def nthreads(self) -> dict[str, int]:
+        return dict.fromkeys(self.sites, 1)
+
+    def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket:
+        site, key = self.sites[worker], uuid.uuid4().hex
+        site.keys.add(key)
+        try:
+            return _Done(site, key, task(site, key, *arguments))
+        except BaseException:
+            site.release(key)
+            raise
+
+    def results(self, tickets: Sequence[Any], look: Callable[[], None]) -> list[Any]:
+        return [ticket.outcome for ticket in tickets]

@@ -1,0 +1,183 @@
+"""The engine of a client, which only sends queries and receives results."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Generator
+from typing import Any
+
+import polars as pl
+from polars.exceptions import ComputeError
+
+from headrace._errors import Error, OptionError, UnsupportedError
+from headrace._runs import Call, History
+from headrace.dask import _home
+from headrace.dask._crews import Crew, DaskCrew, LocalCrew, Task
+from headrace.dask._failures import WorkerLostError
+from headrace.dask._mail import NETWORK, SHARED_MEMORY
+from headrace.dask._shipping import ShippedPartitions, ShippedQuery
+from headrace.engine import Engine, _Streamed
+from headrace.polars import _versions
+
+_ATTEMPTS = 5  # a query that itself kills workers must not take the whole cluster with it
+_SECONDS_BETWEEN_ROLL_CALLS = 0.25
+_SECONDS_FOR_A_WORKER = 30  # to join a cluster that has none
+_MOST_WORKERS = 64  # HR_MAX_LANES
+_ROUTES = (NETWORK, SHARED_MEMORY)
+_in_process = LocalCrew()
+
+
+def _crew_for(scheduler: object) -> Crew:
+    if isinstance(scheduler, LocalCrew) or scheduler == "synchronous":
+        return scheduler if isinstance(scheduler, LocalCrew) else _in_process
+    try:
+        from distributed import get_client
+
+        return DaskCrew(get_client() if scheduler == "distributed" else scheduler)  # type: ignore[arg-type, no-untyped-call]
+    except ImportError as error:
+        raise Error("a cluster needs Dask: pip install 'headrace[dask]'") from error
+    except ValueError as error:
+        raise OptionError("scheduler='distributed' needs a current distributed.Client, and there is none") from error
+
+
+class _Errand:
+    """One call of the engine, on the cluster. Closing `cleanup` lets the workers free all that they hold for it."""
+
+    def __init__(self, engine: ClusterEngine, call: Call) -> None:
+        self._options, self._crew = engine._options, _crew_for(engine._options.scheduler)
+        self._call, self._replies = call, engine._replies
+        self.cleanup = contextlib.ExitStack()
+        self._workers: list[str] = []
+        self._next_roll_call = 0.0
+
+    def _look(self) -> None:
+        if self._call.watch.cancelled:
+            raise ComputeError("query interrupted")
+        if time.monotonic() >= self._next_roll_call:
+            if gone := set(self._workers) - set(self._crew.nthreads()):
+                raise WorkerLostError(f"the worker {min(gone)} has left the cluster")
+            self._next_roll_call = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+
+    def _choose_workers(self) -> None:
+        """In one order for every query, so that each finds its files in its cache. Another attempt keeps its home."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
+        while not (members := self._crew.nthreads()):
+            if time.monotonic() > deadline:
+                raise Error(f"the Dask cluster has had no worker for {_SECONDS_FOR_A_WORKER} seconds")
+            time.sleep(_SECONDS_BETWEEN_ROLL_CALLS)
+        home = self._workers[:1]
+        self._workers = sorted(members, key=lambda worker: (worker not in home, worker))[:_MOST_WORKERS]
+
+    def on_home(self, cleanup: contextlib.ExitStack, name: str, task: Task, *arguments: object) -> Any:
+        self._next_roll_call = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+        ticket = self._crew.submit(name, self._workers[0], task, *arguments)
+        cleanup.callback(ticket.release)
+        return self._crew.results([ticket], self._look)[0]
+
+    def start(self, name: str, task: Task, *arguments: object) -> Any:
+        """A lost worker takes rows with it that the others depend on, so the query then starts from the beginning."""
+        options = dataclasses.replace(self._options, scheduler=None, progress=False)
+        route = os.environ.get("HEADRACE_ROUTE") or None
+        if route not in (None, *_ROUTES):
+            raise OptionError(f"HEADRACE_ROUTE={route!r} is not valid; the values are {', '.join(map(repr, _ROUTES))}")
+        for attempt in range(1, _ATTEMPTS + 1):
+            self._choose_workers()
+            try:
+                with contextlib.ExitStack() as cleanup:
+                    reply: _home.Reply = self.on_home(
+                        cleanup, name, task, _home.Request(options, self._workers, route), *arguments
+                    )
+                    self.cleanup.push(cleanup.pop_all())
+                break
+            except WorkerLostError as error:
+                if attempt == _ATTEMPTS:
+                    raise Error(f"the query lost a worker in each of {_ATTEMPTS} attempts; last, {error}") from error
+                time.sleep(attempt * _SECONDS_BETWEEN_ROLL_CALLS)  # the scheduler may not have noticed yet
+        del self._workers[1:]
+        return self._noted(reply)
+
+    def _noted(self, reply: _home.Reply) -> Any:
+        self._replies.latest = dataclasses.replace(reply, value=None)
+        self._call.facts = reply.facts
+        return reply.value
+
+    def run(self, name: str, task: Task, *arguments: object) -> Any:
+        with self.cleanup:
+            value = self.start(name, task, *arguments)
+        self._call.record()
+        return value
+
+    def chunks(self, shipped: ShippedQuery) -> Generator[pl.DataFrame, None, None]:
+        """The first is empty."""
+        token = uuid.uuid4().hex
+        try:
+            with self.cleanup:
+                chunk = self.start("query", _home.open_chunks, shipped, token)
+                yield chunk.clear()
+                while chunk is not None:
+                    yield chunk
+                    with contextlib.ExitStack() as cleanup:
+                        chunk = self._noted(self.on_home(cleanup, "batch", _home.next_chunk, token))
+                    self._call.update_record()
+        except (Exception, KeyboardInterrupt):
+            self._call.update_record(failed=True)
+            raise
+
+
+def _sink(method: str) -> Callable[..., Any]:
+    def sink(self: ClusterEngine, lf: pl.LazyFrame, path: Any, **options: Any) -> Any:
+        # An open file is the client's, so the rows come here.
+        if _versions.builds_plan_only(options) or not isinstance(path, str | os.PathLike | pl.PartitionBy):
+            return getattr(Engine, method)(self, lf, path, **options)
+        call, token = self._call(options.pop("optimizations")), uuid.uuid4().hex
+        errand, on_paths = _Errand(self, call), options.get("sinked_paths_callback")
+        target = ShippedPartitions(path) if isinstance(path, pl.PartitionBy) else os.fspath(path)
+        if on_paths:  # it is called here, where its effects are expected
+            options["sinked_paths_callback"] = True
+        with errand.cleanup:
+            shipped = ShippedQuery(lf, call.optimizations)
+            reports = errand.start("query", _home.sink, shipped, method, target, options, token)
+            with contextlib.suppress(WorkerLostError):
+                errand.on_home(errand.cleanup, "tidy", _home.tidy_up, token)
+        for report in reports:
+            on_paths(report)
+        return call.record()
+
+    return sink
+
+
+class ClusterEngine(Engine):
+    """What `Engine(scheduler=...)` makes."""
+
+    @functools.cached_property
+    def _replies(self) -> threading.local:
+        """Its `latest` has more on a query's shuffles than `last_run` does, for the benchmarks."""
+        return threading.local()
+
+    def explain(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
+        call = Call(History(), optimizations or pl.QueryOptFlags(), shows_progress=False)
+        return str(_Errand(self, call).run("explain", _home.explain, ShippedQuery(lf, call.optimizations)))
+
+    def _collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
+        if post_opt_callback:
+            raise UnsupportedError("a post_opt_callback cannot run on a cluster")
+        return self._collect_all([lf], call)[0]
+
+    def _collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
+        shipped = [ShippedQuery(lf, call.optimizations) for lf in lfs]
+        return list(_Errand(self, call).run("query", _home.collect, shipped)) if lfs else super()._collect_all([], call)
+
+    def _stream(self, lf: pl.LazyFrame, call: Call, runs_callers_code: bool = False) -> _Streamed:
+        chunks = _Errand(self, call).chunks(ShippedQuery(lf, call.optimizations))
+        return _Streamed(chunks, next(chunks).schema)
+
+    sink_parquet = _sink("sink_parquet")
+    sink_ipc = _sink("sink_ipc")
+    sink_csv = _sink("sink_csv")
+    sink_ndjson = _sink("sink_ndjson")

@@ -1,0 +1,207 @@
+"""The tasks that a client sends to the worker that coordinates its query. Each runs an engine on the cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from headrace._contexts import CoreContext
+from headrace._errors import UnsupportedError
+from headrace._options import Options
+from headrace._runs import History, Run
+from headrace.dask import _lanes
+from headrace.dask._context import ClusterContext
+from headrace.dask._crews import Crew, LocalCrew
+from headrace.dask._devices import Seat, assign_seats
+from headrace.dask._directories import DirectorySink
+from headrace.dask._failures import WorkerLostError
+from headrace.dask._shipping import ShippedPartitions, ShippedQuery
+from headrace.dask._sites import Site
+from headrace.engine import Engine
+from headrace.polars._prepared import Plan, start
+from headrace.polars._query import Query
+
+_JOIN_OPTIONS = ("join_strategy", "broadcast_limit")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    options: Options  # with no scheduler
+    workers: list[str]  # the first coordinates
+    route: str | None
+
+
+@dataclasses.dataclass
+class Reply:
+    value: Any
+    facts: dict[str, Any]  # for a Run
+    shuffle_seconds: float = 0.0  # summed over the workers that received
+    parcel_bytes: dict[str, int] = dataclasses.field(default_factory=dict)  # by route
+
+
+class _HomeEngine(Engine):
+    def __new__(cls, *_: object) -> _HomeEngine:
+        return object.__new__(cls)
+
+    def __init__(self, options: Options, context: ClusterContext) -> None:
+        self.__setstate__(dataclasses.replace(options, device=context.device))
+        self.cluster, self._only_history = context, History()
+
+    def _open(self) -> CoreContext:
+        return self.cluster
+
+    def _history(self) -> History:
+        return self._only_history  # a result's chunks are asked for on any thread
+
+    def _describe(self, plan: Plan) -> str:
+        return super()._describe(plan) if self.cluster.is_alone else self.cluster.explain(plan.handle)
+
+    def reply(self, value: Any) -> Reply:
+        """With what the query has taken so far, on all workers."""
+        cluster, facts = self.cluster, dataclasses.asdict(self.last_run or Run(self.cluster.device))
+        del facts["seconds"]
+        if facts["device"] is None:
+            return Reply(value, facts)
+        counters = dict(cluster.counters)
+        seconds = counters.pop("nanoseconds_shuffling", 0) / 1e9
+        facts |= _lanes.add_counters(counters, {name: facts[name] for name in counters})
+        return Reply(value, facts | {"workers": len(cluster.busy_lanes)}, seconds, dict(cluster.parcel_bytes))
+
+
+def _seats(site: Site, key: str, crew: Crew, request: Request) -> list[Seat]:
+    """Asking the workers about themselves takes a wave of tasks, so their answers are kept until they change."""
+    device = request.options.device
+    known = tuple(request.workers), device
+    if seats := site.seats.get(known):
+        return seats
+    looks_for_gpus = device in ("auto", "cuda")
+    tickets = [crew.submit("describe", worker, _lanes.describe, looks_for_gpus) for worker in request.workers[1:]]
+    try:
+        own = _lanes.describe(site, key, looks_for_gpus)
+        others = crew.results(tickets, _lanes.TaskWatch(site, key).look) if tickets else []
+    finally:
+        for ticket in tickets:
+            ticket.release()
+    site.seats = {known: (seats := assign_seats([own, *others], device))}
+    return seats
+
+
+def _with_engine(site: Site, key: str, request: Request, work: Callable[[_HomeEngine], Any]) -> Reply:
+    crew = site.crew() if len(request.workers) > 1 else LocalCrew(0)
+    others = request.options.others
+    joins = tuple(option for option in others if option[0] in _JOIN_OPTIONS)
+    if len(request.workers) > 1:  # they then say how rows move between workers, and not within each
+        others = tuple(option for option in others if option not in joins)
+    try:
+        setup = _lanes.Setup(_seats(site, key, crew, request), others, request.route)
+        engine = _HomeEngine(request.options, ClusterContext(site, key, crew, setup, joins))
+        return engine.reply(work(engine))
+    except WorkerLostError:
+        site.seats = {}
+        raise
+
+
+def collect(site: Site, key: str, request: Request, shipped: list[ShippedQuery]) -> Reply:
+    queries, flags = [each.query() for each in shipped], shipped[0].optimizations()
+    return _with_engine(site, key, request, lambda engine: engine.collect_all(queries, optimizations=flags))
+
+
+def explain(site: Site, key: str, request: Request, shipped: ShippedQuery) -> Reply:
+    query, flags = shipped.query(), shipped.optimizations()
+    return _with_engine(site, key, request, lambda engine: engine.explain(query, optimizations=flags))
+
+
+def _directory(target: str | ShippedPartitions, options: dict[str, Any]) -> str | None:
+    """Where the target is a directory whose files can be moved into place."""
+    path = target if isinstance(target, str) else target.base
+    if "://" in path or options.get("sinked_paths_callback"):
+        return None
+    if isinstance(target, str):
+        return path if path.endswith(os.sep) or Path(path).expanduser().is_dir() else None
+    return None if target.has_own_names else path
+
+
+def _write_from_workers(engine: _HomeEngine, shipped: ShippedQuery, sink: DirectorySink) -> None:
+    def write(plan: Plan, _: CoreContext) -> list[Any]:
+        sink.schema = plan.schema
+        with plan.running(engine.cluster, engine.cluster.watch):
+            return engine.cluster.finish_in_place(plan.handle, sink)
+
+    query, optimizations = shipped.query(), shipped.optimizations()
+    try:
+        with contextlib.ExitStack() as cleanup:
+            written = start(Query(query, optimizations), cleanup, engine._open, write)
+        written = written or [(0, sink.write(0, pl.LazyFrame(schema=sink.schema)))]
+    except UnsupportedError:
+        sink.attempt += "-alone"
+        written = [(0, sink.write(0, query, engine))]
+    engine.cluster.watch.look()
+    sink.commit(written)
+
+
+def sink(
+    site: Site,
+    key: str,
+    request: Request,
+    shipped: ShippedQuery,
+    method: str,
+    target: str | ShippedPartitions,
+    options: dict[str, Any],
+    token: str,
+) -> Reply:
+    def work(engine: _HomeEngine) -> list[Any]:
+        """Gives the arguments for the client's `sinked_paths_callback`."""
+        directory, reports = _directory(target, options), list[Any]()
+        if directory is None:
+            path = target if isinstance(target, str) else target.under(target.base)
+            own = options | ({"sinked_paths_callback": reports.append} if options.get("sinked_paths_callback") else {})
+            getattr(engine, method)(shipped.query(), path, **own, optimizations=shipped.optimizations())
+            return reports
+        files = DirectorySink(method, directory, None if isinstance(target, str) else target, options, token)
+        files.take_back()
+        try:
+            _write_from_workers(engine, shipped, files)
+        except BaseException:
+            files.take_back()
+            raise
+        site.hold(token, key, files)
+        return reports
+
+    return _with_engine(site, key, request, work)
+
+
+def tidy_up(site: Site, key: str, token: str) -> None:
+    site.drop(token)
+
+
+@dataclasses.dataclass
+class _OpenResult:
+    engine: _HomeEngine
+    chunks: Iterator[pl.DataFrame]
+
+    def close(self) -> None:
+        """The query ends once no thread is reading from it."""
+
+
+def open_chunks(site: Site, key: str, request: Request, shipped: ShippedQuery, token: str) -> Reply:
+    """Gives the first chunk, even if it is empty. By then the other workers have done their part."""
+
+    def work(engine: _HomeEngine) -> pl.DataFrame:
+        query = shipped.query()
+        result = _OpenResult(engine, iter(engine.collect_batches(query, optimizations=shipped.optimizations())))
+        first = next(result.chunks, None)
+        site.hold(token, key, result)
+        return pl.DataFrame(schema=query.collect_schema()) if first is None else first
+
+    return _with_engine(site, key, request, work)
+
+
+def next_chunk(site: Site, key: str, token: str) -> Reply:
+    result: _OpenResult = site.find(token)
+    return result.engine.reply(next(result.chunks, None))

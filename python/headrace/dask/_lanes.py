@@ -1,0 +1,120 @@
+"""A worker's part in one plan, and the task that has it carry out the coordinator's orders."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from headrace._contexts import CoreContext, shared_context
+from headrace._options import CoreOptions
+from headrace._watch import Watch
+from headrace.dask._core import Coordinator, Lane, Parcel
+from headrace.dask._devices import Member, Seat, context_options, this_member
+from headrace.dask._failures import CancelledError, WorkerLostError
+from headrace.dask._sites import Site
+
+# A worker has a parcel in flight from each of its peers, in its own memory as Dask counts it.
+_LEAST_PARCEL, _LARGEST_PARCEL, _PARCELS_IN_LIMIT = 1 << 20, 64 << 20, 64
+
+
+@dataclasses.dataclass(frozen=True)
+class Setup:
+    """What the workers of a query agree on."""
+
+    seats: list[Seat]
+    options: CoreOptions
+    route: str | None = None  # the only one to use
+
+
+@dataclasses.dataclass
+class Report:
+    for_coordinator: bytes
+    counters: dict[str, int]
+    parcel_bytes: dict[str, int]  # by route
+    result: Any = None
+
+
+class TaskWatch(Watch):
+    """Cancels the work of a task that is no longer wanted."""
+
+    def __init__(self, site: Site, key: str) -> None:
+        super().__init__()
+        self._site, self._key = site, key
+
+    def _proceed(self, address: int) -> bool:
+        return self._site.is_wanted(self._key)
+
+    def look(self) -> None:
+        if not self._site.is_wanted(self._key):
+            raise CancelledError("the query was cancelled")
+
+
+def describe(site: Site, key: str, looks_for_gpus: bool) -> Member:
+    return this_member(site.address, site.identity, looks_for_gpus, site.gpu)
+
+
+def open_context(site: Site, seat: Seat, options: CoreOptions) -> CoreContext:
+    if seat.identity != site.identity:
+        raise WorkerLostError(f"the worker {site.address} was started again")
+    context = shared_context(context_options(seat, options, site.memory_limit, site.folder))
+    if context.device != "cpu":
+        site.gpu = int(context.device.partition(":")[2])
+    return context
+
+
+class WorkerLane:
+    def __init__(self, site: Site, name: str, setup: Setup, index: int) -> None:
+        self._site, self._name, self._setup = site, name, setup
+        self.context = open_context(site, setup.seats[index], setup.options)
+        self.core = Lane(self.context, index, len(setup.seats))
+        self._parcel_bytes: collections.Counter[str] = collections.Counter()
+
+    def close(self) -> None:
+        """The core's lane closes once no thread is using it."""
+
+    def work(self, orders: bytes, watch: TaskWatch, coordinator: Coordinator | None = None) -> Report:
+        site, seats = self._site, self._setup.seats
+        share = (site.memory_limit or 1 << 60) // _PARCELS_IN_LIMIT // len(seats)
+        size = min(max(share, _LEAST_PARCEL), _LARGEST_PARCEL)
+        with site.mail.mailbox(size) as mailbox:
+
+            def ask(peer: int, request: bytes) -> Parcel:
+                watch.look()
+                address = None if self._setup.route == "network" else mailbox.address
+                message = {"lane": self._name, "request": request, "mailbox": address, "size": size}
+                route, parcel = mailbox.opened(site.ask(seats[peer].address, message, watch.look))
+                self._parcel_bytes[route] += parcel.size
+                return parcel
+
+            report = self.core.work(orders, ask, watch, coordinator) if orders else b""
+        return Report(report, self.core.counters(), dict(self._parcel_bytes))
+
+
+# It is given the lane's index, and the plan of its rows if it has any. It gives its result, and the core's counters.
+Finisher = Callable[[CoreContext, int, int | None, Watch], tuple[Any, dict[str, int]]]
+
+
+def finish(lane: WorkerLane, index: int, report: Report, finisher: Finisher, watch: Watch) -> None:
+    report.result, counters = finisher(lane.context, index, lane.core.result(), watch)
+    report.counters = add_counters(lane.core.counters(), counters)
+
+
+def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+    pairs = {name: (first.get(name, 0), second.get(name, 0)) for name in first | second}
+    return {name: max(pair) if name == "peak_device_bytes" else sum(pair) for name, pair in pairs.items()}
+
+
+def run_stage(
+    site: Site, key: str, name: str, setup: Setup | None, index: int, orders: bytes, finisher: Finisher | None
+) -> Report:
+    """A lane's first task has the `setup`, and the lane lasts as long as that task is wanted."""
+    if setup:
+        site.hold(name, key, WorkerLane(site, name, setup, index))
+    lane: WorkerLane = site.find(name)
+    watch = TaskWatch(site, key)
+    report = lane.work(orders, watch)
+    if finisher:
+        finish(lane, index, report, finisher, watch)
+    return report

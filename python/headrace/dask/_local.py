@@ -1,0 +1,37 @@
+"""A cluster on this machine."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Any
+
+from headrace._errors import Error, OptionError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def _count_gpus() -> int:
+    """In a process of its own, since this one is not to load the driver."""
+    code = "import sys; sys.path[:] = sys.argv[1:]; import headrace.dask._devices as d; print(d.count_gpus())"
+    process = subprocess.run([sys.executable, "-c", code, *sys.path], capture_output=True, text=True, check=False)
+    if process.returncode:
+        raise Error(f"cannot count this machine's GPUs: {process.stderr.strip()}")
+    return int(process.stdout.split()[-1])
+
+
+def local_cluster(n_workers: int | None = None, **options: Any) -> Client:
+    """Starts worker processes that listen on loopback only, and gives their client. Closing it stops them.
+
+    By default there is a worker for each visible GPU, or one on the CPU backend if there is none. Workers beyond that
+    share the GPUs, and split their memory. Other options go to `distributed.LocalCluster`.
+    """
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise Error("a cluster needs Dask: pip install 'headrace[dask]'") from error
+    if n_workers is not None and n_workers < 1:
+        raise OptionError(f"n_workers={n_workers!r} is not valid; a cluster has at least one worker")
+    usual = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    return Client(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)  # type: ignore[no-untyped-call]

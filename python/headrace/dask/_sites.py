@@ -1,0 +1,145 @@
+"""What Headrace keeps on a worker between tasks, and how it talks to other workers."""
+
+from __future__ import annotations
+
+import abc
+import asyncio
+import concurrent.futures
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+
+from headrace.dask import _mail
+from headrace.dask._failures import Failure, WorkerLostError, outcome_of
+
+if TYPE_CHECKING:
+    from headrace.dask._crews import Crew
+    from headrace.dask._devices import Seat
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SERVING_THREADS = 4
+
+
+class Held(Protocol):
+    def close(self) -> None: ...
+
+
+class Site(abc.ABC):
+    memory_limit: int | None = None
+    folder: str | None = None
+
+    def __init__(self, address: str, identity: str) -> None:
+        self.address, self.identity = address, identity
+        self.gpu: int | None = None
+        self.seats: dict[object, list[Seat]] = {}  # of the latest cluster that it has coordinated
+        self.mail = _mail.PostOffice()
+        self._held: dict[str, tuple[str, Any]] = {}
+
+    @abc.abstractmethod
+    def crew(self) -> Crew:
+        """For a task that waits for other tasks."""
+
+    @abc.abstractmethod
+    def is_wanted(self, key: str) -> bool:
+        """Whether somebody still holds the future of a task that has started here."""
+
+    @abc.abstractmethod
+    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
+        """The other worker's `answer`. Calls `look` now and then while it waits, which may raise."""
+
+    def hold(self, name: str, key: str, held: Held) -> None:
+        """Keeps it while the task is wanted. So it goes also when the query is cancelled, or its client dies."""
+        self._held[name] = key, held
+
+    def find(self, name: str) -> Any:
+        try:
+            return self._held[name][1]
+        except KeyError:
+            raise WorkerLostError(f"the worker {self.address} no longer has the query") from None
+
+    def drop(self, name: str) -> None:
+        if entry := self._held.pop(name, None):
+            entry[1].close()
+
+    def sweep(self) -> None:
+        for name, (key, _) in list(self._held.items()):
+            if not self.is_wanted(key):
+                self.drop(name)
+
+    def answer(self, lane: str, request: bytes, mailbox: _mail.Address | None, size: int) -> Any:
+        return outcome_of(lambda: self.mail.answer(self.find(lane).core, request, mailbox, size), self.address)
+
+
+class DaskSite(Site):
+    def __init__(self, worker: Any) -> None:
+        super().__init__(worker.address, worker.id)
+        self._worker = worker
+        self.memory_limit, self.folder = worker.memory_manager.memory_limit, worker.local_directory
+        # Peers are served beside the worker's own threads, which may all be waiting for peers themselves.
+        self._servers = concurrent.futures.ThreadPoolExecutor(_SERVING_THREADS, "headrace-server")
+        worker.handlers["headrace_answer"] = self._handle
+        worker.loop.add_callback(self._start_sweeping)
+
+    def _start_sweeping(self) -> None:
+        from tornado.ioloop import PeriodicCallback
+
+        def sweep() -> None:
+            if self._held:
+                self._servers.submit(self.sweep)
+
+        sweeper = PeriodicCallback(sweep, 1000 * _SECONDS_BETWEEN_LOOKS)
+        self._worker.periodic_callbacks["headrace"] = sweeper
+        sweeper.start()
+
+    def close(self) -> None:
+        for name in list(self._held):
+            self.drop(name)
+        self._servers.shutdown(wait=False)
+
+    def crew(self) -> Crew:
+        from distributed import get_client, secede
+
+        from headrace.dask._crews import DaskCrew
+
+        client = get_client()  # type: ignore[no-untyped-call]
+        secede()  # type: ignore[no-untyped-call]
+        return DaskCrew(client)
+
+    def is_wanted(self, key: str) -> bool:
+        task = self._worker.state.tasks.get(key)
+        return task is not None and task.state in ("executing", "long-running", "memory")
+
+    async def _handle(self, lane: str, request: bytes, mailbox: Any, size: int) -> dict[str, Any]:
+        from distributed.protocol import to_serialize
+
+        arguments = lane, request, mailbox and _mail.Address(*mailbox), size
+        answer = await asyncio.get_running_loop().run_in_executor(self._servers, self.answer, *arguments)
+        if isinstance(answer, Failure):
+            return {"failure": answer.causes}
+        return {"answer": answer if isinstance(answer, int) else to_serialize(answer)}
+
+    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
+        async def call() -> Any:
+            return await self._worker.rpc(peer).headrace_answer(**message)
+
+        waiting = asyncio.run_coroutine_threadsafe(call(), self._worker.loop.asyncio_loop)
+        try:
+            while not concurrent.futures.wait([waiting], _SECONDS_BETWEEN_LOOKS).done:
+                look()
+            reply = waiting.result()
+        except OSError as error:
+            raise WorkerLostError(f"the worker {self.address} cannot reach {peer}: {error}") from error
+        finally:
+            waiting.cancel()
+        return Failure(list(reply["failure"])).raise_here() if "failure" in reply else reply["answer"]
+
+
+_lock = threading.Lock()
+
+
+def dask_site(worker: Any) -> Site:
+    with _lock:
+        if "headrace" not in worker.extensions:
+            worker.extensions["headrace"] = DaskSite(worker)
+        site: Site = worker.extensions["headrace"]
+        return site

@@ -1,0 +1,76 @@
+/* Running one plan on several devices. The library exports these calls for its own Dask layer; they are not public.
+ *
+ * Each worker is a lane. A coordinator, beside lane 0, writes orders for the lanes; the caller delivers them, brings
+ * back every lane's report, and asks for the next orders. Lanes fetch rows and footers from each other through the
+ * caller too. All messages are opaque, and only the same build of the library can read them. */
+#pragma once
+
+#include "headrace.h"
+
+enum { HR_MAX_LANES = 64 };
+
+/* It belongs to whoever gave it out, and lasts until the next call that gives one. */
+typedef struct {
+    const void *bytes;
+    size_t size;
+} hr_message;
+
+typedef struct hr_coordinator hr_coordinator;
+
+typedef enum {
+    HR_RESULT_AT_HOME, /* in lane 0 */
+    HR_RESULT_SPREAD,  /* wherever it is computed, in order lane after lane */
+    HR_EXPLANATION     /* nothing runs but the reading of footers */
+} hr_goal;
+
+/* `plan` outlives the coordinator. Of the options, only those about joins count. */
+HR_API HR_MUST_CHECK hr_status hr_coordinator_open(hr_context *context, const hr_option *options, size_t option_count,
+                                                   const hr_plan *plan, size_t lane_count, hr_goal goal,
+                                                   hr_coordinator **out, hr_error *err);
+
+/* Takes each lane's report on the last orders, or NULL at first, and gives each lane's next ones, which are empty if it
+ * has nothing to do. The `last` orders leave the lanes with their results. */
+HR_API HR_MUST_CHECK hr_status hr_coordinator_advance(hr_coordinator *coordinator, const hr_message *reports,
+                                                      hr_message *orders, bool *last, hr_error *err);
+
+/* How the plan is spread, as far as that has been decided. */
+HR_API const char *hr_coordinator_explanation(const hr_coordinator *coordinator);
+HR_API void hr_coordinator_close(hr_coordinator *coordinator);
+
+/* Where a lane's answer to another is put. */
+typedef struct {
+    void *bytes;
+    int64_t size;
+    bool on_device;
+} hr_parcel;
+
+/* `ask` has the lane `peer` serve `request`, and sets *answer, which lasts until the next call. False if it cannot. */
+typedef struct {
+    bool (*ask)(void *data, size_t peer, const void *request, size_t size, hr_parcel *answer);
+    void *data;
+} hr_courier;
+
+typedef struct hr_lane hr_lane;
+
+HR_API HR_MUST_CHECK hr_status hr_lane_open(hr_context *context, size_t index, size_t lane_count, hr_lane **out,
+                                            hr_error *err);
+
+/* Carries out orders. Lane 0 passes the coordinator, since some nodes can run only where they were made. */
+HR_API HR_MUST_CHECK hr_status hr_lane_work(hr_lane *lane, const hr_coordinator *coordinator, const hr_message *orders,
+                                            const hr_courier *courier, const hr_watcher *watcher, hr_message *report,
+                                            hr_error *err);
+
+/* After the last orders, the plan of this lane's rows, to be run once; NULL if it has none. The lane owns it. */
+HR_API const hr_plan *hr_lane_result(const hr_lane *lane);
+
+/* Fills as much of `answer` as it can, and lowers its size to that. Any thread may call it, even while the lane works.
+ */
+HR_API HR_MUST_CHECK hr_status hr_lane_serve(hr_lane *lane, const void *request, size_t size, hr_parcel *answer,
+                                             hr_error *err);
+
+typedef struct {
+    int64_t bytes_received, nanoseconds_receiving; /* rows from other lanes, except a finished result's */
+} hr_lane_traffic;
+
+HR_API void hr_lane_statistics(const hr_lane *lane, hr_statistics *work, hr_lane_traffic *traffic);
+HR_API void hr_lane_close(hr_lane *lane);

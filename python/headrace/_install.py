@@ -41,7 +41,9 @@ _ROW_BYTES, _PARTITION_BYTES = 128, 1_000_000_000
 def _from_executor(given: dict[str, Any]) -> dict[str, Any]:
     """Headrace's options for cudf-polars' `executor_options`, in which zero asks for the default."""
     rest = {name: value for name, value in given.items() if value is not None}
-    options = {name: rest.pop(name, 0) or None for name in ("target_partition_size", "broadcast_limit", "join_strategy")}
+    options = {
+        name: rest.pop(name, 0) or None for name in ("target_partition_size", "broadcast_limit", "join_strategy")
+    }
     for name in ("cluster", "scheduler"):
         if (value := rest.pop(name, "single")) not in _SCHEDULERS:
             raise OptionError(f"{name}={value!r} is not valid; the values are {', '.join(map(repr, _SCHEDULERS))}")

@@ -87,6 +87,7 @@ def _common_options() -> argparse.ArgumentParser:
         metavar="LIST",
         help="Headrace's memory budget, such as 8GiB or 80%%; or several to compare, such as default,8GiB,1GiB",
     )
+    add("--workers", type=_count, metavar="N", help="run Headrace on a local Dask cluster of so many workers")
     add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
     add("--save-answers", type=Path, metavar="DIR", help="store Polars' answers for --answers, and check against them")
     _add_setting(common)

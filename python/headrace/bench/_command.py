@@ -4,8 +4,9 @@ import argparse
 import dataclasses
 from collections.abc import Iterable
 from importlib.util import find_spec
+from typing import Any
 
-from . import _groupby, _join, _limits, _machine, _overhead, _pdsh, _report, _timeseries
+from . import _cluster, _groupby, _join, _limits, _machine, _overhead, _pdsh, _report, _timeseries
 from ._arguments import ENGINES, require
 from ._link import Link
 from ._measure import Judge, measure, save_answers, warm_page_cache
@@ -25,23 +26,36 @@ def run(arguments: argparse.Namespace) -> int:
         from . import _pandas
 
         return _pandas.run(arguments)
+    if not arguments.workers:
+        return _run_queries(arguments, None)
+    if "first-run" in arguments.mode:
+        raise BenchError("the first-run mode is for one process, and cannot have --workers")
+    require("distributed", extra="dask")
+    with _cluster.workers(arguments.workers, arguments.device) as client:
+        return _run_queries(arguments, client)
+
+
+def _run_queries(arguments: argparse.Namespace, client: Any) -> int:
     engines = _engines(arguments.engines, has_sql=arguments.suite != "timeseries")
     limits, device = arguments.device_limit, None
     if len(limits) > 1 and (len(arguments.mode) > 1 or "headrace" not in engines):
         raise BenchError("several device limits need Headrace among the engines, and one mode")
     for limit in limits.values() if "headrace" in engines else ():
-        device = find_device({"device": device or arguments.device, "device_limit": limit})
+        device = find_device({"device": device or arguments.device, "device_limit": limit, "scheduler": client})
 
     suite = _suite(arguments)
     if arguments.save_answers:
         save_answers(suite, arguments.save_answers)
     judge = Judge(suite, arguments.answers or arguments.save_answers)
     warm_page_cache(suite)
-    link = Link.measure(device, max(suite.paths(), key=lambda path: path.stat().st_size)) if device else None
-    setting = _report.Setting(suite, arguments.repeats, device, link, _machine.describe(engines))
+    largest = max(suite.paths(), key=lambda path: path.stat().st_size)
+    link = Link.measure(device, largest) if device and not client else None
+    machine = _cluster.describe(client, engines) if client else _machine.describe(engines)
+    setting = _report.Setting(suite, arguments.repeats, device, link, machine, arguments.workers)
 
     _report.show_setting(setting)
-    trials = [(mode, {"device": device, "device_limit": limit}) for mode in arguments.mode for limit in limits.values()]
+    options = {"device": arguments.device, "scheduler": client} if client else {"device": device}
+    trials = [(mode, options | {"device_limit": limit}) for mode in arguments.mode for limit in limits.values()]
     measured = measure(suite, engines, trials, arguments.repeats, judge)
     reports = (_report.Report(setting, mode, outcomes) for mode, outcomes in measured)
     shown = (_compare_limits if len(limits) > 1 else _compare_modes)(reports, arguments)

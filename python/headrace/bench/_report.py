@@ -12,6 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from . import _cluster
 from ._link import Link
 from ._measure import Mode, Outcomes
 from ._suite import Suite
@@ -39,6 +40,7 @@ class Setting:
     device: str | None  # None, as is the link, if Headrace does not run
     link: Link | None
     machine: Mapping[str, str]
+    workers: int | None = None  # of a cluster, which has no one link
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def _cells(report: Report, numbers: list[int]) -> list[str]:
     cells += [cell(report.speedup(peer, numbers), "{:.2f}x") for peer in report.peers()]
     if "headrace" in report.outcomes:
         cells += [cell(report.counters(numbers)[name], "{:,.1f}", 1e-6) for name in _LINK_HEADINGS]
-        cells.append(cell(report.floor(numbers), "{:,.1f}", 1000))
+        shuffled = cell(report.counters(numbers)["bytes_shuffled"], "{:,.1f}", 1e-6)
+        cells.append(shuffled if report.setting.workers else cell(report.floor(numbers), "{:,.1f}", 1000))
     return cells
 
 
@@ -114,7 +117,7 @@ def _table(report: Report) -> Table:
     headings = [f"{report.name(engine)} ms" for engine in report.outcomes]
     headings += [f"vs {report.name(peer)}" for peer in report.peers()]
     if "headrace" in report.outcomes:
-        headings += [*_LINK_HEADINGS.values(), "Floor ms"]
+        headings += [*_LINK_HEADINGS.values(), "MB shuffled" if report.setting.workers else "Floor ms"]
     for heading in headings:
         table.add_column(heading, justify="right")
     for number, query in report.setting.suite.queries.items():
@@ -140,6 +143,8 @@ def show(report: Report) -> None:
         print(f"In total, Headrace runs at {ratio:.2f}x the speed of the faster peer, {report.name(peer)}.")
         lowest, number = min((each[1], n) for n in report.numbers if (each := report.against_faster_peer([n])))
         print(f"Its lowest ratio to the faster peer is {lowest:.2f}x, on query {number}.")
+    if "headrace" in report.outcomes and (rate := _cluster.shuffle_rate(report.counters(report.numbers))):
+        print(rate)
     if report.setting.device == "cpu":
         print("These are not GPU times: the CPU backend is there for testing, not for speed.")
     print("\n".join(report.problems()) or "Every answer is right.", flush=True)
@@ -170,6 +175,7 @@ def setting_as_json(setting: Setting) -> dict[str, object]:
         **setting.suite.settings,
         "repeats": setting.repeats,
         "device": setting.device,
+        "workers": setting.workers,
         "machine": setting.machine,
         "link_bytes_per_second": setting.link and asdict(setting.link),
     }

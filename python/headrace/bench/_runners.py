@@ -17,6 +17,7 @@ import polars as pl
 import headrace as hr
 from headrace._native import COUNTERS
 
+from . import _cluster
 from ._progress import say
 from ._suite import Query, Suite
 
@@ -66,7 +67,8 @@ def open_duckdb(suite: Suite, in_memory: bool) -> Iterator[Runner]:
 def _collect(frame: pl.LazyFrame, engine: Callable[[], hr.Engine]) -> Timed:
     """The engine is made on first use, so that starting it counts as part of the first query."""
     timed = _timed(lambda: frame.collect(engine=engine()))
-    return Timed(timed.rows, timed.seconds, {name: getattr(engine().last_run, name) for name in COUNTERS})
+    counters = {name: getattr(engine().last_run, name) for name in COUNTERS}
+    return Timed(timed.rows, timed.seconds, counters | _cluster.counters(engine()))
 
 
 def _make_engine(**options: Any) -> hr.Engine:

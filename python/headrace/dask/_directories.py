@@ -20,7 +20,6 @@ from typing import Any
 
 import polars as pl
 
-
 from headrace._contexts import CoreContext
 from headrace._errors import FileError
 from headrace._watch import Watch

@@ -66,7 +66,7 @@ def _map(address: Address, size: int) -> mmap.mmap | None:
 
 
 class PostOffice:
-    """A worker's mailboxes and those of its peers. Both are kept, since first touching memory is slower than filling it."""
+    """A worker's mailboxes and those of its peers. Both are kept, since new memory is slow to touch."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -49,10 +49,10 @@ class Plan:
         self.reads_files = translation.reads_files
         self.is_reusable = not translation.feeds
         self._feeds, self._failures = translation.feeds, translation.failures
-        
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
-        def has_dtypes_of(self, query: Query) -> bool:
+
+    def has_dtypes_of(self, query: Query) -> bool:
         """For a query with this plan's fingerprint, which lacks the dtypes that views do not show."""
         for (plan_node, expression_node), dtype in self._declared_dtypes.items():
             query.traverser.set_node(plan_node)

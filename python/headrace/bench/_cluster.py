@@ -1,0 +1,54 @@
+"""`--workers`: a local Dask cluster, whose client is the benchmark's own process."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import headrace as hr
+
+from . import _machine
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+_BY_ROUTE = "bytes_by_"
+
+
+@contextlib.contextmanager
+def workers(count: int, device: str | None) -> Iterator[Any]:
+    """The client sees no GPU. Where it was told so already, workers that are asked for one see them all."""
+    from headrace.dask import local_cluster
+
+    given = os.environ.get(_VISIBLE)
+    if given == "" and device and device.startswith("cuda"):
+        del os.environ[_VISIBLE]
+    try:
+        with local_cluster(count, scheduler_kwargs={"dashboard": False}) as client:
+            os.environ[_VISIBLE] = ""
+            yield client
+    finally:
+        os.environ.pop(_VISIBLE, None)
+        os.environ.update({} if given is None else {_VISIBLE: given})
+
+
+def describe(client: Any, engines: list[str]) -> dict[str, str]:
+    return {**client.submit(_machine.describe, engines).result(), "workers": str(len(client.nthreads()))}
+
+
+def counters(engine: hr.Engine) -> dict[str, int]:
+    """Of its latest query, if that ran on a cluster."""
+    if not hasattr(engine, "_replies"):
+        return {}
+    reply = engine._replies.latest
+    return {
+        "bytes_shuffled": reply.facts["bytes_shuffled"],
+        "nanoseconds_shuffling": round(reply.shuffle_seconds * 1e9),
+        **{_BY_ROUTE + route.replace(" ", "_"): size for route, size in reply.parcel_bytes.items()},
+    }
+
+
+def shuffle_rate(totals: Mapping[str, int]) -> str | None:
+    if not totals.get("nanoseconds_shuffling"):
+        return None
+    routes = [name.removeprefix(_BY_ROUTE).replace("_", " ") for name in totals if name.startswith(_BY_ROUTE)]
+    rate = totals["bytes_shuffled"] / totals["nanoseconds_shuffling"]
+    return f"While it fetched rows, a worker received {rate:.2f} GB/s, by {' and '.join(routes)}."

@@ -31,7 +31,7 @@ def assert_same(got, want):
     elif isinstance(want, pd.DataFrame | pd.Series):
         compare = pd.testing.assert_frame_equal if want.ndim == 2 else pd.testing.assert_series_equal
         compare(got, want, check_index_type=True, rtol=1e-9, atol=1e-9)
-        assert got.attrs == want.attrs
+        assert got.attrs == want.attrs, got.attrs
         for level, wanted in zip(*(getattr(each.index, "levels", ()) for each in (got, want)), strict=True):
             pd.testing.assert_index_equal(level, wanted, exact=True)
     elif isinstance(want, Exception):
@@ -66,7 +66,8 @@ def check_on_device(function, make_data=None, **options):
     want, calls = compare(function, make_data or sample_frame, **options)
     assert not isinstance(want, Exception), want
     assert calls
-    assert [(call.name, call.reason) for call in calls if call.where != "device"] == []
+    fallbacks = [(call.name, call.reason) for call in calls if call.where != "device"]
+    assert not fallbacks, fallbacks
 
 
 def check_on_host(function, make_data=None):

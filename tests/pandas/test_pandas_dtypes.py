@@ -47,7 +47,20 @@ EXPRESSIONS = [
     *(f"s.{name}()" for name in ["shift", "diff", "cumsum", "cummax", "rank", "ffill", "pct_change", "round"]),
     *(f"d.groupby('word')[c].{name}()" for name in ["shift", "diff", "cumsum", "cummin", "rank", "bfill"]),
     "s.rolling(3).sum()",
+    "s.rolling(3, 1).count()",
     "s.ewm(span=4).mean()",
+    "s.ewm(alpha=0.5, adjust=False).var()",
+    "s.rank(method='max', na_option='bottom', pct=True)",
+    "s.shift(-2, fill_value=s.iloc[3])",
+    "d.groupby('key')[c].cumsum()",
+    "d.groupby('key')[c].pct_change()",
+    "d.groupby('key')[c].quantile(0.2)",
+    "d.groupby(c).id.rolling(2).max()",
+    "d.groupby([c, 'flag']).id.expanding().sum()",
+    *(f"d.dropna(subset='local').resample('5D', on='local')[[c]].{name}()" for name in ["sum", "min", "last", "ohlc"]),
+    *(f"s.set_axis(d.time.bfill()).resample('5D').{name}()" for name in ["sum", "mean", "max", "nunique", "std"]),
+    "pd.merge_asof(d.sort_values('id'), d.sort_values('id')[::3][['id', 'small', c]], on='id', by=c)",
+    "pd.merge_asof(d[['id']].sort_values('id'), d.sort_values('id')[5::3][['id', c]], on='id')",
     "s.quantile(0.3)",
     "2.5 - s",
     "-s",
@@ -77,4 +90,6 @@ EXPRESSIONS = [
 @pytest.mark.parametrize("column", COLUMNS)
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_the_answer_is_that_of_pandas(expression, column):
-    compare(lambda d: eval(expression, {"operator": operator, "d": d, "c": column, "s": d[column]}), wide_frame)
+    compare(
+        lambda d: eval(expression, {"operator": operator, "pd": pd, "d": d, "c": column, "s": d[column]}), wide_frame
+    )

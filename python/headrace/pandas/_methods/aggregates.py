@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from headrace._native import AggregateKind as Kind
 from headrace._native import CastMode
-from headrace.pandas import _dtypes
+from headrace._native_windows import WindowKind
+from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Dtype
-from headrace.pandas._relations import Aggregate, Relation
+from headrace.pandas._relations import Aggregate, Relation, SortKey
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, nan_as_missing
 from headrace.pandas._view import is_whole
+from headrace.pandas._windows import ALL, over, with_windows
 
 COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
@@ -21,23 +23,47 @@ class Recipe(NamedTuple):
 
     aggregates: list[Aggregate]
     finish: Callable[..., Value]
+    of_nothing: Any = None  # the result for a bin with no rows, if it is not missing
 
 
 def _single(kind: Kind, value: Value | None, only: Value | None = None) -> Recipe:
-    return Recipe([Aggregate(kind, value, only)], lambda result: result)
+    return Recipe([Aggregate(kind, value, only)], lambda result: result, 0 if kind <= Kind.SUM else None)
 
 
-def _widened(value: Value) -> Value:
+def widened(value: Value) -> Value:
     dtype = value.dtype
     require(_dtypes.is_number(dtype), f"there is no arithmetic of {dtype}")
     require(_dtypes.plain(dtype) != FLOAT32, "a float32 total depends on the order of pandas' additions")
     return value.cast({"f": FLOAT64, "u": UINT64}.get(dtype.kind, INT64))
 
 
+def finite(value: Value) -> Value:
+    return value.only_if(value.test("is_finite"), "a value is infinite") if value.dtype.kind == "f" else value
+
+
+def _quantile(value: Value, q: Any) -> Recipe:
+    """Between the two values that lie beside that place in the sorted group."""
+    require(_scalars.is_float(q) and 0 <= q <= 1, "q is not one number from 0 to 1")
+    require(value.dtype.kind != "b", "booleans have no quantile")
+    number = finite(widened(value).cast(FLOAT64))
+    by = SortKey(number)
+    rank = over(WindowKind.LEN, by=by).call("subtract", 1).cast(FLOAT64)
+
+    def place(count: Value) -> Value:
+        return count.call("subtract", 1).cast(FLOAT64).call("multiply", float(q))
+
+    def finish(low: Value, high: Value, count: Value) -> Value:
+        part = place(count).call("subtract", place(count).call("floor"))
+        return finite(low.call("add", high.call("subtract", low).call("multiply", part)))
+
+    own_place = place(over(WindowKind.COUNT, number, ALL, by))
+    beside = [Aggregate(Kind.MAX, number, rank.test("eq", own_place.call(end))) for end in ("floor", "ceil")]
+    return Recipe([*beside, Aggregate(Kind.COUNT, number)], finish)
+
+
 def _spread(name: str, value: Value, ddof: int) -> Recipe:
     require(is_whole(ddof) and 0 <= ddof < 2**31, "ddof is not a small whole number")
-    number = _widened(value).cast(FLOAT64)
-    number = number.only_if(number.test("is_finite"), "a value is infinite")
+    number = finite(widened(value).cast(FLOAT64))
 
     def finish(variance: Value, count: Value) -> Value:
         if name == "sem":
@@ -50,10 +76,11 @@ def _spread(name: str, value: Value, ddof: int) -> Recipe:
 def _truth(name: str, value: Value) -> Recipe:
     require(_dtypes.is_number(value.dtype), f"{value.dtype} has no truth on the device")
     decides = value.test("ne" if name == "any" else "eq", 0)
-    return Recipe([Aggregate(Kind.LEN, None, decides)], lambda count: count.test("gt" if name == "any" else "eq", 0))
+    test = "gt" if name == "any" else "eq"
+    return Recipe([Aggregate(Kind.LEN, None, decides)], lambda count: count.test(test, 0), name == "all")
 
 
-def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True) -> Recipe:
+def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True, q: float = 0.5) -> Recipe:
     """Missing values are skipped."""
     match name:
         case "size":
@@ -66,12 +93,14 @@ def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True) -> Re
             return _single(Kind[name.upper()], value)
         case "first" | "last":
             return _single(Kind[name.upper()], value, value.is_present())
+        case "median" | "quantile":
+            return _quantile(value, q)
         case "any" | "all":
             return _truth(name, value)
         case "sum" | "mean":
-            number = _widened(value).cast(FLOAT64) if name == "mean" else _widened(value)
+            number = widened(value).cast(FLOAT64) if name == "mean" else widened(value)
             if number.dtype == FLOAT64:
-                return Recipe([Aggregate(Kind[name.upper()], number)], nan_as_missing)
+                return Recipe([Aggregate(Kind[name.upper()], number)], nan_as_missing, 0 if name == "sum" else None)
             return _single(Kind.SUM, number)
     if name not in SPREADS:
         decline(f"the aggregate {name!r} is not supported")
@@ -82,7 +111,9 @@ def aggregate(
     rows: Relation, keys: Sequence[Value], recipes: Sequence[Recipe], *, ordered: bool = False
 ) -> tuple[Relation, list[Value], list[Value]]:
     """Gives the groups, their keys, and a result for each recipe."""
-    groups, key_fields, fields = rows.group(keys, [a for each in recipes for a in each.aggregates], ordered=ordered)
+    parts = [part for each in recipes for part in each.aggregates]
+    rows = with_windows(rows, keys, (part.filter for part in parts))
+    groups, key_fields, fields = rows.group(keys, parts, ordered=ordered)
     results = iter(fields)
     return groups, key_fields, [each.finish(*(next(results) for _ in each.aggregates)) for each in recipes]
 
@@ -99,7 +130,7 @@ def as_dtype(result: Value, dtype: Dtype) -> Value:
 
 def check_options(name: str, options: dict[str, Any]) -> dict[str, Any]:
     """Takes a method's keywords, and gives those that `recipe` needs. Others must have their default."""
-    own = {"ddof"} if name in SPREADS else {"dropna"} if name == "nunique" else set()
+    own = {"ddof"} if name in SPREADS else {"nunique": {"dropna"}, "quantile": {"q"}}.get(name, set())
     defaults = {"skipna": True, "out": None, "dtype": None, "engine": None}
     for key, given in options.items():
         require(key in own or (key in defaults and given is defaults[key]), f"{key}={given!r} is not supported")

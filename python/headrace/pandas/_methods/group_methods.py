@@ -2,30 +2,29 @@
 
 from typing import Any
 
-from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
+from pandas.core.groupby.ops import BinGrouper
+from pandas.core.resample import Resampler
 
 from headrace._native import JoinKind, JoinOrder
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, aggregate, as_dtype, check_options, recipe
-from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, arrange, grouped_rows
+from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
+from headrace.pandas._methods.resampling import Binned
 from headrace.pandas._relations import run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._view import assemble, dtypes_of, require_flags
 
-_NAMES = (*COUNTS, *SPREADS, "sum", "mean", "min", "max", "first", "last", "any", "all")
+_OF_BINS = (*COUNTS, *SPREADS, "sum", "mean", "median", "min", "max", "first", "last")
+_NAMES = (*_OF_BINS, "any", "all")
+
+
+def _groups_of(grouped: Any) -> Grouped:
+    return Binned(grouped) if isinstance(vars(grouped).get("_grouper"), BinGrouper) else Grouped(grouped)
 
 
 def _aggregated(group: Grouped, like: Any, recipes: list[Recipe]) -> Any:
-    grouped = group.obj
     require(recipes, "nothing is aggregated")
-    groups, keys, results = aggregate(group.scan, group.keys, recipes, ordered=not grouped.sort)
-    dtypes = dtypes_of(like)
-    require(len(dtypes) == len(recipes) + (0 if grouped.as_index else len(keys)), "pandas gives other columns")
-    results = list(map(as_dtype, results, dtypes[-len(recipes) :]))
-    labels, columns = arrange(groups, group.names, keys, results, sort=grouped.sort, dropna=grouped.dropna)
-    if grouped.as_index:
-        return assemble(like, columns, labels)
-    return assemble(like, [*(level.column for level in labels.levels or ()), *columns])
+    return group.aggregated(like, recipes)
 
 
 def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> list[Recipe]:
@@ -41,10 +40,27 @@ def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> l
 
 
 @accelerates(GROUP_BYS, *_NAMES, size=grouped_rows)
+@accelerates(Resampler, *_OF_BINS, size=grouped_rows)
 def _reduce(name: str, grouped: Any, **options: Any) -> Any:
-    group = Grouped(grouped)
+    group = _groups_of(grouped)
     like = getattr(group.sample, name)(**options)
     return _aggregated(group, like, _recipes(group, name, like, options))
+
+
+@accelerates(GROUP_BYS, "quantile", size=grouped_rows)
+def _quantile(grouped: Any, q: float = 0.5) -> Any:
+    group = Grouped(grouped)
+    recipes = [recipe("quantile", group.read(position), q=q) for position in group.positions]
+    return _aggregated(group, group.sample.quantile(q), recipes)
+
+
+@accelerates((*GROUP_BYS, Resampler), "ohlc", size=grouped_rows)
+def _bars(grouped: Any) -> Any:
+    group = _groups_of(grouped)
+    values = list(map(group.read, group.positions))
+    require(all(value.dtype.kind in "if" for value in values), "the values are not prices")
+    recipes = [recipe(name, value) for value in values for name in ("first", "max", "min", "last")]
+    return _aggregated(group, group.sample.ohlc(), recipes)
 
 
 def _listed(names: Any) -> list[Any]:
@@ -73,18 +89,18 @@ def _named_pair(named: Any) -> tuple[Any, Any]:
     return named.column, named.aggfunc
 
 
-@accelerates(GROUP_BYS, "agg", "aggregate", size=grouped_rows)
+@accelerates((*GROUP_BYS, Resampler), "agg", "aggregate", size=grouped_rows)
 def _agg(_: str, grouped: Any, /, func: Any = None, **named: Any) -> Any:
     if type(func) is str and func in _NAMES:
         return _reduce(func, grouped, **named)
-    group = Grouped(grouped)
+    group = _groups_of(grouped)
     requests = _requests(group, func, named)
     require(all(type(name) is str for _, name in requests), "a function is not given by name")
     recipes = [recipe(name, group.read(position)) for position, name in requests]
     return _aggregated(group, group.sample.agg(func, **named), recipes)
 
 
-@accelerates((DataFrameGroupBy, SeriesGroupBy), "transform", size=grouped_rows)
+@accelerates(GROUP_BYS, "transform", size=grouped_rows)
 def _transform(grouped: Any, func: Any, **options: Any) -> Any:
     require(type(func) is str and func in _NAMES, "the function is not an aggregate given by name")
     group = Grouped(grouped)

@@ -6,6 +6,7 @@ As with a withheld frame, such an object is pandas' own, less its `_grouper`, wh
 import contextlib
 import functools
 import sys
+import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -21,10 +22,11 @@ from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._columns import Column, Source
 from headrace.pandas._dispatch import BOTH, rewrites, rows_of
 from headrace.pandas._labels import FlatLabels, Labels, Level
+from headrace.pandas._methods.aggregates import Recipe, aggregate, as_dtype
 from headrace.pandas._relations import Relation, Scan, SortKey, scan_of
-from headrace.pandas._session import decline, require, session
+from headrace.pandas._session import require, session
 from headrace.pandas._values import Value, fold
-from headrace.pandas._view import View, is_flag
+from headrace.pandas._view import View, assemble, dtypes_of, is_flag
 
 GROUP_BYS = (DataFrameGroupBy, SeriesGroupBy)
 _DEFAULTS = {"as_index": True, "sort": True, "group_keys": True, "observed": True, "dropna": True}
@@ -58,7 +60,18 @@ class Keys:
             Grouping(index, series if level is None else None, self._obj, level, in_axis=in_axis, **options)
             for series, in_axis, level in self.keys
         ]
-        return BaseGrouper(index, groupings, **options)
+        grouper = BaseGrouper(index, groupings, **options)
+        _keys_of[grouper] = self.keys
+        return grouper
+
+
+_keys_of: "weakref.WeakKeyDictionary[Any, list[Key]]" = weakref.WeakKeyDictionary()
+
+
+def keys_of(grouper: Any) -> list[Key]:
+    """So that groups which pandas has needed once can still be formed on the device."""
+    require(grouper in _keys_of, "only pandas can form these groups")
+    return _keys_of[grouper]
 
 
 def _key_for(view: View, by: Any) -> Key:
@@ -156,10 +169,8 @@ class Grouped:
 
     def __init__(self, grouped: Any) -> None:
         deferred: Keys | None = vars(grouped).get("_headrace")
-        if deferred is None:
-            decline("pandas has formed the groups")
         self.obj, self.view, self.scan = grouped, View(grouped.obj), Scan()
-        self._keys = deferred.keys
+        self._keys = deferred.keys if deferred else keys_of(grouped._grouper)
         for key in self._keys:
             self.view.aligned(key.series)
         self.names = [key.name for key in self._keys]
@@ -195,6 +206,17 @@ class Grouped:
         grouper = Keys(obj, keys, options).grouper
         selected = {"exclusions": grouped.exclusions, "selection": grouped._selection}
         return type(grouped)(obj, grouped.keys, grouper=grouper, **selected, **options)
+
+    def aggregated(self, like: Any, recipes: list[Recipe]) -> Any:
+        """A row for each group, and a column for each recipe."""
+        grouped, dtypes = self.obj, dtypes_of(like)
+        groups, keys, results = aggregate(self.scan, self.keys, recipes, ordered=not grouped.sort)
+        require(len(dtypes) == len(recipes) + (0 if grouped.as_index else len(keys)), "pandas gives other columns")
+        results = list(map(as_dtype, results, dtypes[-len(recipes) :]))
+        labels, columns = arrange(groups, self.names, keys, results, sort=grouped.sort, dropna=grouped.dropna)
+        if grouped.as_index:
+            return assemble(like, columns, labels)
+        return assemble(like, [*(level.column for level in labels.levels or ()), *columns])
 
 
 def arrange(

@@ -28,7 +28,7 @@ class Side:
         view = self.view
         require(view.is_frame and view.columns.is_unique and view.columns.nlevels == 1, "a side is not a plain frame")
         self.values = read_all(view, self.scan)
-        self.key_positions = view.locate_all(labels)
+        self.key_positions = view.locate_all(labels) if labels != [] else []
         self.labels = [view.columns[position] for position in self.key_positions]
         require(not any(label in view.index_names for label in self.labels), "a key is ambiguous")
         require(len(set(self.labels)) == len(self.labels), "a key is repeated")
@@ -87,6 +87,7 @@ def _merge(
     if on is left_on is right_on is None:
         on = list(left.columns.intersection(right.columns))
     first, second = Side(left, left_on if on is None else on), Side(right, right_on if on is None else on)
+    require(first.keys, "there is no key")
     shared = shared_keys(first, second)
 
     kind, order = _JOINS[how]

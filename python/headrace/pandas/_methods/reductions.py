@@ -14,7 +14,7 @@ from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, fold, how_many, nan_as_missing
 from headrace.pandas._view import View, assemble, is_down, is_whole, require_flags
 
-_NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", *SPREADS)
+_NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median", *SPREADS)
 
 
 def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
@@ -36,6 +36,12 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     if result is pd.NA or type(result) is type(like) or like is pd.NA or name in ("min", "max"):
         return result
     return type(like)(result)
+
+
+@accelerates(pd.Series, "quantile")
+def _quantile(series: Any, q: float = 0.5) -> Any:
+    require(isinstance(series.dtype, np.dtype), "pandas may give a quantile the dtype of the values")
+    return _reduce_series("quantile", series, q=q)
 
 
 def _numeric_positions(view: View) -> list[int]:

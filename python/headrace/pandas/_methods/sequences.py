@@ -1,0 +1,188 @@
+"""Methods that give each row a value from the rows around it, in a whole object or in its groups."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from headrace._native_windows import FRAME_END, WindowKind
+from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._dispatch import BOTH, accelerates
+from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
+from headrace.pandas._methods.aggregates import as_dtype, finite, widened
+from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
+from headrace.pandas._methods.operators import apply_operator, read_all
+from headrace.pandas._relations import Scan, SortKey, run_with_gaps
+from headrace.pandas._selection import by_mask, by_take, select_in_order
+from headrace.pandas._session import require
+from headrace.pandas._values import Value, literal
+from headrace.pandas._view import View, assemble, dtypes_of, is_whole, require_flags
+from headrace.pandas._windows import ALL, Span, over, with_windows
+
+_NO_DEFAULT = pd.api.extensions.no_default
+_SAFE_PRODUCT = 1e150  # if every running product is this near one, so that of any run of rows can be held
+
+
+def _sequence_method(*names: str) -> Callable[[Any], Any]:
+    """For a function of the name, a column's Value, the dtype that pandas gives, and the method's arguments."""
+
+    def register(compute: Any) -> Any:
+        for name in names:
+            accelerates(BOTH, name)(functools.partial(_of_object, name, compute))
+            accelerates(GROUP_BYS, name, size=grouped_rows)(functools.partial(_of_groups, name, compute))
+        return compute
+
+    return register
+
+
+def _results(name: str, compute: Any, values: list[Value], like: Any, *args: Any, **kwargs: Any) -> list[Value]:
+    dtypes = dtypes_of(like)
+    require(len(dtypes) == len(values), "pandas gives other columns")
+    require(all(map(_dtypes.is_supported, dtypes)), "the result would be of objects")
+    return [
+        as_dtype(compute(name, value, dtype, *args, **kwargs), dtype)
+        for value, dtype in zip(values, dtypes, strict=True)
+    ]
+
+
+def _of_object(name: str, compute: Any, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
+    view, scan = View(obj), Scan()
+    values = read_all(view, scan)
+    if name == "rank":  # pandas ranks a frame's columns in one array, and takes the axis first
+        require(not args and all(value.dtype == values[0].dtype for value in values), "the dtypes are mixed")
+        require(view.width == 1 or not _dtypes.is_masked(values[0].dtype), "the values would be objects")
+    like = getattr(view.sample, name)(*args, **kwargs)
+    results = _results(name, compute, values, like, *args, **kwargs)
+    return assemble(like, with_windows(scan, [], results).run(results), view.same_rows())
+
+
+def _of_groups(name: str, compute: Any, grouped: Any, /, *args: Any, **kwargs: Any) -> Any:
+    group = Grouped(grouped)
+    like = getattr(group.sample, name)(*args, **kwargs)
+    values = list(map(group.read, group.positions))
+    if name == "diff":  # here pandas converts integers before it subtracts
+        pairs = zip(values, dtypes_of(like), strict=True)
+        values = [value.cast(dtype) if dtype.kind == "f" else value for value, dtype in pairs]
+    results = _results(name, compute, values, like, *args, **kwargs)
+    is_filled = kwargs.get("fill_value") is not None
+    return _spread(group, like, results, every_row_needs_a_group=is_filled)
+
+
+def _spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_a_group: bool = False) -> Any:
+    """A row with no group gets a missing value."""
+    if has_group := group.has_group:
+        results = [
+            result.only_if(has_group, "a key is missing")
+            if every_row_needs_a_group or not (_dtypes.holds_missing(result.dtype) or result.dtype == INT64)
+            else result.where(has_group)
+            for result in results
+        ]
+    rows = with_windows(group.scan, group.keys, results)
+    return assemble(like, run_with_gaps(rows, results, [bool(has_group)] * len(results)), group.view.same_rows())
+
+
+def _reach(periods: Any) -> Span:
+    require(is_whole(periods) and 0 < abs(periods) < 2**62, "periods is not a whole number other than zero")
+    return Span(-int(periods), -int(periods))
+
+
+@_sequence_method("shift")
+def _shift(_: str, value: Value, dtype: Any, periods: int = 1, *, fill_value: Any = _NO_DEFAULT) -> Value:
+    reach = _reach(periods)
+    if fill_value is _NO_DEFAULT or fill_value is None:
+        return over(WindowKind.FIRST, value.cast(dtype), reach)
+    require(dtype == value.dtype, "the fill needs another dtype")
+    has_source = over(WindowKind.LEN, span=reach).test("ne", 0)
+    return over(WindowKind.FIRST, value, reach).where(has_source, _scalars.held_by(dtype, fill_value))
+
+
+@_sequence_method("diff")
+def _diff(_: str, value: Value, dtype: Any, periods: int = 1) -> Value:
+    if not _dtypes.holds_missing(value.dtype) and value.dtype != INT64:
+        require(value.dtype.kind == "i", "pandas lets a difference wrap")
+        value = value.cast(INT64).within(-(2**30), 2**30 - 1, "a difference may wrap")
+    require(not _dtypes.is_text(value.dtype), "text has no difference")
+    return apply_operator("sub", value, over(WindowKind.FIRST, value, _reach(periods))).cast(dtype)
+
+
+@_sequence_method("pct_change")
+def _pct_change(_: str, value: Value, dtype: Any, periods: int = 1, fill_method: None = None) -> Value:
+    require(_dtypes.is_number(value.dtype) and dtype.kind == "f", f"there is no ratio of {value.dtype}")
+    number = value.cast(dtype)
+    return apply_operator("sub", apply_operator("truediv", number, over(WindowKind.FIRST, number, _reach(periods))), 1)
+
+
+@_sequence_method("cumsum", "cumprod", "cummin", "cummax")
+def _accumulate(name: str, value: Value, _: Any) -> Value:
+    if name == "cumsum":
+        return over(WindowKind.SUM, finite(widened(value))).where(value.is_present())
+    if name == "cumprod":
+        product = over(WindowKind.PRODUCT, widened(value)).where(value.is_present())
+        if product.dtype != FLOAT64:
+            return product
+        size = product.call("abs")
+        is_safe = size.test("gt", 1 / _SAFE_PRODUCT) & size.test("lt", _SAFE_PRODUCT)
+        return product.only_if(is_safe, "a product is zero or extreme")
+    require(_dtypes.is_number(value.dtype) or _dtypes.is_temporal(value.dtype), f"{value.dtype} is not accumulated")
+    return over(WindowKind[name[3:].upper()], value).where(value.is_present())
+
+
+@_sequence_method("ffill", "bfill")
+def _fill(name: str, value: Value, _: Any, *, limit: int | None = None) -> Value:
+    require(limit is None or (is_whole(limit) and 0 < limit < 2**62), "limit is not a positive whole number")
+    reach = FRAME_END if limit is None else int(limit)
+    kind, span = (WindowKind.LAST, Span(-reach, 0)) if name == "ffill" else (WindowKind.FIRST, Span(0, reach))
+    return over(kind, value, span, skips_nulls=True)
+
+
+@_sequence_method("rank")
+def _rank(
+    _: str,
+    value: Value,
+    dtype: Any,
+    method: str = "average",
+    ascending: bool = True,
+    na_option: str = "keep",
+    pct: bool = False,
+) -> Value:
+    require_flags(ascending, pct)
+    require(not _dtypes.is_categorical(value.dtype) or value.dtype.ordered, "the categories have no order")
+    require(_dtypes.plain(dtype) not in (FLOAT32, BOOL), f"the ranks would be of {dtype}")
+    by = SortKey(value, not ascending, na_option != "top")
+    if method == "average":
+        ends = over(WindowKind.RANK_MIN, by=by).call("add", over(WindowKind.RANK_MAX, by=by))
+        rank = ends.cast(FLOAT64).call("multiply", 0.5)
+    else:
+        rank = over(WindowKind.LEN if method == "first" else WindowKind[f"RANK_{method.upper()}"], by=by)
+    rank = rank.where(value.is_present()) if na_option == "keep" else rank
+    if pct:
+        most = over(WindowKind.MAX if method == "dense" else WindowKind.COUNT, rank, ALL)
+        rank = rank.cast(FLOAT64).call("divide", most.cast(FLOAT64))
+    return rank.cast(dtype)
+
+
+def _number_in_group(*, from_start: bool) -> Value:
+    """From one."""
+    return over(WindowKind.LEN) if from_start else over(WindowKind.LEN, span=Span(0, FRAME_END))
+
+
+@accelerates(GROUP_BYS, "cumcount", size=grouped_rows)
+def _count_so_far(grouped: Any, ascending: bool = True) -> Any:
+    group = Grouped(grouped)
+    require_flags(ascending)
+    return _spread(group, group.sample.cumcount(), [_number_in_group(from_start=ascending).call("subtract", 1)])
+
+
+@accelerates(GROUP_BYS, "head", "tail", size=grouped_rows)
+def _end_of_groups(name: str, grouped: Any, n: int = 5) -> Any:
+    group, from_start = Grouped(grouped), name == "head"
+    require(is_whole(n) and abs(n) < 2**62, "n is not a whole number")
+    number = _number_in_group(from_start=from_start == (n >= 0))
+    kept = number.test("le", n) if n >= 0 else number.test("gt", -n)
+    kept &= group.has_group or literal(True, BOOL)
+    view = group.view
+    if view.is_frame and grouped._selection is not None:
+        view = View(view.obj[grouped._selection])
+    rows = with_windows(group.scan, group.keys, [kept]).filter(kept)
+    return select_in_order(view, group.scan, rows, by_take if view.is_frame else by_mask)

@@ -18,7 +18,7 @@ C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
-.PHONY: help build demo test test-c test-python sanitize threads faults peak-memory huge random fuzz lint lint-python lint-c format wheel clean
+.PHONY: help build demo test test-c test-python test-pandas pandas-suite sanitize threads faults peak-memory huge random fuzz lint lint-python lint-c format wheel clean
 
 help:
 	@echo 'make demo      run the PDS-H benchmark at a small scale (SCALE=$(SCALE))'
@@ -30,6 +30,8 @@ help:
 	@echo 'make peak-memory  check that a streamed query takes no more memory for 10 GB than for 1 GB'
 	@echo 'make huge      run columns past 2^31 rows and 4 GiB of text'
 	@echo 'make random    run many random queries against Polars (SEEDS=$(SEEDS))'
+	@echo 'make test-pandas   compare every accelerated method with pandas on every dtype'
+	@echo "make pandas-suite  run pandas' own tests on the accelerator"
 	@echo 'make fuzz      fuzz each parser with libFuzzer (FUZZ_SECONDS=$(FUZZ_SECONDS)); needs clang'
 	@echo 'make lint      check formatting, and run clang-tidy, ruff and mypy'
 	@echo 'make format    format the C and Python code'
@@ -91,6 +93,12 @@ huge: build
 
 random: build
 	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/test_random_plans.py
+
+test-pandas: build
+	HEADRACE_TEST_LONG=1 HEADRACE_TEST_PANDAS_SEEDS=100 $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/pandas
+
+pandas-suite: build
+	$(BIN)/python tests/pandas_suite/run.py
 
 # Kernels are compiled with coverage too. Each corpus grows from run to run, and what fails is saved beside it.
 fuzz: $(VENV)/ready

@@ -20,7 +20,7 @@ enum { COMMAND_BYTES = 2048, MAX_WORDS = 96 };
 
 /* The warnings are for C that a CUDA compiler, which reads it as C++, would refuse. */
 #define COMMON_OPTIONS                                                                                                 \
-    "-std=gnu11 -O1 -pipe -shared -fPIC -nostdlib -nostdinc -fvisibility=hidden -fwrapv -fno-strict-aliasing "         \
+    "-std=gnu11 -pipe -shared -fPIC -nostdlib -nostdinc -fvisibility=hidden -fwrapv -fno-strict-aliasing "             \
     "-ffp-contract=off -fno-math-errno -fno-stack-protector -fno-asynchronous-unwind-tables "                          \
     "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types -Werror=int-conversion "                 \
     "-Werror=return-type -Werror=c++-compat"
@@ -155,8 +155,8 @@ static hr_status describe(c_compiler *compiler, bool for_warps, hr_writer *versi
     const char *text = hr_writer_text(version);
     compiler->base = (hr_compiler){.prelude = for_warps ? warp_prelude : cpu_prelude, .compile = compile};
     (void)snprintf(compiler->base.version, sizeof compiler->base.version, "%.*s", (int)strcspn(text, "\n"), text);
-    (void)snprintf(compiler->command, sizeof compiler->command, "%.1024s " COMMON_OPTIONS " %s", program,
-                   checking_options(for_warps, text));
+    (void)snprintf(compiler->command, sizeof compiler->command, "%.1024s %s " COMMON_OPTIONS " %s", program,
+                   strstr(program, " -O") ? "" : "-O1", checking_options(for_warps, text));
     struct utsname system = {0};
     (void)uname(&system);
     hr_write(version, "%s %s", compiler->command, system.machine);

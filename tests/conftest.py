@@ -1,6 +1,7 @@
 """Engines that may not fall back, and the comparison with Polars. HEADRACE_TEST_DEVICE chooses the device."""
 
 import os
+import shutil
 
 import polars as pl
 import pytest
@@ -24,6 +25,19 @@ def _assert_same_frame(got, want, ordered, exact):
         assert_series_equal(got[name], want[name], check_exact=exact, rel_tol=tolerance, abs_tol=tolerance)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _quick_compiler(request):
+    """Most tests spend their time compiling kernels that see few rows, and optimising would double it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if (
+            shutil.which("cc")
+            and not os.environ.get("HEADRACE_CC")
+            and not request.node.get_closest_marker("many_rows")
+        ):
+            patch.setenv("HEADRACE_CC", "cc -O0")
+        yield
+
+
 @pytest.fixture(scope="session")
 def device():
     return os.environ.get("HEADRACE_TEST_DEVICE", "cpu")
@@ -35,12 +49,12 @@ def make_engine(device):
     return lambda **options: hr.Engine(**{"device": device, "raise_on_fail": True, **options})
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def engine(make_engine):
     return make_engine()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def check(engine):
     """check(query) asserts that Headrace gives the schema and values of Polars' in-memory engine, and returns them."""
 
@@ -53,7 +67,7 @@ def check(engine):
     return check_query
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def check_declined(engine):
     """check_declined(query, match) asserts that Headrace declines the query, for a reason that matches."""
 

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.many_rows
+
 c = pl.col
 ROWS = 200_000
 LIMIT = 1 << 20

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.many_rows
+
 c = pl.col
 LIMIT = 1 << 20
 ROWS = 120_000

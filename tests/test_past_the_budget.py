@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.many_rows
+
 c = pl.col
 LIMIT = 2 << 20
 ROWS = 220_000  # of 96 bytes, which makes ten times the limit

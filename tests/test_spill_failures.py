@@ -14,6 +14,8 @@ import pytest
 
 import headrace as hr
 
+pytestmark = pytest.mark.many_rows
+
 LIMITS = {"device_limit": "1MiB", "host_limit": "64KiB"}
 ROWS = pl.select(key=pl.int_range(200_000) * 7919 % 200_003 * 1_000_003).lazy()
 LARGE, SMALL = ROWS.unique().sum(), ROWS.head(1000).unique().sum()

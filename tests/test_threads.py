@@ -7,6 +7,8 @@ import pytest
 
 import workload
 
+pytestmark = pytest.mark.many_rows
+
 THREADS = 8
 
 

@@ -1,11 +1,14 @@
 """A pytest plugin that sends the lazy queries of Polars' own tests to Headrace, and records what became of them.
 
-run.py loads it. It writes a line of JSON for each test to the file that --headrace-record names.
+run.py loads it. It appends lines of JSON to the file that --headrace-record names, where a test's last line counts, and
+it leaves out the tests that the file already has.
 """
 
 import contextlib
+import faulthandler
 import json
 import os
+import sys
 import traceback
 from pathlib import Path
 
@@ -16,6 +19,8 @@ import headrace as hr
 
 ENTRY_POINTS = ("collect", "execute", "collect_all", "collect_batches", "sink_batches", "sink_parquet", "sink_csv")
 ENTRY_POINTS += ("sink_ipc", "sink_ndjson")
+
+SECONDS_PER_TEST = 600
 
 _reasons = []  # for each query of the current test, why Polars ran it, or None
 
@@ -82,14 +87,29 @@ def _headrace(request, monkeypatch):
     pl.Config.set_engine_affinity(None)
 
 
+def pytest_collection_modifyitems(config, items):
+    lines = config.getoption("--headrace-record").read_text().splitlines()
+    done = {json.loads(line)["test"] for line in lines}
+    items[:] = [item for item in items if item.nodeid not in done]
+
+
+def _record(item, error, reasons):
+    with item.config.getoption("--headrace-record").open("a") as record:
+        record.write(json.dumps({"test": item.nodeid, "error": error, "reasons": reasons}) + "\n")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    _reasons.clear()
+    _record(item, "the process ended during the test", [None])
+    faulthandler.dump_traceback_later(SECONDS_PER_TEST, exit=True, file=sys.__stderr__)
+    return (yield)
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if call.when == "call" and not report.skipped:
+    if call.when == "call" or (call.when == "setup" and not report.passed):
         error = str(getattr(getattr(report.longrepr, "reprcrash", None), "message", report.longrepr))
-        line = {"test": item.nodeid, "error": error if report.failed else None, "reasons": _reasons}
-        with item.config.getoption("--headrace-record").open("a") as record:
-            record.write(json.dumps(line) + "\n")
-    if call.when == "teardown":
-        _reasons.clear()
+        _record(item, error[:1000] if report.failed else None, [] if report.skipped else _reasons)
     return report

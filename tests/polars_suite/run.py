@@ -1,7 +1,7 @@
 """Runs Polars' own unit tests through Headrace, and reports the shares that pass and that run with no fallback.
 
 The installed Polars must match the checkout. It fails if a test that plain Polars passes fails here, unless
-known_failures.txt gives a reason for it.
+docs/polars-tests.md lists it. With --record, a run goes on where the last one stopped.
 """
 
 import argparse
@@ -15,51 +15,53 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-FOLDERS = ["operations", "lazyframe", "expr", "datatypes", "functions", "sql"]
-MARKERS = [
-    "slow",
-    "write_disk",
-    "release",
-    "docs",
-    "hypothesis",
-    "benchmark",
-    "ci_only",
-]  # Polars skips them by default
+FOLDERS = ["operations", "lazyframe", "expr", "datatypes", "functions", "sql", "dataframe", "series", "streaming"]
+SKIPPED_BY_POLARS = ["slow", "write_disk", "release", "docs", "hypothesis", "benchmark", "ci_only"]
 
 
-def run_tests(root, tests, record, *options):
-    """The record of each test that ran, by its name."""
-    record.write_text("")
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=no",
-        "-rN",
-        "-p",
-        "headrace_plugin",
-        "-p",
-        "no:cacheprovider",
-    ]
-    command += ["-o", "addopts=", "--import-mode=importlib", "--continue-on-collection-errors"]
-    command += ["-m", " and ".join(f"not {marker}" for marker in MARKERS), "-W", "ignore::pytest.PytestWarning"]
-    search_path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": "1"}
-    command += [f"--headrace-record={record}", *options, *tests]
-    status = subprocess.run(command, cwd=root, env=environment, check=False).returncode
-    if status not in (0, 1):
-        sys.exit(f"pytest stopped with status {status}")
+def read(record):
+    """Each test's latest line, by its name."""
+    record.touch()
     return {line["test"]: line for line in map(json.loads, record.read_text().splitlines())}
 
 
+def run_tests(root, tests, record, *options):
+    """Starts pytest again after a test that ends the process."""
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "--rootdir=.", "--assert=plain"]
+    command += ["-p", "headrace_plugin", "-p", "no:cacheprovider", "-o", "addopts=", "--import-mode=importlib"]
+    command += ["-m", " and ".join(f"not {marker}" for marker in SKIPPED_BY_POLARS), "-W", "ignore::pytest.PytestWarning"]
+    command += ["--continue-on-collection-errors", f"--headrace-record={record}", *options, *tests]
+    search_path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+    lines = read(record)
+    while tests:
+        status = subprocess.run(command, cwd=root, env=os.environ | {"PYTHONPATH": search_path}, check=False).returncode
+        before, lines = len(lines), read(record)
+        if len(lines) == before and status not in (0, 1, 5):
+            sys.exit(f"pytest stopped with status {status}")
+        if len(lines) == before or not str([*lines.values()][-1]["error"]).startswith("the process ended"):
+            break
+    return lines
+
+
+def forget(record, pattern):
+    """Drops the tests whose name, error or first fallback reason matches, and gives their files."""
+    kept, files = [], set()
+    for test, line in read(record).items():
+        problems = list(filter(None, [line["error"], next(filter(None, line["reasons"]), None)]))
+        if problems and re.search(pattern, "\n".join([test, *problems])):
+            files.add(test.partition("::")[0])
+        else:
+            kept.append(json.dumps(line) + "\n")
+    record.write_text("".join(kept))
+    return sorted(files)
+
+
 def function_of(test):
-    return test.removeprefix("tests/unit/").partition("[")[0]
+    return test.partition("[")[0]
 
 
 def known_failures():
-    """The names of test functions. In the file, each group of them follows its reason, which starts with #."""
-    return {line for line in (HERE / "known_failures.txt").read_text().splitlines() if line and line[0] != "#"}
+    return set(re.findall(r"`(test_\w+)`", (HERE.parents[1] / "docs/polars-tests.md").read_text()))
 
 
 def report(results, causes_shown):
@@ -73,7 +75,7 @@ def report(results, causes_shown):
     for cause, count in causes.most_common(causes_shown):
         print(f"{count:6}  {cause[:160]}")
     known = known_failures()
-    unknown = [line for line in failed if function_of(line["test"]) not in known]
+    unknown = [line for line in failed if function_of(line["test"]).rpartition("::")[2] not in known]
     for line in unknown:
         print(f"FAILED {line['test']}: {' '.join(line['error'].split())[:240]}")
     total = max(len(results), 1)
@@ -88,6 +90,7 @@ def main():
     parser.add_argument("checkout", type=Path, help="a checkout of pola-rs/polars")
     parser.add_argument("tests", nargs="*", default=FOLDERS, help="folders or files under py-polars/tests/unit")
     parser.add_argument("--record", type=Path, help="keep each test's outcome in this file")
+    parser.add_argument("--again", metavar="PATTERN", help="rerun just the recorded failures and fallbacks that match")
     parser.add_argument("--causes", type=int, default=20, help="how many causes of fallback to list")
     parser.add_argument("--eager", action="store_true", help="also send eager calls, to look for wrong values")
     arguments = parser.parse_args()
@@ -97,10 +100,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         record = (arguments.record or Path(folder, "headrace")).resolve()
         tests = [f"tests/unit/{name}" for name in arguments.tests]
+        if arguments.again:
+            tests = forget(record, arguments.again)
         results = run_tests(root, tests, record, *["--headrace-eager"] * arguments.eager)
         reached = {test: line for test, line in results.items() if line["reasons"]}
-        suspects = sorted({f"tests/unit/{function_of(test)}" for test, line in reached.items() if line["error"]})
-        plain = run_tests(root, suspects, Path(folder, "polars"), "--headrace-off") if suspects else {}
+        suspects = sorted({function_of(test) for test, line in reached.items() if line["error"]})
+        plain = run_tests(root, suspects, record.with_suffix(".plain"), "--headrace-off")
     fair = [line for test, line in reached.items() if not (test in plain and plain[test]["error"])]
     return 0 if report(fair, arguments.causes) else 1
 

@@ -71,11 +71,6 @@ def test_selections_that_change_the_rows(check, expr):
     check(FRAME.select(expr))
 
 
-def test_columns_on_different_rows_are_declined(check_declined):
-    check_declined(FRAME.select(c("id").sort(), "k"), "different ways")
-    check_declined(FRAME.with_columns(c("id").sort()), "with_columns")
-
-
 def test_sorts(check):
     check(FRAME.sort("k", "s", descending=[True, False], nulls_last=[False, True], maintain_order=True))
     check(FRAME.sort(c("id") % 3, "id", descending=True).slice(2, 3))

@@ -29,7 +29,12 @@ def run_tests(root, tests, record, *options):
     """Starts pytest again after a test that ends the process."""
     command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "--rootdir=.", "--assert=plain"]
     command += ["-p", "headrace_plugin", "-p", "no:cacheprovider", "-o", "addopts=", "--import-mode=importlib"]
-    command += ["-m", " and ".join(f"not {marker}" for marker in SKIPPED_BY_POLARS), "-W", "ignore::pytest.PytestWarning"]
+    command += [
+        "-m",
+        " and ".join(f"not {marker}" for marker in SKIPPED_BY_POLARS),
+        "-W",
+        "ignore::pytest.PytestWarning",
+    ]
     command += ["--continue-on-collection-errors", f"--headrace-record={record}", *options, *tests]
     search_path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     lines = read(record)

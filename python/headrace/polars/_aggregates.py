@@ -168,6 +168,16 @@ def _end(of: Input) -> Recipe:
     return Recipe([of.part(AggregateKind.LAST if of.name.startswith("last") else AggregateKind.FIRST)], of.same_dtype)
 
 
+def _item(of: Input) -> Recipe:
+    context, may_be_empty = of.context, of.option
+
+    def finish(value: Value, count: Value) -> Value:
+        is_single = _logic.compare(context, "LtEq" if may_be_empty else "Eq", count, context.literal(1, pl.Int64))
+        return _packed.require(context, of.same_dtype(value), is_single, "item() of several values, or of none,")
+
+    return Recipe([of.part(AggregateKind.FIRST), Aggregate(AggregateKind.LEN, None, of.mask)], finish)
+
+
 def _any_or_all(of: Input) -> Recipe:
     """One true value decides `any`, and one false value decides `all`."""
     context, is_any, ignores_nulls = of.context, of.name == "any", of.option
@@ -230,6 +240,7 @@ RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "sum": _sum,
     "mean": _mean,
     "mean_in_own_dtype": _mean_in_own_dtype,
+    "item": _item,
     "implode": _implode,
     "join": _join_texts,
     "has_nulls": _has_nulls,

@@ -2,11 +2,12 @@
 
 An expression's domain says which rows it has a value for. It is None for a scalar (one value per group, or in all), and
 otherwise the steps that lead there from the input's rows: `x.filter(m).sort()` has the values of `x` on the rows that
-are left by filtering on `m` and sorting by `x`. So a step's node stands for its first child, on other rows.
+are left by filtering on `m` and sorting by `x`. So a step's node stands for its first child, on other rows. Steps from
+a scalar start with one row for each group. Operands of different domains are lined up by their positions.
 """
 
 import enum
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -29,6 +30,7 @@ class Kind(enum.Enum):
     SEQUENCE = enum.auto()  # a function of the rows before or after, on those of its first child
     ROLLING = enum.auto()  # the scalar first child, over a window of the second; options: offset, period, closed
     MEMBERSHIP = enum.auto()  # whether the first child is among the values of the second
+    GATHER = enum.auto()  # the second child at the positions in the first, or null
     REPEAT = enum.auto()  # the scalar first child, on the rows of the second if there is one
     POSITION = enum.auto()  # the row's number within its group, as Int64
     ROW_NUMBER = enum.auto()  # the row's number in the whole input, as Int64
@@ -42,6 +44,7 @@ class Step(NamedTuple):
 
 Domain = tuple[Step, ...] | None
 INPUT_ROWS: tuple[Step, ...] = ()
+ONE_ROW = Step("one row", (), ())
 
 
 # Where an expression's declared dtype comes from: the node of Polars' plan that it stands for, or the dtype itself.
@@ -67,9 +70,9 @@ class Expr:
         if kind is Kind.LITERAL or kind is Kind.AGGREGATE:
             return None
         if kind is Kind.MEMBERSHIP:
-            if self.children[0].domain != INPUT_ROWS:
-                decline("is_in against a column, for values that are not the input's rows")
             return INPUT_ROWS
+        if kind is Kind.GATHER:
+            return self.children[0].domain
         if kind is Kind.REPEAT and len(self.children) == 1:
             return INPUT_ROWS
         domain = common_domain(self.children)
@@ -78,13 +81,11 @@ class Expr:
         if kind is Kind.ROLLING and (self.children[0].domain is not None or domain != INPUT_ROWS):
             decline("rolling() of an expression that is not an aggregate")
         if kind is Kind.WINDOW:
-            if domain:
-                decline("over() of an expression that filters or reorders rows")
             return INPUT_ROWS
         if kind is Kind.STEP:
-            if domain is None or self.children[0].domain is None:
+            if domain is not None and self.children[0].domain is None:
                 decline(f"{self.name} of a scalar")
-            return (*domain, Step(self.name, self.children[1:], self.options))
+            return (*((ONE_ROW,) if domain is None else domain), Step(self.name, self.children[1:], self.options))
         return domain
 
 
@@ -94,9 +95,13 @@ ACROSS_ROWS = (
     Kind.SEQUENCE,
     Kind.ROLLING,
     Kind.MEMBERSHIP,
+    Kind.GATHER,
     Kind.POSITION,
     Kind.ROW_NUMBER,
 )
+
+KEEPING_LENGTH = ("sort", "reverse")  # of the steps
+ON_OWN_DOMAIN = (Kind.SEQUENCE, Kind.GATHER)  # the others across rows are computed on the input's rows
 
 # Calls of these that look equal may still have been asked for different dtypes.
 _DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
@@ -109,6 +114,13 @@ class Graph:
     def make(self, origin: Origin, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
         if kind is Kind.AGGREGATE and children and children[0].domain is None:
             kind = Kind.AGGREGATE_OF_SCALAR
+        if kind is Kind.WINDOW:
+            children = self.aligned(children, INPUT_ROWS)
+        elif _keeps_length(kind, name) and all(c.domain is None for c in children):
+            rows = self.as_rows(children[0])
+            return self._first(self.make(origin, kind, name, options, (rows, *children[1:])))
+        elif len(children) > 1 and kind not in (Kind.MEMBERSHIP, Kind.GATHER, Kind.ROLLING):
+            children = self.aligned(children, broadcasts=kind is Kind.CALL or kind is Kind.IF)
         # Printing tells 0.0 from -0.0 and 1 from True, but not one long Series from another.
         is_series = kind is Kind.LITERAL and isinstance(options[0], pl.Series)
         stands_alone = is_series or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
@@ -131,6 +143,57 @@ class Graph:
     def other(self, kind: Kind, name: str, *children: Expr, options: tuple[Any, ...] = ()) -> Expr:
         """For the kinds whose dtype is never looked up."""
         return self.make(pl.Null(), kind, name, options, children)
+
+    def series(self, series: pl.Series) -> Expr:
+        literal = Expr(series.dtype, Kind.LITERAL, "series", (series, series.dtype), ())
+        return self.other(Kind.STEP, "series", literal, literal)
+
+    def as_rows(self, value: Expr) -> Expr:
+        """A scalar as one row."""
+        return self.other(Kind.STEP, "keep", value) if value.domain is None else value
+
+    def position(self, values: Expr) -> Expr:
+        if values.domain == INPUT_ROWS:
+            return self.other(Kind.POSITION, "")
+        return self.other(Kind.SEQUENCE, "position", values)
+
+    def gather(self, values: Expr, positions: Expr) -> Expr:
+        return self.other(Kind.GATHER, "", positions, values)
+
+    def aligned(self, exprs: Sequence[Expr], domain: Domain = None, *, broadcasts: bool = False) -> tuple[Expr, ...]:
+        """The expressions on one domain, which can be chosen as the input's rows. Their lengths must prove equal."""
+        domains = {expr.domain for expr in exprs if expr.domain is not None} | ({domain} - {None})
+        if len(domains) < 2:
+            return tuple(exprs)
+        if broadcasts and any(expr.domain is not None and not _is_single(expr) for expr in exprs):
+            return self.aligned([self._only(expr) if _is_single(expr) else expr for expr in exprs])
+        if INPUT_ROWS in domains:
+            base = self.other(Kind.POSITION, "")
+        else:
+            base = self.position(next(expr for expr in exprs if expr.domain is not None))
+        return tuple(
+            expr if expr.domain in (None, base.domain) else self.other(Kind.GATHER, "aligned", base, expr)
+            for expr in exprs
+        )
+
+    def _only(self, single: Expr) -> Expr:
+        """A Series of one list is often a function's options, which have to be a literal."""
+        if single.name == "series" and isinstance(dtype := single.children[0].options[1], pl.List):
+            return Expr(dtype, Kind.LITERAL, "", (single.children[0].options[0][0], dtype), ())
+        return self._first(single)
+
+    def _first(self, values: Expr) -> Expr:
+        return self.other(Kind.AGGREGATE, "first", values, options=(None,))
+
+
+def _keeps_length(kind: Kind, name: str) -> bool:
+    return kind is Kind.SEQUENCE or (kind is Kind.STEP and name in KEEPING_LENGTH)
+
+
+def _is_single(expr: Expr) -> bool:
+    """Whether it has the rows of a Series of one value."""
+    last = (expr.domain or (ONE_ROW,))[-1]
+    return last.name == "series" and len(last.operands[0].options[0]) == 1
 
 
 def common_domain(exprs: Iterable[Expr]) -> Domain:
@@ -159,16 +222,16 @@ def bottom_up(root: Expr, known: Container[Expr]) -> Iterator[Expr]:
 def across_rows(roots: Iterable[Expr], known: Container[Expr], reached: Domain = None) -> list[Expr]:
     """The outermost expressions in `roots` that look beyond their own row and are not known.
 
-    If the rows have `reached` a domain, a sequence on another must wait, and what it needs is found instead.
+    If the rows have `reached` a domain, a sequence or gather on another must wait, and what it needs is found instead.
     """
     found, seen, stack = [], set(), list(roots)[::-1]
     while stack:
         expr = stack.pop()
         if expr.needs_other_rows and expr not in seen and expr not in known:
             seen.add(expr)
-            must_wait = expr.kind is Kind.SEQUENCE and reached is not None and expr.domain != reached
+            must_wait = expr.kind in ON_OWN_DOMAIN and reached is not None and expr.domain != reached
             if expr.kind in ACROSS_ROWS and not must_wait:
                 found.append(expr)
             else:
-                stack += expr.children
+                stack += expr.children[:1] if expr.kind is Kind.GATHER else expr.children
     return found

@@ -45,7 +45,7 @@ class _Join:
     def _side(self, index: int, views: Sequence[Any]) -> tuple[Frame, list[Value]]:
         rows = self.node.input_rows(index)
         graph = self.node.translation.reader.graph
-        keys = rows.evaluate([without_int128(graph, key) for key in self.node.read(views)], "a join key")
+        keys = rows.evaluate([without_int128(graph, key) for key in self.node.read(views)])
         return rows.frame, keys
 
     def translate(self) -> Frame:

@@ -72,7 +72,7 @@ class Node:
         """Helper columns may be left over."""
         if predicate is None:
             return rows.frame
-        (condition,) = rows.evaluate(self.read([predicate]), "a filter")
+        (condition,) = rows.evaluate(self.read([predicate]))
         return rows.frame.filter(condition)
 
 

@@ -45,8 +45,7 @@ def asof(node: Node) -> Frame:
     _, strategy, tolerance, tolerance_text, left_by, right_by, allows_equal, _ = how
     sides = [node.input_rows(0), node.input_rows(1)]
     (left_on,), (right_on,) = (
-        rows.evaluate(node.read(on), "a join key")
-        for rows, on in zip(sides, (view.left_on, view.right_on), strict=True)
+        rows.evaluate(node.read(on)) for rows, on in zip(sides, (view.left_on, view.right_on), strict=True)
     )
     left, right, dtype = sides[0].frame, sides[1].frame, left_on.dtype
     is_ordered = dtype.is_integer() or dtype.is_float() or dtype.is_temporal() or dtype in (pl.String, pl.Binary)

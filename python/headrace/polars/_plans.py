@@ -18,7 +18,7 @@ from headrace.polars._types import INDEX
 
 def _select(node: Node) -> Frame:
     views, rows = node.view.expr, node.input_rows()
-    exprs = node.read(views)
+    exprs = node.translation.reader.graph.aligned(node.read(views))
     if not exprs:
         decline("selecting no columns")
     if common_domain(exprs) is None:
@@ -33,7 +33,7 @@ def _with_columns(node: Node) -> Frame:
     views, rows = node.view.exprs, node.input_rows()
     if not (rows.frame.width or _versions.EMPTY_FRAMES_KEEP_HEIGHT or rows.frame.height != 0):
         decline("adding columns to a frame that has none")
-    values = rows.evaluate(node.read(views), "with_columns")
+    values = rows.evaluate(node.read(views))
     return rows.frame.with_only(rows.frame.named_columns() | by_name(views, values))
 
 
@@ -43,7 +43,7 @@ def _filter(node: Node) -> Frame:
 
 def _sort(node: Node) -> Frame:
     rows = node.input_rows()
-    keys = rows.evaluate(node.read(node.view.by_column), "a sort key")
+    keys = rows.evaluate(node.read(node.view.by_column))
     _, nulls_last, descending = node.view.sort_options
     frame = rows.frame.sort(keys, descending, nulls_last) if keys else rows.frame
     return frame.slice(node.view.slice).select(frame.names)
@@ -59,7 +59,7 @@ def _group_by(node: Node) -> Frame:
     if per_row := [expr for expr in exprs if expr.domain is not None]:
         rows.select(per_row[:1])  # an aggregate that is not known looks like this, and is named here
         decline("gathering values into a list")
-    rows.keys = rows.evaluate(node.read(view.keys), "a group key")
+    rows.keys = rows.evaluate(node.read(view.keys))
     groups, values = rows.reduce(exprs, view.maintain_order)
     keys = by_name(view.keys, groups.columns()[: len(rows.keys)])
     return groups.with_only(keys | by_name(view.aggs, values)).slice(options.slice)

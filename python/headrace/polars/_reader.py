@@ -9,6 +9,7 @@ from headrace.polars import _sequences, _statistics
 from headrace.polars._expressions import Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import REWRITES
+from headrace.polars._selections import SPELLINGS, Site
 from headrace.polars._types import leaves
 
 # A view's kind, name, options and child nodes.
@@ -96,6 +97,7 @@ _PARTS: dict[str, Callable[[Any], _Parts]] = {
     "Len": lambda view: (Kind.AGGREGATE, "len", (), ()),
     "Agg": lambda view: (Kind.AGGREGATE, view.name, (view.options,), view.arguments),
     "Filter": lambda view: (Kind.STEP, "filter", (), (view.input, view.by)),
+    "Gather": lambda view: (Kind.CALL, "gather", (view.scalar,), (view.expr, view.idx)),
     "Slice": lambda view: (Kind.STEP, "slice", (), (view.input, view.offset, view.length)),
     "Explode": lambda view: (Kind.STEP, "explode", tuple(view.options), (view.expr, view.expr)),
     "StructEval": _with_fields_parts,
@@ -145,20 +147,17 @@ class Reader:
 
     def _make(self, node: int, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
         if kind is Kind.LITERAL:
+            if type(options[0]).__name__ == "PySeries":
+                return self.graph.series(pl.Series._from_pyseries(options[0]))
             options = self._literal(*options)
+        elif kind is Kind.CALL and name in SPELLINGS:
+            return SPELLINGS[name](Site(self.graph, node, name, options), *children)
         elif (rewrite := _REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
             return rewritten
         return self.graph.make(node, kind, name, options, children)
 
     def _literal(self, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
-        """The members of a list or Series become a Series."""
-        if type(value).__name__ == "PySeries":
-            series = pl.Series._from_pyseries(value)
-            if not isinstance(dtype, pl.List):
-                return series, dtype
-            if len(series) != 1 or series[0] is None:
-                decline("a Series of lists as a literal")
-            return series[0], dtype
+        """The members of a list become a Series."""
         if isinstance(dtype, pl.List) and value is not None:
             if _holds_nanoseconds(dtype):
                 decline(f"a literal list of {dtype.inner}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from headrace.polars._expressions import Expr, Graph, Kind
+from headrace.polars._expressions import INPUT_ROWS, Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._types import INDEX
 
@@ -46,9 +46,16 @@ def _without_hint(graph: Graph, options: Options, left: Expr, right: Expr) -> Ex
 
 
 def _is_in_column(graph: Graph, options: Options, value: Expr, members: Expr) -> Expr | None:
-    if not _is(members, Kind.AGGREGATE, "implode"):
+    if not _is(members, Kind.AGGREGATE, "implode") or value.domain != INPUT_ROWS:
         return None
     return graph.other(Kind.MEMBERSHIP, "", value, members.children[0], options=options)
+
+
+def _list_literal(graph: Graph, options: Options, values: Expr) -> Expr | None:
+    if not _is(values, Kind.STEP, "series"):
+        return None
+    series, dtype = values.children[0].options
+    return Expr(pl.List(dtype), Kind.LITERAL, "", (series, pl.List(dtype)), ())
 
 
 def _sum_of_counts(graph: Graph, options: Options, term: Expr) -> Expr | None:
@@ -78,19 +85,21 @@ def _top_k(graph: Graph, options: Options, values: Expr, count: Expr) -> Expr:
 
 
 def _at_extreme(name: str, graph: Graph, options: Options, values: Expr, key: Expr) -> Expr:
+    values, key = graph.aligned([graph.as_rows(values), graph.as_rows(key)])
     is_extreme = graph.test("Operator.Eq", key, _aggregate(graph, name, key, option=False))
     return _aggregate(graph, "first", _filter(graph, values, is_extreme))
 
 
 def _position_of_extreme(name: str, graph: Graph, options: Options, key: Expr) -> Expr:
-    position = graph.cast(graph.other(Kind.POSITION, ""), INDEX)
+    key = graph.as_rows(key)
+    position = graph.cast(graph.position(key), INDEX)
     if options:  # arg_sort is viewed as arg_max, with options
         return graph.other(Kind.STEP, "sort", position, key, options=tuple((flag,) for flag in options))
     return _at_extreme(name, graph, options, position, key)
 
 
 def _compare_repeats(operator: str, graph: Graph, options: Options, value: Expr) -> Expr:
-    repeats = graph.other(Kind.WINDOW, "", graph.other(Kind.AGGREGATE, "len"), value)
+    repeats = graph.other(Kind.SEQUENCE, "repeats", value)
     return graph.test(f"Operator.{operator}", repeats, graph.literal(1, INDEX))
 
 
@@ -115,28 +124,29 @@ def _without_casts(expr: Expr) -> Expr:
     return expr
 
 
-def _repeat(graph: Graph, options: Options, value: Expr, times: Expr) -> Expr | None:
+def repeated_on_rows(graph: Graph, value: Expr, times: Expr) -> Expr | None:
     """Polars also folds expressions such as `x == None` to this."""
     times = _without_casts(times)
     counts_rows = times.name == "len" or (times.name == "count" and times.options[0])
-    if value.domain is None and times.kind in (Kind.AGGREGATE, Kind.AGGREGATE_OF_SCALAR) and counts_rows:
+    if times.kind in (Kind.AGGREGATE, Kind.AGGREGATE_OF_SCALAR) and counts_rows:
         return graph.other(Kind.REPEAT, "", value, *times.children)
     return None
 
 
-def _row_index(graph: Graph, options: Options, start: Expr, end: Expr) -> Expr:
+def numbered_rows(graph: Graph, options: Options, start: Expr, end: Expr) -> Expr | None:
     """int_range(len) and int_range(n, len + n) number the rows."""
     (step, dtype), end, added = options, _without_casts(end), 0
     if _is(end, Kind.CALL, "Operator.Plus") and end.children[1].kind is Kind.LITERAL:
         end, added = _without_casts(end.children[0]), end.children[1].options[0]
     starts_there = start.kind is Kind.LITERAL and start.options[0] == added and added is not None and added >= 0
     if not (step == 1 and starts_there and _is(end, Kind.AGGREGATE, "len")):
-        decline("an int_range that does not number the rows")
+        return None
     terms = graph.other(Kind.POSITION, ""), graph.literal(added, pl.Int64())
     return graph.cast(graph.make(pl.Int64(), Kind.CALL, "Operator.Plus", (), terms), dtype)
 
 
 REWRITES: dict[tuple[Kind, str], Callable[..., Expr | None]] = {
+    (Kind.AGGREGATE, "implode"): _list_literal,
     (Kind.AGGREGATE, "sum"): _sum_of_counts,
     (Kind.AGGREGATE, "n_unique"): _distinct_structs,
     (Kind.CALL, "set_sorted"): _first_child,
@@ -154,6 +164,4 @@ REWRITES: dict[tuple[Kind, str], Callable[..., Expr | None]] = {
     (Kind.CALL, "BooleanFunction.IsFirstDistinct"): partial(_is_end_of_its_kind, "min"),
     (Kind.CALL, "BooleanFunction.IsLastDistinct"): partial(_is_end_of_its_kind, "max"),
     (Kind.CALL, "fill_null_with_strategy"): _fill_with_aggregate,
-    (Kind.CALL, "repeat"): _repeat,
-    (Kind.CALL, "RangeFunction.IntRange"): _row_index,
 }

@@ -5,16 +5,31 @@ from functools import partial
 
 import polars as pl
 
-from headrace._native import ALL_ROWS, AggregateKind, CastMode, Keep
+from headrace._native import ALL_ROWS, AggregateKind, CastMode, JoinKind, JoinOrder, Keep
 from headrace._native_windows import FRAME_START, WindowKind
-from headrace.polars import _aggregates, _logic, _rolling, _sequences
-from headrace.polars._expressions import INPUT_ROWS, Expr, Kind, Origin, Step, across_rows, bottom_up, common_domain
+from headrace.polars import _aggregates, _logic, _packed, _rolling, _sequences
+from headrace.polars._expressions import (
+    INPUT_ROWS,
+    KEEPING_LENGTH,
+    ON_OWN_DOMAIN,
+    ONE_ROW,
+    Expr,
+    Graph,
+    Kind,
+    Origin,
+    Step,
+    across_rows,
+    bottom_up,
+    common_domain,
+)
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
 from headrace.polars._periods import Period, as_time, time_span, without_nulls
-from headrace.polars._windows import Function, Order, OrderKey, Span, with_window
+from headrace.polars._types import INDEX
+from headrace.polars._windows import Function, Order, OrderKey, Span, repeated, with_window
 
 _FILTERS = ("filter", "drop_nulls", "drop_nans")
+_MAKING_VALUES = ("explode", "series", "count_up")
 _ZERO_WITHOUT_ROWS = (AggregateKind.LEN, AggregateKind.COUNT, AggregateKind.N_UNIQUE, AggregateKind.SUM)
 
 
@@ -22,7 +37,7 @@ def _moving_steps(aggregate: Expr) -> tuple[Step, ...]:
     """The steps that must move rows. Later filters become a mask, unless a sequence runs on what they leave."""
     steps = common_domain(aggregate.children) or ()
     inner = across_rows(aggregate.children, ())
-    least = max((len(expr.domain or ()) for expr in inner if expr.kind is Kind.SEQUENCE), default=0)
+    least = max((len(expr.domain or ()) for expr in inner if expr.kind in ON_OWN_DOMAIN), default=0)
     end = len(steps)
     while end > least and steps[end - 1].name in _FILTERS:
         end -= 1
@@ -34,7 +49,7 @@ def _sees_order(aggregate: Expr) -> bool:
 
 
 def _may_empty_groups(steps: Iterable[Step]) -> bool:
-    return any(step.name in _FILTERS or step.name in ("slice", "explode") for step in steps)
+    return any(step.name in (*_FILTERS, *_MAKING_VALUES, "slice") for step in steps)
 
 
 class Rows:
@@ -50,18 +65,23 @@ class Rows:
         self._context = frame.context
         self._declared = declared
         self._values: dict[Expr, Value] = {}
-        self._items: dict[Expr, Value] = {}  # of the lists that have been exploded
+        self._items: dict[Step, Value] = {}  # what the steps that make values have made
+        self._start: Rows | None = None  # these rows before the first step
 
     def _fork(self) -> "Rows":
-        rows = Rows(self.frame, self._declared, self.keys, self._order)
-        rows._values = self._values.copy()
+        """From before any step."""
+        start = self._start or self
+        rows = Rows(start.frame, self._declared, start.keys, start._order)
+        rows._values = start._values.copy()
         return rows
 
-    def evaluate(self, exprs: Sequence[Expr], what: str) -> list[Value]:
+    def _settle_order(self) -> None:
+        if self._order:
+            self.frame, self._order = self.frame.sort(*zip(*self._order, strict=True)), ()
+
+    def evaluate(self, exprs: Sequence[Expr]) -> list[Value]:
         """One value for each of the frame's rows."""
-        if common_domain(exprs):
-            decline(f"an expression that filters or reorders rows in {what}")
-        return self.select(exprs)
+        return self.select(Graph().aligned(exprs, INPUT_ROWS))
 
     def select(self, exprs: Sequence[Expr]) -> list[Value]:
         """Moves the frame to the rows that the expressions have values for. Scalars are repeated."""
@@ -123,19 +143,15 @@ class Rows:
             return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.origin)))
         if kind is Kind.LITERAL:
             value, dtype = expr.options
-            return (
-                Value(None, dtype, value)
-                if isinstance(value, pl.Series) and not dtype.is_nested()
-                else context.literal(value, dtype)
-            )
+            return Value(None, dtype, value) if expr.name == "series" else context.literal(value, dtype)
         if kind is Kind.CAST:
             return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
         if kind is Kind.IF:
             return self._choose(*args)
         if kind is Kind.AGGREGATE_OF_SCALAR:
             return _aggregates.of_scalar(_aggregates.Input(context, expr.name, args[0], None, *expr.options or [None]))
-        if kind is Kind.STEP and expr.name == "explode":
-            return self._items[expr.children[0]]
+        if kind is Kind.STEP and expr.name in _MAKING_VALUES:
+            return self._items[Step(expr.name, expr.children[1:], expr.options)]
         return args[0]  # a step or a repeat: the same values, on other rows
 
     def _choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
@@ -143,13 +159,23 @@ class Rows:
             then, otherwise = same_dtype(self._context, then, otherwise, "when/then")
         return self._context.if_else(condition, then, otherwise)
 
-    def _advance(self, exprs: Sequence[Expr], steps: Iterable[Step]) -> None:
+    def _advance(self, exprs: Sequence[Expr], steps: tuple[Step, ...]) -> None:
         """Takes the steps, and prepares each part of `exprs` on the rows that it runs over."""
-        self._prepare(exprs)
+        if steps[:1] != (ONE_ROW,):
+            self._prepare(exprs)
+        self._start = self._fork() if steps else None
         for step in steps:
-            self._take(step)
+            if step is ONE_ROW:
+                self._reduce_to_groups(across_rows(exprs, (), INPUT_ROWS))
+            else:
+                self._take(step)
             self._domain += (step,)
             self._prepare(exprs)
+
+    def _reduce_to_groups(self, aggregates: Sequence[Expr]) -> None:
+        self.frame, values = self.reduce(aggregates)
+        self.keys, self._order = self.frame.columns()[: len(self.keys)], ()
+        self._values = dict(zip(aggregates, values, strict=True))
 
     def _prepare(self, exprs: Iterable[Expr]) -> None:
         """Makes what looks beyond its own row in `exprs` known on every row."""
@@ -165,6 +191,8 @@ class Rows:
                 continue
             if expr.kind is Kind.MEMBERSHIP:
                 self._values[expr] = self._membership(expr)
+            elif expr.kind is Kind.GATHER:
+                self._values[expr] = self._gather(expr)
             elif expr.kind in (Kind.POSITION, Kind.ROW_NUMBER):
                 self._values[expr] = self._position() if expr.kind is Kind.POSITION else self._row_number()
             else:
@@ -174,6 +202,12 @@ class Rows:
 
     def _sequences(self, exprs: Sequence[Expr]) -> None:
         self._prepare(child for expr in exprs for child in expr.children)
+        if numbers := [expr for expr in exprs if expr.name == "position" and expr not in self._values]:
+            self._values.update(dict.fromkeys(numbers, self._position()))
+        for expr in exprs:
+            if expr.name == "repeats" and expr not in self._values:
+                keys = [*self.keys, self._value(expr.children[0])]
+                self._values[expr] = self._context.cast(self._look_up(self._sizes(keys), keys)[-1], INDEX)
         exprs = [expr for expr in exprs if expr not in self._values]
         partitions = _sequences.Partitions(self.frame, self.keys, self._order)
         inputs = [_sequences.Input(partitions, e.name, list(map(self._value, e.children)), e.options) for e in exprs]
@@ -184,6 +218,39 @@ class Rows:
         start = self.frame.width
         self.frame = self.frame.look_up(table, keys)
         return self.frame.columns(start)
+
+    def _sizes(self, keys: Sequence[Value]) -> Frame:
+        return self.frame.group_by(keys, [Aggregate(AggregateKind.LEN)])
+
+    def _gather(self, expr: Expr) -> Value:
+        positions, values = expr.children
+        self._prepare([positions])
+        source = self._fork()
+        source._settle_order()
+        (value,), place = source.select([values]), source._position()
+        steps = (*self._domain, *source._domain)
+        is_as_long = all(step.name in KEEPING_LENGTH for step in steps) or (
+            not self.keys and self.frame.height == source.frame.height
+        )
+        if expr.name == "aligned" and not is_as_long:
+            self._require_sizes_of(source)
+        table = source.frame.project([*source.keys, place, value])
+        return self._look_up(table, [*self.keys, self._value(positions)])[-1]
+
+    def _require_sizes_of(self, other: "Rows") -> None:
+        """The verdict is a table of one row, so that it is reached even if no row is here to ask for it."""
+        context, count = self._context, len(self.keys)
+        ours, theirs = self._sizes(self.keys), other._sizes(other.keys)
+        if count:
+            both = ours.join(theirs, JoinKind.FULL, ours.columns()[:count], theirs.columns()[:count], nulls_equal=True)
+        else:
+            both = ours.look_up(theirs, [])
+        differ = _logic.compare(context, "NotEqValidity", both.column(count), both.columns()[-1])
+        uneven = both.group_by([], [Aggregate(AggregateKind.LEN, None, differ)])
+        is_even = _logic.compare(context, "Eq", uneven.column(0), context.literal(0, pl.Int64))
+        self._look_up(
+            uneven.filter(_packed.require(context, is_even, is_even, "combining columns of different lengths")), []
+        )
 
     def _row_number(self) -> Value:
         if self._order:
@@ -218,7 +285,7 @@ class Rows:
         source._advance(expr.children[1:], expr.children[1].domain or ())
         (needle,), member = self.select(expr.children[:1]), source._value(expr.children[1])
         needle, member = same_dtype(self._context, needle, member, "is_in")
-        members = source.frame.group_by([*self.keys, member], []).append([context.literal(True, pl.Boolean)])
+        members = source.frame.group_by([*source.keys, member], []).append([context.literal(True, pl.Boolean)])
         found = _logic.is_not_null(context, self._look_up(members, [*self.keys, needle])[-1])
         return found if nulls_equal else _logic.only_if(context, _logic.is_not_null(context, needle), found)
 
@@ -236,15 +303,24 @@ class Rows:
             self.frame = frame.filter(self._condition(step))
         elif step.name == "sort":
             self.frame = frame.sort(operands, *step.options)
+        elif step.name == "explode" and not isinstance(operands[0].dtype, pl.List | pl.Array):
+            self._items[step] = operands[0]
         elif step.name == "explode":
-            self.frame, (self._items[step.operands[0]],) = frame.explode(operands, *step.options)
+            self.frame, (self._items[step],) = frame.explode(operands, *step.options)
+        elif step.name == "count_up":
+            self.frame, self._items[step] = repeated(frame, operands[0])
+        elif step.name == "series":
+            table = Frame.of_columns(self._context, [operands[0].members("a Series")])
+            self.frame = frame.join(table, JoinKind.CROSS, order=JoinOrder.LEFT_RIGHT)
+            self.frame.height = object() if self.keys else table.height
+            self._items[step] = self.frame.columns()[-1]
         elif step.name == "reverse":
             numbered = frame.append_row_index()
             self.frame = numbered.sort(numbered.columns(frame.width), [True], [False])
         elif step.name == "unique":
             wider, (ordered,) = frame.append([*self.keys, *operands]), step.options
             self.frame = wider.unique(range(frame.width, wider.width), Keep.FIRST if ordered else Keep.ANY, ordered)
-        else:
+        elif step.name == "slice":
             offset, length = (operand.literal("a slice's bound") for operand in operands)
             if offset is None or (length is not None and length < 0):
                 decline("a slice with a null offset or a negative length")
@@ -256,8 +332,7 @@ class Rows:
             return
         context, position = self._context, self._position()
         if offset < 0:
-            sizes = self.frame.group_by(self.keys, [Aggregate(AggregateKind.LEN)])
-            position = _logic.subtract(context, position, self._look_up(sizes, self.keys)[-1])
+            position = _logic.subtract(context, position, self._look_up(self._sizes(self.keys), self.keys)[-1])
         for operator, bound in (("GtEq", offset), ("Lt", min(offset + length, ALL_ROWS))):
             self.frame = self.frame.filter(
                 _logic.compare(context, operator, position, context.literal(bound, pl.Int64))
@@ -280,8 +355,8 @@ class Rows:
         recipes, zeroed, width = {}, set[int](), 0
         for steps, exprs in by_steps.items():
             source = self._fork()
-            if self._order and any(map(_sees_order, exprs)):
-                source.frame, source._order = source.frame.sort(*zip(*self._order, strict=True)), ()
+            if any(map(_sees_order, exprs)):
+                source._settle_order()
             source._advance([child for expr in exprs for child in expr.children], steps)
             positions: dict[Aggregate, int] = {}
             for expr in exprs:
@@ -290,7 +365,7 @@ class Rows:
                 recipes[expr] = finish, [positions.setdefault(part, first + len(positions)) for part in parts]
             if self.keys and _may_empty_groups(steps):
                 zeroed |= {index for part, index in positions.items() if part.kind in _ZERO_WITHOUT_ROWS}
-            tables.append(source.frame.group_by(self.keys, list(positions), ordered and not tables))
+            tables.append(source.frame.group_by(source.keys, list(positions), ordered and not tables))
             width += tables[-1].width
         groups = tables[0]
         for table in tables[1:]:
@@ -312,9 +387,7 @@ class Rows:
         value = self._value(child)
         if mask is not None and child.kind is not Kind.STEP:
             value = _logic.only_if(context, mask, value)
-        is_only_row = expr.name == "item" and self.frame.height == 1 and mask is None
-        name = "first" if is_only_row else expr.name
-        return _aggregates.recipe(_aggregates.Input(context, name, value, mask, *expr.options or [None]))
+        return _aggregates.recipe(_aggregates.Input(context, expr.name, value, mask, *expr.options or [None]))
 
 
 def same_dtype(context: Context, left: Value, right: Value, what: str) -> tuple[Value, Value]:

@@ -8,12 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from headrace._arrow import stream_address
 from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, array
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context
-from headrace.polars._held import as_held
 from headrace.polars._inputs import frame_bytes, is_url, local_path
 from headrace.polars._node import Node
 from headrace.polars._types import INDEX, core_type
@@ -23,11 +21,7 @@ def in_memory(node: Node) -> Frame:
     whole, projection = pl.DataFrame._from_pydf(node.view.df), node.view.projection
     columns = whole.get_columns() if projection is None else [whole.get_column(name) for name in projection]
     node.translation.suspicions.frame_bytes += frame_bytes(whole.height, whole.width)
-    capsules = [as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
-    streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
-    plan = node.context.make("hr_plan_arrow", streams, len(streams), whole.height)
-    dtypes, names = [column.dtype for column in columns], [column.name for column in columns]
-    return Frame(node.context, plan, dtypes, names, whole.height).select(node.schema())
+    return Frame.of_columns(node.context, columns, whole.height).select(node.schema())
 
 
 def _core_decodes(name: str, dtype: pl.DataType) -> bool:

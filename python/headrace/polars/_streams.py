@@ -174,7 +174,7 @@ def _filtered(node: Node, frame: Frame, predicate: int | None) -> Frame:
     if predicate is None:
         return frame
     rows = node.output_rows(frame)
-    (condition,) = rows.evaluate([node.translation.reader.read(predicate)], "a filter")
+    (condition,) = rows.evaluate([node.translation.reader.read(predicate)])
     return rows.frame.filter(condition)
 
 

@@ -181,7 +181,7 @@ def group_by_time(node: Node) -> Frame:
     exprs = node.read(view.aggs)
     if any(expr.domain is not None for expr in exprs):
         decline("an expression in groups by time that is not an aggregate")
-    rows.keys = rows.evaluate(node.read(view.keys), "a group key")
+    rows.keys = rows.evaluate(node.read(view.keys))
     keeps_order = view.maintain_order or view.options.slice is not None
     groups = (_rolling if view.options.dynamic is None else _dynamic)(node, rows, exprs, keeps_order)
     return groups.slice(view.options.slice)

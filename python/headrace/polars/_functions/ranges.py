@@ -1,4 +1,7 @@
-"""Lists of evenly spaced integers, floats, dates and times."""
+"""Evenly spaced integers, floats, dates and times: a list for each row, or the rows of one range."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -8,24 +11,18 @@ from headrace.polars._functions._operands import NANOSECONDS, convert, tick_nano
 from headrace.polars._functions.time_zones import is_zoned
 from headrace.polars._types import item_dtype, time_zone
 
-_TEMPORAL_RANGES = [f"RangeFunction.{kind}Range{s}" for kind in ("Date", "Datetime", "Time") for s in ("", "s")]
+
+class _Range(NamedTuple):
+    """`item` makes the values from the Int64 numbers that go from `start` to just before `end`."""
+
+    start: Value
+    end: Value
+    step: Value
+    item: Callable[[Value], Value]
 
 
-def _list_dtype(call: Call) -> pl.DataType:
-    """A single range is translated as one list, which is then exploded."""
-    return call.dtype if call.name.endswith("s") else pl.List(call.dtype)
-
-
-def _range(context: Context, call: Call, start: Value, end: Value, step: Value, inner: pl.DataType) -> Value:
-    result = context.call("list_range", start, end, step, _packed.sample(context, inner), dtype=pl.List(inner))
-    if call.name.endswith("s"):
-        return result
-    return _packed.require(context, result, _logic.is_not_null(context, result), "a range with a null bound")
-
-
-@function("RangeFunction.IntRanges", "RangeFunction.IntRange")
-def _integers(context: Context, call: Call) -> Value:
-    inner, args = item_dtype(_list_dtype(call)), list(call.args)
+def _integers(context: Context, call: Call, inner: pl.DataType) -> _Range:
+    args = list(call.args)
     if len(args) == 2:
         args.append(context.literal(call.options[0], pl.Int64))
     if not all(arg.dtype.is_integer() for arg in args):
@@ -36,12 +33,11 @@ def _integers(context: Context, call: Call) -> Value:
         fits = context.call("eq", _logic.is_null(context, bound), _logic.is_null(context, narrow))
         start = _packed.require(context, start, fits, "a range whose bounds do not fit its type")
     step = _packed.require(context, step, with_integer(context, "ne", step, 0), "a step of zero")
-    return _range(context, call, start, end, step, inner)
+    return _Range(start, end, step, lambda number: context.cast(number, inner, CastMode.WRAPPING))
 
 
-@function(*_TEMPORAL_RANGES, time_zones=True)
-def _instants(context: Context, call: Call) -> Value:
-    inner, (interval, closed, *_) = item_dtype(_list_dtype(call)), call.options
+def _instants(context: Context, call: Call, inner: pl.DataType) -> _Range:
+    interval, closed, *_ = call.options
     if interval is None or len(call.args) != 2 or (len(call.options) > 2 and call.options[-1] != "start_end_interval"):
         decline(f"{call.name} with a number of samples")
     months, weeks, days, nanoseconds, counts_rows, is_negative = interval
@@ -53,7 +49,9 @@ def _instants(context: Context, call: Call) -> Value:
     start, end = (ticks(context, context.cast(arg, inner)) for arg in call.args)
     start = with_integer(context, "add", start, 0 if closed in ("both", "left") else step)
     end = with_integer(context, "add", end, closed in ("both", "right"))
-    return _range(context, call, start, end, context.literal(step, pl.Int64), inner)
+    return _Range(
+        start, end, context.literal(step, pl.Int64), lambda tick: context.cast(tick, inner, CastMode.WRAPPING)
+    )
 
 
 def _sample_bounds(context: Context, start: Value, end: Value, count: Value, closed: str) -> tuple[Value, Value, Value]:
@@ -67,10 +65,9 @@ def _sample_bounds(context: Context, start: Value, end: Value, count: Value, clo
     return first, context.if_else(with_integer(context, "eq", count, 1), only, last), step
 
 
-@function("RangeFunction.LinearSpaces", "RangeFunction.LinearSpace", time_zones=True)
-def _linear_spaces(context: Context, call: Call) -> Value:
-    dtype, bounds, (closed, *width) = _list_dtype(call), call.args[:2], call.options
-    inner, count = item_dtype(dtype), context.literal(width[0], pl.Int64) if len(call.args) == 2 else call.args[2]
+def _linear_spaces(context: Context, call: Call, inner: pl.DataType) -> _Range:
+    bounds, (closed, *width) = call.args[:2], call.options
+    count = context.literal(width[0], pl.Int64) if len(call.args) == 2 else call.args[2]
     are_numbers = all(bound.dtype.is_integer() or bound.dtype.is_float() for bound in bounds)
     are_instants = inner.is_temporal() and bounds[0].dtype == bounds[1].dtype
     if not (count.dtype.is_integer() and (are_numbers or are_instants)):
@@ -87,5 +84,41 @@ def _linear_spaces(context: Context, call: Call) -> Value:
         return value if are_numbers else context.cast(context.cast(value, pl.Int64, CastMode.OR_NULL), inner)
 
     zero, one = context.literal(0, pl.Int64), context.literal(1, pl.Int64)
-    indices = _range(context, call, zero, _packed.null_where(context, step, count), one, pl.Int64())
-    return Value(_packed.map_items(context, [indices], sample_at).expr, dtype)
+    return _Range(zero, _packed.null_where(context, step, count), one, sample_at)
+
+
+_KINDS = {"IntRange": _integers, "LinearSpace": _linear_spaces}
+_KINDS |= dict.fromkeys(("DateRange", "DatetimeRange", "TimeRange"), _instants)
+
+
+@function(*(f"RangeFunction.{kind}s" for kind in _KINDS), time_zones=True)
+def _lists(context: Context, call: Call) -> Value:
+    dtype = call.dtype
+    start, end, step, item = _KINDS[call.name.removeprefix("RangeFunction.")[:-1]](context, call, item_dtype(dtype))
+    numbers = context.call("list_range", start, end, step, _packed.sample(context, pl.Int64()), dtype=pl.List(pl.Int64))
+    return Value(_packed.map_items(context, [numbers], item).expr, dtype)
+
+
+def _single(context: Context, call: Call, bounds: Sequence[Value]) -> _Range:
+    name, *options = call.options
+    return _KINDS[name.removeprefix("RangeFunction.")](
+        context, Call(name, bounds, options, lambda: call.dtype), call.dtype
+    )
+
+
+@function("range_length", time_zones=True)
+def _range_length(context: Context, call: Call) -> Value:
+    start, end, step, _ = _single(context, call, call.args)
+    span = context.call("subtract", end, start)
+    is_sound = context.call("eq", context.call("ge", end, start), with_integer(context, "ge", span, 0))
+    is_sound = context.call("coalesce", is_sound, context.literal(False, pl.Boolean))
+    span = _packed.require(context, span, is_sound, "a range with a null bound, or wider than Int64,")
+    steps = context.call("floor_divide", context.call("subtract", span, context.call("sign", step)), step)
+    return with_integer(context, "greatest", with_integer(context, "add", steps, 1), 0)
+
+
+@function("range_item", time_zones=True)
+def _range_item(context: Context, call: Call) -> Value:
+    position, *bounds = call.args
+    start, _, step, item = _single(context, call, bounds)
+    return item(context.call("add", start, context.call("multiply", position, step)))

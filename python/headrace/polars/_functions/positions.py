@@ -1,0 +1,51 @@
+"""The row-wise parts of the expressions that pick or make rows."""
+
+import polars as pl
+
+from headrace.polars import _logic, _packed
+from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, function
+from headrace.polars._functions._operands import with_integer
+
+
+def _as_int64(context: Context, value: Value, what: str) -> Value:
+    if not value.dtype.is_integer():
+        decline(f"{what} of type {value.dtype}")
+    number = context.cast(value, pl.Int64, CastMode.OR_NULL)
+    fits = context.call("eq", _logic.is_null(context, number), _logic.is_null(context, value))
+    return _packed.require(context, number, fits, f"{what} past Int64")
+
+
+@function("index_within")
+def _index_within(context: Context, call: Call) -> Value:
+    """The view does not say whether an index that is out of bounds raises or gives null."""
+    index, length = _as_int64(context, call.args[0], "an index"), call.args[1]
+    index = context.if_else(with_integer(context, "lt", index, 0), context.call("add", index, length), index)
+    inside = context.call("and", with_integer(context, "ge", index, 0), context.call("lt", index, length))
+    return _packed.require(context, index, inside, "an index that is out of bounds")
+
+
+@function("as_count")
+def _as_count(context: Context, call: Call) -> Value:
+    count = _as_int64(context, call.args[0], "a number of rows")
+    is_sound = with_integer(context, "ge", with_integer(context, "coalesce", count, -1), 0)
+    return _packed.require(context, count, is_sound, "a null or negative number of rows")
+
+
+@function("once_checked", time_zones=True)
+@encoded_function("once_checked")
+def _once_checked(context: Context, call: Call) -> Value:
+    """The first argument. The second is computed too, which it would not be in a group with no rows."""
+    return _packed.null_where(context, call.args[1], call.args[0])
+
+
+@function("in_declared_dtype", time_zones=True)
+@encoded_function("in_declared_dtype")
+def _in_declared_dtype(context: Context, call: Call) -> Value:
+    (value,) = call.args
+    if not (
+        value.dtype == call.dtype or value.is_untyped_null or (value.dtype.is_integer() and call.dtype.is_numeric())
+    ):
+        decline(f"adding {value.dtype} to rows of {call.dtype}")
+    result = context.translate_cast(value, call.dtype, CastMode.OR_NULL)
+    fits = context.call("eq", _logic.is_null(context, result), _logic.is_null(context, value))
+    return _packed.require(context, result, fits, f"adding a value that does not fit {call.dtype}")

@@ -1,0 +1,89 @@
+"""Expressions that pick, join or make rows, and that combine columns whose rows were chosen in different ways."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+from polars import col as c
+
+from nested_samples import frame, named
+
+DATA = frame().lazy()
+NUMBERS = pl.Series(range(240, 0, -2))
+DAY = dt.date(2024, 2, 27)
+
+ONE_PER_ROW = [
+    c("word").sort(),
+    c("n").reverse() - c("id"),
+    c("id").gather(c("n")),
+    c("record").sort_by("x", "id").over("key"),
+    c("id").reverse().over("key", order_by=["n", "id"]),
+    c("n").sort().cum_sum() + c("key").sort(descending=True),
+    c("ints").get(-2),
+    c("n").sum().shift(1, fill_value=7),
+    pl.lit(NUMBERS) + c("id") * pl.Series([3]),
+    pl.int_range(5, 3 * pl.len() + 5, 3),
+]
+
+IN_GROUPS = [
+    c("word").get(1),
+    c("id").gather([2, 0, -1]),
+    c("level").gather_every(3, 1),
+    c("n").append(c("key").head(2)).append(c("id").max()),
+    c("n").extend_constant(9, 2),
+    (c("n") > 0).arg_true(),
+    c("word").arg_unique(),
+    c("n").drop_nulls().index_of(2),
+    c("n").drop_nulls().arg_max(),
+    c("x").unique_counts(),
+    c("x").mode().sort(),
+    c("x").rle(),
+    c("n").head(3) + c("id").tail(3),
+    pl.int_range(c("n").max(), -2, -2),
+    pl.repeat(c("word").first(), c("n").max().abs()),
+    c("n").filter(c("n") > 99).sum().append(pl.Series([1, None])),
+    c("id").head(1).item(),
+]
+
+RANGES = [
+    pl.int_range(3, 3),
+    pl.int_range(250, 3, -7, dtype=pl.Int16),
+    pl.date_range(DAY, dt.date(2024, 3, 9), "2d", closed="right"),
+    pl.datetime_range(DAY, dt.datetime(2024, 2, 28, 5), "7h", time_unit="ms"),
+    pl.linear_space(0, c("id").max(), 7, closed="left"),
+    pl.lit(pl.Series([[1], None, []])),
+]
+
+
+def test_one_value_per_row(check):
+    check(DATA.with_columns(named(ONE_PER_ROW)))
+
+
+def test_in_groups(check):
+    check(DATA.group_by("key").agg(named(IN_GROUPS)), ordered=False)
+
+
+def test_over_all_rows(check):
+    check(DATA.select(named(e.implode() for e in [*IN_GROUPS[:4], *RANGES])))
+    check(DATA.select(c("id").filter(c("id") < 3), other=pl.Series(["a", None, "c"]), last=c("x").tail(3)))
+
+
+def test_value_counts(check):
+    check(DATA.select(c("level").value_counts()).unnest("level"), ordered=False)
+    check(DATA.select(c("n").value_counts(sort=True, normalize=True).struct.field("proportion")))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        DATA.with_columns(c("id").head(5)),
+        DATA.filter(c("id") < 0).with_columns(NUMBERS),
+        DATA.filter(c("id") < 0).select(c("id").get(0)),
+        DATA.select(c("id").gather([0, 120])),
+        DATA.select(c("id").item()),
+    ],
+)
+def test_what_polars_raises_for_is_left_to_it(check_declined, query):
+    with pytest.raises(pl.exceptions.PolarsError):
+        query.collect()
+    check_declined(query)

@@ -7,7 +7,7 @@ a scalar start with one row for each group. Operands of different domains are li
 """
 
 import enum
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -23,6 +23,7 @@ class Kind(enum.Enum):
     CALL = enum.auto()
     CAST = enum.auto()  # options: the dtype and the mode
     IF = enum.auto()
+    EACH_LIST = enum.auto()  # options: what gives the ItemPlan for a dtype of items
     STEP = enum.auto()  # the children after the first are the step's operands
     AGGREGATE = enum.auto()
     AGGREGATE_OF_SCALAR = enum.auto()
@@ -107,6 +108,26 @@ ON_OWN_DOMAIN = (Kind.SEQUENCE, Kind.GATHER)  # the others across rows are compu
 _DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
 
 
+ITEM = "item"
+
+
+class ItemPlan(NamedTuple):
+    """What is evaluated for each list. `item` is the column ITEM."""
+
+    item: Expr
+    result: Expr
+    declared: Callable[[Origin], pl.DataType]
+    gives_list: bool
+
+    @property
+    def is_row_wise(self) -> bool:
+        known: set[Expr] = set()
+        for expr in bottom_up(self.result, known):
+            known.add(expr)
+        is_simple = not self.result.needs_other_rows and all(expr.kind is not Kind.EACH_LIST for expr in known)
+        return is_simple and self.result.domain == INPUT_ROWS
+
+
 class Graph:
     def __init__(self) -> None:
         self._by_content: dict[object, Expr] = {}
@@ -123,7 +144,7 @@ class Graph:
             children = self.aligned(children, broadcasts=kind is Kind.CALL or kind is Kind.IF)
         # Printing tells 0.0 from -0.0 and 1 from True, but not one long Series from another.
         is_series = kind is Kind.LITERAL and isinstance(options[0], pl.Series)
-        stands_alone = is_series or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
+        stands_alone = is_series or kind is Kind.EACH_LIST or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
         key = origin if stands_alone else (kind, name, repr(options) if options else None, children)
         expr = self._by_content.get(key)
         if expr is None:

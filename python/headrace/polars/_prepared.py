@@ -33,7 +33,9 @@ class Plan:
 
     def __init__(self, query: Query) -> None:
         self.builder = Builder()
-        translation = Translation(query.traverser, Context(self.builder), Reader(query.traverser), query.scan_behind)
+        translation = Translation(
+            query.traverser, Context(self.builder), Reader(query.traverser, query.evaluations), query.scan_behind
+        )
         try:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
@@ -144,7 +146,9 @@ def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
             plan = Plan(query)
         except NotImplementedError as error:
             if not (
-                query.optimise_without(error) or (_versions.is_hidden_scan(error) and query.leave_scans_to_polars())
+                query.optimise_without(error)
+                or query.reveal(error)
+                or (_versions.is_hidden_scan(error) and query.leave_scans_to_polars())
             ):
                 raise
         except HiddenScanError:

@@ -5,13 +5,16 @@ import copy
 import json
 import warnings
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 from polars.exceptions import ComputeError, PanicException, PolarsError
 
 from headrace._errors import UnsupportedError
 from headrace.polars import _inputs, _versions
+
+if TYPE_CHECKING:
+    from headrace.polars._hidden import Evaluations
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
@@ -35,6 +38,7 @@ class Query:
     def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> None:
         self._given = self._query = query
         self._skips_sink = False
+        self.evaluations: Evaluations | None = None  # once the query has stand-ins for them
         self._hidden_scans: list[pl.LazyFrame] = []
         self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
         self.declined_node: int | None = None  # where the latest translation stopped, if at a node
@@ -87,12 +91,24 @@ class Query:
         self._visit()
         return True
 
+    def _is_cheap_to_serialise(self) -> bool:
+        return _inputs.whole_frame_bytes(self.traverser, self.root) <= _MOST_FRAME_BYTES_TO_SPLICE
+
+    def reveal(self, unviewable: NotImplementedError) -> bool:
+        """Plans again with stand-ins for the expressions that are not shown, if that is one of those."""
+        if self.evaluations or not _versions.is_hidden_evaluation(unviewable) or not self._is_cheap_to_serialise():
+            return False
+        from headrace.polars._hidden import Evaluations
+
+        self.evaluations = Evaluations()
+        is_as_given, self._given = self._query is self._given, self.evaluations.reveal(self._given)
+        self._query = self._given if is_as_given else self.evaluations.reveal(self._query)
+        self._visit()
+        return True
+
     def leave_scans_to_polars(self, parquet_too: bool = False) -> bool:
         """Plans again with placeholders for more of the scans, if there can be more. Local Parquet files go last."""
-        if (
-            self._spliced == "all scans"
-            or _inputs.whole_frame_bytes(self.traverser, self.root) > _MOST_FRAME_BYTES_TO_SPLICE
-        ):
+        if self._spliced == "all scans" or not self._is_cheap_to_serialise():
             return False
         from headrace.polars._splice import splice
 

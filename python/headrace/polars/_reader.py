@@ -1,16 +1,20 @@
 """Reads the views of Polars' expressions into a graph."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from headrace.polars import _sequences, _statistics
-from headrace.polars._expressions import Expr, Graph, Kind
+from headrace.polars._expressions import Expr, Graph, ItemPlan, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import REWRITES
 from headrace.polars._selections import SPELLINGS, Site
 from headrace.polars._types import leaves
+
+if TYPE_CHECKING:
+    from headrace.polars._hidden import Evaluations
 
 # A view's kind, name, options and child nodes.
 _Parts = tuple[Kind, str, tuple[Any, ...], Sequence[int]]
@@ -122,8 +126,9 @@ def view_parts(traverser: Any, node: int) -> _Parts:
 class Reader:
     """Reads the expressions of one plan."""
 
-    def __init__(self, traverser: Any) -> None:
+    def __init__(self, traverser: Any, evaluations: "Evaluations | None" = None) -> None:
         self._traverser = traverser
+        self._evaluations = evaluations
         self._by_node: dict[int, Expr] = {}
         self.graph = Graph()
         self.may_have_lost_nanoseconds = False
@@ -150,11 +155,17 @@ class Reader:
             if type(options[0]).__name__ == "PySeries":
                 return self.graph.series(pl.Series._from_pyseries(options[0]))
             options = self._literal(*options)
+        elif name == "replace_strict" and (plan := self._stands_for(children)):
+            return self.graph.make(node, Kind.EACH_LIST, "", (plan,), children[:1])
         elif kind is Kind.CALL and name in SPELLINGS:
             return SPELLINGS[name](Site(self.graph, node, name, options), *children)
         elif (rewrite := _REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
             return rewritten
         return self.graph.make(node, kind, name, options, children)
+
+    def _stands_for(self, arguments: tuple[Expr, ...]) -> Callable[[pl.DataType], ItemPlan] | None:
+        name = arguments[-1].options[0] if arguments and arguments[-1].kind is Kind.LITERAL else None
+        return partial(self._evaluations.plan, name) if self._evaluations and name in self._evaluations else None
 
     def _literal(self, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
         """The members of a list become a Series."""

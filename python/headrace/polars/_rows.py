@@ -10,11 +10,13 @@ from headrace._native_windows import FRAME_START, WindowKind
 from headrace.polars import _aggregates, _logic, _packed, _rolling, _sequences
 from headrace.polars._expressions import (
     INPUT_ROWS,
+    ITEM,
     KEEPING_LENGTH,
     ON_OWN_DOMAIN,
     ONE_ROW,
     Expr,
     Graph,
+    ItemPlan,
     Kind,
     Origin,
     Step,
@@ -25,7 +27,7 @@ from headrace.polars._expressions import (
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
 from headrace.polars._periods import Period, as_time, time_span, without_nulls
-from headrace.polars._types import INDEX
+from headrace.polars._types import INDEX, item_dtype
 from headrace.polars._windows import Function, Order, OrderKey, Span, repeated, with_window
 
 _FILTERS = ("filter", "drop_nulls", "drop_nans")
@@ -97,7 +99,8 @@ class Rows:
             groups, finish = Frame.blank(self._context, 1), lambda _: {}
         reduced = Rows(groups, self._declared)
         reduced._values = finish(groups.columns())
-        return groups, [reduced._value(expr) for expr in exprs]
+        values = [reduced._value(expr) for expr in exprs]
+        return reduced.frame, values
 
     def roll(self, exprs: Sequence[Expr], index: Value, offset: Period, period: Period, closed: str) -> list[Value]:
         """The scalars `exprs`, each over a window of `index` around every row."""
@@ -113,21 +116,19 @@ class Rows:
         folded = {a: list(filter(None, parts)) for a, parts in functions.items() if all(parts)}
         wanted = [part for parts in folded.values() for part in parts]
         self.frame, columns = with_window(self.frame, self.keys, order, wanted, requires_order=True)
-        rolled = Rows(self.frame, self._declared)
-        rolled._values = {a: recipes[a].finish(*map(columns.__getitem__, parts)) for a, parts in folded.items()}
+        known = {a: recipes[a].finish(*map(columns.__getitem__, parts)) for a, parts in folded.items()}
         if others := [a for a in aggregates if a not in folded]:
-            rolled._values.update(zip(others, self._roll_by_copies(others, order, span), strict=True))
-        return [rolled._value(expr) for expr in exprs]
+            known.update(zip(others, self._roll_by_copies(others, order, span), strict=True))
+        rolled = Rows(self.frame, self._declared)
+        rolled._values = known
+        values, self.frame = [rolled._value(expr) for expr in exprs], rolled.frame
+        return values
 
     def _roll_by_copies(self, aggregates: Sequence[Expr], order: Order, span: Span) -> list[Value]:
         """Any aggregate, at the price of a copy of each row for every window that it is in."""
         self.frame, members = _rolling.members(self.frame, self.keys, order, span)
-        groups, values = Rows(members, self._declared, members.columns()[-1:]).reduce(aggregates)
-        number, *found = self._look_up(groups.project([groups.column(0), *values]), self.frame.columns()[-1:])
-        nothing, values = Rows(members.slice((0, 0)), self._declared).reduce(aggregates)
-        is_empty = _logic.is_null(self._context, number)
-        pairs = zip(self._look_up(nothing.project(values), []), found, strict=True)
-        return [self._context.if_else(is_empty, *pair) for pair in pairs]
+        grouped = Rows(members, self._declared, members.columns()[-1:])
+        return self._reduce_or_empty(grouped, aggregates, self.frame.columns()[-1])
 
     def _value(self, root: Expr) -> Value:
         values = self._values
@@ -148,11 +149,45 @@ class Rows:
             return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
         if kind is Kind.IF:
             return self._choose(*args)
+        if kind is Kind.EACH_LIST:
+            return self._each_list(args[0], expr.options[0](item_dtype(args[0].dtype)), self._declared(expr.origin))
         if kind is Kind.AGGREGATE_OF_SCALAR:
             return _aggregates.of_scalar(_aggregates.Input(context, expr.name, args[0], None, *expr.options or [None]))
         if kind is Kind.STEP and expr.name in _MAKING_VALUES:
             return self._items[Step(expr.name, expr.children[1:], expr.options)]
         return args[0]  # a step or a repeat: the same values, on other rows
+
+    def _each_list(self, lists: Value, plan: ItemPlan, dtype: pl.DataType) -> Value:
+        """A row-wise expression runs in a loop over the items. For any other, each list is made a group."""
+
+        def on_item(item: Value) -> Value:
+            rows = Rows(self.frame, plan.declared)
+            rows._values[plan.item] = item
+            return rows._value(plan.result)
+
+        if plan.is_row_wise:
+            result = _packed.map_items(self._context, [lists], on_item)
+        else:
+            result = self._lists_as_groups(lists, plan)
+        return self._context.cast(result, dtype) if isinstance(dtype, pl.Array) else result
+
+    def _lists_as_groups(self, lists: Value, plan: ItemPlan) -> Value:
+        self.frame = self.frame.append_row_index()
+        number = self.frame.columns()[-1]
+        items, (item,) = self.frame.explode([lists], empty_as_null=False, keep_nulls=False)
+        items = items.project([item, number], [ITEM])
+        exprs = [Graph().other(Kind.AGGREGATE, "implode", plan.result) if plan.gives_list else plan.result]
+        found = self._reduce_or_empty(Rows(items, plan.declared, items.columns(1)), exprs, number)
+        return _packed.null_where(self._context, lists, found[0])
+
+    def _reduce_or_empty(self, members: "Rows", exprs: Sequence[Expr], number: Value) -> list[Value]:
+        """For each row, the scalars `exprs` over the group of `members` that has its number, or over no rows."""
+        groups, values = members.reduce(exprs)
+        matched, *found = self._look_up(groups.project([groups.column(0), *values]), [number])
+        nothing, values = Rows(members.frame.slice((0, 0)), members._declared).reduce(exprs)
+        is_empty = _logic.is_null(self._context, matched)
+        pairs = zip(self._look_up(nothing.project(values), []), found, strict=True)
+        return [self._context.if_else(is_empty, *pair) for pair in pairs]
 
     def _choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
         if then.dtype != otherwise.dtype and not (then.is_untyped_null or otherwise.is_untyped_null):
@@ -209,8 +244,9 @@ class Rows:
                 keys = [*self.keys, self._value(expr.children[0])]
                 self._values[expr] = self._context.cast(self._look_up(self._sizes(keys), keys)[-1], INDEX)
         exprs = [expr for expr in exprs if expr not in self._values]
+        arguments = {expr: list(map(self._value, expr.children)) for expr in exprs}
         partitions = _sequences.Partitions(self.frame, self.keys, self._order)
-        inputs = [_sequences.Input(partitions, e.name, list(map(self._value, e.children)), e.options) for e in exprs]
+        inputs = [_sequences.Input(partitions, expr.name, arguments[expr], expr.options) for expr in exprs]
         self._values.update(zip(exprs, partitions.run([_sequences.RECIPES[of.name](of) for of in inputs]), strict=True))
         self.frame = partitions.frame
 
@@ -298,7 +334,7 @@ class Rows:
         )
 
     def _take(self, step: Step) -> None:
-        frame, operands = self.frame, [self._value(operand) for operand in step.operands]
+        operands, frame = [self._value(operand) for operand in step.operands], self.frame
         if step.name in _FILTERS:
             self.frame = frame.filter(self._condition(step))
         elif step.name == "sort":

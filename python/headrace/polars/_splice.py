@@ -30,7 +30,7 @@ class Placeholder:
         raise UnsupportedError("Polars cannot run a plan that was prepared for Headrace")
 
 
-def _cut(serialised: bytes, opening: bytes) -> list[bytes]:
+def cut(serialised: bytes, opening: bytes) -> list[bytes]:
     """Pieces that make up the plan, of which every second is a node that starts with `opening`."""
     pieces, end, file = [], 0, io.BytesIO(serialised)
     while (start := serialised.find(opening, end)) >= 0:
@@ -43,7 +43,7 @@ def _cut(serialised: bytes, opening: bytes) -> list[bytes]:
     return [*pieces, serialised[end:]]
 
 
-def _deserialise(*pieces: bytes) -> pl.LazyFrame:
+def deserialise(*pieces: bytes) -> pl.LazyFrame:
     return pl.LazyFrame.deserialize(io.BytesIO(b"".join(pieces)))
 
 
@@ -56,14 +56,14 @@ def _is_local_parquet(node: bytes) -> bool:
 
 def splice(query: pl.LazyFrame, keeps_parquet: bool) -> tuple[pl.LazyFrame, list[pl.LazyFrame]]:
     """The query with placeholders, and the scans that they number. Local Parquet scans may be kept as they are."""
-    before, _, after = _cut(pl.scan_parquet("-").serialize(), _SCAN)
-    pieces = _cut(query.serialize(), _SCAN)
+    before, _, after = cut(pl.scan_parquet("-").serialize(), _SCAN)
+    pieces = cut(query.serialize(), _SCAN)
     scans: list[pl.LazyFrame] = []
     stand_ins: dict[bytes, bytes] = {}
     for node in dict.fromkeys(pieces[1::2]):
         if not (keeps_parquet and _is_local_parquet(node)):
-            scan = _deserialise(before, node, after)
+            scan = deserialise(before, node, after)
             stand_in = pl.LazyFrame._scan_python_function(scan.collect_schema(), Placeholder(len(scans)), is_pure=True)
-            stand_ins[node] = _cut(stand_in.serialize(), _PYTHON_SCAN)[1]
+            stand_ins[node] = cut(stand_in.serialize(), _PYTHON_SCAN)[1]
             scans.append(scan)
-    return _deserialise(*(stand_ins.get(piece, piece) for piece in pieces)), scans
+    return deserialise(*(stand_ins.get(piece, piece) for piece in pieces)), scans

@@ -73,6 +73,11 @@ def is_hidden_scan(unviewable: NotImplementedError) -> bool:
     return "scan" in str(unviewable).lower()
 
 
+def is_hidden_evaluation(unviewable: NotImplementedError) -> bool:
+    """As list.eval and pl.field are."""
+    return str(unviewable) in ("list.eval", "field")
+
+
 def join_predicate(join: Any) -> Any:
     """The filter that the optimiser fused into a join, if any."""
     return getattr(join, "predicate", None)

@@ -1,0 +1,53 @@
+"""list.eval and what Polars builds on it, and pl.field: expressions that its view of a plan hides."""
+
+import polars as pl
+from polars import col as c
+
+from nested_samples import frame, named
+
+DATA = frame().lazy()
+ITEM = pl.element()
+
+ROW_WISE = [
+    c("ints").list.eval(ITEM * 2 + 0.5),
+    c("words").list.eval(ITEM.str.to_uppercase().fill_null("?")).list.eval(ITEM.str.len_chars()),
+    c("records").list.eval(ITEM.struct.with_fields(twice=pl.field("n") * 2)),
+    c("triple").arr.eval(ITEM > 1),
+    c("levels").list.eval(pl.when(ITEM != "mid").then(ITEM)),
+    c("deep").struct.with_fields(pl.field("inner").struct.with_fields(pl.field("n") + c("id")), pl.field("words")),
+]
+
+ACROSS_ITEMS = [
+    c("words").list.unique(maintain_order=True),
+    c("floats").list.reverse(),
+    c("ints").list.filter(ITEM > ITEM.min()),
+    c("ints").list.n_unique(),
+    c("flags").list.all(),
+    c("bytes").list.eval(ITEM.sum()),
+    c("matrix").list.eval(ITEM.list.eval(-ITEM)),
+    c("triple").arr.eval(ITEM.rank()),
+]
+
+
+def test_row_wise(check):
+    check(DATA.select(named(ROW_WISE)))
+
+
+def test_across_items(check):
+    check(DATA.select(named(ACROSS_ITEMS)))
+
+
+def test_beneath_and_above_aggregates(check):
+    gathered = c("n").implode().list.eval(ITEM.drop_nulls())
+    check(DATA.group_by("key").agg(gathered, c("flags").list.any().sum()), ordered=False)
+
+
+def test_plans_of_files_are_told_apart(check, tmp_path):
+    DATA.select("id", "word").sink_parquet(tmp_path / "words.parquet")
+    parts = pl.scan_parquet(tmp_path / "words.parquet").select(c("word").str.split(","))
+    for suffix in ("!", "?"):
+        check(parts.select(c("word").list.eval(ITEM + suffix)))
+
+
+def test_python_functions_are_declined(check_declined):
+    check_declined(DATA.select(c("ints").list.eval(ITEM.map_batches(lambda items: items, pl.Int64))))

@@ -17,6 +17,7 @@ from headrace.dask._core import Coordinator, Goal
 from headrace.dask._crews import Crew, Ticket
 from headrace.dask._lanes import Finisher, Report, Setup, TaskWatch, WorkerLane
 from headrace.dask._sites import Site
+from headrace.polars._shares import SharedFiles
 
 
 class _Waves:
@@ -27,7 +28,11 @@ class _Waves:
         seats = cluster.setup.seats
         self.coordinator = Coordinator(cluster.local, cluster.joins, plan, len(seats), goal)
         cleanup.callback(self.coordinator.close)
-        self.home = WorkerLane(cluster.site, self._name, cluster.setup, 0)
+        self._shares: list[_lanes.Shares] = [{} for _ in seats]
+        for files in map(SharedFiles.named, self.coordinator.streams()):
+            for shares, batches in zip(self._shares, files.split(len(seats)), strict=True):
+                shares[files.name] = batches, files.schema
+        self.home = WorkerLane(cluster.site, self._name, cluster.setup, 0, self._shares[0])
         cluster.site.hold(self._name, cluster.key, self.home)
         cleanup.callback(cluster.site.drop, self._name)
         self._started: set[int] = set()
@@ -47,12 +52,12 @@ class _Waves:
         with contextlib.ExitStack() as this_wave:
             for lane in range(1, len(orders)):
                 if orders[lane]:
-                    setup = None if lane in self._started else cluster.setup
-                    arguments = self._name, setup, lane, orders[lane], finisher
+                    start = None if lane in self._started else (cluster.setup, self._shares[lane])
+                    arguments = self._name, start, lane, orders[lane], finisher
                     tickets[lane] = cluster.crew.submit(
                         "stage", cluster.setup.seats[lane].address, _lanes.run_stage, *arguments
                     )
-                    (self._cleanup if setup else this_wave).callback(tickets[lane].release)
+                    (self._cleanup if start else this_wave).callback(tickets[lane].release)
                     self._started.add(lane)
             own = self.home.work(orders[0], cluster.watch, self.coordinator)
             if finisher:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from headrace._contexts import CoreContext, shared_context
+from headrace._errors import FileError
 from headrace._options import CoreOptions
 from headrace._watch import Watch
 from headrace.dask._core import Coordinator, Lane, Parcel
 from headrace.dask._devices import Member, Seat, context_options, this_member
 from headrace.dask._failures import CancelledError, WorkerLostError
 from headrace.dask._sites import Site
+from headrace.polars._streams import feed_of
 
 # A worker has a parcel in flight from each of its peers, in its own memory as Dask counts it.
 _LEAST_PARCEL, _LARGEST_PARCEL, _PARCELS_IN_LIMIT = 1 << 20, 64 << 20, 64
@@ -26,6 +29,10 @@ class Setup:
     seats: list[Seat]
     options: CoreOptions
     route: str | None = None  # the only one to use
+
+
+# A lane's share of each stream, by name: its batches and their schema.
+Shares = dict[int, tuple[Any, Any]]
 
 
 @dataclasses.dataclass
@@ -65,20 +72,37 @@ def open_context(site: Site, seat: Seat, options: CoreOptions) -> CoreContext:
 
 
 class WorkerLane:
-    def __init__(self, site: Site, name: str, setup: Setup, index: int) -> None:
+    def __init__(self, site: Site, name: str, setup: Setup, index: int, shares: Shares) -> None:
         self._site, self._name, self._setup = site, name, setup
         self.context = open_context(site, setup.seats[index], setup.options)
         self.core = Lane(self.context, index, len(setup.seats))
         self._parcel_bytes: collections.Counter[str] = collections.Counter()
+        self._failures: list[BaseException] = []
+        self._feeds = {stream: feed_of(*share, self._failures) for stream, share in shares.items()}
+        for stream, feed in self._feeds.items():
+            self.core.add_stream(stream, feed)
 
     def close(self) -> None:
         """The core's lane closes once no thread is using it."""
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Raises what a stream raised, in place of the core's report of it."""
+        try:
+            yield
+        except FileError:
+            if self._failures:
+                raise self._failures[0] from None
+            raise
+        finally:
+            for feed in self._feeds.values():
+                feed.stop()
 
     def work(self, orders: bytes, watch: TaskWatch, coordinator: Coordinator | None = None) -> Report:
         site, seats = self._site, self._setup.seats
         share = (site.memory_limit or 1 << 60) // _PARCELS_IN_LIMIT // len(seats)
         size = min(max(share, _LEAST_PARCEL), _LARGEST_PARCEL)
-        with site.mail.mailbox(size) as mailbox:
+        with site.mail.mailbox(size) as mailbox, self.reading():
 
             def ask(peer: int, request: bytes) -> Parcel:
                 watch.look()
@@ -97,7 +121,8 @@ Finisher = Callable[[CoreContext, int, int | None, Watch], tuple[Any, dict[str, 
 
 
 def finish(lane: WorkerLane, index: int, report: Report, finisher: Finisher, watch: Watch) -> None:
-    report.result, counters = finisher(lane.context, index, lane.core.result(), watch)
+    with lane.reading():
+        report.result, counters = finisher(lane.context, index, lane.core.result(), watch)
     report.counters = add_counters(lane.core.counters(), counters)
 
 
@@ -107,11 +132,17 @@ def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int
 
 
 def run_stage(
-    site: Site, key: str, name: str, setup: Setup | None, index: int, orders: bytes, finisher: Finisher | None
+    site: Site,
+    key: str,
+    name: str,
+    start: tuple[Setup, Shares] | None,
+    index: int,
+    orders: bytes,
+    finisher: Finisher | None,
 ) -> Report:
-    """A lane's first task has the `setup`, and the lane lasts as long as that task is wanted."""
-    if setup:
-        site.hold(name, key, WorkerLane(site, name, setup, index))
+    """A lane's first task has the `start`, and the lane lasts as long as that task is wanted."""
+    if start:
+        site.hold(name, key, WorkerLane(site, name, start[0], index, start[1]))
     lane: WorkerLane = site.find(name)
     watch = TaskWatch(site, key)
     report = lane.work(orders, watch)

@@ -22,9 +22,8 @@ from headrace.polars._inputs import is_url
 from headrace.polars._node import Node
 from headrace.polars._pushdown import weaker_predicate
 from headrace.polars._query import HiddenScanError
+from headrace.polars._shares import Batches, SharedFiles
 from headrace.polars._types import core_type
-
-_Batches = Callable[[], Iterable[pl.DataFrame]]
 
 _FORMATS: dict[str, tuple[str, Callable[[str], pl.LazyFrame]]] = {
     "csv": ("CSV", pl.scan_csv),
@@ -48,15 +47,24 @@ def _conforming(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataF
     return pl.DataFrame([as_held(column) for column in columns]) if columns else pl.DataFrame(height=batch.height)
 
 
-def streamed(node: Node, batches: _Batches, schema: dict[str, pl.DataType], rows: int, description: str) -> Frame:
+def feed_of(batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException]) -> Feed:
+    empty = _conforming(pl.DataFrame(schema=schema), schema)
+    return Feed(lambda: (_conforming(batch, schema) for batch in batches() if batch.height), empty, failures)
+
+
+def streamed(
+    node: Node,
+    batches: Batches,
+    schema: dict[str, pl.DataType],
+    rows: int,
+    description: str,
+    shared: SharedFiles | None = None,
+) -> Frame:
     """The columns `schema` of what `batches` gives each time that the plan runs; `rows` is a guess."""
     translation, types = node.translation, array(Type, [core_type(dtype) for dtype in schema.values()])
-    empty = _conforming(pl.DataFrame(schema=schema), schema)
-    feed = Feed(
-        lambda: (_conforming(batch, schema) for batch in batches() if batch.height), empty, translation.failures
-    )
-    translation.feeds.append(feed)
-    reader = ArrowReader(feed.open_address, None, types, len(types), rows, description.encode())
+    translation.feeds.append(feed := feed_of(batches, schema, translation.failures))
+    feed.shared = shared
+    reader = ArrowReader(feed.open_address, shared and shared.name, types, len(types), rows, description.encode())
     return Frame(node.context, node.context.make("hr_plan_arrow_reader", reader), list(schema.values()), schema)
 
 
@@ -79,8 +87,8 @@ def _estimated_rows(scan: pl.LazyFrame, paths: Iterable[str] = ()) -> int:
     return _GUESSED_ROWS
 
 
-def _narrowed(node: Node, query: pl.LazyFrame, predicate: int | None, names: Collection[str]) -> _Batches:
-    if (condition := weaker_predicate(node.translation.traverser, predicate)) is not None:
+def _narrowed(query: pl.LazyFrame, condition: pl.Expr | None, names: Collection[str]) -> Batches:
+    if condition is not None:
         query = query.filter(condition)
     if not names:
         return lambda: [pl.DataFrame(height=_row_count(query).item())]
@@ -104,11 +112,11 @@ def _rebuilt_files(paths: list[str], scan_type: tuple[str, ...], path_column: st
     return pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json")
 
 
-def _rebuilt_scan(view: Any) -> pl.LazyFrame:
+def _rebuilt_scan(view: Any, share: slice = slice(None)) -> pl.LazyFrame:
     """All of a scan but its predicate and projection."""
     files, parts = view.file_options, view.hive_parts
     path_column = files.include_file_paths or (None if parts is None else _PATH_COLUMN)
-    scan = _rebuilt_files(view.paths, view.scan_type, path_column)
+    scan = _rebuilt_files(view.paths[share], view.scan_type, path_column)
     if files.row_index is not None:
         scan = scan.with_row_index(*files.row_index)
     if files.n_rows is not None:
@@ -122,7 +130,7 @@ def _rebuilt_scan(view: Any) -> pl.LazyFrame:
     return scan.with_columns(path.replace_strict(known, part).alias(part.name) for part in parts)
 
 
-def _suspecting_policies(batches: _Batches) -> Iterator[pl.DataFrame]:
+def _suspecting_policies(batches: Batches) -> Iterator[pl.DataFrame]:
     """A rebuilt scan has the strictest policies. Others would only turn some of its errors into rows."""
     try:
         yield from batches()
@@ -150,11 +158,22 @@ def scan(node: Node) -> Frame:
         raise hidden
     predicate = None if view.predicate is None else view.predicate.node
     read = schema | {name: found[name] for name in _named_columns(node, predicate)}
-    batches = _narrowed(node, rebuilt, predicate, read)
-    if _versions.HIDES_SCAN_POLICIES and (len(view.paths) > 1 or json.loads(options)["schema"]):
-        node.translation.suspicions.may_decline_late = True
-        batches = functools.partial(_suspecting_policies, batches)
-    frame = streamed(node, batches, read, rows, f"{len(view.paths)} {_FORMATS[file_format][0]} files")
+    condition, files = weaker_predicate(node.translation.traverser, predicate), view.file_options
+    is_suspect = _versions.HIDES_SCAN_POLICIES and (len(view.paths) > 1 or bool(json.loads(options)["schema"]))
+    node.translation.suspicions.may_decline_late |= is_suspect
+
+    def batches_of(query: pl.LazyFrame) -> Batches:
+        batches = _narrowed(query, condition, read)
+        return functools.partial(_suspecting_policies, batches) if is_suspect else batches
+
+    def batches_of_share(share: slice) -> Batches | None:
+        query = _rebuilt_scan(view, share)
+        return batches_of(query) if query.collect_schema() == found else None
+
+    can_share = len(view.paths) > 1 and files.row_index is None and files.n_rows is None
+    shared = SharedFiles(view.paths, read, batches_of_share) if can_share else None
+    description = f"{len(view.paths)} {_FORMATS[file_format][0]} files"
+    frame = streamed(node, batches_of(rebuilt), read, rows, description, shared)
     return _filtered(node, frame, predicate).select(schema)
 
 
@@ -195,7 +214,8 @@ def python_scan(node: Node) -> Frame:
     predicate, translation = predicate and predicate[1], node.translation
     translation.suspicions.is_costly_to_serialise = True
     if (hidden := translation.scan_behind(function)) is not None:
-        batches = _narrowed(node, hidden if limit is None else hidden.head(limit), predicate, schema)
+        condition = weaker_predicate(translation.traverser, predicate)
+        batches = _narrowed(hidden if limit is None else hidden.head(limit), condition, schema)
         frame = streamed(node, batches, schema, _estimated_rows(hidden), "a scan by Polars")
     else:
         condition = weaker_predicate(translation.traverser, predicate) if kind == "io_plugin" else None

@@ -126,8 +126,9 @@ static hr_status lower_reader(hr_query *query, const hr_plan *plan, const hr_dem
     return HR_OK;
 }
 
+const struct hr_opaque_operator hr_reader_operator = {lower_reader, open_reader};
+
 const hr_plan *hr_plan_arrow_reader(hr_builder *builder, const hr_arrow_reader *reader) {
-    static const struct hr_opaque_operator kind = {lower_reader, open_reader};
     if (!hr_builder_accepts(builder, reader)) return NULL;
     if (!reader->open || reader->estimated_rows < 0)
         return hr_builder_fail(builder, HR_INVALID, "a reader has no open function, or a negative estimate");
@@ -140,7 +141,7 @@ const hr_plan *hr_plan_arrow_reader(hr_builder *builder, const hr_arrow_reader *
     if (!plan || !copy) return NULL;
     copy->types = plan->types;
     copy->description = hr_builder_format(builder, "%s", reader->description ? reader->description : "a reader");
-    plan->opaque.kind = &kind;
+    plan->opaque.kind = &hr_reader_operator;
     plan->opaque.data = copy;
     return copy->description ? plan : NULL;
 }

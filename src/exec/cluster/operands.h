@@ -10,6 +10,7 @@ struct hr_operand_visitor {
 
     /* Gives the array to go on with: a writer's is the same, and a reader's is its own, or NULL on failure. */
     void *(*array)(hr_operand_visitor *visitor, const void *items, size_t count, size_t size);
+    bool is_reader;
 };
 
 /* The `array` of a visitor that only looks. */
@@ -17,3 +18,8 @@ void *hr_same_array(hr_operand_visitor *visitor, const void *items, size_t count
 
 /* False, having visited nothing, for a node that can run only in the process that made it. */
 bool hr_visit_operands(hr_plan *plan, hr_operand_visitor *visitor);
+
+/* An opaque node's operator as a number that means the same in every process, and back. NULL for no such number. */
+size_t hr_operator_number(const hr_plan *plan);
+const struct hr_opaque_operator *hr_numbered_operator(size_t number);
+const char *hr_operator_name(const hr_plan *plan);

@@ -1,20 +1,16 @@
 /* A row for each item of a packed list. The items are views into their lists' heap, so they are not copied. */
+#include "exec/nested/explode.h"
+
 #include "base/numbers.h"
 #include "exec/lower.h"
 #include "exec/primitives/primitives.h"
 #include "kernels/operators/nested_abi.h"
 
-typedef struct {
-    const hr_expr *const *lists;
-    const hr_type *item_types;
-    size_t count;
-} explosion;
-
 /* The input's chunks hold the kept columns, and then the lists. */
 typedef struct {
     hr_source source;
     const hr_run *run;
-    const explosion *spec;
+    const hr_explosion *spec;
     hr_source *input;
     size_t kept;
 
@@ -122,7 +118,7 @@ static bool mark_needed(const hr_expr *column, void *needed) {
 
 static hr_status lower_explode(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                                hr_error *err) {
-    const explosion *spec = plan->opaque.data;
+    const hr_explosion *spec = plan->opaque.data;
     hr_graph *graph = &query->graph;
     size_t width = plan->inputs[0]->column_count;
     exploder *self = HR_GRAPH_NEW(graph, exploder, 1);
@@ -157,13 +153,14 @@ static hr_status lower_explode(hr_query *query, const hr_plan *plan, const hr_de
     return HR_OK;
 }
 
+const struct hr_opaque_operator hr_explode_operator = {lower_explode};
+
 const hr_plan *hr_plan_explode(hr_builder *builder, const hr_plan *input, const hr_expr *const *lists,
                                const hr_type *item_types, size_t count) {
-    static const struct hr_opaque_operator explode = {lower_explode};
     if (!hr_builder_accepts(builder, input) || !hr_builder_accepts(builder, item_types)) return NULL;
     if (count == 0) return hr_builder_fail(builder, HR_INVALID, "there are no lists to explode");
-    explosion spec = {hr_plan_copy_exprs(builder, input, lists, count),
-                      hr_builder_copy(builder, item_types, count, sizeof(hr_type)), count};
+    hr_explosion spec = {hr_plan_copy_exprs(builder, input, lists, count),
+                         hr_builder_copy(builder, item_types, count, sizeof(hr_type)), count};
     hr_type *types = hr_builder_alloc(builder, input->column_count + count, sizeof *types);
     if (!spec.lists || !spec.item_types || !types) return NULL;
     for (size_t i = 0; i < input->column_count; i++) types[i] = input->types[i];
@@ -174,7 +171,7 @@ const hr_plan *hr_plan_explode(hr_builder *builder, const hr_plan *input, const 
     }
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, types, input->column_count + count);
     if (!plan) return NULL;
-    plan->opaque.kind = &explode;
+    plan->opaque.kind = &hr_explode_operator;
     plan->opaque.data = hr_builder_copy(builder, &spec, 1, sizeof spec);
     plan->opaque.kept_columns = input->column_count;
     return plan->opaque.data ? plan : NULL;

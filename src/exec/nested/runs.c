@@ -143,8 +143,9 @@ static hr_status lower_runs(hr_query *query, const hr_plan *plan, const hr_deman
     return HR_OK;
 }
 
+const struct hr_opaque_operator hr_join_runs_operator = {lower_runs};
+
 const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size_t key_count) {
-    static const struct hr_opaque_operator join_runs_operator = {lower_runs};
     if (!hr_builder_accepts(builder, input)) return NULL;
     if (key_count >= input->column_count) return hr_builder_fail(builder, HR_INVALID, "there are no columns to join");
     for (size_t i = key_count; i < input->column_count; i++)
@@ -152,7 +153,7 @@ const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size
             return hr_builder_fail(builder, HR_INVALID, "cannot join values of %s", hr_type_name(input->types[i]).text);
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, input->types, input->column_count);
     if (!plan) return NULL;
-    plan->opaque.kind = &join_runs_operator;
+    plan->opaque.kind = &hr_join_runs_operator;
     plan->opaque.kept_columns = key_count;
     return plan;
 }

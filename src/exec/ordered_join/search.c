@@ -235,9 +235,10 @@ static hr_status lower_search(hr_query *query, const hr_plan *plan, const hr_dem
     return hr_series_open(&self->series, query, plan, needed, out, err);
 }
 
+const struct hr_opaque_operator hr_asof_operator = {lower_search};
+
 const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sides[2],
                                    const hr_expr *const *const operands[2], hr_asof_search search) {
-    static const struct hr_opaque_operator kind = {lower_search};
     if (!hr_builder_accepts(builder, operands[0]) || !hr_builder_accepts(builder, operands[1])) return NULL;
     for (size_t i = 0; i <= search.key_count; i++)
         if (!hr_type_equal(operands[0][i]->type, operands[1][i]->type))
@@ -248,7 +249,7 @@ const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sid
     const hr_asof_search *own = hr_builder_copy(builder, &search, 1, sizeof search);
     hr_plan *plan = pairs ? hr_plan_new(builder, HR_PLAN_OPAQUE, sides, 2, pairs->types, pairs->column_count) : NULL;
     if (plan)
-        plan->opaque =
-            (hr_opaque){&kind, own, sides[0]->column_count, {operands[0], operands[1]}, search.key_count, true};
+        plan->opaque = (hr_opaque){&hr_asof_operator, own, sides[0]->column_count, {operands[0], operands[1]},
+                                   search.key_count,  true};
     return plan;
 }

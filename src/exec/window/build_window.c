@@ -100,9 +100,10 @@ static void add_layout(hr_builder *builder, hr_window_node *node, const hr_windo
     }
 }
 
+const struct hr_opaque_operator hr_window_operator = {hr_lower_window};
+
 /* For functions that hold no text. */
 static const hr_plan *window_node(hr_builder *builder, const hr_plan *input, const hr_window *window) {
-    static const struct hr_opaque_operator kind = {hr_lower_window};
     size_t own = input->column_count, count = own + window->function_count;
     const hr_expr **keys = hr_plan_copy_exprs(builder, input, window->keys, window->key_count);
     hr_window_node *node = hr_builder_alloc(builder, 1, sizeof *node);
@@ -117,7 +118,7 @@ static const hr_plan *window_node(hr_builder *builder, const hr_plan *input, con
     add_layout(builder, node, window, keys);
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, types, count);
     if (!plan) return NULL;
-    plan->opaque = (hr_opaque){&kind, node, own, {keys}, window->key_count};
+    plan->opaque = (hr_opaque){&hr_window_operator, node, own, {keys}, window->key_count};
     const hr_expr **columns = hr_plan_columns(builder, plan, 0, count);
     for (size_t i = own; columns && i < count; i++)
         columns[i] = hr_window_result(builder, &window->functions[i - own], columns[i]);

@@ -109,8 +109,9 @@ static hr_status lower_repeat(hr_query *query, const hr_plan *plan, const hr_dem
     return HR_OK;
 }
 
+const struct hr_opaque_operator hr_repeat_operator = {lower_repeat};
+
 const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const hr_expr *times) {
-    static const struct hr_opaque_operator kind = {lower_repeat};
     static const hr_function to_count = {.name = "count",
                                          .code = "if (?0 && $0 > 0xFFFFFFFFll) $fail; $r = ?0 && $0 > 0 ? (u32)$0 : 0;",
                                          .nulls = HR_NULL_NEVER,
@@ -122,6 +123,6 @@ const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const h
     const hr_plan *numbered = hr_plan_row_index(builder, input, 0); /* only for its types */
     hr_plan *plan =
         numbered ? hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, numbered->types, numbered->column_count) : NULL;
-    if (plan) plan->opaque = (hr_opaque){&kind, count, input->column_count, .streams_first_input = true};
+    if (plan) plan->opaque = (hr_opaque){&hr_repeat_operator, count, input->column_count, .streams_first_input = true};
     return plan;
 }

@@ -92,6 +92,20 @@ static hr_status read_scan(fragment_reader *self, size_t column_count, const hr_
     return HR_OK;
 }
 
+static hr_status read_stream(fragment_reader *self, const hr_type *types, const hr_plan **out, hr_error *err) {
+    const hr_lane *lane = self->lane;
+    hr_arrow_reader whole;
+    HR_GET(self->in, whole);
+    for (size_t i = 0; i < lane->streams.count; i++) {
+        if (lane->streams.items[i].data != whole.data) continue;
+        *out = hr_plan_arrow_reader(self->builder,
+                                    &(hr_arrow_reader){lane->streams.items[i].open, NULL, types, whole.column_count,
+                                                       whole.estimated_rows / (int64_t)lane->lane_count});
+        return HR_OK;
+    }
+    return hr_fail(err, HR_INVALID, "worker %zu has no share of a stream", lane->index);
+}
+
 static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan **out, hr_error *err) {
     hr_arena *arena = &self->builder->arena;
     size_t column_count, count;
@@ -102,6 +116,7 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
     for (size_t i = 0; i < input_count; i++) inputs[i] = plan_named(self);
     HR_CHECK(hr_reader_status(self->in, err));
     if (tag == HR_WIRE_SCAN) return read_scan(self, column_count, out, err);
+    if (tag == HR_WIRE_STREAM) return read_stream(self, types, out, err);
     if (tag == HR_WIRE_PARTS) {
         const hr_part_name *names = hr_get_list(self->in, arena, &count, sizeof *names);
         return hr_plan_parts(self->lane, self->builder, types, column_count, names, count, out, err);
@@ -113,6 +128,7 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
     } else {
         HR_GET(self->in, own);
         own.types = types;
+        if (own.kind == HR_PLAN_OPAQUE) own.opaque.kind = hr_numbered_operator(hr_get_size(self->in));
         if (self->in->failed || !hr_visit_operands(&own, &self->visitor)) model = NULL;
     }
     if (!model) return hr_fail(err, HR_INVALID, "worker %zu was sent a node that it cannot run", self->lane->index);
@@ -121,7 +137,7 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
 }
 
 hr_status hr_read_fragment(hr_lane *lane, hr_reader *reader, hr_lane_step *step, hr_error *err) {
-    fragment_reader self = {{read_operand, read_array}, lane, reader, step->builder};
+    fragment_reader self = {{read_operand, read_array, true}, lane, reader, step->builder};
     for (hr_wire_tag tag; (tag = (hr_wire_tag)hr_get_size(reader)) != HR_WIRE_END;) {
         if (tag == HR_WIRE_EXPR) {
             read_expr(&self);

@@ -28,9 +28,14 @@ void hr_lane_close(hr_lane *lane) {
     for (size_t i = 0; i < lane->stage_count; i++) free_stage(lane->stages[i]);
     free((void *)lane->stages);
     hr_writer_free(&lane->report);
+    hr_arena_free(&lane->arena);
     pthread_rwlock_destroy(&lane->lock);
     hr_context_close(lane->context);
     free(lane);
+}
+
+hr_status hr_lane_add_stream(hr_lane *lane, void *name, int (*open)(void *, struct ArrowArrayStream *), hr_error *err) {
+    return HR_PUSH(&lane->arena, lane->streams, (hr_arrow_reader){open, name}) ? HR_OK : hr_no_memory(err);
 }
 
 /* Makes room for the stages that are new, and frees those that are no longer wanted. */

@@ -23,6 +23,8 @@ struct hr_lane {
     hr_counters counters;
     hr_lane_traffic traffic;
     size_t index, lane_count;
+    hr_arena arena;
+    HR_LIST(hr_arrow_reader) streams; /* only `open`, and the name in `data` */
 
     pthread_rwlock_t lock; /* guards `stages`; a part that is read once belongs to its reader */
     hr_stage_rows **stages;

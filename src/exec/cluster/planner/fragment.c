@@ -67,6 +67,11 @@ static void write_scan(hr_fragment_writer *writer, const hr_plan *plan, const hr
     }
 }
 
+static void write_stream(const hr_fragment_writer *writer, const hr_plan *plan, const hr_arrow_reader *reader) {
+    write_head(writer, HR_WIRE_STREAM, plan);
+    HR_PUT(writer->out, *reader);
+}
+
 static void write_parts(const hr_fragment_writer *writer, const hr_plan *plan, const hr_deliveries *list) {
     write_head(writer, HR_WIRE_PARTS, plan);
     for (size_t pass = 0, count = 0; pass < 2; pass++) {
@@ -107,6 +112,7 @@ static void write_node(hr_fragment_writer *writer, const hr_plan *plan) {
     }
     write_head(writer, HR_WIRE_NODE, plan);
     HR_PUT(writer->out, own);
+    if (plan->kind == HR_PLAN_OPAQUE) hr_put_size(writer->out, hr_operator_number(plan));
     operands.refers = true;
     hr_visit_operands(&own, &operands.visitor);
 }
@@ -119,6 +125,8 @@ static size_t write_plan(hr_fragment_writer *writer, const hr_plan *plan) {
     const struct hr_opaque_operator *kind = plan->kind == HR_PLAN_OPAQUE ? plan->opaque.kind : NULL;
     if (kind == &hr_scan_leaf)
         write_scan(writer, plan, plan->opaque.data);
+    else if (kind == &hr_stream_leaf)
+        write_stream(writer, plan, plan->opaque.data);
     else if (kind == &hr_parts_leaf)
         write_parts(writer, plan, plan->opaque.data);
     else

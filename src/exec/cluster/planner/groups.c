@@ -233,8 +233,7 @@ hr_placed hr_place_group_by(hr_planner *planner, const hr_plan *plan, const hr_p
     const hr_group_by *group_by = &plan->group_by;
     grouping group = {planner, planner->builder, plan, group_by, group_by->key_count};
     if (!inputs[0].is_spread) return hr_placed_like(planner, plan, inputs);
-    for (size_t i = 0; i < HR_HASHINGS; i++) {
-        if (!hr_hashing_among(inputs[0].hashings[i], group_by->keys, group.key_count, NULL)) continue;
+    if (hr_is_hashed_among(inputs, group_by->keys, group.key_count)) {
         HR_EXPLAIN(planner, "group by: the rows are already partitioned by key");
         return with_lane_positions(&group, hr_placed_like(planner, plan, inputs));
     }

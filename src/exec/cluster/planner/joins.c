@@ -49,14 +49,16 @@ static hr_join_strategy strategy_of(const join_state *join) {
     return join->options->key_count ? join->planner->joins.strategy : HR_JOINS_BROADCAST;
 }
 
-static bool should_copy(const join_state *join, size_t side) {
-    const hr_planner *planner = join->planner;
-    double bytes = bytes_of(join, side);
-    if (!may_copy(join, side)) return false;
-    if (strategy_of(join) != HR_JOINS_AUTO) return strategy_of(join) == HR_JOINS_BROADCAST;
+bool hr_is_worth_copying(const hr_planner *planner, double bytes, double other_bytes) {
+    if (planner->joins.strategy != HR_JOINS_AUTO) return planner->joins.strategy == HR_JOINS_BROADCAST;
     if (planner->joins.broadcast_bytes) return bytes <= (double)planner->joins.broadcast_bytes;
     if (bytes * BROADCASTS_IN_LIMIT > (double)planner->device_bytes) return false;
-    return bytes <= CHEAP_BROADCAST_BYTES || bytes * (double)(planner->lane_count - 1) <= bytes_of(join, 1 - side);
+    return bytes <= CHEAP_BROADCAST_BYTES || bytes * (double)(planner->lane_count - 1) <= other_bytes;
+}
+
+static bool should_copy(const join_state *join, size_t side) {
+    return may_copy(join, side) && (strategy_of(join) == HR_JOINS_BROADCAST ||
+                                    hr_is_worth_copying(join->planner, bytes_of(join, side), bytes_of(join, 1 - side)));
 }
 
 static bool measure(join_state *join, size_t side) {
@@ -162,44 +164,18 @@ static bool shuffle_sides(join_state *join) {
     return join->sides[HR_LEFT].plan && join->sides[HR_RIGHT].plan;
 }
 
-static bool add_positions(join_state *join, size_t side) {
-    size_t count = join->sides[side].plan->column_count;
-    bool *needed = HR_PLANNER_NEW(join->planner, bool, count + 1);
-    if (!needed) return false;
-    for (size_t i = 0; i <= count; i++) needed[i] = i == count || !join->needed[side] || join->needed[side][i];
-    join->needed[side] = needed;
-    join->sides[side] = hr_placed_numbered(join->planner, join->sides[side], NULL);
-    return join->sides[side].plan != NULL;
-}
-
 /* The rows carry their positions through the shuffle, and are sorted by them afterwards. */
 static hr_placed shuffle_in_order(join_state *join) {
     hr_planner *planner = join->planner;
-    hr_builder *builder = planner->builder;
-    size_t count = hr_join_tests_only(join->options->kind) ? 1 : 2, width = join->plan->column_count;
+    size_t count = hr_join_tests_only(join->options->kind) ? 1 : 2;
     for (size_t side = 0; side < count; side++)
-        if (!add_positions(join, side)) return HR_PENDING;
+        if (!hr_add_positions(planner, &join->sides[side], &join->needed[side])) return HR_PENDING;
     if (!shuffle_sides(join)) return HR_PENDING;
     hr_join unordered = *join->options;
     unordered.order = HR_ORDER_ANY;
-    hr_placed rows = hr_placed_after(
-        planner, hr_plan_join(builder, join->sides[HR_LEFT].plan, join->sides[HR_RIGHT].plan, &unordered), join->sides);
-
-    size_t left_width = join->plan->inputs[HR_LEFT]->column_count, positions[] = {left_width, width + 1};
-    bool *needed = HR_PLANNER_NEW(planner, bool, width + count);
-    const hr_expr **columns = HR_PLANNER_NEW(planner, const hr_expr *, width);
-    if (!rows.plan || !needed || !columns) return HR_PENDING;
-    for (size_t i = 0; i < width; i++) {
-        needed[i + (i >= left_width)] = planner->node->needed[i];
-        columns[i] = hr_expr_column(builder, rows.plan, i + (i >= left_width));
-    }
-    hr_sort_key keys[2];
-    for (size_t i = 0; i < count; i++) {
-        needed[positions[i]] = true;
-        keys[i] =
-            (hr_sort_key){hr_expr_column(builder, rows.plan, positions[leading_side(join) ^ i]), .nulls_last = true};
-    }
-    return hr_placed_project(planner, hr_sort_placed(planner, rows, needed, keys, count, HR_ALL_ROWS), columns, width);
+    const hr_plan *plan =
+        hr_plan_join(planner->builder, join->sides[HR_LEFT].plan, join->sides[HR_RIGHT].plan, &unordered);
+    return hr_restore_order(planner, hr_placed_after(planner, plan, join->sides), count, leading_side(join));
 }
 
 static hr_placed shuffle(join_state *join) {

@@ -44,7 +44,9 @@ static const hr_plan *bounds_from(hr_planner *planner, const hr_cut *samples, co
     const hr_expr *rest = hr_binary_call(planner, "modulo", last_column(planner, plan), hr_int64(planner, step));
     plan = hr_plan_filter(builder, plan, hr_binary_call(planner, "eq", rest, hr_int64(planner, 0)));
     plan = hr_plan_slice(builder, plan, 0, (int64_t)planner->lane_count - 1);
-    return hr_plan_project(builder, plan, hr_plan_columns(builder, plan, 0, count + 1), count + 1);
+    const hr_expr **bounds = hr_plan_columns(builder, plan, 0, count + 1);
+    if (bounds && hr_sorts_for_runs(planner, planner->node->plan)) bounds[count] = hr_int64(planner, INT64_MAX);
+    return hr_plan_project(builder, plan, bounds, count + 1);
 }
 
 hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed, const hr_sort_key *keys, size_t count,
@@ -69,6 +71,35 @@ hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed
     const hr_plan *bounds = samples ? bounds_from(planner, samples, keys, count) : NULL;
     const hr_cut *ranges = bounds ? hr_split_by_range(planner, rows, needed, keys, count, bounds) : NULL;
     return sorted(planner, hr_read_own(planner, ranges), keys, count);
+}
+
+bool hr_add_positions(hr_planner *planner, hr_placed *rows, const bool **needed) {
+    size_t count = rows->plan->column_count;
+    bool *wider = HR_PLANNER_NEW(planner, bool, count + 1);
+    if (!wider) return false;
+    for (size_t i = 0; i <= count; i++) wider[i] = i == count || !*needed || (*needed)[i];
+    *needed = wider;
+    *rows = hr_placed_numbered(planner, *rows, NULL);
+    return rows->plan != NULL;
+}
+
+hr_placed hr_restore_order(hr_planner *planner, hr_placed rows, size_t count, size_t leading) {
+    const hr_plan *plan = planner->node->plan;
+    size_t width = plan->column_count, first_width = plan->inputs[0]->column_count;
+    bool *needed = HR_PLANNER_NEW(planner, bool, width + count);
+    const hr_expr **columns = HR_PLANNER_NEW(planner, const hr_expr *, width);
+    if (!rows.plan || !needed || !columns) return HR_PENDING;
+    for (size_t i = 0; i < width; i++) {
+        needed[i + (i >= first_width)] = planner->node->needed[i];
+        columns[i] = hr_expr_column(planner->builder, rows.plan, i + (i >= first_width));
+    }
+    hr_sort_key keys[2];
+    for (size_t i = 0; i < count; i++) {
+        size_t position = (leading ^ i) ? width + 1 : first_width;
+        needed[position] = true;
+        keys[i] = (hr_sort_key){hr_expr_column(planner->builder, rows.plan, position), .nulls_last = true};
+    }
+    return hr_placed_project(planner, hr_sort_placed(planner, rows, needed, keys, count, HR_ALL_ROWS), columns, width);
 }
 
 hr_placed hr_place_sort(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {

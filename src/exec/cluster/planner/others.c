@@ -1,14 +1,95 @@
-/* Placing the nodes that planning does not look into. */
+/* Placing the nodes that planning does not look into: windows, as-of joins, and those that make or take apart lists. */
+#include "exec/cluster/operands.h"
 #include "exec/cluster/planner/planner.h"
+#include "exec/window/node.h"
+
+static hr_placed gathered(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {
+    hr_placed *at_home = HR_PLANNER_NEW(planner, hr_placed, plan->input_count);
+    if (!at_home) return HR_PENDING;
+    HR_EXPLAIN(planner, "%s: gather on one worker, which spills as it needs to", hr_operator_name(plan));
+    for (size_t i = 0; i < plan->input_count; i++) at_home[i] = hr_gather(planner, inputs[i], hr_needed_of(planner, i));
+    return hr_placed_like(planner, plan, at_home);
+}
+
+/* The node, over a first input that has gained a last column. That comes out before the node's own. */
+static hr_placed carrying_position(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {
+    size_t own = plan->inputs[0]->column_count;
+    hr_type *types = HR_PLANNER_NEW(planner, hr_type, plan->column_count + 1);
+    if (!types) return HR_PENDING;
+    types[own] = HR_TYPE(HR_INT64);
+    for (size_t i = 0; i < plan->column_count; i++) types[i + (i >= own)] = plan->types[i];
+    hr_plan wider = *plan;
+    wider.types = types;
+    wider.column_count++;
+    wider.opaque.kept_columns++;
+    return hr_placed_like(planner, &wider, inputs);
+}
+
+static hr_placed shuffled(hr_planner *planner, const hr_plan *plan, hr_placed *inputs) {
+    bool restores_order = planner->node->order_matters && planner->nodes[plan->inputs[0]->id].has_order;
+    HR_EXPLAIN(planner, "%s: shuffle by key%s", hr_operator_name(plan), restores_order ? ", then sort back" : "");
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const bool *needed = hr_needed_of(planner, i);
+        if (i == 0 && restores_order && !hr_add_positions(planner, &inputs[i], &needed)) return HR_PENDING;
+        inputs[i] = hr_read_own(
+            planner, hr_split_by_hash(planner, inputs[i], needed, plan->opaque.keys[i], plan->opaque.key_count));
+    }
+    if (!restores_order) return hr_placed_like(planner, plan, inputs);
+    return hr_restore_order(planner, carrying_position(planner, plan, inputs), 1, 0);
+}
+
+/* It gives back its input, so only what it checks need move. */
+static hr_placed checked_aside(hr_planner *planner, const hr_plan *plan, hr_placed rows) {
+    const hr_window_node *window = plan->opaque.data;
+    const bool *none = HR_PLANNER_NEW(planner, bool, plan->column_count);
+    if (!none) return HR_PENDING;
+    HR_EXPLAIN(planner, "check the order: %s",
+               plan->opaque.key_count ? "shuffle the columns that give it" : "gather its column on one worker");
+    const bool *read =
+        hr_demand_with(&planner->scratch, none, plan->column_count, window->operands.items, window->operands.count)
+            .needed;
+    rows = hr_read_own(planner, hr_keep_rows(planner, rows, hr_needed_of(planner, 0)));
+    hr_placed together = hr_bring_together(planner, rows, read, plan->opaque.keys[0], plan->opaque.key_count);
+    return hr_keep_rows(planner, hr_placed_like(planner, plan, &together), none) ? rows : HR_PENDING;
+}
+
+static hr_placed place_window(hr_planner *planner, const hr_plan *plan, hr_placed rows) {
+    if (hr_is_hashed_among(&rows, plan->opaque.keys[0], plan->opaque.key_count)) {
+        HR_EXPLAIN(planner, "window: the rows are already partitioned by key");
+        return hr_placed_like(planner, plan, &rows);
+    }
+    if (((const hr_window_node *)plan->opaque.data)->steps.count == 0) return checked_aside(planner, plan, rows);
+    return plan->opaque.key_count ? shuffled(planner, plan, &rows) : gathered(planner, plan, &rows);
+}
+
+static hr_placed place_asof_join(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {
+    const hr_cut *right = hr_keep_rows(planner, inputs[1], hr_needed_of(planner, 1));
+    if (!right) return HR_PENDING;
+    int64_t bytes = right->outcome->total.bytes;
+    if (plan->opaque.key_count &&
+        !hr_is_worth_copying(planner, (double)bytes, hr_placed_bytes(inputs[0], hr_needed_of(planner, 0))))
+        return shuffled(planner, plan, (hr_placed[]){inputs[0], hr_read_own(planner, right)});
+    HR_EXPLAIN(planner, "as-of join: broadcast the right side, %lld bytes", (long long)bytes);
+    return hr_placed_like(planner, plan, (hr_placed[]){inputs[0], hr_read_whole(planner, right, true)});
+}
+
+bool hr_sorts_for_runs(const hr_planner *planner, const hr_plan *sort) {
+    const hr_studied *node = &planner->nodes[sort->id];
+    if (sort->kind != HR_PLAN_SORT || node->readers != 1 || node->reader->kind != HR_PLAN_OPAQUE) return false;
+    const hr_opaque *runs = &node->reader->opaque;
+    bool same = runs->kind == &hr_join_runs_operator && runs->kept_columns == sort->sort.key_count;
+    for (size_t i = 0; same && i < sort->sort.key_count; i++)
+        same = sort->sort.keys[i].value->kind == HR_EXPR_COLUMN && sort->sort.keys[i].value->column == i;
+    return same;
+}
 
 hr_placed hr_place_other(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {
-    hr_placed *gathered = HR_PLANNER_NEW(planner, hr_placed, plan->input_count);
-    if (!gathered) return HR_PENDING;
+    const struct hr_opaque_operator *kind = plan->opaque.kind;
     bool any_spread = false;
-    for (size_t i = 0; i < plan->input_count; i++) {
-        any_spread |= inputs[i].is_spread;
-        gathered[i] = hr_gather(planner, inputs[i], NULL);
-    }
-    if (any_spread) HR_EXPLAIN(planner, "gather on one worker, which spills as it needs to");
-    return hr_placed_like(planner, plan, gathered);
+    for (size_t i = 0; i < plan->input_count; i++) any_spread |= inputs[i].is_spread;
+    if (!any_spread || kind == &hr_repeat_operator || kind == &hr_explode_operator ||
+        hr_sorts_for_runs(planner, plan->inputs[0]))
+        return hr_placed_like(planner, plan, inputs);
+    if (kind == &hr_window_operator) return place_window(planner, plan, inputs[0]);
+    return kind == &hr_asof_operator ? place_asof_join(planner, plan, inputs) : gathered(planner, plan, inputs);
 }

@@ -130,6 +130,9 @@ bool hr_is_tiny(const hr_planner *planner, int64_t bytes);
 /* Sets, for each column of `hashing`, which of `keys` is that column. False unless each is one of them. */
 bool hr_hashing_among(hr_hashing hashing, const hr_expr *const *keys, size_t count, size_t *places);
 
+/* Whether rows that agree on `keys` are known to be in one lane. */
+bool hr_is_hashed_among(const hr_placed *rows, const hr_expr *const *keys, size_t count);
+
 /* ---- Stages (stages.c). Those that are pending are NULL, so add all that are independent before checking. ---- */
 
 /* The next step of the node that is being placed, whether or not it has run. NULL only on failure. */
@@ -161,7 +164,7 @@ hr_placed hr_gather(hr_planner *planner, hr_placed rows, const bool *needed);
 hr_placed hr_bring_together(hr_planner *planner, hr_placed rows, const bool *needed, const hr_expr *const *keys,
                             size_t count);
 
-/* ---- The two leaves that differ from lane to lane ---- */
+/* ---- The leaves that differ from lane to lane ---- */
 
 typedef struct {
     hr_part_name name;
@@ -182,8 +185,11 @@ typedef struct {
     hr_share shares[HR_MAX_LANES];
 } hr_shared_scan;
 
-/* Their data is an hr_deliveries, and an hr_shared_scan. */
-extern const struct hr_opaque_operator hr_parts_leaf, hr_scan_leaf;
+/* NULL unless the node is a reader that every lane has a share of. */
+const hr_arrow_reader *hr_shared_stream(const hr_plan *plan);
+
+/* Their data is an hr_deliveries, an hr_shared_scan and an hr_arrow_reader. */
+extern const struct hr_opaque_operator hr_parts_leaf, hr_scan_leaf, hr_stream_leaf;
 const hr_plan *hr_plan_lane_leaf(hr_planner *planner, const struct hr_opaque_operator *kind, const void *data,
                                  const hr_type *types, size_t count);
 
@@ -196,6 +202,18 @@ hr_placer hr_place_scan, hr_place_source, hr_place_join, hr_place_group_by, hr_p
 /* Stable. Only the first `limit` rows need be right. */
 hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed, const hr_sort_key *keys, size_t count,
                          int64_t limit);
+
+/* For rows that must come out of a shuffle in order. The first appends their positions, and adds that column to those
+ * needed. The second takes the result of the node that is being placed, in which `count` inputs' columns are each
+ * followed by their positions, and sorts it by those: by the `leading` input's first. */
+bool hr_add_positions(hr_planner *planner, hr_placed *rows, const bool **needed);
+hr_placed hr_restore_order(hr_planner *planner, hr_placed rows, size_t count, size_t leading);
+
+/* Whether the options prefer a copy of one side of a join in every lane to a shuffle of both. */
+bool hr_is_worth_copying(const hr_planner *planner, double bytes, double other_bytes);
+
+/* Whether the node is a sort by just the keys of runs that its only reader joins. Equal keys then stay in one lane. */
+bool hr_sorts_for_runs(const hr_planner *planner, const hr_plan *sort);
 
 /* What the node that is being placed needs of one of its inputs. */
 const bool *hr_needed_of(hr_planner *planner, size_t input);

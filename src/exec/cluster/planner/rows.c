@@ -22,6 +22,12 @@ bool hr_hashing_among(hr_hashing hashing, const hr_expr *const *keys, size_t cou
     return hashing.count > 0;
 }
 
+bool hr_is_hashed_among(const hr_placed *rows, const hr_expr *const *keys, size_t count) {
+    for (size_t i = 0; i < HR_HASHINGS; i++)
+        if (hr_hashing_among(rows->hashings[i], keys, count, NULL)) return true;
+    return false;
+}
+
 static void add_hashing(hr_placed *rows, const size_t *columns, size_t count) {
     for (size_t i = 0; i < HR_HASHINGS && count; i++) {
         if (rows->hashings[i].count) continue;
@@ -50,6 +56,10 @@ static void follow_hashing(hr_planner *planner, hr_placed *rows, size_t input, h
     case HR_PLAN_JOIN: /* not for a side that is left out, or padded with nulls */
         holds = hr_join_tests_only(plan->join.kind) ? input == HR_LEFT
                                                     : !hr_join_keeps_unmatched(plan->join.kind, 1 - input);
+        break;
+    case HR_PLAN_OPAQUE:
+        holds = input == 0;
+        for (size_t i = 0; i < hashing.count; i++) holds &= columns[i] < plan->opaque.kept_columns;
         break;
     default: break;
     }

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "exec/arrow/columns.h"
 #include "exec/cluster/planner/planner.h"
+#include "exec/lower.h"
 
 #include <math.h>
 
@@ -130,7 +131,19 @@ hr_placed hr_place_scan(hr_planner *planner, const hr_plan *plan, const hr_place
     return leaf_rows(planner, leaf, true, rows, survey->facts);
 }
 
-/* Frames and streams exist only at home. A slice above a stream is left there too, so that it can stop the stream. */
+const hr_arrow_reader *hr_shared_stream(const hr_plan *plan) {
+    const hr_arrow_reader *reader =
+        plan->kind == HR_PLAN_OPAQUE && plan->opaque.kind == &hr_reader_operator ? plan->opaque.data : NULL;
+    return reader && reader->data ? reader : NULL;
+}
+
+static hr_placed share_stream(hr_planner *planner, const hr_plan *plan, const hr_arrow_reader *reader) {
+    HR_EXPLAIN(planner, "stream %s, split by file", reader->description);
+    const hr_plan *leaf = hr_plan_lane_leaf(planner, &hr_stream_leaf, reader, plan->types, plan->column_count);
+    return leaf_rows(planner, leaf, true, reader->estimated_rows, NULL);
+}
+
+/* Frames and most streams exist only at home. A slice above a stream is left there too, so that it can stop it. */
 static bool stays_home(const hr_planner *planner, hr_placed rows) {
     const hr_studied *node = planner->node;
     if (rows.plan->kind == HR_PLAN_ARROW && hr_is_tiny(planner, (int64_t)hr_placed_bytes(rows, node->needed)))
@@ -146,6 +159,8 @@ hr_placed hr_place_source(hr_planner *planner, const hr_plan *plan, const hr_pla
     hr_placed rows = leaf_rows(planner, plan, false, is_frame ? plan->arrow->rows : FEW_ROWS, NULL);
     if (!rows.plan) return HR_PENDING;
     bool stays = stays_home(planner, rows);
+    const hr_arrow_reader *shared = hr_shared_stream(plan);
+    if (shared && !stays) return share_stream(planner, plan, shared);
     HR_EXPLAIN(planner, "read %s on one worker%s", is_frame ? "a frame" : "a stream", stays ? "" : ", and deal it out");
     const hr_cut *cut = stays ? NULL : hr_split_evenly(planner, rows, planner->node->needed);
     if (!cut) return stays ? rows : HR_PENDING;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-const struct hr_opaque_operator hr_parts_leaf, hr_scan_leaf;
+const struct hr_opaque_operator hr_parts_leaf, hr_scan_leaf, hr_stream_leaf;
 
 const hr_plan *hr_plan_lane_leaf(hr_planner *planner, const struct hr_opaque_operator *kind, const void *data,
                                  const hr_type *types, size_t count) {
@@ -196,7 +196,6 @@ hr_placed hr_gather(hr_planner *planner, hr_placed rows, const bool *needed) {
 hr_placed hr_bring_together(hr_planner *planner, hr_placed rows, const bool *needed, const hr_expr *const *keys,
                             size_t count) {
     if (!rows.is_spread || count == 0) return hr_gather(planner, rows, needed);
-    for (size_t i = 0; i < HR_HASHINGS; i++)
-        if (hr_hashing_among(rows.hashings[i], keys, count, NULL)) return rows;
+    if (hr_is_hashed_among(&rows, keys, count)) return rows;
     return hr_read_own(planner, hr_split_by_hash(planner, rows, needed, keys, count));
 }

@@ -4,6 +4,7 @@
 #include "exec/cluster/planner/planner.h"
 #include "exec/demand.h"
 #include "exec/join/kinds.h"
+#include "exec/lower.h"
 
 static bool picks_by_order(const hr_studied *node) {
     const hr_group_by *group_by = &node->plan->group_by;
@@ -23,6 +24,10 @@ static bool counts_on_order(const hr_studied *node, size_t input) {
     case HR_PLAN_JOIN:
         return node->order_matters &&
                (hr_join_tests_only(plan->join.kind) ? input == HR_LEFT : plan->join.order != HR_ORDER_ANY);
+    case HR_PLAN_OPAQUE:
+        return node->order_matters ||
+               (plan->opaque.kind != &hr_repeat_operator && plan->opaque.kind != &hr_explode_operator &&
+                (plan->opaque.kind != &hr_asof_operator || input == 1));
     default: return true;
     }
 }
@@ -37,7 +42,32 @@ static bool has_order(const hr_planner *planner, const hr_studied *node) {
     return !inherits || planner->nodes[plan->inputs[0]->id].has_order;
 }
 
+typedef struct {
+    hr_operand_visitor visitor;
+    hr_graph *graph;
+    HR_LIST(const hr_expr *) exprs;
+} expr_lister;
+
+static void list_expr(hr_operand_visitor *visitor, const hr_expr **expr) {
+    expr_lister *self = (expr_lister *)visitor;
+    HR_GRAPH_PUSH(self->graph, self->exprs, *expr);
+}
+
+/* Most opaque nodes give their inputs' columns, and read only their operands besides. */
+static const bool *needed_by_opaque(hr_query *scratch, const hr_studied *node, size_t input) {
+    hr_plan plan = *node->plan;
+    size_t count = plan.inputs[input]->column_count;
+    if (plan.opaque.kind == &hr_asof_operator)
+        return hr_demand_with(scratch, node->needed + (input ? plan.opaque.kept_columns : 0), count,
+                              plan.opaque.keys[input], plan.opaque.key_count + 1)
+            .needed;
+    expr_lister lister = {{list_expr, hr_same_array}, &scratch->graph};
+    if (plan.opaque.kept_columns != count || !hr_visit_operands(&plan, &lister.visitor)) return NULL;
+    return hr_demand_with(scratch, node->needed, count, lister.exprs.items, lister.exprs.count).needed;
+}
+
 static const bool *needed_of(hr_planner *planner, const hr_studied *node, size_t input) {
+    if (node->plan->kind == HR_PLAN_OPAQUE) return needed_by_opaque(&planner->scratch, node, input);
     return hr_input_demand(&planner->scratch, node->plan, &(hr_demand){node->needed}, input).needed;
 }
 

@@ -20,7 +20,7 @@ ROW_WISE = [
 ACROSS_ITEMS = [
     c("words").list.unique(maintain_order=True),
     c("floats").list.reverse(),
-    c("ints").list.filter(ITEM > ITEM.min()),
+    c("ints").list.filter(ITEM.gt(ITEM.min())),
     c("ints").list.n_unique(),
     c("flags").list.all(),
     c("bytes").list.eval(ITEM.sum()),

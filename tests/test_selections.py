@@ -22,6 +22,8 @@ ONE_PER_ROW = [
     c("ints").get(-2),
     c("n").sum().shift(1, fill_value=7),
     pl.lit(NUMBERS) + c("id") * pl.Series([3]),
+    c("n").sort().over("key", mapping_strategy="join"),
+    c("id").over("key", order_by=["x", "id"], mapping_strategy="explode"),
     pl.int_range(5, 3 * pl.len() + 5, 3),
 ]
 
@@ -43,6 +45,10 @@ IN_GROUPS = [
     pl.repeat(c("word").first(), c("n").max().abs()),
     c("n").filter(c("n") > 99).sum().append(pl.Series([1, None])),
     c("id").head(1).item(),
+    c("id").slice(c("n").min(), pl.len() // 4),
+    c("n").cast(pl.Int8).bitwise_xor(),
+    (c("id") + 128).cast(pl.UInt8).bitwise_and(),
+    (c("n") > 3).bitwise_or(),
 ]
 
 RANGES = [
@@ -71,6 +77,16 @@ def test_over_all_rows(check):
 def test_value_counts(check):
     check(DATA.select(c("level").value_counts()).unnest("level"), ordered=False)
     check(DATA.select(c("n").value_counts(sort=True, normalize=True).struct.field("proportion")))
+
+
+def test_frames_merge_and_gather(check):
+    halves = [DATA.filter(c("id") % 2 == side).select("key", "id", "ints").sort("key", "id") for side in (1, 0)]
+    check(halves[0].merge_sorted(halves[1], "key", maintain_order=True))
+    check(DATA.select("id", "word").gather([5, None, -1, 500, 5], null_on_oob=True))
+
+
+def test_merging_what_is_not_sorted_is_left_to_polars(check_declined):
+    check_declined(DATA.select("n").merge_sorted(DATA.select("n"), "n"))
 
 
 @pytest.mark.parametrize(

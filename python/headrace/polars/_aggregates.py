@@ -9,6 +9,7 @@ from headrace._native import AggregateKind, CastMode
 from headrace.polars import _logic, _packed
 from headrace.polars._frame import Aggregate
 from headrace.polars._functions import Context, Value, decline
+from headrace.polars._functions._operands import with_integer
 from headrace.polars._types import INDEX
 
 _MICROSECONDS_PER_DAY = 86_400_000_000.0
@@ -194,6 +195,29 @@ def _any_or_all(of: Input) -> Recipe:
     return Recipe([of.count_where(deciding), *([] if ignores_nulls else [of.null_count()])], finish)
 
 
+def _bitwise(of: Input) -> Recipe:
+    """Counts the values that have each bit."""
+    context, dtype = of.context, of.value.dtype
+    if not (dtype.is_integer() or dtype == pl.Boolean):
+        of.decline()
+    width = 1 if dtype == pl.Boolean else int(str(dtype).rpartition("Int")[2])
+    word, zero = context.cast(of.value, pl.UInt64, CastMode.WRAPPING), context.literal(0, pl.UInt64)
+    bits = [context.literal(1 << place, pl.UInt64) for place in range(width)]
+
+    def finish(count: Value, *having: Value) -> Value:
+        result = zero
+        for bit, times in zip(bits, having, strict=True):
+            times = with_integer(context, "and", times, 1) if of.name == "Xor" else times
+            is_set = context.call("eq", times, count) if of.name == "And" else with_integer(context, "gt", times, 0)
+            result = context.call("or", result, context.if_else(is_set, bit, zero))
+        return _logic.only_if(
+            context, with_integer(context, "gt", count, 0), context.cast(result, dtype, CastMode.WRAPPING)
+        )
+
+    counts = [of.count_where(context.call("ne", context.call("and", word, bit), zero)) for bit in bits]
+    return Recipe([of.part(AggregateKind.COUNT), *counts], finish)
+
+
 def _has_nulls(of: Input) -> Recipe:
     zero = of.context.literal(0, pl.Int64)
     return Recipe([of.null_count()], lambda count: _logic.compare(of.context, "Gt", count, zero))
@@ -241,6 +265,7 @@ RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "mean": _mean,
     "mean_in_own_dtype": _mean_in_own_dtype,
     "item": _item,
+    **dict.fromkeys(("And", "Or", "Xor"), _bitwise),
     "implode": _implode,
     "join": _join_texts,
     "has_nulls": _has_nulls,

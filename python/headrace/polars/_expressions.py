@@ -53,7 +53,7 @@ Origin = int | pl.DataType
 
 
 class Expr:
-    __slots__ = ("children", "domain", "kind", "name", "needs_other_rows", "options", "origin")
+    __slots__ = ("children", "domain", "is_row_wise", "kind", "name", "needs_other_rows", "options", "origin")
 
     def __init__(self, origin: Origin, kind: Kind, name: str, options: tuple[Any, ...], children: tuple["Expr", ...]):
         self.origin = origin
@@ -63,6 +63,9 @@ class Expr:
         self.children = children
         self.domain: Domain = self._find_domain()
         self.needs_other_rows: bool = kind in ACROSS_ROWS or any(child.needs_other_rows for child in children)
+        self.is_row_wise: bool = not (self.needs_other_rows or self.domain or kind is Kind.EACH_LIST) and all(
+            child.is_row_wise for child in children
+        )
 
     def _find_domain(self) -> Domain:
         kind = self.kind
@@ -118,14 +121,6 @@ class ItemPlan(NamedTuple):
     result: Expr
     declared: Callable[[Origin], pl.DataType]
     gives_list: bool
-
-    @property
-    def is_row_wise(self) -> bool:
-        known: set[Expr] = set()
-        for expr in bottom_up(self.result, known):
-            known.add(expr)
-        is_simple = not self.result.needs_other_rows and all(expr.kind is not Kind.EACH_LIST for expr in known)
-        return is_simple and self.result.domain == INPUT_ROWS
 
 
 class Graph:

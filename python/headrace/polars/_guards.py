@@ -27,6 +27,8 @@ class Suspicions:
     has_equi_join: bool = False
     has_outer_join: bool = False
     may_have_lost_nanoseconds: bool = False
+    # A full join declares these with the left side's dtype, even where both sides were widened.
+    coalesced_keys: set[str] = dataclasses.field(default_factory=set)
 
 
 def check_hidden_options(found: Suspicions, query: Any) -> None:
@@ -54,10 +56,11 @@ def _is_misdeclared(declared: pl.DataType, computed: pl.DataType) -> bool:
     return is_narrow_float or is_category or declared == pl.Unknown or (declared.is_decimal() and computed.is_decimal())
 
 
-def check_schema(frame: Frame, declared: dict[str, pl.DataType]) -> None:
+def check_schema(frame: Frame, declared: dict[str, pl.DataType], found: Suspicions) -> None:
     """A last defence against a wrong translation."""
     if list(frame.names) != list(declared) or any("\0" in name for name in declared):
         decline(f"a result with the columns {list(declared)}")
     for (name, expected), dtype in zip(declared.items(), frame.dtypes, strict=True):
-        if dtype != expected and not _is_misdeclared(expected, dtype):
+        was_widened = name in found.coalesced_keys and dtype.is_numeric() and expected.is_numeric()
+        if dtype != expected and not (was_widened or _is_misdeclared(expected, dtype)):
             decline(f"computing {name!r} as {expected} rather than {dtype}")

@@ -133,6 +133,7 @@ class _Join:
             for left_name, right_name in self.coalesced:
                 pair = same_dtype(joined.context, left[left_name], right[right_name], "coalescing")
                 left[left_name] = _logic.coalesce(joined.context, *pair)
+                self.node.translation.suspicions.coalesced_keys.add(left_name)
         for left_name, right_name in self.coalesced:
             if self.kind == JoinKind.RIGHT:
                 left.pop(left_name, None)

@@ -134,6 +134,6 @@ def comparisons_in(node: Node, predicate: Expr, left: Frame, right: Frame) -> li
         for name, (a, b) in ((operator, pair), (_MIRRORED[operator], pair[::-1])):
             reads = _columns_read(a), _columns_read(b)
             is_between_sides = all(reads) and reads[0] <= left.names.keys() and reads[1] <= right.names.keys()
-            if is_between_sides and not (a.needs_other_rows or b.needs_other_rows or a.domain or b.domain):
+            if is_between_sides and a.is_row_wise and b.is_row_wise:
                 found.append(Comparison(name, *sides[0].select([a]), *sides[1].select([b])))
     return found

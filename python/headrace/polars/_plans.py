@@ -20,7 +20,7 @@ def _select(node: Node) -> Frame:
     views, rows = node.view.expr, node.input_rows()
     exprs = node.translation.reader.graph.aligned(node.read(views))
     if not exprs:
-        decline("selecting no columns")
+        return Frame.blank(node.context, 0)
     if common_domain(exprs) is None:
         frame, values = rows.reduce(exprs)
     else:
@@ -97,15 +97,14 @@ def _row_index(node: Node, name: str, first: int | None) -> Frame:
 
 def _unpivot(node: Node, index: list[str], on: list[str], variable: str, value: str) -> Frame:
     (frame,), context, dtype = node.inputs, node.context, node.schema()[value]
-    if not on:
-        decline("unpivot on no columns")
     kept = {name: frame.named(name) for name in index}
 
-    def part(name: str) -> Frame:
-        values = context.translate_cast(frame.named(name), dtype, CastMode.OR_NULL)
+    def part(name: str | None) -> Frame:
+        values = context.literal(None, dtype) if name is None else frame.named(name)
+        values = context.translate_cast(values, dtype, CastMode.OR_NULL)
         return frame.with_only(kept | {variable: context.literal(name, pl.String), value: values})
 
-    return concat([part(name) for name in on])
+    return concat([part(name) for name in on]) if on else part(None).slice((0, 0))
 
 
 def _unchanged(node: Node, *_: object) -> Frame:
@@ -145,6 +144,8 @@ _NODES: dict[str, Callable[[Node], Frame]] = {
     "Join": _joins.join,
     "HConcat": _joins.horizontal_concat,
     "Union": _union,
+    "MergeSorted": _reshape.merge_sorted,
+    "Gather": _reshape.gather,
     "MapFunction": _map_function,
     "Cache": _unchanged,
 }

@@ -39,7 +39,7 @@ class Plan:
         try:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
-            _guards.check_schema(frame, query.traverser.get_schema())
+            _guards.check_schema(frame, query.traverser.get_schema(), translation.suspicions)
         except BaseException:
             query.declined_node = translation.node
             self.builder.close()

@@ -25,6 +25,7 @@ _AGGREGATE_FUNCTIONS = {
     "BooleanFunction.All": "all",
     "BooleanFunction.HasNulls": "has_nulls",
     "BooleanFunction.IsEmpty": "is_empty",
+    **{f"BitwiseFunction.{name}": name for name in ("And", "Or", "Xor")},
 }
 _REWRITES = REWRITES | _statistics.REWRITES
 _TRUE: _Parts = (Kind.LITERAL, "hint", (True, pl.Boolean()), ())
@@ -64,18 +65,17 @@ def _sort_by_parts(view: Any) -> _Parts:
 
 
 def _window_parts(traverser: Any, view: Any) -> _Parts:
-    if view.options.kind != "groups_to_rows":
-        decline("over() with a mapping strategy")
+    name = view.options.kind.removeprefix("groups_to_rows")
     if view.order_by is None:
-        return Kind.WINDOW, "", (), (view.function, *view.partition_by)
+        return Kind.WINDOW, name, (), (view.function, *view.partition_by)
     order, flags = [view.order_by], [(view.order_by_descending, view.order_by_nulls_last)]
     packed = traverser.view_expression(view.order_by)
-    name, *options = getattr(packed, "function_data", ("",))
-    if name == "row_encode_ordered" and not view.order_by_descending:
+    packing, *options = getattr(packed, "function_data", ("",))
+    if packing == "row_encode_ordered" and not view.order_by_descending:
         order, flags = packed.input, list(zip(options[0], options[1], strict=True))
-    elif name == "as_struct":
+    elif packing == "as_struct":
         order, flags = packed.input, flags * len(packed.input)
-    return Kind.WINDOW, "", tuple(flags), (view.function, *view.partition_by, *order)
+    return Kind.WINDOW, name, tuple(flags), (view.function, *view.partition_by, *order)
 
 
 def _rolling_parts(view: Any) -> _Parts:
@@ -157,8 +157,8 @@ class Reader:
             options = self._literal(*options)
         elif name == "replace_strict" and (plan := self._stands_for(children)):
             return self.graph.make(node, Kind.EACH_LIST, "", (plan,), children[:1])
-        elif kind is Kind.CALL and name in SPELLINGS:
-            return SPELLINGS[name](Site(self.graph, node, name, options), *children)
+        elif (kind, name) in SPELLINGS:
+            return SPELLINGS[kind, name](Site(self.graph, node, name, options), *children)
         elif (rewrite := _REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
             return rewritten
         return self.graph.make(node, kind, name, options, children)

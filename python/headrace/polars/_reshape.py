@@ -1,11 +1,13 @@
-"""The plan nodes that take nested columns apart."""
+"""Plan nodes that unfold nested columns, merge frames or pick rows by number."""
 
 import polars as pl
 
-from headrace.polars import _packed
-from headrace.polars._frame import Frame
+from headrace._native import AggregateKind
+from headrace.polars import _logic, _packed
+from headrace.polars._frame import Aggregate, Frame, concat
 from headrace.polars._functions import Value, decline
 from headrace.polars._node import Node
+from headrace.polars._windows import OrderKey, with_window
 
 
 def explode(node: Node, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
@@ -26,3 +28,31 @@ def unnest(node: Node, names: list[str], separator: str | None) -> Frame:
     if len(schema) != len(values):
         decline("unnesting fields whose names clash")
     return frame.project(values, schema)
+
+
+def _in_order(frame: Frame, names: list[str]) -> Frame:
+    """What Polars makes of keys that are not sorted, or are NaN, is left to it."""
+    context, keys = frame.context, [frame.named(name) for name in names]
+    keys = [_packed.require(context, key, _logic.is_not_nan(context, key), "merging on NaN") for key in keys]
+    return with_window(frame, (), tuple(map(OrderKey, keys)), [], requires_order=True)[0].select(frame.names)
+
+
+def merge_sorted(node: Node) -> Frame:
+    (left, right), key = node.inputs, node.view.key
+    if left.dtypes != right.dtypes or list(left.names) != list(right.names):
+        decline("merging frames with different columns")
+    names = [key] if isinstance(key, str) else key
+    both = concat([_in_order(left, names), _in_order(right, names)])
+    return both.sort([both.named(name) for name in names], [False], [False])
+
+
+def gather(node: Node) -> Frame:
+    (frame, indices), context = node.inputs, node.context
+    if indices.width != 1 or not indices.dtypes[0].is_integer():
+        decline("gathering rows by anything but one column of integers")
+    counted = indices.look_up(frame.group_by([], [Aggregate(AggregateKind.LEN)]), [])
+    name = "index_or_null" if node.view.null_on_oob else "index_within"
+    numbered = frame.append_row_index()
+    table = numbered.project([numbered.column(frame.width), *frame.columns()])
+    found = counted.look_up(table, [context.apply(name, *counted.columns(), dtype=pl.Int64)])
+    return found.project(found.columns(counted.width + 1), frame.names)

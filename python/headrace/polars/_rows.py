@@ -165,7 +165,7 @@ class Rows:
             rows._values[plan.item] = item
             return rows._value(plan.result)
 
-        if plan.is_row_wise:
+        if plan.result.is_row_wise and plan.result.domain is not None:
             result = _packed.map_items(self._context, [lists], on_item)
         else:
             result = self._lists_as_groups(lists, plan)

@@ -78,6 +78,30 @@ def _gather_every(at: Site, values: Expr) -> Expr:
     return at.filter(values, "Operator.And", on_step, at.graph.test("Operator.GtEq", past, at.whole(0)))
 
 
+def _slice(at: Site, values: Expr, offset: Expr, length: Expr) -> Expr:
+    graph, values = at.graph, at.graph.as_rows(values)
+    if offset.kind is Kind.LITERAL and length.kind is Kind.LITERAL:
+        return graph.other(Kind.STEP, "slice", values, offset, length)
+    start = at.integer("slice_start", at.scalar(offset), at.length(values))
+    return at.filter(values, "is_in_slice", at.position(values), start, at.scalar(length))
+
+
+def _over_as_lists(at: Site, values: Expr, *keys: Expr) -> Expr:
+    result = values if values.domain is None else at.aggregate("implode", values)
+    return at.graph.other(Kind.WINDOW, "", result, *keys, options=at.options)
+
+
+def _over_exploded(at: Site, values: Expr, *keys: Expr) -> Expr:
+    """Groups come in the order of their first rows."""
+    partition = keys[: len(keys) - len(at.options)]
+    if not partition:
+        decline("over() that explodes, with no partition,")
+    groups = at.graph.other(Kind.STEP, "unique", _over_as_lists(at, values, *keys), *partition, options=(True,))
+    return (
+        groups if values.domain is None else at.graph.other(Kind.STEP, "explode", groups, groups, options=(True, True))
+    )
+
+
 def _concat(at: Site, *parts: Expr) -> Expr:
     starts = [at.whole(0)]
     for part in parts:
@@ -171,7 +195,7 @@ def _runs(at: Site, values: Expr) -> Expr:
 
 _RANGES = ("IntRange", "DateRange", "DatetimeRange", "TimeRange", "LinearSpace")
 
-SPELLINGS: dict[str, Callable[..., Expr]] = {
+_FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "gather": _gather,
     "gather_every": _gather_every,
     "concat": _concat,
@@ -185,4 +209,10 @@ SPELLINGS: dict[str, Callable[..., Expr]] = {
     "mode": _mode,
     "rle": _runs,
     **{f"RangeFunction.{name}": _range for name in _RANGES},
+}
+SPELLINGS = {(Kind.CALL, name): spelling for name, spelling in _FUNCTIONS.items()}
+SPELLINGS |= {
+    (Kind.STEP, "slice"): _slice,
+    (Kind.WINDOW, "join"): _over_as_lists,
+    (Kind.WINDOW, "explode"): _over_exploded,
 }

@@ -42,6 +42,8 @@ def _sum(context: Context, terms: Sequence[Value], ignore_nulls: bool) -> Value:
 def _sum_horizontal(context: Context, call: Call) -> Value:
     terms = alike(context, *call.args)
     dtype = terms[0].dtype
+    if dtype == pl.Null:
+        return context.literal(None, pl.Null)
     if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.String, pl.Duration)):
         decline(f"sum_horizontal of {dtype}")
     total = _sum(context, terms, call.options[0])
@@ -52,7 +54,9 @@ def _sum_horizontal(context: Context, call: Call) -> Value:
 
 @function("mean_horizontal")
 def _mean_horizontal(context: Context, call: Call) -> Value:
-    terms = call.args
+    terms = [term for term in call.args if not term.is_untyped_null]
+    if not terms or (len(terms) < len(call.args) and not call.options[0]):
+        return context.literal(None, call.dtype)
     kinds = {"decimal" if term.dtype.is_decimal() else "plain" for term in terms}
     if len(kinds) > 1 or not all(term.dtype.is_numeric() or term.dtype == pl.Boolean for term in terms):
         decline(f"mean_horizontal of {', '.join(str(term.dtype) for term in terms)}")

@@ -15,11 +15,13 @@ def _as_int64(context: Context, value: Value, what: str) -> Value:
     return _packed.require(context, number, fits, f"{what} past Int64")
 
 
-@function("index_within")
+@function("index_within", "index_or_null")
 def _index_within(context: Context, call: Call) -> Value:
-    """The view does not say whether an index that is out of bounds raises or gives null."""
+    """Counts from the start. An expression's view does not say whether one that is out of bounds gives null."""
     index, length = _as_int64(context, call.args[0], "an index"), call.args[1]
     index = context.if_else(with_integer(context, "lt", index, 0), context.call("add", index, length), index)
+    if call.name == "index_or_null":
+        return index
     inside = context.call("and", with_integer(context, "ge", index, 0), context.call("lt", index, length))
     return _packed.require(context, index, inside, "an index that is out of bounds")
 
@@ -29,6 +31,27 @@ def _as_count(context: Context, call: Call) -> Value:
     count = _as_int64(context, call.args[0], "a number of rows")
     is_sound = with_integer(context, "ge", with_integer(context, "coalesce", count, -1), 0)
     return _packed.require(context, count, is_sound, "a null or negative number of rows")
+
+
+@function("slice_start")
+def _slice_start(context: Context, call: Call) -> Value:
+    offset, length = _as_int64(context, call.args[0], "an offset"), call.args[1]
+    offset = _packed.require(context, offset, _logic.is_not_null(context, offset), "a slice with a null offset")
+    return context.if_else(with_integer(context, "lt", offset, 0), context.call("add", offset, length), offset)
+
+
+@function("is_in_slice")
+def _is_in_slice(context: Context, call: Call) -> Value:
+    """A null length takes the rest."""
+    position, start, length = call.args
+    past = context.call("subtract", position, start)
+    has_started = context.call("ge", position, start)
+    if length.is_untyped_null:
+        return has_started
+    length = _as_int64(context, length, "a length")
+    length = _packed.require(context, length, with_integer(context, "ge", length, 0), "a negative length")
+    is_early = context.call("coalesce", context.call("lt", past, length), context.literal(True, pl.Boolean))
+    return context.call("and", has_started, is_early)
 
 
 @function("once_checked", time_zones=True)

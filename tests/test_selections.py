@@ -23,7 +23,7 @@ ONE_PER_ROW = [
     c("n").sum().shift(1, fill_value=7),
     pl.lit(NUMBERS) + c("id") * pl.Series([3]),
     c("n").sort().over("key", mapping_strategy="join"),
-    c("id").over("key", order_by=["x", "id"], mapping_strategy="explode"),
+    c("id").over("key", mapping_strategy="explode"),
     pl.int_range(5, 3 * pl.len() + 5, 3),
 ]
 
@@ -83,6 +83,10 @@ def test_frames_merge_and_gather(check):
     halves = [DATA.filter(c("id") % 2 == side).select("key", "id", "ints").sort("key", "id") for side in (1, 0)]
     check(halves[0].merge_sorted(halves[1], "key", maintain_order=True))
     check(DATA.select("id", "word").gather([5, None, -1, 500, 5], null_on_oob=True))
+
+
+def test_strict_concat_skips_a_frame_of_nothing(check):
+    check(pl.concat([pl.LazyFrame(), DATA.select("id"), DATA.select("n")], how="horizontal", strict=True))
 
 
 def test_merging_what_is_not_sorted_is_left_to_polars(check_declined):

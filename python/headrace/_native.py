@@ -216,14 +216,14 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 }
 
 
-def _exception(status: int, invalid: type[Exception]) -> type[Exception]:
+def _exception(status: int, invalid: type[Exception], text: str) -> Exception:
     if status not in (Status.CORRUPT, Status.CONVERSION, Status.COMPUTE):
-        return _EXCEPTIONS.get(status, invalid)
-    from headrace._polars_errors import ComputeError, CorruptFileError, InvalidOperationError
+        return _EXCEPTIONS.get(status, invalid)(text)
+    from headrace._polars_errors import ComputeError, CorruptFileError, InvalidOperationError, in_polars_words
 
     if status == Status.CORRUPT:
-        return CorruptFileError
-    return InvalidOperationError if status == Status.CONVERSION else ComputeError
+        return CorruptFileError(text)
+    return InvalidOperationError(in_polars_words(text)) if status == Status.CONVERSION else ComputeError(text)
 
 
 @functools.cache
@@ -252,7 +252,7 @@ def check(function: Callable[..., int], *arguments: object, invalid: type[Except
     message = Message()
     status = function(*arguments, ctypes.byref(message))
     if status != Status.OK:
-        raise _exception(status, invalid)(message.text.decode(errors="replace"))
+        raise _exception(status, invalid, message.text.decode(errors="replace"))
 
 
 def array(kind: Any, items: Any) -> Any:

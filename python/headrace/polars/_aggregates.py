@@ -8,9 +8,9 @@ import polars as pl
 from headrace._native import AggregateKind, CastMode
 from headrace.polars import _logic, _packed
 from headrace.polars._frame import Aggregate
-from headrace.polars._functions import Context, Value, decline
+from headrace.polars._functions import Context, Value, decline, widened
 from headrace.polars._functions._operands import with_integer
-from headrace.polars._types import INDEX
+from headrace.polars._types import INDEX, is_widened
 
 _MICROSECONDS_PER_DAY = 86_400_000_000.0
 _WIDENED_IN_SUMS = (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
@@ -42,7 +42,7 @@ class Input(NamedTuple):
         return self.count_where(_logic.is_null(self.context, self.value))
 
     def as_float(self) -> Value:
-        if not (self.value.dtype.is_numeric() or self.value.dtype == pl.Boolean):
+        if self.value.dtype == pl.Float16 or not (self.value.dtype.is_numeric() or self.value.dtype == pl.Boolean):
             self.decline()
         return self.context.cast(self.value, pl.Float64)
 
@@ -105,6 +105,8 @@ def _sum_or_zero(of: Input) -> Recipe:
     terms = of.value
     if dtype.is_float():
         terms = of.as_float()
+    elif is_widened(dtype):
+        terms = widened.summand(context, terms)
     elif not dtype.is_decimal():
         terms = context.cast(terms, pl.Int64 if isinstance(dtype, pl.Duration) else dtype)
     return Recipe([of.part(AggregateKind.SUM, terms)], lambda total: context.cast(total, dtype))
@@ -198,7 +200,7 @@ def _any_or_all(of: Input) -> Recipe:
 def _bitwise(of: Input) -> Recipe:
     """Counts the values that have each bit."""
     context, dtype = of.context, of.value.dtype
-    if not (dtype.is_integer() or dtype == pl.Boolean):
+    if is_widened(dtype) or not (dtype.is_integer() or dtype == pl.Boolean):
         of.decline()
     width = 1 if dtype == pl.Boolean else int(str(dtype).rpartition("Int")[2])
     word, zero = context.cast(of.value, pl.UInt64, CastMode.WRAPPING), context.literal(0, pl.UInt64)

@@ -9,7 +9,7 @@ import polars as pl
 from headrace._arrow import Stream, stream_address
 from headrace._errors import UnsupportedError
 from headrace._native import check, library
-from headrace.polars._types import core_type, encode, is_encoded, map_leaves, polars_dtype, time_zone
+from headrace.polars._types import core_type, encode, is_encoded, map_leaves, polars_dtype, time_zone, widened_dtype
 
 _ROWS_PER_TASK = 1 << 18
 
@@ -18,8 +18,10 @@ def is_held_as_it_is(dtype: pl.DataType) -> bool:
     return not (is_encoded(dtype) or isinstance(dtype, pl.Null) or time_zone(dtype))
 
 
-def _with_text(dtype: pl.DataType) -> pl.DataType:
-    return map_leaves(dtype, lambda leaf: pl.String() if isinstance(leaf, pl.Enum | pl.Categorical) else leaf)
+def _with_held_leaves(dtype: pl.DataType) -> pl.DataType:
+    return map_leaves(
+        dtype, lambda leaf: pl.String() if isinstance(leaf, pl.Enum | pl.Categorical) else widened_dtype(leaf)
+    )
 
 
 def _convert(function: Callable[..., int], column: pl.Series, *others: pl.Series) -> pl.Series:
@@ -35,19 +37,26 @@ def _convert(function: Callable[..., int], column: pl.Series, *others: pl.Series
         return pl.concat(pool.map(convert_part, range(0, len(column), _ROWS_PER_TASK)), rechunk=False)
 
 
+def _cast(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    try:
+        return column.cast(dtype)
+    except pl.exceptions.PolarsError as error:
+        raise UnsupportedError("a 128-bit integer of more than 38 digits is not supported") from error
+
+
 def as_held(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     held = polars_dtype(core_type(dtype))
     if dtype.is_nested():
-        return _convert(library.hr_arrow_pack, column.cast(_with_text(dtype)))
+        return _convert(library.hr_arrow_pack, _cast(column, _with_held_leaves(dtype)))
     if time_zone(dtype) or isinstance(dtype, pl.Enum):
         return column.to_physical().cast(held)
-    return column if dtype == held else column.cast(held)
+    return column if dtype == held else _cast(column, held)
 
 
 def restored(held: pl.Series, dtype: pl.DataType) -> pl.Series:
     if dtype.is_nested():
-        return _convert(library.hr_arrow_unpack, held, pl.Series(dtype=_with_text(dtype))).cast(dtype)
+        return _convert(library.hr_arrow_unpack, held, pl.Series(dtype=_with_held_leaves(dtype))).cast(dtype)
     if isinstance(dtype, pl.Enum):
         return dtype.categories.cast(dtype).gather(held).alias(held.name)
     if isinstance(dtype, pl.Null):

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import polars as pl
 from polars.exceptions import ShapeError
 
 from headrace._native import AggregateKind, JoinKind, JoinOrder
@@ -169,9 +170,13 @@ def _side_by_side(left: Frame, right: Frame, repeats_single_rows: bool) -> Frame
 
 
 def _require_same_height(node: Node, left: Frame, right: Frame) -> None:
+    """A frame with neither rows nor columns goes with any other."""
+    context, has_columns = node.context, bool(right.names)
     left, right = (frame.group_by([], [Aggregate(AggregateKind.LEN)]) for frame in (left, right))
     heights = left.look_up(right, [])
-    different = heights.filter(_logic.compare(node.context, "NotEq", *heights.columns()))
+    if not has_columns:
+        heights = heights.filter(context.cast(heights.column(1), pl.Boolean))
+    different = heights.filter(_logic.compare(context, "NotEq", *heights.columns()))
     error = functools.partial(ShapeError, "cannot concat frames of different heights horizontally")
     node.translation.checks.append((different.plan, error))
 
@@ -179,7 +184,8 @@ def _require_same_height(node: Node, left: Frame, right: Frame) -> None:
 def horizontal_concat(node: Node) -> Frame:
     _, strict, broadcast = node.view.options
     first, *others = node.inputs
-    for other in others:
-        if strict and not broadcast and other.height != first.height:
-            _require_same_height(node, first, other)
+    model = next((frame for frame in node.inputs if frame.names), first)
+    for other in node.inputs:
+        if strict and not broadcast and other.height != model.height:
+            _require_same_height(node, model, other)
     return functools.reduce(lambda left, right: _side_by_side(left, right, broadcast), others, first)

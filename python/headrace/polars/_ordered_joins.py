@@ -12,6 +12,7 @@ from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._node import Node
 from headrace.polars._rows import same_dtype
+from headrace.polars._types import is_widened
 from headrace.polars._windows import handles
 
 _STRATEGIES = {
@@ -49,7 +50,7 @@ def asof(node: Node) -> Frame:
     )
     left, right, dtype = sides[0].frame, sides[1].frame, left_on.dtype
     is_ordered = dtype.is_integer() or dtype.is_float() or dtype.is_temporal() or dtype in (pl.String, pl.Binary)
-    if dtype != right_on.dtype or not is_ordered:
+    if dtype != right_on.dtype or not is_ordered or is_widened(dtype):
         decline(f"an as-of join between {dtype} and {right_on.dtype}")
     names = zip(left_by or (), right_by or (), strict=True)
     keys = [same_dtype(context, left.named(a), right.named(b), "an as-of join") for a, b in names]

@@ -6,9 +6,12 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from headrace.polars._functions import CastMode, Context, Value, decline
-from headrace.polars._types import fields_of, item_dtype, leaves
+from headrace.polars._types import fields_of, item_dtype, leaves, widened_dtype
 
-_NEGATIVE_ZEROS = {pl.Float32: b"\1" + struct.pack("<f", -0.0), pl.Float64: b"\1" + struct.pack("<d", -0.0)}
+_NEGATIVE_ZEROS: dict[type[pl.DataType], bytes] = {
+    pl.Float32: b"\1" + struct.pack("<f", -0.0),
+    pl.Float64: b"\1" + struct.pack("<d", -0.0),
+}
 
 
 def sample(context: Context, dtype: pl.DataType) -> Value:
@@ -101,7 +104,7 @@ def require(context: Context, value: Value, condition: Value, what: str) -> Valu
 
 def equality_checks(context: Context, value: Value) -> list[Value]:
     """Conditions that are true, or decline the query. Nested values that pass are equal just if their bytes are."""
-    kinds = {type(leaf) for leaf in leaves(value.dtype)} if value.dtype.is_nested() else set()
+    kinds = {type(widened_dtype(leaf)) for leaf in leaves(value.dtype)} if value.dtype.is_nested() else set()
     checks = []
     for pattern in (pattern for kind, pattern in _NEGATIVE_ZEROS.items() if kind in kinds):
         absent = context.call("not", context.call("contains", value, context.literal(pattern, pl.Binary)))

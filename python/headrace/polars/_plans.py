@@ -20,7 +20,7 @@ def _select(node: Node) -> Frame:
     views, rows = node.view.expr, node.input_rows()
     exprs = node.translation.reader.graph.aligned(node.read(views))
     if not exprs:
-        return Frame.blank(node.context, 0)
+        decline("selecting no columns")
     if common_domain(exprs) is None:
         frame, values = rows.reduce(exprs)
     else:

@@ -27,10 +27,11 @@ from headrace.polars._expressions import (
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
 from headrace.polars._periods import Period, as_time, time_span, without_nulls
-from headrace.polars._types import INDEX, item_dtype
+from headrace.polars._types import INDEX, is_widened, item_dtype
 from headrace.polars._windows import Function, Order, OrderKey, Span, repeated, with_window
 
 _FILTERS = ("filter", "drop_nulls", "drop_nans")
+_OF_ANY_TYPE = ("shift", "shift_and_fill", "fill", "rank", "cum_count")
 _MAKING_VALUES = ("explode", "series", "count_up")
 _ZERO_WITHOUT_ROWS = (AggregateKind.LEN, AggregateKind.COUNT, AggregateKind.N_UNIQUE, AggregateKind.SUM)
 
@@ -245,6 +246,9 @@ class Rows:
                 self._values[expr] = self._context.cast(self._look_up(self._sizes(keys), keys)[-1], INDEX)
         exprs = [expr for expr in exprs if expr not in self._values]
         arguments = {expr: list(map(self._value, expr.children)) for expr in exprs}
+        for expr, values in arguments.items():
+            if expr.name not in _OF_ANY_TYPE and any(is_widened(value.dtype) for value in values):
+                decline(f"{expr.name} of {values[0].dtype}")
         partitions = _sequences.Partitions(self.frame, self.keys, self._order)
         inputs = [_sequences.Input(partitions, expr.name, arguments[expr], expr.options) for expr in exprs]
         self._values.update(zip(exprs, partitions.run([_sequences.RECIPES[of.name](of) for of in inputs]), strict=True))

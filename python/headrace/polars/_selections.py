@@ -93,10 +93,9 @@ def _over_as_lists(at: Site, values: Expr, *keys: Expr) -> Expr:
 
 def _over_exploded(at: Site, values: Expr, *keys: Expr) -> Expr:
     """Groups come in the order of their first rows."""
-    partition = keys[: len(keys) - len(at.options)]
-    if not partition:
-        decline("over() that explodes, with no partition,")
-    groups = at.graph.other(Kind.STEP, "unique", _over_as_lists(at, values, *keys), *partition, options=(True,))
+    if at.options or not keys:
+        decline("over() that explodes, with order_by or no partition,")
+    groups = at.graph.other(Kind.STEP, "unique", _over_as_lists(at, values, *keys), *keys, options=(True,))
     return (
         groups if values.domain is None else at.graph.other(Kind.STEP, "explode", groups, groups, options=(True, True))
     )

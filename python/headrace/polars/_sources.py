@@ -14,7 +14,7 @@ from headrace.polars._frame import Frame
 from headrace.polars._functions import Context
 from headrace.polars._inputs import frame_bytes, is_url, local_path
 from headrace.polars._node import Node
-from headrace.polars._types import INDEX, core_type
+from headrace.polars._types import INDEX, core_type, is_widened
 
 
 def in_memory(node: Node) -> Frame:
@@ -25,7 +25,7 @@ def in_memory(node: Node) -> Frame:
 
 
 def _core_decodes(name: str, dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or isinstance(dtype, pl.Null) or "\0" in name)
+    return not (dtype.is_nested() or is_widened(dtype) or isinstance(dtype, pl.Null) or "\0" in name)
 
 
 def core_reads(view: Any, schema: dict[str, pl.DataType]) -> bool:

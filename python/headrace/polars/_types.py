@@ -1,7 +1,8 @@
 """Polars' dtypes and Python's values, as the core holds them.
 
 A Datetime with a time zone is held as its UTC instant, and a Null column as Booleans that are all null. An Enum is held
-as its codes, a Categorical as its text, and a List, Array or Struct as one Binary value of packed items.
+as its codes, a Categorical as its text, and a List, Array or Struct as one Binary value of packed items. Float16 is
+held as Float32, and a 128-bit integer as a Decimal.
 """
 
 import datetime as dt
@@ -39,7 +40,9 @@ _PLAIN: dict[type[pl.DataType], tuple[TypeId, str]] = {
 _PLAIN_TYPES = {kind: Type(type_id) for kind, (type_id, _) in _PLAIN.items()} | {pl.Null: Type(TypeId.BOOLEAN)}
 _PLAIN_DTYPES = {int(type_id): kind() for kind, (type_id, _) in _PLAIN.items()}
 _NESTED = (pl.List, pl.Array, pl.Struct)
-_ENCODED = {*_NESTED, pl.Enum, pl.Categorical}
+_WIDENED: dict[type[pl.DataType], pl.DataType] = {pl.Float16: pl.Float32()}
+_WIDENED |= dict.fromkeys((pl.Int128, pl.UInt128), pl.Decimal(38, 0))
+_ENCODED = {*_NESTED, *_WIDENED, pl.Enum, pl.Categorical}
 _UNITS: tuple[Any, ...] = (None, "ms", "us", "ns")
 _NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -56,6 +59,8 @@ def core_type(dtype: pl.DataType) -> Type:
         return Type(TypeId.DATETIME, _UNITS.index(dtype.time_unit))
     if isinstance(dtype, pl.Duration):
         return Type(TypeId.DURATION, _UNITS.index(dtype.time_unit))
+    if is_widened(dtype):
+        return core_type(widened_dtype(dtype))
     if isinstance(dtype, pl.Enum):
         return core_type(pl.Series(dtype=dtype).to_physical().dtype)
     if isinstance(dtype, pl.Categorical) and dtype.categories.physical() == pl.UInt32:  # narrower ones can run out
@@ -68,6 +73,14 @@ def core_type(dtype: pl.DataType) -> Type:
 def is_encoded(dtype: pl.DataType) -> bool:
     """Whether the core's functions for the type that it is held as would be wrong for it."""
     return type(dtype) in _ENCODED
+
+
+def is_widened(dtype: pl.DataType) -> bool:
+    return type(dtype) in _WIDENED
+
+
+def widened_dtype(dtype: pl.DataType) -> pl.DataType:
+    return _WIDENED.get(type(dtype), dtype)
 
 
 def _instance(dtype: Any) -> pl.DataType:

@@ -5,9 +5,19 @@ import math
 import polars as pl
 
 from headrace.polars import _logic, _packed, _versions
-from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, function, registry
+from headrace.polars._functions import (
+    Call,
+    CastMode,
+    Context,
+    Value,
+    decline,
+    encoded_function,
+    function,
+    registry,
+    widened,
+)
 from headrace.polars._functions._operands import alike, convert
-from headrace.polars._types import core_type, fields_of, item_dtype, polars_dtype
+from headrace.polars._types import core_type, fields_of, is_widened, item_dtype, polars_dtype
 
 _EQUALITIES = ("Operator.Eq", "Operator.NotEq", "Operator.EqValidity", "Operator.NotEqValidity")
 _ORDERINGS = ("Operator.Lt", "Operator.LtEq", "Operator.Gt", "Operator.GtEq")
@@ -93,6 +103,8 @@ def _cast(context: Context, call: Call) -> Value:
     core_type(dtype)
     if value.dtype.is_nested() or dtype.is_nested():
         return _cast_nested(context, value, dtype, mode)
+    if is_widened(value.dtype) or is_widened(dtype):
+        return widened.cast(context, value, dtype, mode)
     if isinstance(value.dtype, pl.Enum) and dtype.is_integer() and _versions.CASTS_ENUMS_TO_INTEGERS:
         return context.cast(_as_held(value), dtype, mode)
     if not (isinstance(value.dtype, _TEXT) and isinstance(dtype, _TEXT)):
@@ -119,6 +131,8 @@ def _comparable_categories(context: Context, call: Call) -> list[Value]:
 
 @encoded_function(*_EQUALITIES, *_ORDERINGS, "BooleanFunction.IsBetween")
 def _compare(context: Context, call: Call) -> Value:
+    if any(is_widened(arg.dtype) for arg in call.args):
+        return widened.compare(context, call)
     if not any(arg.dtype.is_nested() for arg in call.args):
         return _on(context, call, *_comparable_categories(context, call))
     if call.name not in _EQUALITIES:

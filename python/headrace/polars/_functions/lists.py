@@ -7,7 +7,7 @@ import polars as pl
 from headrace.polars import _packed, _versions
 from headrace.polars._functions import Call, CastMode, Context, Translator, Value, decline, encoded_function, function
 from headrace.polars._functions.text import as_string
-from headrace.polars._types import INDEX, fields_of, item_dtype
+from headrace.polars._types import INDEX, fields_of, is_widened, item_dtype
 
 _NO_LIMIT = 2**64 - 1
 
@@ -108,7 +108,7 @@ def _extreme(context: Context, call: Call) -> Value:
 def _sum(context: Context, call: Call) -> Value:
     (items,) = call.args
     inner = item_dtype(items.dtype)
-    if not (inner.is_numeric() or inner in (pl.Boolean, pl.Duration)):
+    if is_widened(inner) or not (inner.is_numeric() or inner in (pl.Boolean, pl.Duration)):
         decline(f"{call.name} of {items.dtype}")
     total = _packed.walk(context, "list_sum", items)
     return context.cast(total, call.dtype, CastMode.STRICT if inner.is_decimal() else CastMode.WRAPPING)
@@ -117,7 +117,7 @@ def _sum(context: Context, call: Call) -> Value:
 def _numbers(context: Context, call: Call) -> Value:
     items = call.args[0]
     inner = item_dtype(items.dtype)
-    if inner.is_integer() or inner.is_float() or inner == pl.Boolean:
+    if (inner.is_integer() or inner.is_float() or inner == pl.Boolean) and not is_widened(inner):
         return items
     if not inner.is_decimal():
         decline(f"{call.name} of {items.dtype}")

@@ -3,9 +3,9 @@
 import polars as pl
 
 from headrace.polars import _packed
-from headrace.polars._functions import Call, Context, Value, decline, encoded_function
+from headrace.polars._functions import Call, Context, Value, decline, encoded_function, widened
 from headrace.polars._functions._operands import convert
-from headrace.polars._types import fields_of, item_dtype
+from headrace.polars._types import fields_of, is_widened, item_dtype
 
 _OPERATORS = ("Plus", "Minus", "Multiply", "TrueDivide", "FloorDivide", "Modulus")
 
@@ -49,6 +49,8 @@ def _on_structs(context: Context, name: str, operands: list[Value], dtype: pl.Da
 def _apply(context: Context, name: str, operands: list[Value], dtype: pl.DataType) -> Value:
     if dtype.is_nested():
         return (_on_structs if isinstance(dtype, pl.Struct) else _on_lists)(context, name, operands, dtype)
+    if any(is_widened(kind) for kind in (dtype, *(value.dtype for value in operands))):
+        return widened.arithmetic(context, name, operands, dtype)
     if not all(kind.is_integer() or kind.is_float() for kind in (dtype, *(value.dtype for value in operands))):
         decline(f"{name} of nested {operands[0].dtype} and {operands[1].dtype}")
     result = context.apply(name, *(convert(context, value, dtype) for value in operands), dtype=dtype)

@@ -275,8 +275,8 @@ def test_a_missing_file(engine, write, tmp_path):
         pl.scan_parquet([tmp_path / "a.parquet", tmp_path / "absent.parquet"]).collect(engine=engine)
 
 
-def test_an_unknown_snappy_decoder_is_refused(engine, write, monkeypatch):
-    monkeypatch.setenv("HEADRACE_SNAPPY", "fastest")
+def test_unknown_decompressors_are_refused(engine, write, monkeypatch):
+    monkeypatch.setenv("HEADRACE_DECOMPRESSORS", "fastest")
     with pytest.raises(hr.Error, match="'own' or 'nvcomp'"):
         write(pa.table({"a": [1]})).collect(engine=engine)
 

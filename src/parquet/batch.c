@@ -15,8 +15,8 @@ enum { BATCHES_IN_LIMIT = 16, CHUNKS_IN_BATCH = 4, MIN_ROW_BYTES = 8, USUAL_PAGE
 /* Caching more of a scan than fits would only push its own start out. */
 static const double CACHE_SHARE = 0.75;
 
-/* nvCOMP's zstd decoder asks for this many times its output. */
-static const double NVCOMP_SCRATCH = 3;
+/* Decompressing zstd on the device takes up to this many times its output. */
+static const double ZSTD_SCRATCH = 3;
 
 typedef struct {
     double decoded, stored, scratch;
@@ -57,7 +57,8 @@ static footprint footprint_of(const hr_loader *loader, const hr_piece *piece, si
     const hr_column_chunk *chunk = hr_piece_chunk(piece, column);
     double share = hr_piece_share(piece), stored = (double)chunk->size, unpacked = (double)chunk->unpacked_size;
     double scratch = stored + unpacked;
-    if (loader->routes.by_codec[chunk->codec] == HR_BY_NVCOMP) scratch += NVCOMP_SCRATCH * unpacked;
+    if (chunk->codec == HR_CODEC_ZSTD && loader->routes.by_codec[chunk->codec] != HR_ON_HOST)
+        scratch += ZSTD_SCRATCH * unpacked;
     /* Part of a row group still takes whole pages, and the dictionary. */
     double page_share = fmin(share + 2 * USUAL_PAGE_BYTES / (unpacked + 1), 1);
     double row_bytes = field->conversion.width + field->is_optional;

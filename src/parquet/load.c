@@ -2,6 +2,7 @@
 
 #include "base/trace.h"
 #include "parquet/narrow.h"
+#include "parquet/zstd.h"
 
 #include <stdlib.h>
 
@@ -68,10 +69,10 @@ static void release_columns(const hr_load_request *request, hr_decoded_column *o
 hr_status hr_load_columns(hr_loader *loader, const hr_load_request *request, hr_decoded_column *out, hr_error *err) {
     hr_routes routes = loader->routes;
     hr_status status = load_by_routes(loader, request, routes, out, err);
-    /* nvCOMP wants much memory, and refuses some valid input, such as a gzip page of several members. */
-    if (status != HR_OK && hr_routes_avoid_nvcomp(&routes)) {
+
+    if (status != HR_OK && hr_routes_fall_back(&routes)) {
         int64_t start = hr_trace_begin();
-        HR_TRACE_END(start, "parquet retry without nvCOMP: %s", err->message);
+        HR_TRACE_END(start, "parquet retry on the host: %s", err->message);
         release_columns(request, out);
         status = load_by_routes(loader, request, routes, out, err);
     }
@@ -85,7 +86,9 @@ hr_status hr_load_columns(hr_loader *loader, const hr_load_request *request, hr_
 void hr_loader_prepare(const hr_loader *loader) {
     hr_error ignored; /* a launch will meet the same failure */
     hr_scope scope = hr_scope_open(loader->survey->run, &ignored);
-    if (hr_routes_use(&loader->routes, HR_BY_KERNEL)) hr_scope_kernel(&scope, "hr_decompress_snappy_pages", NULL);
+    const hr_route *routes = loader->routes.by_codec;
+    if (routes[HR_CODEC_SNAPPY] == HR_BY_KERNEL) hr_scope_kernel(&scope, "hr_decompress_snappy_pages", NULL);
+    if (routes[HR_CODEC_ZSTD] == HR_BY_KERNEL) hr_zstd_prepare(&scope);
     if (hr_routes_use(&loader->routes, HR_BY_NVCOMP)) hr_scope_kernel(&scope, "hr_check_page_outcomes", NULL);
     hr_scope_kernel(&scope, "hr_decode_pages", NULL);
     if (loader->survey->run->cache) hr_narrow_prepare(&scope);

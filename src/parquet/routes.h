@@ -13,5 +13,6 @@ typedef struct {
 HR_MUST_CHECK hr_status hr_choose_routes(const hr_survey *survey, hr_routes *out, hr_error *err);
 bool hr_routes_use(const hr_routes *routes, hr_route route);
 
-/* Gives the host what was nvCOMP's. False if that changes nothing, or the host lacks a library. */
-bool hr_routes_avoid_nvcomp(hr_routes *routes);
+/* Gives the host what was nvCOMP's or the zstd kernels'. Those want much memory, and refuse some valid input, such as
+ * a page of several frames. False if that changes nothing, or the host lacks a library. */
+bool hr_routes_fall_back(hr_routes *routes);

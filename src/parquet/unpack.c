@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "parquet/load.h"
 #include "parquet/nvcomp.h"
+#include "parquet/zstd.h"
 
 enum { PAGE_ALIGNMENT = 16 };
 
@@ -95,6 +96,8 @@ void hr_unpack_pages(hr_load *load) {
             if (hr_routes_use(&load->routes, HR_BY_NVCOMP)) hr_load_check(load); /* which trusts its input */
         } else if (i == HR_CODEC_NONE) {
             HR_LAUNCH_BLOCKS(scope, hr_copy_pages, work.count, work);
+        } else if (load->routes.by_codec[i] == HR_BY_KERNEL && i == HR_CODEC_ZSTD) {
+            hr_zstd_decompress(scope, &work);
         } else if (load->routes.by_codec[i] == HR_BY_KERNEL) {
             HR_LAUNCH_BLOCKS(scope, hr_decompress_snappy_pages, work.count, work);
         } else {

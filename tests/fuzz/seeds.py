@@ -54,17 +54,18 @@ def footers():
         yield file[-8 - int.from_bytes(file[-8:-4], "little") : -8]
 
 
-def snappy():
+def compressed(codec):
     for text in ("", "a" * 9000, " ".join(WORDS) * 3, str(FRAME.rows()[:4])):
-        yield pa.compress(text.encode(), "snappy", asbytes=True)
+        yield len(text.encode()), pa.compress(text.encode(), codec, asbytes=True)
 
 
 SEEDS = {
     "footer": footers(),
     "pages": pages(),
     "regex": (f"{pattern}\0{' '.join(WORDS[:5])} STRAẞE 東京😀".encode() for pattern in PATTERNS),
-    "snappy": snappy(),
+    "snappy": (stream for _, stream in compressed("snappy")),
     "time_format": map(str.encode, FORMATS),
+    "zstd": (size.to_bytes(2, "little") + frame for size, frame in compressed("zstd")),
 }
 
 for fuzzer, inputs in SEEDS.items():

@@ -11,6 +11,10 @@ enum { DIRECT_CODES_PER_GROUP = 6 };
 
 static const double USUAL_LOAD = 0.5, HIGH_LOAD = 0.7, LEAST_GROWTH = 1.25;
 
+/* While new groups keep coming at much the same rate, a table grows for the rows still to come, to save rehashing. */
+static const double STEADY_RATE = 0.95, FARTHEST_FORECAST = 16, FORECAST_LOAD = 0.65;
+enum { ROWS_THAT_SHOW_A_RATE = 1 << 22 };
+
 /* Of the budget. Both leave room for the old memory while the new is filled. */
 static const double HASHED_SHARE = 0.7, HEAP_SHARE = 0.3;
 static const int64_t MAX_SLOTS = (int64_t)HR_NO_ROW - 1, MAX_HEAP_BYTES = 64 * HR_GIB;
@@ -94,11 +98,15 @@ static void freeze(hr_scope *scope, hr_group_store *store) {
 
 /* Guesses stay within the budget. Groups that really exist freeze the table there, or if it may not, take it further.
  */
-static void reserve_slots(hr_scope *scope, hr_group_store *store, int64_t rows) {
+static void reserve_slots(hr_scope *scope, hr_group_store *store, int64_t rows, int64_t rows_left) {
     double groups = (double)store->groups, slots = store->table.capacity,
            expected = groups + store->groups_per_row * (double)rows;
     if (slots > 0 && !store->full && expected <= HIGH_LOAD * slots) return;
     double wanted = fmax(fmax(expected / USUAL_LOAD, MIN_SLOTS), (store->full ? 4 : 2) * slots);
+    if (store->grows_steadily) {
+        double in_the_end = groups + store->groups_per_row * (double)rows_left;
+        wanted = fmax(wanted, fmin(in_the_end, FARTHEST_FORECAST * groups) / FORECAST_LOAD);
+    }
     wanted = fmin(wanted, fmax(HASHED_SHARE * (double)affordable_slots(store), MIN_SLOTS));
     if (wanted > LEAST_GROWTH * slots) {
         resize(scope, store, (int64_t)wanted);
@@ -159,7 +167,7 @@ void hr_group_store_reserve(hr_scope *scope, hr_group_store *store, int64_t rows
         if (suits_direct_indexing(store, rows_left))
             resize(scope, store, store->codes);
         else
-            reserve_slots(scope, store, rows);
+            reserve_slots(scope, store, rows, rows_left);
     }
     reserve_heap(scope, store, rows);
     store->full = false;
@@ -181,7 +189,9 @@ void hr_group_store_count(hr_group_store *store, const u64 *counters) {
 }
 
 void hr_group_store_learn(hr_group_store *store, int64_t rows) {
-    if (!store->table.frozen) store->groups_per_row = (double)store->recent_groups / (double)rows;
+    double rate = (double)store->recent_groups / (double)rows;
+    store->grows_steadily = rows >= ROWS_THAT_SHOW_A_RATE && rate >= STEADY_RATE * store->groups_per_row;
+    if (!store->table.frozen) store->groups_per_row = rate;
     store->heap_bytes_per_row = (double)store->recent_heap_bytes / (double)rows;
     store->recent_groups = store->recent_heap_bytes = 0;
     store->has_seen_rows = true;

@@ -17,7 +17,7 @@ typedef struct {
 
     double groups_per_row, heap_bytes_per_row; /* among the latest rows; at first, guesses */
     int64_t recent_groups, recent_heap_bytes;
-    bool has_seen_rows, full;
+    bool has_seen_rows, grows_steadily, full;
     int64_t heap_shortfall;
 } hr_group_store;
 

@@ -69,5 +69,28 @@ def test_what_the_views_hide_is_checked_every_time(check, check_declined, scan):
     check_declined(scan().join(scan(), on="k", validate="1:1"), "validate")
 
 
+def test_a_query_that_has_run_is_not_optimised_again(check, scan, monkeypatch):
+    check(scan().filter(c("id") > 1))
+    monkeypatch.setattr(Query, "_visit", lambda _: pytest.fail("optimised"))
+    check(scan().filter(c("id") > 1))
+
+
+def test_no_answer_comes_from_the_statistics_of_an_earlier_file(check, scan, tmp_path):
+    for frame in (FRAME.head(1), FRAME, FRAME.clear(), FRAME.with_columns(c("id") + 9)):
+        frame.write_parquet(tmp_path / "0.parquet")
+        check(scan().select(pl.len(), c("id").max(), c("k").null_count()))
+        check(scan().filter(c("id") > 9))
+        check(scan().tail(2))
+
+
+def _above_threshold(query, _):
+    return query.filter(c("id") > _above_threshold.threshold)
+
+
+def test_a_function_that_builds_part_of_the_query_is_heeded_every_time(check, scan):
+    for _above_threshold.threshold in (1, 5):
+        check(scan().pipe_with_schema(_above_threshold))
+
+
 def test_in_memory_frames_are_not_kept():
     assert not _plan(FRAME.lazy().filter(c("id") > 1)).builder.close.alive

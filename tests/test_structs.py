@@ -53,3 +53,9 @@ def test_structs_as_keys(check):
     check(DATA.group_by("record", maintain_order=True).agg(pl.len(), c("deep").n_unique(), latest))
     check(DATA.select("id", "record").join(DATA.select("n", "record"), on="record", maintain_order="left_right"))
     check(DATA.select("deep").unique(maintain_order=True))
+
+
+@pytest.mark.skipif(not hasattr(pl.col("s").struct, "eval"), reason="new in Polars 2.2")
+def test_eval_drops_the_other_fields(check):
+    made = pl.col("s").struct.eval(z=pl.lit(1))
+    check(pl.LazyFrame({"s": [{"a": 1}, None, {"a": 2}]}).select(made, count=made.n_unique()))

@@ -19,6 +19,7 @@ from headrace._options import Options
 from headrace._runs import Call, History, Run, total
 from headrace.polars import _versions
 from headrace.polars._query import Query
+from headrace.polars._survey import Survey
 
 if TYPE_CHECKING:
     from headrace._contexts import CoreContext
@@ -29,6 +30,7 @@ __all__ = ["Engine", "Run"]
 
 # Polars finishes a query on less input than this before a GPU would have received it.
 _SMALLEST_GPU_INPUT = 32 << 20
+_TOO_SMALL = "the input is too small for a GPU to pay"
 
 
 class _Gpu:
@@ -261,7 +263,11 @@ class Engine(pl.Engine):
         """None if Polars is to run the whole query."""
         query = None
         try:
-            query = self._admit(lf, call.optimizations)
+            survey = self._survey(lf, call.optimizations)
+            if plan := survey.recall():
+                with contextlib.suppress(UnsupportedError):  # its files have changed, and Polars may have to read them
+                    return self._run(plan, call)
+            query = self._admit(lf, call.optimizations, survey)
             if sink := query.take_file_sink():
                 from headrace.polars._results import staged_lazy_sink
 
@@ -271,13 +277,18 @@ class Engine(pl.Engine):
             from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
 
             with contextlib.ExitStack() as cleanup:
-                frame, counters = start(query, cleanup, self._open, lambda plan, context: plan.run(context, call.watch))
+                plan, frame = start(query, cleanup, self._open, lambda plan, _: (plan, self._run(plan, call)))
+            survey.remember(plan)
+            return frame
         except UnsupportedError as error:
             reason = self._excuse(error)
-        else:
-            call.facts = {"device": self._open().device, **counters}
-            return frame
         return self._fall_back(reason, query and lf, call)
+
+    def _run(self, plan: Plan, call: Call) -> pl.DataFrame:
+        context = self._open()
+        frame, counters = plan.run(context, call.watch)
+        call.facts = {"device": context.device, **counters}
+        return frame
 
     def _stream(self, lf: pl.LazyFrame, call: Call, runs_callers_code: bool = False) -> _Streamed | None:
         """None if Polars is to run the whole query."""
@@ -333,14 +344,26 @@ class Engine(pl.Engine):
 
         return Policy(_SMALLEST_GPU_INPUT if self._options.device == "auto" else 0, is_streamed)
 
-    def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Query:
-        """Declines, before anything slow is done, what `device="auto"` leaves to Polars."""
-        query = Query(lf, optimizations)
-        if self._options.device == "auto" and not self._options.raise_on_fail:
-            if not query.reads_at_least(_SMALLEST_GPU_INPUT):
-                raise UnsupportedError("the input is too small for a GPU to pay")
+    @property
+    def _wants_large_input(self) -> bool:
+        return self._options.device == "auto" and not self._options.raise_on_fail
+
+    def _survey(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Survey:
+        """Declines, before anything slow is done, most of what `device="auto"` leaves to Polars."""
+        survey = Survey(lf, optimizations, self._wants_large_input)
+        if self._wants_large_input:
+            if not survey.may_read(_SMALLEST_GPU_INPUT):
+                raise UnsupportedError(_TOO_SMALL)
             if _Gpu.problem:
                 raise UnsupportedError(_Gpu.problem)
+        return survey
+
+    def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
+        if survey is None and self._wants_large_input:
+            self._survey(lf, optimizations)
+        query = Query(lf, optimizations)
+        if self._wants_large_input and not query.reads_at_least(_SMALLEST_GPU_INPUT):
+            raise UnsupportedError(_TOO_SMALL)
         return query
 
     def _open(self) -> CoreContext:

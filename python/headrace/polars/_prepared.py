@@ -1,9 +1,7 @@
 """A query as the core's plan, and its result as a Polars frame."""
 
-import collections
 import contextlib
 import itertools
-import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
@@ -22,6 +20,7 @@ from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._reader import Reader
+from headrace.polars._recent import Recent
 
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
@@ -50,6 +49,7 @@ class Plan:
         self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
         self.reads_files = translation.reads_files
         self.is_reusable = not translation.feeds
+        self.is_kept = False  # for later queries, so its builder stays open
         self._feeds, self._failures = translation.feeds, translation.failures
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
@@ -109,40 +109,26 @@ def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
     return result
 
 
-class _RecentPlans:
-    """Translating takes about as long as a GPU needs for a query on cached columns, so repeated queries skip it.
-
-    A plan holds no data. Polars has listed the files again by then, and the core opens them when it runs the plan.
-    """
-
-    CAPACITY = 128
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._plans: collections.OrderedDict[str, Plan] = collections.OrderedDict()
-
-    def translate(self, query: Query, key: str) -> Plan:
-        plan = self._plans.get(key)
-        if plan is None or not plan.has_dtypes_of(query):
-            plan = Plan(query)
-        if not plan.is_reusable:
-            return plan
-        with self._lock:
-            self._plans[key] = plan
-            self._plans.move_to_end(key)
-            if len(self._plans) > self.CAPACITY:
-                self._plans.popitem(last=False)
-        return plan
+# Translating takes about as long as a GPU needs for a query on cached columns, so repeated queries skip it.
+# A plan holds no data. Polars has listed the files again by then, and the core opens them when it runs the plan.
+_translated: Recent[Plan] = Recent()
 
 
-_recent = _RecentPlans()
+def _reused(query: Query, key: str) -> Plan:
+    plan = _translated.get(key)
+    if plan is None or not plan.has_dtypes_of(query):
+        plan = Plan(query)
+        if plan.is_reusable:
+            plan.is_kept = True
+            _translated.put(key, plan)
+    return plan
 
 
 def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
     while True:
         try:
             if key := fingerprint(query.traverser, query.root):
-                return _recent.translate(query, key)
+                return _reused(query, key)
             plan = Plan(query)
         except NotImplementedError as error:
             if not (

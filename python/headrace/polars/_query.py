@@ -1,4 +1,4 @@
-"""A LazyFrame and its optimised plan. Small queries go no further than this, so it imports little."""
+"""A LazyFrame and its optimised plan. Small queries load this, so it imports little."""
 
 import contextlib
 import copy
@@ -32,6 +32,24 @@ def declining_unviewable() -> Iterator[None]:
         raise UnsupportedError(f"Polars does not show engines this part of the plan: {error}") from error
 
 
+@contextlib.contextmanager
+def planning(query: pl.LazyFrame) -> Iterator[None]:
+    """Around `collect_schema` and then `visit`.
+
+    Both list the files and read schemas, but only the first lets other threads run meanwhile, as a credential provider
+    must. The scans remember what it found.
+    """
+    try:
+        yield
+    except ComputeError as error:
+        from headrace.polars._corruption import raise_if_corrupt
+
+        raise_if_corrupt(query, error)
+        raise
+    except PanicException as error:
+        raise UnsupportedError(f"Polars could not plan the query for another engine: {error}") from error
+
+
 class Query:
     """Optimises on creation, which raises what Polars raises for a query that is not valid."""
 
@@ -58,18 +76,9 @@ class Query:
 
     def _visit(self) -> None:
         self.optimised: Any = self._query._ldf.with_optimizations(self._flags)
-        try:
-            # Both list the files and read schemas, but only the first lets other threads run meanwhile, as a credential
-            # provider must. The scans remember what it found.
+        with planning(self._query):
             self.optimised.clone().collect_schema()
             self.traverser: Any = self.optimised.visit()
-        except ComputeError as error:
-            from headrace.polars._corruption import raise_if_corrupt
-
-            raise_if_corrupt(self._query, error)
-            raise
-        except PanicException as error:
-            raise UnsupportedError(f"Polars could not plan the query for another engine: {error}") from error
         self.root: int = self.traverser.get_inputs()[0] if self._skips_sink else self.traverser.get_node()
 
     def take_file_sink(self) -> dict[str, Any] | None:

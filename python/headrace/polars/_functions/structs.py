@@ -45,6 +45,8 @@ def _drop(context: Context, call: Call) -> Value:
 @function("with_fields", time_zones=True)
 @encoded_function("with_fields")
 def _with_fields(context: Context, call: Call) -> Value:
+    """Also `struct.eval`, which only its dtype tells apart."""
     value, *added = call.args
     merged = _packed.fields(context, value) | dict(zip(call.options, added, strict=True))
-    return _packed.null_where(context, value, _packed.make_struct(context, merged))
+    kept = _packed.make_struct(context, {name: merged[name] for name in fields_of(call.dtype)})
+    return _packed.null_where(context, value, kept)

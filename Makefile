@@ -18,7 +18,7 @@ C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
-.PHONY: help build demo test test-c test-python test-pandas pandas-suite sanitize threads faults peak-memory huge random fuzz lint lint-python lint-c format wheel clean
+.PHONY: help build demo test test-c test-python test-pandas pandas-suite sanitize threads faults peak-memory huge random polars-tests fuzz lint lint-python lint-c format wheel clean
 
 help:
 	@echo 'make demo      run the PDS-H benchmark at a small scale (SCALE=$(SCALE))'
@@ -32,6 +32,7 @@ help:
 	@echo 'make random    run many random queries against Polars (SEEDS=$(SEEDS))'
 	@echo 'make test-pandas   compare every accelerated method with pandas on every dtype'
 	@echo "make pandas-suite  run pandas' own tests on the accelerator"
+	@echo 'make polars-tests POLARS=path  run the unit tests of that Polars checkout through Headrace'
 	@echo 'make fuzz      fuzz each parser with libFuzzer (FUZZ_SECONDS=$(FUZZ_SECONDS)); needs clang'
 	@echo 'make lint      check formatting, and run clang-tidy, ruff and mypy'
 	@echo 'make format    format the C and Python code'
@@ -99,6 +100,10 @@ test-pandas: build
 
 pandas-suite: build
 	$(BIN)/python tests/pandas_suite/run.py
+
+polars-tests: build
+	@test -n '$(POLARS)' || { echo 'Set POLARS to the path of a checkout of pola-rs/polars.'; exit 1; }
+	$(BIN)/python tests/polars_suite/run.py '$(POLARS)' $(OPTIONS)
 
 # Kernels are compiled with coverage too. Each corpus grows from run to run, and what fails is saved beside it.
 fuzz: $(VENV)/ready

@@ -78,8 +78,8 @@ class Evaluations:
     def __init__(self) -> None:
         self._by_name: dict[bytes, tuple[Tree, bool]] = {}  # and whether a scalar is left out of a list
 
-    def __contains__(self, name: object) -> bool:
-        return isinstance(name, bytes) and name in self._by_name
+    def __contains__(self, name: bytes) -> bool:
+        return name in self._by_name
 
     def reveal(self, query: pl.LazyFrame) -> pl.LazyFrame:
         serialised = query.serialize()

@@ -165,7 +165,9 @@ class Reader:
 
     def _stands_for(self, arguments: tuple[Expr, ...]) -> Callable[[pl.DataType], ItemPlan] | None:
         name = arguments[-1].options[0] if arguments and arguments[-1].kind is Kind.LITERAL else None
-        return partial(self._evaluations.plan, name) if self._evaluations and name in self._evaluations else None
+        if not (self._evaluations and isinstance(name, bytes) and name in self._evaluations):
+            return None
+        return partial(self._evaluations.plan, name)
 
     def _literal(self, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
         """The members of a list become a Series."""

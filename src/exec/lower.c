@@ -54,15 +54,31 @@ static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_dem
     return HR_OK;
 }
 
+/* Compile time grows faster than a kernel's length, so a long chain of projections becomes several pipelines. */
+static hr_status cut_if_deep(hr_pipeline **pipeline, size_t columns, hr_error *err) {
+    enum { MAX_DEPTH = 48 };
+    if ((*pipeline)->depth < MAX_DEPTH) return HR_OK;
+    hr_value ***slots = HR_GRAPH_NEW(&(*pipeline)->query->graph, hr_value **, columns);
+    if (!slots) return hr_no_memory(err);
+    for (size_t i = 0; i < columns; i++) slots[i] = &(*pipeline)->columns[i];
+    return hr_pipeline_cut(pipeline, slots, columns, err);
+}
+
 static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                                hr_error *err) {
     HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    HR_CHECK(cut_if_deep(out, plan->inputs[0]->column_count, err));
     hr_value **columns = HR_GRAPH_NEW(&query->graph, hr_value *, plan->column_count);
     if (!columns) return hr_no_memory(err);
     hr_binder binder = hr_pipeline_binder(*out);
-    for (size_t i = 0; i < plan->column_count; i++)
-        if (hr_is_needed(demand, i)) columns[i] = hr_bind(&binder, plan->projections[i], NULL);
+    bool computes = false;
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (!hr_is_needed(demand, i)) continue;
+        columns[i] = hr_bind(&binder, plan->projections[i], NULL);
+        computes |= plan->projections[i]->kind != HR_EXPR_COLUMN;
+    }
     (*out)->columns = columns;
+    (*out)->depth += computes;
     return HR_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     HR_LIST(hr_preparation) preparations;
     hr_steps steps;
     hr_value **columns; /* those of the latest plan node; NULL where nothing later needs one */
+    size_t depth;       /* how many projections have computed something since the source */
     double rows;        /* an estimate of how many get this far */
 
     hr_chunk *chunk;   /* the current one */

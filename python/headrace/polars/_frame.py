@@ -15,6 +15,7 @@ from headrace.polars._held import as_held
 from headrace.polars._types import core_type, item_dtype, polars_dtype
 
 _UNEVEN = "exploding lists of different lengths together"
+_MOST_AGGREGATES, _AGGREGATES_IN_A_PART = 256, 96
 
 
 class Aggregate(NamedTuple):
@@ -97,6 +98,15 @@ class Frame:
 
     def with_only(self, columns: Mapping[str, Value]) -> "Frame":
         return self.project(list(columns.values()), columns)
+
+    def with_columns(self, added: Mapping[str, Value]) -> "Frame":
+        """Columns that stay in place keep their Values, which a long chain would otherwise make again and again."""
+        frame = self.with_only(self.named_columns() | added)
+        names = frame.names
+        frame._columns = {
+            i: self._columns[i] for name, i in self.names.items() if names[name] == i and name not in added
+        }
+        return frame
 
     def select(self, names: Iterable[str]) -> "Frame":
         names = list(names)
@@ -185,11 +195,24 @@ class Frame:
         results = [next(gathered if aggregate.kind is None else computed) for aggregate in aggregates]
         return groups.project([*groups.columns()[:count], *results])
 
+    def _group_in_parts(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool) -> "Frame":
+        """One kernel for them all would take minutes to compile, and parts of one shape share theirs."""
+        count, size = len(keys), _AGGREGATES_IN_A_PART
+        groups = self.group_by(keys, aggregates[:size], ordered)
+        results = groups.columns()
+        for start in range(size, len(aggregates), size):
+            first = groups.width + count
+            groups = groups.look_up(self.group_by(keys, aggregates[start : start + size]), results[:count])
+            results += groups.columns(first)
+        return groups.project(results)
+
     def unique(self, subset: Sequence[int], keep: Keep, ordered: bool) -> "Frame":
         indices, source = array(c_size_t, subset), self.keyed_plan(map(self.column, subset))
         return self._derive(self.context.make("hr_plan_unique", source, indices, len(subset), keep, ordered))
 
     def group_by(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool = False) -> "Frame":
+        if len(aggregates) > _MOST_AGGREGATES:
+            return self._group_in_parts(keys, aggregates, ordered)
         if any(aggregate.kind is None for aggregate in aggregates):
             return self._group_with_lists(keys, aggregates, ordered)
         counted = [value for kind, value, *_ in aggregates if value and kind == AggregateKind.N_UNIQUE]

@@ -34,7 +34,7 @@ def _with_columns(node: Node) -> Frame:
     if not (rows.frame.width or _versions.EMPTY_FRAMES_KEEP_HEIGHT or rows.frame.height != 0):
         decline("adding columns to a frame that has none")
     values = rows.evaluate(node.read(views))
-    return rows.frame.with_only(rows.frame.named_columns() | by_name(views, values))
+    return rows.frame.with_columns(by_name(views, values))
 
 
 def _filter(node: Node) -> Frame:

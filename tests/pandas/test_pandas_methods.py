@@ -50,6 +50,7 @@ def evaluate(expression):
         "d.groupby('maybe', sort=False, dropna=False).size(), d.groupby(d.id % 3).price.quantile(0.25)",
         "d.groupby('word')[['price', 'id']].transform('max'), d.groupby('word').head(1)",
         *(f"n.assign(word=d.word).merge(few, on='word', how='{how}')" for how in ("inner", "left", "right", "outer")),
+        "n.merge(n[['id']], on='id'), d.merge(n[::-1], on='id'), n[:5].merge(few, on='id', how='left')",
         "pd.merge(n, few, left_on='id', right_on='id', how='left', indicator=True)",
         "n[d.flag].reset_index(), n[d.flag].set_index('price').head(3), n[d.flag].tail(2)",
         *(f"d.word.str.{call}" for call in TEXT_CALLS),
@@ -83,6 +84,8 @@ def test_read_parquet_runs_on_the_device(tmp_path):
         "d.groupby('kind', observed=False).size()",
         "d.merge(few, on='none')",
         "d.price.sum(skipna=False)",
+        "d.dropna(inplace=True)",
+        "d.ffill(inplace=True)",
     ],
 )
 def test_it_is_left_to_pandas(expression):

@@ -159,6 +159,13 @@ def test_a_chain_of_results_stays_on_the_device(mirrored):
     assert_same(mirrored.x, (ten_columns().a * 2 + 1).rename("x"))
 
 
+def test_a_lookup_downloads_only_the_columns_that_it_adds(mirrored):
+    with counting() as moved:
+        joined = mirrored.merge(pd.DataFrame({"a": mirrored.a.iloc[:3].copy(), "found": 1.0}), how="left")
+        assert joined.iloc[:].found.iloc[:4].isna().tolist() == [False, False, False, True]
+    assert COLUMN <= moved.bytes_to_host < COLUMN + LITTLE
+
+
 def test_a_download_happens_once_and_keeps_the_device_copy(mirrored):
     result = mirrored * 2
     with counting() as moved:

@@ -33,7 +33,7 @@ def indexed(frame):
         "n.cumsum(), n.cummax(), (d.price / 1000 + 1).cumprod()",
         "d.ffill(limit=1), d.word.bfill()",
         "d.price.rank(), d.price.rank(method='dense', pct=True), d.word.rank(method='first', ascending=False)",
-        "d.groupby('word')[['price', 'id']].cumsum(), d.groupby('word').cumcount(ascending=False)",
+        "d.groupby('word').price.cumsum(), d.groupby('key').id.cumsum(), d.groupby('word').cumcount(ascending=False)",
         "d.groupby('key').shift(), d.groupby('key').price.rank('min', na_option='top', pct=True)",
         "d.groupby('word').head(2), d.groupby('word').head(-30), d.groupby('key').price.tail(1)",
         "n.rolling(5).mean(), n.rolling(6, 0, center=True).sum(), n.rolling(4, 2, closed='left').max()",

@@ -21,7 +21,14 @@ def run_tests(tests, record, *options):
     """The record of each test that ran, by its name."""
     record.write_text("")
     command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "--durations=1", "--no-strict-data-files"]
-    command += ["-p", "accelerator_plugin", "-p", "no:cacheprovider", "--continue-on-collection-errors"]
+    command += [
+        "-p",
+        "accelerator_plugin",
+        "-p",
+        "no:cacheprovider",
+        "--continue-on-collection-errors",
+        "--assert=plain",
+    ]
     command += ["-m", " and ".join(f"not {marker}" for marker in MARKERS), f"--headrace-record={record}", *options]
     search_path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     with tempfile.TemporaryDirectory() as folder:

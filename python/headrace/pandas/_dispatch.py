@@ -14,10 +14,11 @@ from typing import Any, TypeVar
 
 import pandas as pd
 from pandas import errors
+from pandas.core.generic import NDFrame
 
 from headrace._errors import DeviceError, OutOfMemoryError, UnsupportedError
 from headrace.pandas import _mirrors, _profile
-from headrace.pandas._callers import disguise, is_internal
+from headrace.pandas._callers import blames_the_user, disguise, is_internal
 from headrace.pandas._patches import wrap
 from headrace.pandas._session import decline, session
 
@@ -136,3 +137,5 @@ def rewrites(owners: Any, *names: str) -> Callable[[Handler], Handler]:
 def install() -> None:
     for owner, name, make in _wrappings:
         wrap(owner, name, make)
+    if hasattr(NDFrame, "_check_inplace_deprecation"):  # from pandas 3.1
+        wrap(NDFrame, "_check_inplace_deprecation", blames_the_user)

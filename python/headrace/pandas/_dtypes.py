@@ -44,7 +44,7 @@ def is_temporal(dtype: Dtype) -> bool:
 
 
 def is_supported(dtype: Dtype) -> bool:
-    if is_masked(dtype) and dtype.kind == "f":
+    if is_masked(dtype):
         return not pd.get_option("future.distinguish_nan_and_na")
     return is_number(dtype) or is_text(dtype) or is_temporal(dtype) or is_categorical(dtype)
 

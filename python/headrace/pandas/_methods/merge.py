@@ -51,13 +51,20 @@ def shared_keys(left: Side, right: Side) -> dict[int, int]:
     return shared
 
 
-def _require_pandas_order(left: Side, rows: Relation, result_rows: int) -> None:
-    """An inner join that happens to have as many rows as its left side is taken by pandas to have matched each once,
-    and is put in an order of its own if it did not."""
-    if result_rows == left.view.rows:
+def _in_left_order(left: Side, right: Side, rows: Relation, values: list[Value], gaps: list[bool]) -> list[Any]:
+    """Where each left row appears once, as in a lookup, the result shares the left columns, as pandas' does."""
+    width = left.view.width
+    skipped = width if right.view.rows <= left.view.rows and len(values) > width else 0
+    columns = run_with_gaps(rows, values[skipped:], gaps[skipped:])
+    require(columns[0].rows, "no row matches")
+    if columns[0].rows != left.view.rows:
+        return (rows.run(values[:skipped]) if skipped else []) + columns
+    if not any(gaps):
+        # pandas takes an inner join of that length to have matched each row once, and misorders it if it did not.
         numbered, number = rows.numbered()
         (misplaced,) = numbered.totals([Aggregate(AggregateKind.LEN, None, number.test("ne", left.scan.position))])
         require(not misplaced, "only pandas knows the order of these rows")
+    return [*map(left.view.kept, left.view.positions), *columns[width - skipped :]]
 
 
 def _indicator(left: Side, right: Side, dtype: Any) -> Value:
@@ -114,10 +121,10 @@ def _merge(
     if indicator:
         values.append(_indicator(first, second, dtypes_of(like)[-1]))
         gaps.append(False)
+    if not (lacks_left or is_sorted):
+        return assemble(like, _in_left_order(first, second, rows, values, gaps))
     columns = run_with_gaps(rows, values, gaps)
     require(columns[0].rows, "no row matches")
-    if how == "inner" and not is_sorted:
-        _require_pandas_order(first, rows, columns[0].rows)
     return assemble(like, columns)
 
 

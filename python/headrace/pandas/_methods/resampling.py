@@ -11,11 +11,11 @@ from pandas.core.resample import DatetimeIndexResampler, Resampler
 from headrace._native import JoinKind, JoinOrder
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import HostColumn
-from headrace.pandas._dispatch import rewrites, rows_of
+from headrace.pandas._dispatch import rewrites
 from headrace.pandas._methods.aggregates import Recipe, aggregate, as_dtype
 from headrace.pandas._methods.grouping import Grouped
 from headrace.pandas._relations import Scan, run_with_gaps
-from headrace.pandas._session import require, session
+from headrace.pandas._session import require
 from headrace.pandas._values import binary
 from headrace.pandas._view import View, assemble, dtypes_of
 
@@ -64,9 +64,9 @@ class Binned(Grouped):
 
 @rewrites(Resampler, "_convert_obj")
 def _leave_in_place(original: Any) -> Any:
-    """pandas would gather the columns into new blocks on the host."""
+    """pandas would download a result, just to gather its columns into blocks."""
 
     def wrapper(self: Any, obj: Any) -> Any:
-        return obj.copy(deep=False) if rows_of(obj) >= session.min_rows else original(self, obj)
+        return obj.copy(deep=False) if obj._headrace else original(self, obj)
 
     return disguise(wrapper, original)

@@ -14,7 +14,7 @@ from headrace._native_windows import Interpolation, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import Column, HostColumn
-from headrace.pandas._dispatch import accelerates, rewrites
+from headrace.pandas._dispatch import accelerates, rewrites, rows_of
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._labels import Labels
 from headrace.pandas._methods.grouping import grouped_rows, keys_of
@@ -30,7 +30,9 @@ _INTERPOLATIONS = ("linear", "lower", "higher", "midpoint")
 
 def _read_keys(windows: Any, scan: Scan) -> list[Value]:
     grouper = vars(windows).get("_grouper")
-    return [] if grouper is None else [scan.read(key.source()) for key in keys_of(grouper)]
+    keys = [] if grouper is None else keys_of(grouper)
+    require(all(rows_of(key.series) == grouped_rows(windows) for key in keys), "the keys have another length")
+    return [scan.read(key.source()) for key in keys]
 
 
 def _clock(windows: Any, scan: Scan) -> Value:

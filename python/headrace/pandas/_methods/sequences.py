@@ -1,6 +1,7 @@
 """Methods that give each row a value from the rows around it, in a whole object or in its groups."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +37,12 @@ def _sequence_method(*names: str) -> Callable[[Any], Any]:
     return register
 
 
+def _pandas_result(name: str, compute: Any, sample: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Other arguments must not reach the sample, since pandas may warn of them."""
+    inspect.signature(compute).bind(name, None, None, *args, **kwargs)
+    return getattr(sample, name)(*args, **kwargs)
+
+
 def _results(name: str, compute: Any, values: list[Value], like: Any, *args: Any, **kwargs: Any) -> list[Value]:
     dtypes = dtypes_of(like)
     require(len(dtypes) == len(values), "pandas gives other columns")
@@ -52,21 +59,23 @@ def _of_object(name: str, compute: Any, obj: Any, /, *args: Any, **kwargs: Any) 
     if name == "rank":  # pandas ranks a frame's columns in one array, and takes the axis first
         require(not args and all(value.dtype == values[0].dtype for value in values), "the dtypes are mixed")
         require(view.width == 1 or not _dtypes.is_masked(values[0].dtype), "the values would be objects")
-    like = getattr(view.sample, name)(*args, **kwargs)
+    like = _pandas_result(name, compute, view.sample, *args, **kwargs)
     results = _results(name, compute, values, like, *args, **kwargs)
     return assemble(like, with_windows(scan, [], results).run(results), view.same_rows())
 
 
 def _of_groups(name: str, compute: Any, grouped: Any, /, *args: Any, **kwargs: Any) -> Any:
     group = Grouped(grouped)
-    like = getattr(group.sample, name)(*args, **kwargs)
+    like = _pandas_result(name, compute, group.sample, *args, **kwargs)
     values = list(map(group.read, group.positions))
     if name == "diff":  # here pandas converts integers before it subtracts
         pairs = zip(values, dtypes_of(like), strict=True)
         values = [value.cast(dtype) if dtype.kind == "f" else value for value, dtype in pairs]
     results = _results(name, compute, values, like, *args, **kwargs)
     is_filled = kwargs.get("fill_value") is not None
-    return _spread(group, like, results, every_row_needs_a_group=is_filled)
+    # Where a key is missing, pandas makes floats of integers and times before these.
+    is_rounded = name.startswith(("cum", "rank")) and any(value.dtype.kind != "f" for value in values)
+    return _spread(group, like, results, every_row_needs_a_group=is_filled or is_rounded)
 
 
 def _spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_a_group: bool = False) -> Any:

@@ -3,11 +3,10 @@
 import io
 import os
 
-import boto3
 import polars as pl
 import pytest
-from moto.server import ThreadedMotoServer
 
+boto3, moto_server = pytest.importorskip("boto3"), pytest.importorskip("moto.server")
 c = pl.col
 FORMATS = ["parquet", "csv", "ndjson", "ipc"]
 
@@ -18,7 +17,7 @@ def storage():
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
             patch.delenv(name)
-        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+        server = moto_server.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
         server.start()
         options = {
             "aws_endpoint_url": f"http://127.0.0.1:{server.get_host_and_port()[1]}",

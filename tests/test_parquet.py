@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 
-import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -77,7 +76,7 @@ def test_other_writers(check_read, frame, tmp_path):
     for version in ("v1", "v2"):
         path = tmp_path / f"{version}.parquet"
         source = f"select * exclude (span, time) from '{tmp_path / 'polars.parquet'}'"
-        duckdb.execute(f"copy ({source}) to '{path}' (parquet_version {version})")
+        pytest.importorskip("duckdb").execute(f"copy ({source}) to '{path}' (parquet_version {version})")
         check_read(pl.scan_parquet(path))
 
 

@@ -3,6 +3,9 @@
 import functools
 import os
 import random
+import re
+import resource
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -12,6 +15,7 @@ import pytest
 import headrace as hr
 from parquet_samples import every_type, with_nulls
 
+GIB = 1 << 30
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "60"))
 COLUMNS = ["int32", "rising", "flag", "f64", "word", "label", "moment", "wide"]
 RARE_ENCODINGS = {
@@ -115,10 +119,51 @@ def test_truncated_files(uncached, tmp_path, table):
     assert isinstance(victim.error(without_pages, uncached), hr.CorruptFileError)
 
 
+def _file_of(footer):
+    return b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
 def test_a_footer_that_nests_without_end(uncached, tmp_path, table):
-    footer = b"\xfc" * 100_000
-    content = b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
-    assert "malformed" in str(Victim(tmp_path, table).error(content, uncached))
+    assert "malformed" in str(Victim(tmp_path, table).error(_file_of(b"\xfc" * 100_000), uncached))
+
+
+@pytest.fixture
+def little_memory(uncached, device, tmp_path):
+    """The process cannot take another GiB. CUDA maps far more than it uses, so a GPU goes without the cap."""
+    Victim(tmp_path, pa.table({"a": [1]})).query.collect(engine=uncached)  # starts the threads, whose stacks count
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    if device == "cpu":
+        used = int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+        resource.setrlimit(resource.RLIMIT_DATA, (used + GIB, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+@pytest.mark.usefixtures("little_memory")
+@pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip", "lz4", "brotli"])
+def test_a_page_that_claims_gigabytes(uncached, tmp_path, codec):
+    options = {"use_dictionary": False, "write_statistics": False, "data_page_version": "1.0"}
+    victim = Victim(tmp_path, pa.table({"a": [1]}), compression=codec, **options)
+    # The page header's fields are its kind, its size and its stored size, each here a tag and one byte.
+    claim, stored_size = b"\xfe\xff\xff\xff\x0f", bytes([victim.sound[9] - 2 * 4])
+    pages = victim.sound[:7] + claim + b"\x15" + stored_size + victim.sound[10 : victim.footer - 4]
+    assert "claims more" in str(victim.error(pages + victim.sound[victim.footer :], uncached))
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_a_footer_that_claims_billions_of_columns(uncached, tmp_path, table):
+    footer = b"\x15\x02\x19\xfc\xff\xff\xff\xff\x07" + bytes(100)
+    assert "malformed" in str(Victim(tmp_path, table).error(_file_of(footer), uncached))
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_a_footer_of_over_a_gibibyte(uncached, tmp_path, table):
+    victim = Victim(tmp_path, table)
+    with victim.path.open("r+b") as file:
+        file.seek(2 * GIB)
+        file.write((GIB + 1).to_bytes(4, "little") + b"PAR1")
+    with pytest.raises(hr.UnsupportedError, match="footer of over 1 GiB"):
+        victim.query.collect(engine=uncached)
 
 
 @pytest.mark.parametrize("codec", ["none", "snappy", "zstd"])

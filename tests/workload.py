@@ -39,9 +39,11 @@ def _scans(folder, frame):
         path = folder / f"part={part}" / "rows.parquet"
         pq.write_table(table, path, row_group_size=250, write_page_checksum=True)
     pq.write_table(table, folder / "rare.pq", compression="zstd", use_dictionary=False, column_encoding=deltas)
+    frame.select("int8", "word").write_csv(folder / "rows.csv")
     hive = pl.scan_parquet(folder / "*" / "*.parquet", hive_partitioning=True, row_index_name="row")
     return {
         "scan": Case(hive.filter(c("rising") > 90).select("row", "part", "word", "int8", "wide")),
+        "streamed scan": Case(pl.scan_csv(folder / "rows.csv").filter(c("int8") > 0)),
         "sliced scan": Case(pl.scan_parquet(folder / "rare.pq").select(*deltas).slice(7, 400), {"cache": False}),
     }
 
@@ -68,12 +70,26 @@ def _operators(rows):
     }
 
 
+def _sequences(rows):
+    days = rows.select("date", "flag", "int8").drop_nulls("date").sort("date", maintain_order=True)
+    along = [c("int8").cum_sum(), c("int32").rolling_max(5), c("label").shift(), c("rising").rank("min")]
+    lists = rows.group_by("flag", maintain_order=True).agg("word", c("int8").median())
+    return {
+        "windows": Case(rows.select(expr.over("word") for expr in along)),
+        "time bars": Case(days.group_by_dynamic("date", every="1y").agg(c("int8").last())),
+        "as-of join": Case(days.join_asof(days, on="date", by="flag", check_sortedness=False)),
+        "range join": Case(days.join_where(days.head(9), c("int8") < c("int8_right")).select(pl.len())),
+        "lists": Case(lists.with_columns(pair=pl.struct("flag", "int8")).explode("word", empty_as_null=True)),
+    }
+
+
 def _past_the_limits():
     number = pl.int_range(40_000) * 7919 % 40_009
     rows = pl.select(key=number * 1_000_003, value=number, other=-number).lazy()
     return {
         "spilled sort": Case(rows.sort("key"), TIGHT),
         "spilled group_by": Case(rows.group_by("key").agg(c("value").sum()).sum(), TIGHT),
+        "spilled window": Case(rows.select(c("value").cum_sum().over(c("key") % 99)).tail(9), TIGHT),
         "spilled join": Case(rows.join(rows.select("key", twice=2 * c("value")), on="key").sum(), TIGHT),
     }
 
@@ -82,4 +98,4 @@ def cases(folder):
     """By name. Their files are written in `folder`."""
     columns = ["int8", "int32", "rising", "flag", "word", "label", "date", "small", "wide"]
     frame = with_nulls(every_type(600).select(columns), 0.1)
-    return _scans(folder, frame) | _operators(frame.lazy()) | _past_the_limits()
+    return _scans(folder, frame) | _operators(frame.lazy()) | _sequences(frame.lazy()) | _past_the_limits()

@@ -12,7 +12,11 @@
 
 #include <stdlib.h>
 
-enum { USUAL_LANES = 6, MAX_LANES = 32, BUDGETS_IN_LIMIT = 4, MAX_QUEUED = 256 };
+enum { USUAL_LANES = 6, MAX_LANES = 32, MAX_QUEUED = 256 };
+
+/* The budget is the larger of these parts: of the limit, and of what the rest of the pool leaves of it. A batch takes
+ * milliseconds however small it is, so a scan's speed is in proportion to its budget until the link is full. */
+static const double SHARE_OF_LIMIT = 0.25, SHARE_OF_REST = 0.4;
 
 typedef enum { WAITING, LOADING, ENDED } progress;
 
@@ -32,7 +36,7 @@ struct hr_read_ahead {
     hr_batcher batcher;
     entry *first, **last;
     int queued, waiting, loading;
-    int64_t claimed, budget;
+    int64_t claimed;
     bool is_prepared, is_starved, has_failed, is_closing;
     int lane_count, idle_lanes, most_lanes;
     hr_job *lanes[MAX_LANES];
@@ -47,13 +51,18 @@ hr_read_ahead *hr_read_ahead_new(hr_loader *loader) {
     int64_t usual = is_cuda ? USUAL_LANES : hr_min(hr_workers_count(run->workers), USUAL_LANES);
     ahead->survey = loader->survey;
     ahead->last = &ahead->first;
-    ahead->budget = hr_pool_limit(run->pool) / BUDGETS_IN_LIMIT;
     ahead->most_lanes = (int)hr_clamp(setting ? strtol(setting, NULL, 10) : usual, 0, MAX_LANES);
     hr_batcher_open(&ahead->batcher, loader);
     pthread_mutex_init(&ahead->lock, NULL);
     pthread_cond_init(&ahead->has_work, NULL);
     pthread_cond_init(&ahead->has_ended, NULL);
     return ahead;
+}
+
+static int64_t budget_of(const hr_read_ahead *ahead) {
+    const hr_pool *pool = ahead->survey->run->pool;
+    int64_t limit = hr_pool_limit(pool), others = hr_max(hr_pool_used(pool) - ahead->claimed, 0);
+    return hr_max((int64_t)(SHARE_OF_LIMIT * (double)limit), (int64_t)(SHARE_OF_REST * (double)(limit - others)));
 }
 
 static void end_entry(hr_read_ahead *ahead, entry *item) {
@@ -66,7 +75,7 @@ static void end_entry(hr_read_ahead *ahead, entry *item) {
 /* Plans no further than lanes could start on, since the cache's columns are held from then. */
 static void plan_batches(hr_read_ahead *ahead) {
     while (!hr_batcher_is_done(&ahead->batcher) && !ahead->has_failed &&
-           (!ahead->first || (ahead->claimed < ahead->budget && ahead->queued < MAX_QUEUED && !ahead->is_starved &&
+           (!ahead->first || (ahead->claimed < budget_of(ahead) && ahead->queued < MAX_QUEUED && !ahead->is_starved &&
                               ahead->waiting + ahead->loading <= ahead->most_lanes))) {
         entry *item = calloc(1, sizeof *item);
         if (!item) return;
@@ -108,7 +117,7 @@ static entry *find_work(const hr_read_ahead *ahead) {
     if (ahead->is_starved || ahead->has_failed || ahead->waiting == 0) return NULL;
     for (entry *item = ahead->first; item; item = item->next) {
         claimed += item->claim;
-        if (item->state == WAITING) return claimed <= ahead->budget ? item : NULL;
+        if (item->state == WAITING) return claimed <= budget_of(ahead) ? item : NULL;
     }
     return NULL;
 }

@@ -76,6 +76,15 @@ def test_a_shared_subplan_runs_once_and_waits_off_the_device(check_within, limit
     assert 8 * LIMIT < check_within(query, ordered=True).bytes_spilled < 11 * LIMIT
 
 
+def test_a_large_shared_scan_is_read_again_and_not_spilled(check_within, limited, engine, tmp_path):
+    LEFT.sink_parquet(tmp_path / "left.parquet", row_group_size=2000)
+    shared = pl.scan_parquet(tmp_path / "left.parquet").select("x", *LOAD).cache()
+    query = pl.concat([shared.select(pl.all().sum()), shared.select(pl.all().max()), shared.head(2)])
+    assert "keep for 3 readers" in engine.explain(query)
+    assert limited.explain(query).count("scan 1 Parquet") == 3
+    assert check_within(query, ordered=True).bytes_spilled == 0
+
+
 def test_a_join_that_multiplies_its_rows_streams_them(check_within):
     few = LEFT.head(20_000).select("id", k=c("x") % 100, note=pl.format("a note that is not short, {}", "key"))
     joined = few.join(RIGHT.head(10_000).select(other="id", k=c("x") % 100), on="k")

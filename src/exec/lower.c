@@ -138,7 +138,7 @@ static void apply_key_filters(hr_pipeline *pipeline, const hr_plan *plan, const 
 hr_status hr_lower(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
     HR_CHECK(hr_query_status(query, err));
     if (hr_query_node(query, plan)->readers > 1)
-        HR_CHECK(hr_lower_shared(query, plan, operators[plan->kind], out, err));
+        HR_CHECK(hr_lower_shared(query, plan, demand, operators[plan->kind], out, err));
     else
         HR_CHECK(operators[plan->kind](query, plan, demand, out, err));
     apply_key_filters(*out, plan, demand->filters);

@@ -33,6 +33,6 @@ struct hr_opaque_operator {
 extern const struct hr_opaque_operator hr_window_operator, hr_asof_operator, hr_repeat_operator, hr_explode_operator,
     hr_join_runs_operator, hr_reader_operator;
 
-/* For a node with several readers: the first runs it with `lower`, and all read the result. */
-HR_MUST_CHECK hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, hr_operator *lower, hr_pipeline **out,
-                                        hr_error *err);
+/* For a node with several readers: the first runs it with `lower`, and all read the result; or each runs it. */
+HR_MUST_CHECK hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand *demand,
+                                        hr_operator *lower, hr_pipeline **out, hr_error *err);

@@ -20,8 +20,12 @@ void *hr_query_own(hr_query *query, size_t size, void (*close)(void *)) {
     return query->graph.failed ? NULL : state;
 }
 
+int64_t hr_query_limit(const hr_query *query) {
+    return query->run->pool ? hr_pool_limit(query->run->pool) : query->control->device_bytes;
+}
+
 int64_t hr_query_state_bytes(const hr_query *query) {
-    int64_t limit = query->run->pool ? hr_pool_limit(query->run->pool) : query->control->device_bytes;
+    int64_t limit = hr_query_limit(query);
     return hr_max(((int64_t)(STATES_SHARE * (double)limit) - *query->control->state_bytes) / 2,
                   limit / LEAST_STATE_SHARE);
 }

@@ -72,6 +72,9 @@ static inline hr_status hr_query_status(const hr_query *query, hr_error *err) {
     return query->graph.failed ? hr_no_memory(err) : HR_OK;
 }
 
+/* The device's limit, also for a query that is only explained. */
+int64_t hr_query_limit(const hr_query *query);
+
 /* The most that one more operator's state should take before it partitions its rows. */
 int64_t hr_query_state_bytes(const hr_query *query);
 

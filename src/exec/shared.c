@@ -1,6 +1,10 @@
-/* A node with several readers runs once. Its chunks are kept, unpinned, until the last reader is done. */
+/* A node with several readers runs once. Its chunks are kept, unpinned, until the last reader is done. Only a large
+ * scan runs again for each reader: its pages cost the link far less than its decoded columns would, out and back. */
 #include "exec/chunk_list.h"
 #include "exec/lower.h"
+#include "parquet/scan.h"
+
+enum { KEPT_SCANS_IN_LIMIT = 4 };
 
 typedef struct hr_shared_result {
     hr_chunk_list chunks;
@@ -31,8 +35,35 @@ static hr_status run_once(hr_query *query, hr_node *node, hr_operator *lower, hr
     return hr_chunk_list_drain(&shared->chunks, query, source, err);
 }
 
-hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, hr_operator *lower, hr_pipeline **out, hr_error *err) {
+static bool picks_columns(const hr_plan *plan) {
+    bool picks = plan->kind == HR_PLAN_PROJECT;
+    for (size_t i = 0; picks && i < plan->column_count; i++) picks = plan->projections[i]->kind == HR_EXPR_COLUMN;
+    return picks;
+}
+
+/* The Parquet scan that this node is, or picks its columns from, if it is too large to keep. Otherwise NULL. */
+static hr_node *scan_to_repeat(const hr_query *query, hr_node *node) {
+    while (picks_columns(node->plan)) {
+        node = hr_query_node(query, node->plan->inputs[0]);
+        if (node->readers > 1) return NULL;
+    }
+    if (node->plan->kind != HR_PLAN_PARQUET) return NULL;
+    if (!node->source) return node; /* an earlier reader chose so */
+    double bytes = 0;
+    for (size_t i = 0; i < node->plan->column_count; i++)
+        bytes += node->source->facts[i].row_bytes * node->estimate.rows;
+    return KEPT_SCANS_IN_LIMIT * bytes > (double)hr_query_limit(query) ? node : NULL;
+}
+
+hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_operator *lower,
+                          hr_pipeline **out, hr_error *err) {
     hr_node *node = hr_query_node(query, plan);
+    hr_node *scan = node->shared ? NULL : scan_to_repeat(query, node);
+    if (scan && !scan->source) {
+        HR_CHECK(hr_parquet_open(query->run, &scan->plan->parquet, NULL, &scan->source, err));
+        if (!query->dry) query->control->rows_to_read += scan->source->rows;
+    }
+    if (scan) return lower(query, plan, demand, out, err);
     if (!node->shared) HR_CHECK(run_once(query, node, lower, err));
     shared_result *shared = node->shared;
     hr_source *source = hr_chunk_list_source(query, &shared->chunks, shared->facts, (hr_cleanup){end_reader, shared});

@@ -1,6 +1,7 @@
 """list.eval and what Polars builds on it, and pl.field: expressions that its view of a plan hides."""
 
 import polars as pl
+import pytest
 from polars import col as c
 
 from nested_samples import frame, named
@@ -13,6 +14,9 @@ ROW_WISE = [
     c("words").list.eval(ITEM.str.to_uppercase().fill_null("?")).list.eval(ITEM.str.len_chars()),
     c("records").list.eval(ITEM.struct.with_fields(twice=pl.field("n") * 2)),
     c("triple").arr.eval(ITEM > 1),
+    c("bytes").list.eval(pl.when(ITEM > 0).then(ITEM.cast(pl.Int16).cast(pl.UInt8))),
+    c("times").list.mean(),
+    c("times").list.eval(ITEM.dt.date()).list.median(),
     c("levels").list.eval(pl.when(ITEM != "mid").then(ITEM)),
     c("deep").struct.with_fields(pl.field("inner").struct.with_fields(pl.field("n") + c("id")), pl.field("words")),
 ]
@@ -20,6 +24,7 @@ ROW_WISE = [
 ACROSS_ITEMS = [
     c("words").list.unique(maintain_order=True),
     c("floats").list.reverse(),
+    c("triple").arr.eval(ITEM.unique(), as_list=True).list.sort(),
     c("ints").list.filter(ITEM.gt(ITEM.min())),
     c("ints").list.n_unique(),
     c("flags").list.all(),
@@ -51,3 +56,11 @@ def test_plans_of_files_are_told_apart(check, tmp_path):
 
 def test_python_functions_are_declined(check_declined):
     check_declined(DATA.select(c("ints").list.eval(ITEM.map_batches(lambda items: items, pl.Int64))))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [(pl.Array(pl.Int8, 1), pl.Array(pl.Int8, 2)), (pl.List(pl.Array(pl.Int8, 1)), pl.Int8)],
+)
+def test_arithmetic_on_shapes_that_polars_refuses(check_declined, left, right):
+    check_declined(pl.LazyFrame({"a": [None], "b": [None]}, schema={"a": left, "b": right}).select(c("a") + c("b")))

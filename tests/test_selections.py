@@ -56,6 +56,8 @@ RANGES = [
     pl.int_range(250, 3, -7, dtype=pl.Int16),
     pl.date_range(DAY, dt.date(2024, 3, 9), "2d", closed="right"),
     pl.datetime_range(DAY, dt.datetime(2024, 2, 28, 5), "7h", time_unit="ms"),
+    pl.date_range(dt.date(2023, 10, 31), dt.date(2024, 6, 30), "2mo", closed="none"),
+    pl.datetime_range(DAY, dt.datetime(2024, 4, 2), "1w", time_zone="Europe/Paris"),
     pl.linear_space(0, c("id").max(), 7, closed="left"),
     pl.lit(pl.Series([[1], None, []])),
 ]

@@ -24,6 +24,8 @@ def test_halves_round_as_in_polars(check):
     frame = pl.LazyFrame({"x": reals.astype(np.float32), "y": np.roll(reals, 999)}).cast({"y": pl.Float16})
     x, y = c("x").cast(pl.Float16), c("y")
     results = [x, x + y, x - y, x * y, x / y, x / 3, x < y, x.is_nan(), x.cast(pl.Int16, strict=False), x * c("x")]
+    results += [x.abs(), -x, x.round(), x.round(2), x.truncate(1), x.sqrt()]
+    check(frame.select(named([x.exp(), x.log(), x.sin()])).head(4000).tail(300))
     check(frame.select(named(results)), exact=True)
 
 

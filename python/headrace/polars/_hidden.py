@@ -108,6 +108,9 @@ class Evaluations:
     def plan(self, name: bytes, items: pl.DataType) -> ItemPlan:
         tree, aggregates = self._by_name[name]
         tree = _replaced(_replaced(tree, _without_fields), self._stand_in)
+        tree = _replaced(
+            tree, lambda part: {"Unique": True} if part == {"Unique": False} else None
+        )  # as Polars gives them
         source = pl.LazyFrame._scan_python_function({ITEM: items}, Placeholder(0))
         query = source.select(pl.Expr.deserialize(io.BytesIO(msgpack.packb(tree))))
         traverser: Any = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags).visit()

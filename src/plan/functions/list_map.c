@@ -65,18 +65,19 @@ static void write_call(mapper *map, const part *made, part *const *args) {
     hr_write(&map->body, " }");
 }
 
-/* The loop computes both branches of a choice, and is one function with one failure. */
-static bool admits_failure(mapper *map, part *made, part *const *args) {
+/* The loop is one function with one failure, and computes both branches of a choice. Where that could fail wrongly, or
+ * with the wrong status, it declines. */
+static void note_failure(mapper *map, part *made, part *const *args) {
+    static const hr_function unsure = {.failure = HR_UNSUPPORTED,
+                                       .failure_message = "this failure among a list's items is not supported"};
     const hr_expr *expr = made->expr;
-    bool fits = true;
     for (size_t i = 0; i < expr->arg_count; i++) made->may_fail |= args[i]->may_fail;
-    for (size_t i = 1; expr->kind == HR_EXPR_IF && i < 3; i++) fits &= !args[i]->may_fail;
+    for (size_t i = 1; expr->kind == HR_EXPR_IF && i < 3; i++)
+        if (args[i]->may_fail) map->failing = &unsure;
     if (expr->kind == HR_EXPR_CALL && expr->function.failure != HR_OK) {
-        fits = !map->failing || map->failing->failure == expr->function.failure;
-        map->failing = &expr->function;
+        map->failing = !map->failing || map->failing->failure == expr->function.failure ? &expr->function : &unsure;
         made->may_fail = true;
     }
-    return fits || hr_builder_fail(map->builder, HR_UNSUPPORTED, "this mix of failures for a list's items");
 }
 
 static part *visit(mapper *map, const hr_expr *expr) {
@@ -95,7 +96,8 @@ static part *visit(mapper *map, const hr_expr *expr) {
     if (!varies) return made;
     for (size_t i = 0; i < expr->arg_count; i++)
         if (!spelled(map, args[i])) return NULL;
-    if (!admits_failure(map, made, args) || !declare(map, made)) return NULL;
+    note_failure(map, made, args);
+    if (!declare(map, made)) return NULL;
     if (expr->kind == HR_EXPR_CALL) {
         write_call(map, made, args);
         return made;

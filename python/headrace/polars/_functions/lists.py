@@ -6,6 +6,7 @@ import polars as pl
 
 from headrace.polars import _packed, _versions
 from headrace.polars._functions import Call, CastMode, Context, Translator, Value, decline, encoded_function, function
+from headrace.polars._functions.statistics import from_real
 from headrace.polars._functions.text import as_string
 from headrace.polars._types import INDEX, fields_of, is_widened, item_dtype
 
@@ -119,14 +120,20 @@ def _numbers(context: Context, call: Call) -> Value:
     inner = item_dtype(items.dtype)
     if (inner.is_integer() or inner.is_float() or inner == pl.Boolean) and not is_widened(inner):
         return items
-    if not inner.is_decimal():
+    is_instant = inner.is_temporal() and call.name.endswith(("Mean", "Median"))
+    if not (inner.is_decimal() or is_instant):
         decline(f"{call.name} of {items.dtype}")
     return context.cast(items, pl.List(pl.Float64))
 
 
+def _average(context: Context, call: Call, real: Value) -> Value:
+    inner = item_dtype(call.args[0].dtype)
+    return from_real(context, real, inner) if inner.is_temporal() else context.cast(real, call.dtype)
+
+
 @_method("Mean")
 def _mean(context: Context, call: Call) -> Value:
-    return context.cast(_packed.walk(context, "list_mean", _numbers(context, call)), call.dtype)
+    return _average(context, call, _packed.walk(context, "list_mean", _numbers(context, call)))
 
 
 @_method("Std", "Var")
@@ -149,7 +156,7 @@ def _median(context: Context, call: Call) -> Value:
     middles = (context.call("quotient", end, two) for end in (context.call("subtract", count, one), count))
     low, high = (context.cast(_packed.item(context, ranked, middle), pl.Float64) for middle in middles)
     step = context.call("multiply", context.call("subtract", high, low), context.literal(0.5, pl.Float64))
-    return context.cast(context.if_else(context.call("eq", low, high), low, context.call("add", low, step)), call.dtype)
+    return _average(context, call, context.if_else(context.call("eq", low, high), low, context.call("add", low, step)))
 
 
 @_method("Sort")

@@ -10,9 +10,17 @@ from headrace.polars._types import fields_of, is_widened, item_dtype
 _OPERATORS = ("Plus", "Minus", "Multiply", "TrueDivide", "FloorDivide", "Modulus")
 
 
+def _shape(dtype: pl.DataType) -> list[int | None]:
+    """Each level's size, which is None for a List."""
+    return [getattr(dtype, "size", None), *_shape(item_dtype(dtype))] if isinstance(dtype, pl.List | pl.Array) else []
+
+
 def _on_lists(context: Context, name: str, operands: list[Value], dtype: pl.DataType) -> Value:
     lists = [operand for operand in operands if operand.dtype.is_nested()]
-    if any(type(value.dtype) is not type(dtype) for value in lists):
+    shape = _shape(dtype)
+    is_mixed = len({size is None for size in shape}) > 1
+    is_too_deep = len(lists) == 2 and len(shape) > 1 and shape[0] is None
+    if is_mixed or is_too_deep or any(_shape(value.dtype) != shape for value in lists):
         decline(f"{name} of {operands[0].dtype} and {operands[1].dtype}")
     if len(lists) == 2:
         even = context.call("eq", *(_packed.length(context, value) for value in lists))
@@ -22,8 +30,6 @@ def _on_lists(context: Context, name: str, operands: list[Value], dtype: pl.Data
         rest = iter(items)
         # A constant divisor is not turned into a factor here, as it is for a column.
         args = [next(rest) if value.dtype.is_nested() else Value(value.expr, value.dtype) for value in operands]
-        if len(items) == 2 and items[0].dtype.is_nested() != items[1].dtype.is_nested():
-            decline("arithmetic on lists of different depths")
         return _apply(context, name, args, item_dtype(dtype))
 
     return Value(_packed.map_items(context, lists, apply).expr, dtype)

@@ -1,6 +1,7 @@
 """Evenly spaced integers, floats, dates and times: a list for each row, or the rows of one range."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from headrace.polars import _logic, _packed
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import NANOSECONDS, convert, tick_nanoseconds, ticks, with_integer
-from headrace.polars._functions.time_zones import is_zoned
+from headrace.polars._functions.time_zones import is_zoned, place, wall_clock
 from headrace.polars._types import item_dtype, time_zone
 
 
@@ -42,15 +43,50 @@ def _instants(context: Context, call: Call, inner: pl.DataType) -> _Range:
         decline(f"{call.name} with a number of samples")
     months, weeks, days, nanoseconds, counts_rows, is_negative = interval
     step, rest = divmod((7 * weeks + days) * NANOSECONDS["d"] + nanoseconds, tick_nanoseconds(inner))
-    if months or counts_rows or is_negative or rest or not step or ((weeks or days) and is_zoned(Value(None, inner))):
-        decline(f"{call.name} by an interval that is not a fixed number of units")
+    on_calendar = bool(months or ((weeks or days) and is_zoned(Value(None, inner))))
+    is_mixed = on_calendar and bool(nanoseconds or (months and step))
+    if counts_rows or is_negative or rest or is_mixed or not (step or months):
+        decline(f"{call.name} by an interval that is not positive, or that mixes calendar units")
     if any(arg.dtype != inner and (arg.dtype != pl.Date or time_zone(inner)) for arg in call.args):
         decline(f"a range of {inner} with bounds of another type")
-    start, end = (ticks(context, context.cast(arg, inner)) for arg in call.args)
-    start = with_integer(context, "add", start, 0 if closed in ("both", "left") else step)
-    end = with_integer(context, "add", end, closed in ("both", "right"))
+    first, last = (context.cast(arg, inner) for arg in call.args)
+    if on_calendar:
+        return _on_calendar(context, first, last, months, step, closed)
+    start = with_integer(context, "add", ticks(context, first), 0 if closed in ("both", "left") else step)
+    end = with_integer(context, "add", ticks(context, last), closed in ("both", "right"))
     return _Range(
-        start, end, context.literal(step, pl.Int64), lambda tick: context.cast(tick, inner, CastMode.WRAPPING)
+        start, end, context.literal(step, pl.Int64), partial(context.cast, dtype=inner, mode=CastMode.WRAPPING)
+    )
+
+
+def _on_calendar(context: Context, first: Value, last: Value, months: int, step: int, closed: str) -> _Range:
+    """By so many months, or else by `step` ticks of the wall clock."""
+    origin, limit = wall_clock(context, first), wall_clock(context, last)
+
+    def reading(clock: Value) -> Value:
+        if not months:
+            return ticks(context, clock)
+        year, month = (context.cast(context.call(part, clock), pl.Int64) for part in ("year", "month"))
+        return context.call("add", with_integer(context, "multiply", year, 12), month)
+
+    def item(number: Value) -> Value:
+        distance = with_integer(context, "multiply", number, months or step)
+        if months:
+            clock = context.call("add_months", origin, context.cast(distance, pl.Int32, CastMode.WRAPPING))
+        else:
+            clock = context.cast(context.call("add", ticks(context, origin), distance), origin.dtype)
+        if not time_zone(first.dtype):
+            return clock
+        instant = place(context, clock, time_zone(first.dtype), "null", "null")
+        is_clear = context.call("eq", _logic.is_null(context, instant), _logic.is_null(context, clock))
+        return _packed.require(context, instant, is_clear, "a range that meets a change of clocks")
+
+    span = context.call("subtract", reading(limit), reading(origin))
+    latest = with_integer(context, "floor_divide", span, months or step)
+    is_inside = context.call("le" if closed in ("both", "right") else "lt", item(latest), last)
+    start = context.literal(int(closed in ("right", "none")), pl.Int64)
+    return _Range(
+        start, context.call("add", latest, context.cast(is_inside, pl.Int64)), context.literal(1, pl.Int64), item
     )
 
 

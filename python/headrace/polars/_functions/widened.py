@@ -14,6 +14,8 @@ from headrace.polars._types import is_widened, widened_dtype
 
 _WHOLE = pl.Decimal(38, 0)
 _SAFE = 9.9e37
+# Not floor and ceil, which leave a Float16 as it is in Polars.
+_OF_REALS = ("abs", "negate", "sign", "round", "truncate", "sqrt", "cbrt", "exp", "log", "log1p")
 _OPERATIONS = {"Operator.Plus": "add", "Operator.Minus": "subtract", "Operator.Multiply": "multiply"}
 
 
@@ -82,6 +84,8 @@ def cast(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> 
         return with_integer(context, "ne", held, 0)
     if source == pl.Float16 and dtype.is_numeric():
         return context.translate_cast(held, dtype, mode)
+    if source != pl.Float16 and dtype.is_temporal():
+        return context.translate_cast(cast(context, value, pl.Int64(), mode), dtype, mode)
     if source != pl.Float16 and dtype.is_integer():
         result = context.cast(held, dtype, CastMode.OR_NULL)
         fits = context.call("eq", _logic.is_null(context, result), _logic.is_null(context, held))
@@ -123,6 +127,14 @@ def _fused(context: Context, call: Call) -> Value:
         return context.apply("Operator.Minus", x, context.apply("Operator.Multiply", y, z, dtype=dtype), dtype=dtype)
     product = context.apply("Operator.Multiply", x, y, dtype=dtype)
     return context.apply("Operator.Plus" if kind == "fma" else "Operator.Minus", product, z, dtype=dtype)
+
+
+@encoded_function(*_OF_REALS, *(f"{arc}{name}" for arc in ("", "arc") for name in ("sin", "cos", "tan")))
+def _of_real(context: Context, call: Call) -> Value:
+    if call.args[0].dtype != pl.Float16 or call.dtype != pl.Float16:
+        decline(f"{call.name} of {call.args[0].dtype}")
+    reals = [as_held(context.cast(arg, pl.Float16)) for arg in call.args]
+    return context.cast(context.apply(call.name, *reals, dtype=pl.Float32, options=call.options), pl.Float16)
 
 
 def summand(context: Context, value: Value) -> Value:

@@ -1,5 +1,7 @@
 """Each method that docs/pandas.md lists runs on the device, and gives pandas' answer."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,10 @@ def evaluate(expression):
         "d.word.value_counts(), d.kind.value_counts(normalize=True), d.value_counts(['word', 'key'], dropna=False)",
         "d.drop_duplicates(['word', 'key'], keep='last'), d.duplicated('price'), d.word.unique()",
         "d.sort_values(['kind', 'price'], ascending=[False, True]), d.id.sort_values()",
+        *(
+            f"d.sort_values(['word', 'price'], {first}).sort_values(['word', 'price'], {second})"
+            for first, second in itertools.product(("", "na_position='first'", "ascending=[True, False]"), repeat=2)
+        ),
         "d.nlargest(7, 'price'), d.key.nsmallest(4)",
         "d.groupby('word').agg({'price': ['sum', 'mean', 'median', 'std'], 'time': 'max', 'kind': 'first'})",
         "d.groupby(['kind', 'key'], as_index=False).agg(words=('word', 'nunique'), some=('flag', 'any'))",

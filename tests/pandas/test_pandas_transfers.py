@@ -166,6 +166,14 @@ def test_a_lookup_downloads_only_the_columns_that_it_adds(mirrored):
     assert COLUMN <= moved.bytes_to_host < COLUMN + LITTLE
 
 
+def test_a_call_that_changes_nothing_downloads_nothing(mirrored):
+    mirrored["row"] = np.arange(ROWS) * 1.0
+    with counting() as moved:
+        same = mirrored.fillna(0).ffill().clip(lower=-1).sort_values("row")
+        assert np.shares_memory(same.a.to_numpy(), mirrored.a.to_numpy())
+    assert moved.bytes_to_host < LITTLE
+
+
 def test_a_download_happens_once_and_keeps_the_device_copy(mirrored):
     result = mirrored * 2
     with counting() as moved:

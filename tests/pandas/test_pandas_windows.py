@@ -6,9 +6,9 @@ import pytest
 from pandas_checks import check_on_device, check_on_host, sample_frame
 
 
-def ticks():
+def ticks(rows=300):
     """Times repeat, and a halt leaves some minutes empty."""
-    frame = sample_frame()[["id", "key", "price", "word"]]
+    frame = sample_frame(rows)[["id", "key", "price", "word"]]
     steps = np.random.default_rng(1).choice([0, 1, 2, 7, 200], len(frame), p=[0.3, 0.3, 0.2, 0.19, 0.01])
     return frame.assign(t=np.datetime64("2024-03-10T06:50", "us") + steps.cumsum() * 1_000_000)
 
@@ -39,6 +39,7 @@ def indexed(frame):
         "n.rolling(5).mean(), n.rolling(6, 0, center=True).sum(), n.rolling(4, 2, closed='left').max()",
         "d.price.rolling(9, 3).std(), d.price.rolling(3).count(), d.price.rolling(7, 1).quantile(0.3)",
         "d.price.expanding(4).min()",
+        "(d.id // 280 * 0.1 + 1e9).rolling(9, 3).std().eq(0)",
         "[by_time.price.rolling('5s', closed=end).sum() for end in ('right', 'left', 'both', 'neither')]",
         "d[['t', 'price']].rolling('1min', on='t').mean()",
         "by_time.groupby('word').price.rolling('30s', min_periods=2).std()",
@@ -58,9 +59,21 @@ def test_it_runs_on_the_device(expression):
     check_on_device(evaluate(expression), ticks)
 
 
+def test_rows_keep_their_order_across_chunks():
+    expression = """(
+        d.groupby('word').price.cumsum(),
+        by_time.groupby('word').price.rolling('30s', min_periods=2).std(),
+        by_time.price.resample('1min').ohlc(),
+        pd.merge_asof(d, q, on='t', by='word', tolerance=pd.Timedelta('20s'), allow_exact_matches=False),
+        d.merge(q.iloc[:40], on='id'),
+    )"""
+    check_on_device(evaluate(expression), lambda: ticks(20_000), target_partition_size=65536)
+
+
 @pytest.mark.parametrize(
     "expression",
     [
+        "by_time.groupby('key').resample('1min').sum(numeric_only=True)",
         "by_time.price.shift(1, freq='s')",
         "d.price.rolling(4, step=2).sum()",
         "by_time.iloc[::-1].price.rolling('5s').sum()",

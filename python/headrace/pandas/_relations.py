@@ -171,6 +171,10 @@ class Relation:
         group, _, results = self.group([], aggregates)
         return [column.scalar() for column in group.run(results)]
 
+    def counts(self, conditions: Sequence[Value]) -> list[Any]:
+        """The rows in which each is true."""
+        return self.totals([Aggregate(AggregateKind.LEN, None, each) for each in conditions]) if conditions else []
+
 
 class Scan(Relation):
     """Columns of equal length, side by side."""

@@ -81,4 +81,4 @@ def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take
 def select_in_order(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:
     """Like `select`, for rows that are still in order. If that is all of them, pandas shares the columns."""
     result = select(view, scan, rows, pick)
-    return view.obj.copy(deep=False) if pick is by_take and len(result) == view.rows else result
+    return view.obj.copy(deep=False) if pick and len(result) == view.rows else result

@@ -7,6 +7,7 @@ import pandas as pd
 
 from headrace._native import CastMode
 from headrace.pandas import _dtypes
+from headrace.pandas._columns import HostColumn
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64, TEXT, Dtype
 from headrace.pandas._methods.elementwise import with_replaced
@@ -74,8 +75,16 @@ def _as_type(obj: Any, dtype: Any) -> Any:
     like = view.sample.astype(dtype)
     changed = {i: target for i, target in enumerate(dtypes_of(like)) if target != view.dtype(i)}
     require(changed and all(map(_dtypes.is_supported, changed.values())), "nothing is converted to a supported dtype")
+    is_free = (_shares_on_host(view, position, target) for position, target in changed.items())
+    require(not all(is_free), "pandas only adds or drops a mask")
     values = [convert(scan.read(view.source(position)), target) for position, target in changed.items()]
     return with_replaced(view, like, dict(zip(changed, scan.run(values), strict=True)))
+
+
+def _shares_on_host(view: View, position: int, target: Dtype) -> bool:
+    source = view.dtype(position)
+    is_same = _dtypes.is_number(source) and _dtypes.is_number(target) and _dtypes.plain(source) == _dtypes.plain(target)
+    return is_same and isinstance(view.source(position), HostColumn)
 
 
 def _is_fixed(dtype: Any) -> bool:

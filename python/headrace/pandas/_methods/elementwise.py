@@ -21,6 +21,7 @@ from headrace.pandas._relations import Relation, Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
 from headrace.pandas._view import View, assemble, dtypes_of, is_whole
+from headrace.pandas._windows import with_windows
 
 _MOST_MEMBERS = 1000  # a longer list is joined with
 
@@ -29,6 +30,15 @@ def with_replaced(view: View, like: Any, columns: dict[int, Column]) -> Any:
     """The object with some new columns; it shares the rest."""
     items = [columns.get(position) or view.kept(position) for position in view.positions]
     return assemble(like, items, view.same_rows())
+
+
+def with_edits(view: View, scan: Scan, edits: dict[int, tuple[Value, Value]], *, gaps: bool = False) -> Any:
+    """Takes, for some columns, where each changes and what it becomes. As in pandas, an unchanged one is shared."""
+    counts = scan.counts([changes for changes, _ in edits.values()])
+    changed = {position: edits[position][1] for position, count in zip(edits, counts, strict=True) if count}
+    values = list(changed.values())
+    columns = run_with_gaps(with_windows(scan, [], values), values, [gaps] * len(values)) if values else []
+    return with_replaced(view, view.obj, dict(zip(changed, columns, strict=True)))
 
 
 @accelerates(BOTH, "isna", "isnull", "notna", "notnull")
@@ -55,23 +65,26 @@ def _fill(obj: Any, value: Any) -> Any:
         fills = dict(enumerate(operands_for(view, scan, value)[0]))
     require(not any(fill is None for fill in fills.values()), "a value is None")
     fills = {position: fill for position, fill in fills.items() if _dtypes.holds_missing(view.dtype(position))}
-    values = [scan.read(view.source(i)).otherwise(_of_dtype(view.dtype(i), fill)) for i, fill in fills.items()]
-    return with_replaced(view, obj, dict(zip(fills, scan.run(values) if values else (), strict=True)))
+    edits = {}
+    for position, fill in fills.items():
+        column = scan.read(view.source(position))
+        edits[position] = column.is_missing(), column.otherwise(_of_dtype(column.dtype, fill))
+    return with_edits(view, scan, edits)
 
 
 @accelerates(BOTH, "where", "mask")
 def _where(name: str, obj: Any, cond: Any, other: Any = np.nan) -> Any:
     view, scan = View(obj), Scan()
     conditions, others = operands_for(view, scan, cond)[0], operands_for(view, scan, other)[0]
-    values, gaps = [], []
+    edits, gaps = [], []
     for value, condition, fill in zip(read_all(view, scan), conditions, others, strict=True):
         require(getattr(condition, "dtype", None) == BOOL, "the condition is not of NumPy's booleans")
-        chosen = require_condition(condition)
-        values.append(value.where(chosen if name == "where" else ~chosen, _of_dtype(value.dtype, fill)))
+        kept = require_condition(condition) if name == "where" else ~require_condition(condition)
+        edits.append((~kept, value.where(kept, _of_dtype(value.dtype, fill))))
         gaps.append(not isinstance(fill, Value) and _scalars.is_missing_for(value.dtype, fill))
         is_small_integer = not _dtypes.holds_missing(value.dtype) and value.dtype.itemsize < 4
         require(not (gaps[-1] and is_small_integer), "pandas chooses the float for a small integer")
-    return assemble(obj, run_with_gaps(scan, values, gaps), view.same_rows())
+    return with_edits(view, scan, dict(enumerate(edits)), gaps=any(gaps))
 
 
 @accelerates(BOTH, "clip")
@@ -80,15 +93,15 @@ def _clip(obj: Any, lower: Any = None, upper: Any = None) -> Any:
     bounds = [(test, bound) for test, bound in (("lt", lower), ("gt", upper)) if bound is not None]
     require(bounds and all(_scalars.is_number(b) and b == b for _, b in bounds), "the bounds are not numbers")
     require(len(bounds) == 1 or lower <= upper, "the bounds are in the wrong order")
-    values = []
-    for value in read_all(view, scan):
+    edits = {}
+    for position, value in enumerate(read_all(view, scan)):
         require(_dtypes.is_number(value.dtype), f"{value.dtype} is not clipped")
         clipped = value
         for test, bound in bounds:
             limit = _scalars.held_by(value.dtype, bound)
             clipped = limit.where(value.test(test, limit), clipped)
-        values.append(clipped)
-    return assemble(obj, scan.run(values), view.same_rows())
+        edits[position] = clipped.test("ne", value), clipped
+    return with_edits(view, scan, edits)
 
 
 @accelerates(BOTH, "round")

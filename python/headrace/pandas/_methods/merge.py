@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from headrace._native import AggregateKind, JoinKind, JoinOrder
+from headrace._native import JoinKind, JoinOrder
 from headrace.pandas import _dtypes
 from headrace.pandas._dispatch import accelerates, rows_of
 from headrace.pandas._dtypes import INT64
 from headrace.pandas._methods.operators import read_all
-from headrace.pandas._relations import Aggregate, Relation, Scan, SortKey, run_with_gaps
+from headrace.pandas._relations import Relation, Scan, SortKey, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
 from headrace.pandas._view import View, assemble, dtypes_of, require_flags
@@ -62,7 +62,7 @@ def _in_left_order(left: Side, right: Side, rows: Relation, values: list[Value],
     if not any(gaps):
         # pandas takes an inner join of that length to have matched each row once, and misorders it if it did not.
         numbered, number = rows.numbered()
-        (misplaced,) = numbered.totals([Aggregate(AggregateKind.LEN, None, number.test("ne", left.scan.position))])
+        (misplaced,) = numbered.counts([number.test("ne", left.scan.position)])
         require(not misplaced, "only pandas knows the order of these rows")
     return [*map(left.view.kept, left.view.positions), *columns[width - skipped :]]
 

@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from headrace._native import AggregateKind
 from headrace._native_windows import AsofJoin, AsofStrategy, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._methods.aggregates import finite
 from headrace.pandas._methods.merge import Side, frame_rows, shared_keys
-from headrace.pandas._relations import Aggregate, Lowering, Node, Relation, run_with_gaps
+from headrace.pandas._relations import Lowering, Node, Relation, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
 from headrace.pandas._view import assemble, is_whole, require_flags
@@ -45,8 +44,8 @@ class _SortedSide(Side):
     def require_sorted(self) -> None:
         """As a whole, which is more than the join needs. pandas raises the error."""
         earlier = over(WindowKind.FIRST, self.on, Span(-1, -1))
-        misplaced = Aggregate(AggregateKind.LEN, None, self.on.is_missing() | self.on.test("lt", earlier))
-        require(not with_windows(self.scan, [], [earlier]).totals([misplaced])[0], "the keys are not sorted")
+        misplaced = self.on.is_missing() | self.on.test("lt", earlier)
+        require(not with_windows(self.scan, [], [earlier]).counts([misplaced])[0], "the keys are not sorted")
 
 
 def _never_missing(key: Value) -> list[Value]:

@@ -12,6 +12,7 @@ from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import as_dtype, finite, widened
+from headrace.pandas._methods.elementwise import with_edits
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.operators import apply_operator, read_all
 from headrace.pandas._relations import Scan, SortKey, run_with_gaps
@@ -61,6 +62,8 @@ def _of_object(name: str, compute: Any, obj: Any, /, *args: Any, **kwargs: Any) 
         require(view.width == 1 or not _dtypes.is_masked(values[0].dtype), "the values would be objects")
     like = _pandas_result(name, compute, view.sample, *args, **kwargs)
     results = _results(name, compute, values, like, *args, **kwargs)
+    if name.endswith("fill"):
+        return with_edits(view, scan, dict(enumerate(zip(map(Value.is_missing, values), results, strict=True))))
     return assemble(like, with_windows(scan, [], results).run(results), view.same_rows())
 
 

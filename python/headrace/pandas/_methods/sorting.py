@@ -5,12 +5,18 @@ from typing import Any
 import pandas as pd
 
 from headrace._native import AggregateKind
+from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
 from headrace.pandas._dispatch import accelerates
+from headrace.pandas._dtypes import BOOL
 from headrace.pandas._relations import Aggregate, Scan, SortKey, scan_of
 from headrace.pandas._selection import by_position, by_take, select
 from headrace.pandas._session import require
+from headrace.pandas._values import literal
 from headrace.pandas._view import View, is_whole, require_flags
+from headrace.pandas._windows import Span, over, with_windows
+
+_PEEKED_ROWS = 1000
 
 
 def _require_no_ties(view: View, position: int) -> None:
@@ -18,6 +24,20 @@ def _require_no_ties(view: View, position: int) -> None:
     counts = [Aggregate(AggregateKind.COUNT, value), Aggregate(AggregateKind.N_UNIQUE, value, value.is_present())]
     values, distinct = scan.totals(counts)
     require(values == distinct, 'only NumPy knows how its unstable sort orders ties; pass kind="stable"')
+
+
+def _is_in_order(scan: Scan, keys: list[SortKey]) -> bool:
+    """Most data that is not shows it in its first rows."""
+    misplaced = literal(False, BOOL)
+    for value, descending, missing_last in reversed(keys):
+        earlier = over(WindowKind.FIRST, value, Span(-1, -1))
+        by_gap = (earlier if missing_last else value).is_missing()
+        differs = value.test("gt" if descending else "lt", earlier).otherwise(by_gap)
+        misplaced = misplaced.where(value.test("eq_missing", earlier), differs)
+    misplaced &= scan.position.test("gt", 0)
+    return not any(
+        with_windows(rows, [], [misplaced]).counts([misplaced])[0] for rows in (scan.head(_PEEKED_ROWS), scan)
+    )
 
 
 def _sort(
@@ -43,6 +63,8 @@ def _sort(
     # pandas' sorts by several keys, and Arrow's of text, are always stable.
     if len(keys) == 1 and kind in ("quicksort", "heapsort") and not _dtypes.is_text(keys[0].value.dtype):
         _require_no_ties(view, positions[0])
+    if not ignore_index and _is_in_order(scan, keys):
+        return view.obj.copy(deep=False)
     return select(view, scan, scan.sort(keys), None if ignore_index else by_take if view.is_frame else by_position)
 
 

@@ -318,24 +318,30 @@ typedef struct {
 } hr_frame;
 
 typedef enum {
-    HR_WINDOW_LEN,      /* Int64; takes no input. From HR_FRAME_START to 0, it numbers the rows from 1. */
-    HR_WINDOW_COUNT,    /* Int64; values that are not null */
-    HR_WINDOW_SUM,      /* as HR_AGG_SUM */
-    HR_WINDOW_PRODUCT,  /* of integers, which wrap, or floats; no values give one */
-    HR_WINDOW_MEAN,     /* of Float64 */
-    HR_WINDOW_VAR,      /* of Float64, with `ddof` */
-    HR_WINDOW_COV,      /* of `input` and `other`, both Float64, where neither is null; with `ddof` */
-    HR_WINDOW_QUANTILE, /* of Float64, at `fraction`. Its cost grows with the frame, and a huge one is HR_UNSUPPORTED.
-                         */
-    HR_WINDOW_MIN,      /* min and max take no text, and skip NaN unless there is nothing else or `keeps_nans` */
+    HR_WINDOW_LEN,     /* Int64; takes no input. From HR_FRAME_START to 0, it numbers the rows from 1. */
+    HR_WINDOW_COUNT,   /* Int64; values that are not null */
+    HR_WINDOW_SUM,     /* as HR_AGG_SUM */
+    HR_WINDOW_PRODUCT, /* of integers, which wrap, or floats; no values give one */
+    HR_WINDOW_MEAN,    /* of Float64 */
+    HR_WINDOW_VAR,     /* of Float64, with `ddof` */
+    HR_WINDOW_COV,     /* of `input` and `other`, both Float64, where neither is null; with `ddof` */
+    HR_WINDOW_SKEW,    /* of Float64; the third and fourth standardised moments, with no correction for bias */
+    HR_WINDOW_KURTOSIS,
+
+    /* The cost of these two grows with the frame, and a huge frame is HR_UNSUPPORTED. */
+    HR_WINDOW_QUANTILE,      /* of Float64, at `fraction` */
+    HR_WINDOW_RANK_IN_FRAME, /* Float64, from 1; ties get the LOWER, HIGHER or MIDPOINT rank, by `interpolation` */
+
+    HR_WINDOW_MIN, /* min and max take no text, and skip NaN unless there is nothing else or `keeps_nans` */
     HR_WINDOW_MAX,
     HR_WINDOW_FIRST, /* first and last include nulls unless `skips_nulls`. With a frame of one row they shift. */
     HR_WINDOW_LAST,
 
-    /* The rest ignore `frame`. These two weigh the Float64 values up to the row, and `fraction` is the smoothing
+    /* The rest ignore `frame`. These three weigh the Float64 values up to the row, and `fraction` is the smoothing
      * factor. With a whole number in `other`, weights instead halve whenever that clock advances by `half_life`. */
     HR_WINDOW_EWM_MEAN,
     HR_WINDOW_EWM_VAR, /* unbiased if `ddof` is not zero */
+    HR_WINDOW_EWM_SUM, /* it always `adjusts` */
 
     /* Int64 ranks by the order keys, from 1. They take no input. */
     HR_WINDOW_RANK_MIN,
@@ -363,6 +369,8 @@ typedef struct {
     bool skips_nulls; /* in an exponential window, a null then does not age the values before it */
     bool keeps_nans;
     bool adjusts; /* an exponential window divides by the sum of its weights, and is otherwise recursive */
+    /* Optional, for a sum, mean, variance, min or max of Float64: one for each row of a bounded frame of rows. */
+    const double *weights;
 } hr_window_function;
 
 typedef struct {

@@ -49,6 +49,17 @@ def test_asof_values(check, small_engine, on, options):
     check(join_asof(left, right, on="on", **options), engine=small_engine)
 
 
+def test_asof_keys(check):
+    keys = [
+        c.qty > 40,
+        (c.card % 3 - 1).cast(pl.Int8),
+        (c.card % 2 / 3).cast(pl.Float32),
+        -(c.card % 5).cast(pl.Decimal(30, 2)),
+    ]
+    named = {f"key {index}": key for index, key in enumerate(keys)}
+    check(join_asof(TRADES.with_columns(**named), QUOTES.with_columns(**named), on="ts", by=list(named)))
+
+
 def test_asof_names_and_empty_sides(check):
     renamed = QUOTES.rename({"ts": "at", "sym": "name"})
     check(join_asof(TRADES, renamed, left_on="ts", right_on="at", by_left="sym", by_right="name", suffix="_q").head(99))

@@ -29,6 +29,9 @@ SEQUENCES = [
     c.note.forward_fill(),
     c.x.interpolate(),
     c.qty.interpolate("nearest"),
+    pl.when(c.x > 0).then(c.ts.reverse()).interpolate(),
+    c.x.interpolate_by("price"),
+    c.qty.interpolate_by("id"),
     (c.qty > 20).rle_id(),
     pl.int_range(pl.len()),
     (c.price / c.price.shift()).log().rolling_std(5).cum_max(),
@@ -51,6 +54,15 @@ ROLLING = [
     c.x.rolling_var(9, ddof=0, min_samples=1),
     c.x.rolling_median(4, min_samples=2, center=True),
     *(c.qty.rolling_quantile(0.3, method, 11, min_samples=1) for method in METHODS),
+    c.x.rolling_skew(30, min_samples=3, bias=False),
+    c.price.rolling_kurtosis(40, center=True),
+    c.qty.rolling_kurtosis(25, min_samples=10, fisher=False, bias=False),
+    *(c.qty.rolling_rank(15, method, min_samples=2) for method in ("min", "max", "average")),
+    c.price.rolling_rank(6, center=True),
+    *(
+        getattr(c.price, f"rolling_{f}")(4, [0.5, 1, 2, 4], min_samples=2, center=f in ("mean", "max"))
+        for f in ("sum", "mean", "min", "max", "var")
+    ),
     pl.rolling_cov("x", "qty", window_size=30, min_samples=3),
     pl.rolling_corr("x", "price", window_size=30, min_samples=3),
 ]
@@ -63,6 +75,7 @@ BY_TIME = [
     c.price.rolling_min_by("qty", "7i"),
     c.price.rolling_sum_by(c.ts.dt.date(), "2d"),
     c.x.ewm_mean_by("ts", half_life="45m"),
+    c.x.rolling_rank_by("ts", "1h"),
 ]
 EXPONENTIAL = [
     *(
@@ -76,6 +89,9 @@ EXPONENTIAL = [
     c.odd.ewm_mean(alpha=0.5),
     c.price.ewm_mean(alpha=1.0),
 ]
+if hasattr(pl.Expr, "ewm_sum"):
+    EXPONENTIAL += [c.x.ewm_sum(alpha=0.1), c.odd.ewm_sum(alpha=0.9, ignore_nulls=True)]
+    BY_TIME += [c.x.ewm_sum_by("ts", half_life="45m")]
 FAMILIES = {"sequences": SEQUENCES, "ranks": RANKS, "rolling": ROLLING, "by_time": BY_TIME, "ewm": EXPONENTIAL}
 
 
@@ -113,6 +129,19 @@ def test_order_by(check, order, descending):
     exprs = [c.id.shift(), c.id.first(), c.id.head(2).sum(), c.x.mean(), c.card.rank("ordinal"), pl.int_range(pl.len())]
     options = {"order_by": order, "descending": descending, "nulls_last": descending}
     check(TICKS.select(numbered([*(e.over("sym", **options) for e in exprs), c.id.cum_sum().over(**options)])))
+
+
+def test_mapping_strategies(check):
+    exprs = [c.id.head(2), c.x.sum(), c.qty.filter(c.qty > 90).cum_sum()]
+    check(TICKS.select(numbered(expr.over("card", mapping_strategy="join") for expr in exprs)))
+    check(TICKS.select(c("id", "note").sort_by("price").head(2).over("card", mapping_strategy="explode")))
+    check(TICKS.select(exprs[1].over("sym", mapping_strategy="explode")))
+    check(TICKS.select(exprs[2].over("card", order_by="price", mapping_strategy="explode")))
+
+
+def test_enough_rows_to_be_moved_tile_by_tile(check):
+    rows = pl.select(id=pl.int_range((1 << 20) + 7)).lazy()
+    check(rows.select(c.id.cum_sum().over(c.id * 7 % 11)))
 
 
 def test_dtypes(check):
@@ -157,6 +186,7 @@ def test_sequences_in_groups(check):
     ]
     check(TICKS.group_by("sym", maintain_order=True).agg(numbered(exprs)))
     check(TICKS.select(c.x.drop_nulls().cum_sum()))
+    check(TICKS.select(c.x.diff(2, "drop")))
 
 
 @pytest.mark.parametrize("keys", [(), ("sym",), ("card",)], ids=["whole", "few", "many"])
@@ -166,6 +196,8 @@ def test_quantiles_and_correlations(check, small_engine, keys):
         *(c(name).median() for name in ("x", "odd", "ts")),
         c.x.filter(c.qty > 50).median(),
         c.price.quantile(1.0),
+        c.x.skew(),
+        c.qty.kurtosis(bias=False),
         pl.cov("x", "qty"),
         pl.cov("x", "price", ddof=0),
         pl.corr("x", "price"),
@@ -186,7 +218,7 @@ def test_no_rows(check):
     ("expr", "reason"),
     [
         (c.x.rank("random"), "random"),
-        (c.x.rolling_mean(2, weights=[1, 2]), "weights"),
+        (c.x.rolling_mean(2, weights=[1, 2]), "weighted window with nulls"),
         (c.x.shift(c.qty.max()), "not a literal"),
         (c.x.rolling_sum_by("id", dt.timedelta(hours=1)), "another kind"),
     ],

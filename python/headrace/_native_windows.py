@@ -14,8 +14,8 @@ class FrameKind(enum.IntEnum):
 
 
 class WindowKind(enum.IntEnum):
-    LEN, COUNT, SUM, PRODUCT, MEAN, VAR, COV, QUANTILE, MIN, MAX, FIRST, LAST = range(12)
-    EWM_MEAN, EWM_VAR, RANK_MIN, RANK_MAX, RANK_DENSE = range(12, 17)
+    LEN, COUNT, SUM, PRODUCT, MEAN, VAR, COV, SKEW, KURTOSIS, QUANTILE, RANK_IN_FRAME = range(11)
+    MIN, MAX, FIRST, LAST, EWM_MEAN, EWM_VAR, EWM_SUM, RANK_MIN, RANK_MAX, RANK_DENSE = range(11, 21)
 
 
 class Interpolation(enum.IntEnum):
@@ -51,6 +51,7 @@ class WindowFunction(ctypes.Structure):
         ("skips_nulls", c_bool),
         ("keeps_nans", c_bool),
         ("adjusts", c_bool),
+        ("weights", POINTER(c_double)),
     )
 
 

@@ -26,6 +26,7 @@ from headrace.polars._expressions import (
 )
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Call, Context, Value, decline
+from headrace.polars._partitions import Input, Partitions
 from headrace.polars._periods import Period, as_time, time_span, without_nulls
 from headrace.polars._types import INDEX, is_widened, item_dtype
 from headrace.polars._windows import Function, Order, OrderKey, Span, repeated, with_window
@@ -249,8 +250,8 @@ class Rows:
         for expr, values in arguments.items():
             if expr.name not in _OF_ANY_TYPE and any(is_widened(value.dtype) for value in values):
                 decline(f"{expr.name} of {values[0].dtype}")
-        partitions = _sequences.Partitions(self.frame, self.keys, self._order)
-        inputs = [_sequences.Input(partitions, expr.name, arguments[expr], expr.options) for expr in exprs]
+        partitions = Partitions(self.frame, self.keys, self._order)
+        inputs = [Input(partitions, expr.name, arguments[expr], expr.options) for expr in exprs]
         self._values.update(zip(exprs, partitions.run([_sequences.RECIPES[of.name](of) for of in inputs]), strict=True))
         self.frame = partitions.frame
 

@@ -92,10 +92,15 @@ def _over_as_lists(at: Site, values: Expr, *keys: Expr) -> Expr:
 
 
 def _over_exploded(at: Site, values: Expr, *keys: Expr) -> Expr:
-    """Groups come in the order of their first rows."""
-    if at.options or not keys:
-        decline("over() that explodes, with order_by or no partition,")
-    groups = at.graph.other(Kind.STEP, "unique", _over_as_lists(at, values, *keys), *keys, options=(True,))
+    """Groups come in the order of their first rows, which `order_by` chooses."""
+    if len(keys) == len(at.options) or (values.domain is None and not values.needs_other_rows):
+        decline("over() that explodes a literal, or has no partition,")
+    lists = _over_as_lists(at, values, *keys)
+    if at.options:
+        position = at.graph.other(Kind.WINDOW, "", at.graph.other(Kind.POSITION, ""), *keys, options=at.options)
+        groups = at.graph.other(Kind.STEP, "filter", lists, at.graph.test("Operator.Eq", position, at.whole(0)))
+    else:
+        groups = at.graph.other(Kind.STEP, "unique", lists, *keys, options=(True,))
     return (
         groups if values.domain is None else at.graph.other(Kind.STEP, "explode", groups, groups, options=(True, True))
     )

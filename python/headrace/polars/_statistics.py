@@ -1,6 +1,7 @@
-"""Spells quantiles, covariances and their like with sequences and simpler aggregates."""
+"""Spells quantiles, moments and their like with sequences and simpler aggregates."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -63,6 +64,27 @@ def _correlation(graph: Graph, options: Options, *pair: Expr) -> Expr:
     return graph.other(Kind.CALL, "covariance_of_sums", sample, rows, pairs, sums[0], options=tuple(details))
 
 
+def _shape(name: str, graph: Graph, options: Options, value: Expr) -> Expr:
+    """Skew and kurtosis, in two passes."""
+    real = _real(graph, "as_real", value)
+    distance = _real(graph, "Operator.Minus", real, _aggregate(graph, "mean", real))
+    square = _real(graph, "Operator.Multiply", distance, distance)
+    power = _real(graph, "Operator.Multiply", square, distance if name == "skew" else square)
+    parts = [_aggregate(graph, kind, real) for kind in ("min", "max", "count")]
+    sums = [_aggregate(graph, "sum", term) for term in (square, power)]
+    return graph.other(Kind.CALL, "shape_of_sums", *parts, *sums, options=(name, *options))
+
+
+def _diff(graph: Graph, options: Options, value: Expr, periods: Expr) -> Expr | None:
+    if options[0] == "ignore":
+        return None
+    count = periods.options[0] if periods.kind is Kind.LITERAL else None
+    if not isinstance(count, int) or count < 0:
+        decline("diff that drops nulls, by anything but a number of earlier rows,")
+    differences = graph.other(Kind.SEQUENCE, "diff", value, periods, options=("ignore",))
+    return graph.other(Kind.STEP, "slice", differences, periods, graph.literal(None, pl.Int64()))
+
+
 def _product(graph: Graph, options: Options, value: Expr) -> Expr:
     running = graph.other(Kind.SEQUENCE, "cum_prod", value, options=(False,))
     return graph.other(Kind.CALL, "or_one", _aggregate(graph, "last_non_null", running))
@@ -81,6 +103,9 @@ REWRITES: dict[tuple[Kind, str], Callable[..., Expr | None]] = {
     (Kind.AGGREGATE, "median"): _median,
     (Kind.CALL, "quantile"): _quantile,
     (Kind.CALL, "corr"): _correlation,
+    (Kind.CALL, "skew"): partial(_shape, "skew"),
+    (Kind.CALL, "kurtosis"): partial(_shape, "kurtosis"),
+    (Kind.SEQUENCE, "diff"): _diff,
     (Kind.CALL, "product"): _product,
     (Kind.CALL, "rle_id"): _run_id,
 }

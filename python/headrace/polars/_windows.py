@@ -1,7 +1,7 @@
 """The core's windows and repeats, on a frame."""
 
 from collections.abc import Iterable, Sequence
-from ctypes import byref, c_void_p
+from ctypes import byref, c_double, c_void_p
 from typing import NamedTuple
 
 import polars as pl
@@ -51,6 +51,7 @@ class Function(NamedTuple):
     skips_nulls: bool = False
     keeps_nans: bool = False
     adjusts: bool = False
+    weights: tuple[float, ...] = ()
 
 
 _KEEP_DTYPE = (WindowKind.MIN, WindowKind.MAX, WindowKind.FIRST, WindowKind.LAST)
@@ -65,10 +66,11 @@ def _handle(value: Value | None) -> int | None:
 
 
 def _spec(function: Function) -> _native_windows.WindowFunction:
-    kind, value, other, span, *options = function
+    kind, value, other, span, *options, weights = function
     bounds = (max(FRAME_START, min(bound, FRAME_END)) for bound in (span.first, span.last))
     frame = _native_windows.WindowFrame(span.kind, *bounds, _handle(span.first_base), _handle(span.last_base))
-    return _native_windows.WindowFunction(kind, _handle(value), _handle(other), frame, *options)
+    factors = array(c_double, weights) if weights else None
+    return _native_windows.WindowFunction(kind, _handle(value), _handle(other), frame, *options, factors)
 
 
 def with_window(

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "exec/lower.h"
-
-typedef struct {
-    size_t key_count;
-    bool forward, strict;
-} hr_asof_search;
+#include "exec/ordered_join/table.h"
 
 /* Each side's `operands` are its keys, followed by the value that is searched. They must outlive the builder's plan. */
 const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sides[2],

@@ -85,8 +85,10 @@ static void add_rank(hr_builder *builder, hr_window_node *node, hr_window_kind k
 /* Unless weights simply age row by row, a value's share depends on how long ago the one before it came. */
 static void choose_decay(hr_builder *builder, hr_window_node *node, const hr_window_function *function,
                          hr_window_step *step) {
-    step->fold = function->kind == HR_WINDOW_EWM_MEAN ? HR_FOLD_DECAYED_MEAN : HR_FOLD_DECAYED_MOMENTS;
-    step->reads_last_step = !function->adjusts || function->other;
+    step->fold = function->kind == HR_WINDOW_EWM_MEAN  ? HR_FOLD_DECAYED_MEAN
+                 : function->kind == HR_WINDOW_EWM_SUM ? HR_FOLD_DECAYED_SUM
+                                                       : HR_FOLD_DECAYED_MOMENTS;
+    step->reads_last_step = !step->options.adjusts || function->other;
     if (!step->reads_last_step) return;
     hr_window_step earlier = {HR_STEP_FOLD, rows_span(-FAR, -1), step->input, step->other, HR_TYPE(HR_INT64), true};
     earlier.fold = HR_FOLD_PICK;
@@ -103,13 +105,40 @@ static void choose_fold(const hr_window_function *function, hr_window_step *step
     case HR_WINDOW_MEAN: step->fold = HR_FOLD_SUM_FLOAT; break;
     case HR_WINDOW_VAR: step->fold = HR_FOLD_MOMENTS; break;
     case HR_WINDOW_COV: step->fold = HR_FOLD_COMOMENTS; break;
-    case HR_WINDOW_QUANTILE: step->kind = HR_STEP_QUANTILE; break;
+    case HR_WINDOW_SKEW: step->fold = HR_FOLD_SKEW; break;
+    case HR_WINDOW_KURTOSIS: step->fold = HR_FOLD_KURTOSIS; break;
     case HR_WINDOW_MIN:
     case HR_WINDOW_MAX: step->fold = wide ? HR_FOLD_EXTREME_WIDE : HR_FOLD_EXTREME; break;
     default:
         step->fold = wide ? HR_FOLD_PICK_WIDE : HR_FOLD_PICK;
         if (!function->skips_nulls) step->span.part = step->options.takes_first ? HR_FIRST_ROW_ONLY : HR_LAST_ROW_ONLY;
     }
+}
+
+static hr_visit_kind visit_of(hr_window_kind kind) {
+    switch (kind) {
+    case HR_WINDOW_QUANTILE: return HR_VISIT_QUANTILE;
+    case HR_WINDOW_RANK_IN_FRAME: return HR_VISIT_RANK;
+    case HR_WINDOW_SUM: return HR_WEIGHTED_SUM;
+    case HR_WINDOW_MEAN: return HR_WEIGHTED_MEAN;
+    case HR_WINDOW_VAR: return HR_WEIGHTED_VAR;
+    case HR_WINDOW_MIN: return HR_WEIGHTED_MIN;
+    default: return HR_WEIGHTED_MAX;
+    }
+}
+
+static void choose_visit(hr_builder *builder, hr_window_node *node, const hr_window_function *function,
+                         hr_window_step *step) {
+    step->kind = HR_STEP_VISIT;
+    step->visit = visit_of(function->kind);
+    step->interpolation = function->interpolation;
+    step->type = HR_TYPE(HR_FLOAT64);
+    step->options.min_count = hr_max(function->min_count, 1);
+    step->nullable = true;
+    step->first_weight = node->weights.count;
+    for (int64_t i = 0; function->weights && i <= step->span.last - step->span.first; i++)
+        if (!HR_PUSH(&builder->arena, node->weights, function->weights[i]))
+            hr_builder_fail(builder, HR_NO_MEMORY, "out of host memory");
 }
 
 static hr_fold_options options_of(const hr_window_function *function) {
@@ -125,7 +154,7 @@ static hr_fold_options options_of(const hr_window_function *function) {
                              .is_unsigned = function->input->type.id == HR_UINT64,
                              .keeps_nans = function->keeps_nans,
                              .skips_nulls = function->skips_nulls || function->other,
-                             .adjusts = function->adjusts,
+                             .adjusts = function->adjusts || kind == HR_WINDOW_EWM_SUM,
                              .divides = kind == HR_WINDOW_MEAN};
 }
 
@@ -148,9 +177,10 @@ void hr_window_add_steps(hr_builder *builder, hr_window_node *node, const hr_win
         step.type = word_type(input->type);
         step.options = options_of(function);
         step.nullable = step.options.min_count > 0;
-        step.interpolation = function->interpolation;
         if (decays)
             choose_decay(builder, node, function, &step);
+        else if (function->weights || kind == HR_WINDOW_QUANTILE || kind == HR_WINDOW_RANK_IN_FRAME)
+            choose_visit(builder, node, function, &step);
         else
             choose_fold(function, &step);
     }
@@ -159,6 +189,7 @@ void hr_window_add_steps(hr_builder *builder, hr_window_node *node, const hr_win
 
 const hr_expr *hr_window_result(hr_builder *builder, const hr_window_function *function, const hr_expr *column) {
     if (!column || function->kind <= HR_WINDOW_COUNT || function->kind >= HR_WINDOW_RANK_MIN) return column;
+    if (function->kind == HR_WINDOW_RANK_IN_FRAME) return column;
     hr_type type = function->input->type;
     if (function->kind != HR_WINDOW_SUM || type.id != HR_DECIMAL) return reinterpret(builder, column, type);
     hr_function check = {.name = "require",

@@ -35,10 +35,23 @@ static bool takes_type(hr_window_kind kind, hr_type type) {
     case HR_WINDOW_LAST: return true;
     case HR_WINDOW_SUM: return is_number || type.id == HR_DECIMAL || type.id == HR_DURATION;
     case HR_WINDOW_PRODUCT: return is_number;
+    case HR_WINDOW_RANK_IN_FRAME: return !hr_type_is_text(type) && hr_type_width(type) <= (int)sizeof(u64);
     case HR_WINDOW_MIN:
     case HR_WINDOW_MAX: return !hr_type_is_text(type);
     default: return type.id == HR_FLOAT64;
     }
+}
+
+static bool accepts_weights(hr_builder *builder, const hr_window_function *function) {
+    hr_window_kind kind = function->kind;
+    const hr_frame *frame = &function->frame;
+    bool weighs = kind == HR_WINDOW_SUM || kind == HR_WINDOW_MEAN || kind == HR_WINDOW_VAR || kind == HR_WINDOW_MIN ||
+                  kind == HR_WINDOW_MAX;
+    bool is_bounded = frame->kind == HR_FRAME_ROWS && INT32_MIN < frame->first && frame->first <= frame->last &&
+                      frame->last < INT32_MAX;
+    return !function->weights || (weighs && is_bounded && function->input->type.id == HR_FLOAT64) ||
+           hr_builder_fail(builder, HR_INVALID,
+                           "weights are for a sum, mean, variance, min or max of Float64, in a bounded frame of rows");
 }
 
 static bool accepts_numbers(hr_builder *builder, const hr_window_function *function) {
@@ -49,6 +62,9 @@ static bool accepts_numbers(hr_builder *builder, const hr_window_function *funct
         (!in_range || (unsigned)function->interpolation > HR_QUANTILE_EQUIPROBABLE))
         return hr_builder_fail(builder, HR_INVALID,
                                "a quantile needs a fraction from 0 to 1, and a known interpolation");
+    if (function->kind == HR_WINDOW_RANK_IN_FRAME &&
+        (function->interpolation < HR_QUANTILE_LOWER || function->interpolation > HR_QUANTILE_MIDPOINT))
+        return hr_builder_fail(builder, HR_INVALID, "ties in a frame take the lower, higher or midpoint rank");
     if (timed && !(function->half_life > 0)) return hr_builder_fail(builder, HR_INVALID, "a half-life is not positive");
     if (decays && !timed && !(in_range && function->fraction > 0))
         return hr_builder_fail(builder, HR_INVALID, "a smoothing factor is above 0 and at most 1");
@@ -75,7 +91,7 @@ static bool accepts_function(hr_builder *builder, const hr_plan *input, const hr
             return hr_builder_fail(builder, HR_INVALID, "this window function takes no second input of %s",
                                    hr_type_name(function->other->type).text);
     }
-    return accepts_numbers(builder, function);
+    return accepts_numbers(builder, function) && accepts_weights(builder, function);
 }
 
 static bool accepts_window(hr_builder *builder, const hr_plan *input, const hr_window *window) {

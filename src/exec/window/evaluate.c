@@ -104,13 +104,10 @@ static void run_as_one_page(hr_scope *scope, hr_evaluation *self, hr_pages *page
     self->operands.count = 0;
     if (!whole) return;
     hr_scope work = hr_inner_scope_open(scope);
-    hr_numbering_args args = {.count = whole->rows};
-    if (sorted_columns) args.order = hr_sort_rows(&work, whole, self->node->layout.columns, sorted_columns);
-    hr_pages_add(&work, pages, whole, args.order);
-    if (args.order && self->node->steps.count) {
-        args.inverse = hr_scope_alloc(&work, args.count * (int64_t)sizeof(u32), &self->inverse);
-        HR_LAUNCH(&work, hr_window_number_rows, args.count, args);
-    }
+    hr_row_order order = hr_order_rows(&work, whole, self->node->layout.columns, sorted_columns);
+    hr_pages_add(&work, pages, whole, order);
+    if (work.status == HR_OK && order.rows && self->node->steps.count)
+        hr_arrange_rows(&work, whole, order, hr_scope_alloc(&work, whole->rows * (int64_t)sizeof(u32), &self->inverse));
     if (!hr_inner_scope_close(scope, &work)) return;
     compute(scope, pages);
     keep_results(scope, self, &pages->list.items[0], HR_NO_OPERAND);
@@ -124,7 +121,7 @@ static void cut_into_pages(hr_scope *scope, hr_pages *pages, hr_source *source, 
         for (int64_t first = 0; first < chunk->rows && scope->status == HR_OK; first += step) {
             hr_chunk *part = hr_chunk_slice(chunk, first, hr_min(step, chunk->rows - first));
             if (part)
-                hr_pages_add(scope, pages, part, NULL);
+                hr_pages_add(scope, pages, part, (hr_row_order){0});
             else
                 hr_scope_note(scope, hr_no_memory(scope->err));
         }
@@ -152,7 +149,7 @@ static void run_as_pages(hr_scope *scope, hr_evaluation *self, hr_pages *pages, 
 
 void hr_evaluation_add(hr_scope *scope, hr_evaluation *self, hr_chunk *operands) {
     const hr_window_node *node = self->node;
-    hr_survey_rows(scope, &self->survey, operands, NULL, (hr_run_flags){0});
+    hr_survey_rows(scope, &self->survey, operands, (hr_row_order){0}, (hr_run_flags){0});
     if (node->requires_order && !node->layout.key_count && self->survey.breaks[HR_ORDER_BREAKS]) refuse_disorder(scope);
     if (scope->status != HR_OK || (!node->steps.count && !node->layout.key_count)) {
         hr_chunk_free(operands);
@@ -174,7 +171,8 @@ void hr_evaluation_run(hr_scope *scope, hr_evaluation *self) {
         int64_t budget = (int64_t)(BUDGET_SHARE * (double)hr_max(hr_pool_room(pool), hr_pool_limit(pool) / 4));
         int64_t bytes = self->operand_bytes + rows * RESULT_ROW_BYTES * (int64_t)node->steps.count;
         hr_pages pages = {node, {node->layout}};
-        if (!node->requires_order && !node->uses_peers) pages.survey.layout.count = node->layout.key_count;
+        if (!(node->requires_order && needs_check) && !node->uses_peers)
+            pages.survey.layout.count = node->layout.key_count;
         if (rows <= HR_MAX_CHUNK_ROWS && hr_sort_footprint(rows, bytes) <= budget)
             run_as_one_page(scope, self, &pages, sorted_columns);
         else

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 /* Frames this short are read row by row. */
-enum { LONGEST_WITHOUT_TREE = 2 * HR_FOLD_FAN, GROWING_RUN = 4 };
+enum { LONGEST_WITHOUT_TREE = 2 * HR_FOLD_FAN };
+enum { WIDEST_WARP = 32 };
 
 typedef struct {
     hr_pages *pages;
@@ -21,9 +22,10 @@ typedef struct {
 } folder;
 
 hr_kernel *hr_fold_kernel(hr_scope *scope, const hr_window_step *step) {
-    static const char *const names[] = {"count",         "sum",       "sum_float",    "sum_wide",       "product",
-                                        "product_float", "extreme",   "extreme_wide", "pick",           "pick_wide",
-                                        "moments",       "comoments", "decayed_mean", "decayed_moments"};
+    static const char *const names[] = {
+        "count",   "sum",          "sum_float",   "sum_wide",     "product",        "product_float",
+        "extreme", "extreme_wide", "pick",        "pick_wide",    "moments",        "comoments",
+        "skew",    "kurtosis",     "decayed_sum", "decayed_mean", "decayed_moments"};
     char entry[32], source[128];
     (void)snprintf(entry, sizeof entry, "fold_%s", names[step->fold]);
     (void)snprintf(source, sizeof source, "HR_KERNEL(%s, hr_fold_args) { hr_fold(%d, args); }\n", entry, step->fold);
@@ -72,7 +74,9 @@ static void read_page(hr_scope *scope, const folder *self, hr_fold_args *args, s
         (u32)page->rows};
     if (step->counts_peers) args->page.input.valid = hr_scope_pin(&work, page->peer_flags);
     build_tree(&work, self, args, phase == HR_FOLD_PAGE ? INT64_MAX : longest_frame(&step->span));
-    launch(&work, self, args, phase, phase == HR_FOLD_PAGE ? 1 : hr_divide_up(args->frames.rows, args->run));
+    int64_t threads = args->frames.rows;
+    if (phase == HR_FOLD_SCAN) threads = hr_divide_up(threads, HR_SCAN_STRETCH) * WIDEST_WARP;
+    launch(&work, self, args, phase, phase == HR_FOLD_PAGE ? 1 : threads);
     hr_inner_scope_close(scope, &work);
 }
 
@@ -90,15 +94,19 @@ static void bridge_gap(hr_scope *scope, const folder *self, hr_fold_args *args, 
     launch(scope, self, args, HR_FOLD_GAP, 1);
 }
 
+static bool grows(const folder *self) {
+    const hr_window_span *span = &self->step->span;
+    return span->kind == HR_SPAN_OF_ROWS && span->part == HR_WHOLE_FRAME && span->first <= -self->pages->rows &&
+           (span->last == 0 || span->last == -1);
+}
+
 static void fold_page(hr_scope *scope, const folder *self, size_t own) {
     const hr_window_step *step = self->step;
     hr_page *page = &self->pages->list.items[own];
     size_t count = self->pages->list.count;
     hr_scope work = hr_inner_scope_open(scope);
-    bool grows = step->span.kind != HR_SPAN_SEARCHED && longest_frame(&step->span) >= self->pages->rows;
     hr_fold_args args = {.options = step->options,
                          .frames = hr_pin_frames(&work, page, &step->span),
-                         .run = grows ? GROWING_RUN : 1,
                          .page_totals = self->page_totals,
                          .page_count = (u32)count};
     hr_column_writer result =
@@ -114,7 +122,7 @@ static void fold_page(hr_scope *scope, const folder *self, size_t own) {
         } else if (!args.carried) {
             args.carried = hr_scope_scratch(&work, page->rows * self->summary_bytes);
         }
-        read_page(&work, self, &args, i, HR_FOLD_FRAMES);
+        read_page(&work, self, &args, i, i == own && grows(self) ? HR_FOLD_SCAN : HR_FOLD_FRAMES);
         args.resumes = true;
         gap_start = i + 1;
     }

@@ -1,7 +1,7 @@
 /* Comparing each row with the one before it, to learn how much sorting is needed and where partitions start. */
 #pragma once
 
-#include "exec/window/node.h"
+#include "exec/window/arrange.h"
 
 /* Watches chunks go by. Zeroed but for `layout`, it is ready. */
 typedef struct {
@@ -15,8 +15,8 @@ typedef struct {
     u8 *partitions, *peers;
 } hr_run_flags;
 
-/* Looks at the next rows: those of a plain chunk, in `order` if that is not NULL. It waits. */
-void hr_survey_rows(hr_scope *scope, hr_order_survey *survey, const hr_chunk *chunk, const u32 *order,
+/* Looks at the next rows: those of a plain chunk, in `order` if that has rows. It waits. */
+void hr_survey_rows(hr_scope *scope, hr_order_survey *survey, const hr_chunk *chunk, hr_row_order order,
                     hr_run_flags flags);
 void hr_survey_free(hr_order_survey *survey);
 

@@ -16,7 +16,7 @@ typedef struct {
     bool ends_at_row;
 } hr_window_span;
 
-typedef enum { HR_STEP_LENGTH, HR_STEP_FOLD, HR_STEP_QUANTILE } hr_window_step_kind;
+typedef enum { HR_STEP_LENGTH, HR_STEP_FOLD, HR_STEP_VISIT } hr_window_step_kind;
 
 typedef struct {
     hr_window_step_kind kind;
@@ -26,8 +26,10 @@ typedef struct {
     bool nullable;
 
     hr_fold_kind fold;
-    hr_fold_options options; /* a quantile takes `min_count` and `alpha`, its fraction, from here too */
+    hr_fold_options options; /* a visit reads these too, and `alpha` is a quantile's fraction */
+    hr_visit_kind visit;
     hr_interpolation interpolation;
+    size_t first_weight; /* among the node's */
     bool counts_peers;
     bool reads_last_step, is_hidden; /* a hidden step's result is only for the next */
 } hr_window_step;
@@ -44,6 +46,7 @@ typedef struct {
     size_t time;       /* the operand that ranges are searched in */
     hr_row_layout layout;
     HR_LIST(hr_window_step) steps;
+    HR_LIST(double) weights;
     bool requires_order, uses_peers;
 } hr_window_node;
 

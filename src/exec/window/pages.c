@@ -25,7 +25,7 @@ static void list_runs(hr_scope *scope, const hr_page *page, const u8 *flags, hr_
     hr_inner_scope_close(scope, &work);
 }
 
-static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, const u32 *order) {
+static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, hr_row_order order) {
     const hr_window_node *node = pages->node;
     hr_scope work = hr_inner_scope_open(scope);
     hr_run_flags flags = {0};
@@ -37,7 +37,7 @@ static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, const u32
     hr_inner_scope_close(scope, &work);
 }
 
-void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, const u32 *order) {
+void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, hr_row_order order) {
     const hr_window_node *node = pages->node;
     if (scope->status == HR_OK &&
         !HR_PUSH(&pages->arena, pages->list, (hr_page){pages->rows, operands->rows, operands}))
@@ -52,13 +52,7 @@ void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, const u3
     if (!page->results) hr_scope_note(scope, hr_no_memory(scope->err));
     find_runs(scope, pages, page, order);
     for (size_t i = node->read_count; i < node->operands.count; i++) hr_column_release(&operands->columns[i]);
-    if (!order) return;
-    operands->column_count = node->read_count;
-    if (node->read_count == 0) return;
-    hr_scope work = hr_inner_scope_open(scope);
-    page->operands = hr_chunk_gather(&work, operands, order, page->rows);
-    hr_inner_scope_close(scope, &work);
-    hr_chunk_free(operands);
+    if (order.rows) operands->column_count = node->read_count;
 }
 
 static void link_runs(hr_pages *pages, bool peers) {

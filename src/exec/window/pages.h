@@ -29,9 +29,10 @@ typedef struct {
     const hr_window_span *searched;
 } hr_pages;
 
-/* Takes a plain chunk of operands, even on failure. With an `order`, it is the only one and its rows go in that order.
+/* Takes a plain chunk of operands, even on failure. With an `order`, it is the only one, and the caller then arranges
+ * it.
  */
-void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, const u32 *order);
+void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, hr_row_order order);
 
 /* After the last page: joins up the runs that cross pages. */
 void hr_pages_link(hr_pages *pages);

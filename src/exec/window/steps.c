@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 /* A quantile reads its whole frame several times. Past both of these, a CPU's sorted buffer is the better way. */
-enum { QUANTILE_FRAME_ROWS = 4096 };
-static const int64_t QUANTILE_ROWS_IN_ALL = (int64_t)1 << 32;
+enum { VISITED_FRAME_ROWS = 4096 };
+static const int64_t VISITED_ROWS_IN_ALL = (int64_t)1 << 32;
 
 /* The step's input on the pages that are marked and those between them, as one column. */
 static hr_chunk *join_inputs(hr_scope *scope, const hr_pages *pages, const u8 *marks, size_t operand, i64 *start) {
@@ -30,8 +30,8 @@ static hr_chunk *join_inputs(hr_scope *scope, const hr_pages *pages, const u8 *m
     return joined;
 }
 
-static void find_quantiles(hr_scope *scope, const hr_pages *pages, size_t own, const hr_window_step *step,
-                           hr_quantile_args args) {
+static void visit_frames(hr_scope *scope, const hr_pages *pages, size_t own, const hr_window_step *step,
+                         hr_visit_args args) {
     u8 *marks = hr_mark_pages(scope, pages, &args.frames, own);
     hr_chunk *input = marks ? join_inputs(scope, pages, marks, step->input, &args.input_start) : NULL;
     free(marks);
@@ -39,14 +39,23 @@ static void find_quantiles(hr_scope *scope, const hr_pages *pages, size_t own, c
     u32 too_long = 0;
     args.input = hr_pin_words(scope, input, 0);
     args.min_count = step->options.min_count;
-    args.longest = hr_max(QUANTILE_FRAME_ROWS, QUANTILE_ROWS_IN_ALL / pages->rows);
+    args.longest = hr_max(VISITED_FRAME_ROWS, VISITED_ROWS_IN_ALL / pages->rows);
     args.fraction = step->options.alpha;
-    args.interpolation = step->interpolation;
+    args.kind = (u8)step->visit;
+    args.interpolation = (u8)step->interpolation;
+    args.is_float = step->options.is_float;
+    args.is_unsigned = step->options.is_unsigned;
+    if (step->visit >= HR_WEIGHTED_SUM) {
+        args.longest = step->span.last - step->span.first + 1;
+        args.weights = hr_scope_put(scope, pages->node->weights.items + step->first_weight,
+                                    args.longest * (int64_t)sizeof(double));
+    }
     args.too_long = hr_scope_zeros(scope, sizeof too_long);
-    HR_LAUNCH(scope, hr_window_quantiles, args.frames.rows, args);
+    HR_LAUNCH(scope, hr_window_visit, args.frames.rows, args);
     if (hr_scope_download(scope, &too_long, args.too_long, sizeof too_long) && too_long)
-        hr_scope_note(scope, hr_fail(scope->err, HR_UNSUPPORTED,
-                                     "a rolling quantile over more than %lld rows is not supported", args.longest));
+        hr_scope_note(scope,
+                      hr_fail(scope->err, HR_UNSUPPORTED,
+                              "a rolling quantile or rank over more than %lld rows is not supported", args.longest));
     hr_chunk_free(input);
 }
 
@@ -57,9 +66,8 @@ static void run_on_page(hr_scope *scope, const hr_pages *pages, size_t own, size
     hr_frames frames = hr_pin_frames(&work, page, &step->span);
     hr_column_writer result =
         hr_scope_new_column(&work, step->type, page->rows, step->nullable, &page->results->columns[index]);
-    if (step->kind == HR_STEP_QUANTILE) {
-        find_quantiles(&work, pages, own, step,
-                       (hr_quantile_args){frames, .values = result.values, .valid = result.valid});
+    if (step->kind == HR_STEP_VISIT) {
+        visit_frames(&work, pages, own, step, (hr_visit_args){frames, .values = result.values, .valid = result.valid});
     } else {
         hr_lengths_args args = {frames, result.values};
         HR_LAUNCH(&work, hr_window_lengths, page->rows, args);

@@ -17,19 +17,25 @@ typedef enum {
     HR_FOLD_PICK_WIDE,
     HR_FOLD_MOMENTS,
     HR_FOLD_COMOMENTS,
+    HR_FOLD_SKEW,
+    HR_FOLD_KURTOSIS,
+    HR_FOLD_DECAYED_SUM,
     HR_FOLD_DECAYED_MEAN,
     HR_FOLD_DECAYED_MOMENTS
 } hr_fold_kind;
 
 enum { HR_FOLD_FAN = 8, HR_FOLD_LEVELS = 11, HR_FOLD_WORDS = 6 };
 
+/* The rows that one warp scans. */
+enum { HR_SCAN_STRETCH = 1024 };
+
 /* The words that a summary takes in memory. The first counts the values. */
 #define HR_WORDS_OF_FOLD(kind)                                                                                         \
-    ((kind) == HR_FOLD_COUNT                                                                       ? 1                 \
-     : (kind) == HR_FOLD_COMOMENTS || (kind) == HR_FOLD_DECAYED_MOMENTS                            ? 6                 \
-     : (kind) == HR_FOLD_MOMENTS || (kind) == HR_FOLD_DECAYED_MEAN                                 ? 4                 \
-     : (kind) == HR_FOLD_SUM_WIDE || (kind) == HR_FOLD_EXTREME_WIDE || (kind) == HR_FOLD_PICK_WIDE ? 3                 \
-                                                                                                   : 2)
+    ((kind) == HR_FOLD_COUNT                                                                        ? 1                \
+     : (kind) == HR_FOLD_MOMENTS || (kind) == HR_FOLD_DECAYED_SUM || (kind) == HR_FOLD_DECAYED_MEAN ? 4                \
+     : (kind) > HR_FOLD_MOMENTS                                                                     ? 6                \
+     : (kind) == HR_FOLD_SUM_WIDE || (kind) == HR_FOLD_EXTREME_WIDE || (kind) == HR_FOLD_PICK_WIDE  ? 3                \
+                                                                                                    : 2)
 
 typedef struct {
     i64 min_count;
@@ -56,7 +62,7 @@ typedef struct {
     u32 level_count;
 } hr_fold_tree;
 
-typedef enum { HR_FOLD_LEAVES, HR_FOLD_LEVEL, HR_FOLD_FRAMES, HR_FOLD_PAGE, HR_FOLD_GAP } hr_fold_phase;
+typedef enum { HR_FOLD_LEAVES, HR_FOLD_LEVEL, HR_FOLD_FRAMES, HR_FOLD_SCAN, HR_FOLD_PAGE, HR_FOLD_GAP } hr_fold_phase;
 
 typedef struct {
     hr_fold_options options;
@@ -64,7 +70,6 @@ typedef struct {
     hr_fold_tree tree;
     hr_frames frames;
     u32 phase, level;
-    u32 run; /* rows in a row that one thread takes, which pays where each frame extends the one before */
 
     /* With several pages, a frame's summary grows in `carried`, page by page. Pages that no frame starts or ends in
      * make a gap, which has one summary, after those of all the pages. */

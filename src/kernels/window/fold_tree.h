@@ -96,20 +96,51 @@ HR_FN hr_summary hr_earlier_pages(u32 kind, const hr_fold_args *args, u32 row, h
     return hr_add_items(kind, args, summary, args->page_totals, args->page_count, args->page_count + spans_gap);
 }
 
-HR_FN void hr_fold_frames(u32 kind, const hr_fold_args *args) {
+HR_FN hr_summary hr_frame_summary(u32 kind, const hr_fold_args *args, u32 row, hr_positions frame) {
     i64 start = args->page.start, end = start + args->page.rows;
-    for (i64 run = hr_grid_thread() * args->run; run < args->frames.rows; run += hr_grid_size() * args->run) {
-        hr_summary summary = hr_empty_summary(kind);
-        hr_positions done = {-1, -1};
-        for (u32 row = (u32)run; row < run + args->run && row < args->frames.rows; row++) {
-            hr_positions frame = hr_frame_of(&args->frames, row);
-            bool extends = frame.start == done.start && frame.end >= done.end && !args->resumes;
-            if (!extends) summary = hr_earlier_pages(kind, args, row, frame);
-            u32 first = (u32)(hr_position_within(extends ? done.end : frame.start, start, end) - start);
-            summary =
-                hr_add_range(kind, args, summary, first, (u32)(hr_position_within(frame.end, start, end) - start));
-            hr_store_result(kind, args, row, summary);
-            done = frame;
+    return hr_add_range(kind, args, hr_earlier_pages(kind, args, row, frame),
+                        (u32)(hr_position_within(frame.start, start, end) - start),
+                        (u32)(hr_position_within(frame.end, start, end) - start));
+}
+
+HR_FN void hr_fold_frames(u32 kind, const hr_fold_args *args) {
+    for (i64 row = hr_grid_thread(); row < args->frames.rows; row += hr_grid_size())
+        hr_store_result(kind, args, (u32)row,
+                        hr_frame_summary(kind, args, (u32)row, hr_frame_of(&args->frames, (u32)row)));
+}
+
+HR_FN hr_summary hr_summary_of_lane(u32 kind, hr_summary summary, u32 lane) {
+    HR_UNROLL
+    for (u32 i = 0; i < HR_WORDS_OF_FOLD(kind); i++) summary.words[i] = hr_shuffle_u64(summary.words[i], lane);
+    return summary;
+}
+
+/* Joins each lane's summary to those of the `reach` lanes before it. */
+HR_FN hr_summary hr_scan_lanes(u32 kind, const hr_fold_options *options, hr_summary own, i64 reach) {
+    for (u32 distance = 1; distance < HR_WARP; distance *= 2) {
+        hr_summary earlier = hr_summary_of_lane(kind, own, (hr_lane() - distance) % HR_WARP);
+        if (distance <= reach && distance <= hr_lane()) own = hr_join_summaries(kind, options, earlier, own);
+    }
+    return own;
+}
+
+/* For frames from a partition's start to the row or the one before it, read in their own page. Each extends the last,
+ * so the tree gives only the first of a stretch. */
+HR_FN void hr_fold_scan(u32 kind, const hr_fold_args *args) {
+    const hr_frames *frames = &args->frames;
+    for (i64 first = hr_grid_thread() / HR_WARP * HR_SCAN_STRETCH; first < frames->rows;
+         first += hr_grid_size() / HR_WARP * HR_SCAN_STRETCH) {
+        hr_summary carried = hr_frame_summary(kind, args, (u32)first, hr_frame_of(frames, (u32)first));
+        for (i64 at = first; at < first + HR_SCAN_STRETCH && at < frames->rows; at += HR_WARP) {
+            i64 row = hr_position_within(at + hr_lane(), 0, frames->rows - 1), added = row + frames->last;
+            i64 start = hr_run_of(&frames->partitions, frames->page_start, (u32)row).start - frames->page_start;
+            hr_summary own = hr_empty_summary(kind);
+            if (row > first && added >= start) own = hr_row_summary(kind, &args->options, &args->page, (u32)added);
+            if (hr_lane() == 0 && (start < at || at == first))
+                own = hr_join_summaries(kind, &args->options, carried, own);
+            own = hr_scan_lanes(kind, &args->options, own, row - start);
+            if (row == at + hr_lane()) hr_store_result(kind, args, (u32)row, own);
+            carried = hr_summary_of_lane(kind, own, HR_WARP - 1);
         }
     }
 }
@@ -117,6 +148,8 @@ HR_FN void hr_fold_frames(u32 kind, const hr_fold_args *args) {
 HR_FN void hr_fold(u32 kind, const hr_fold_args *args) {
     if (args->phase == HR_FOLD_FRAMES) {
         hr_fold_frames(kind, args);
+    } else if (args->phase == HR_FOLD_SCAN) {
+        hr_fold_scan(kind, args);
     } else if (args->phase == HR_FOLD_LEAVES) {
         hr_fold_leaves(kind, args);
     } else if (args->phase == HR_FOLD_LEVEL) {

@@ -3,6 +3,8 @@
  *   moments          count, pivot, sum and sum of squares around the pivot. The pivot is one of the values, which keeps
  *                    the variance accurate with no division.
  *   comoments        count, both pivots, both sums, sum of products
+ *   skew, kurtosis   count, pivot, sums of the first four powers around it
+ *   decayed sum      count, how much it ages what came before, weight, sum
  *   decayed moments  count, how much it ages what came before, weight, mean, weighted squares, sum of squared weights
  */
 #pragma once
@@ -16,7 +18,7 @@ typedef struct {
 #define HR_REAL(summary, index) hr_f64_of_bits((summary).words[index])
 
 HR_FN bool hr_fold_decays(u32 kind) {
-    return kind == HR_FOLD_DECAYED_MEAN || kind == HR_FOLD_DECAYED_MOMENTS;
+    return kind >= HR_FOLD_DECAYED_SUM;
 }
 
 HR_FN hr_summary hr_summary_of_reals(u64 count, f64 a, f64 b, f64 c, f64 d, f64 e) {
@@ -85,7 +87,7 @@ HR_FN hr_summary hr_row_summary(u32 kind, const hr_fold_options *options, const 
     }
     u64 bits = kind == HR_FOLD_PICK && options->of_positions ? (u64)hr_clock_at(page, row) : page->input.values[row];
     f64 x = hr_f64_of_bits(bits); /* less itself it is zero, or NaN if it is not finite */
-    if (kind == HR_FOLD_MOMENTS) return hr_summary_of_reals(1, x, x - x, 0, 0, 0);
+    if (kind >= HR_FOLD_MOMENTS && kind != HR_FOLD_COMOMENTS) return hr_summary_of_reals(1, x, x - x, 0, 0, 0);
     if (kind == HR_FOLD_COMOMENTS) {
         f64 y = hr_f64_of_bits(page->other.values[row]);
         return hr_summary_of_reals(1, x, y, x - x, y - y, 0);
@@ -107,6 +109,31 @@ HR_FN hr_summary hr_join_decayed(hr_summary a, hr_summary b) {
                                HR_REAL(a, 5) * decay * decay + HR_REAL(b, 5));
 }
 
+/* An infinity stays one however old it is, though its factor may have rounded to zero. */
+HR_FN hr_summary hr_join_decayed_sums(const hr_fold_options *options, hr_summary a, hr_summary b) {
+    f64 decay = HR_REAL(b, 1), old = HR_REAL(a, 3);
+    if (old - old == 0 || options->alpha == 1) old *= decay;
+    return hr_summary_of_reals(a.words[0] + b.words[0], HR_REAL(a, 1) * decay, 0, old + HR_REAL(b, 3), 0, 0);
+}
+
+/* The sums of powers, around a pivot that is lower by `d`. */
+HR_FN hr_summary hr_move_pivot(hr_summary sums, f64 d) {
+    f64 nd = (f64)(i64)sums.words[0] * d, s1 = HR_REAL(sums, 2), s2 = HR_REAL(sums, 3), s3 = HR_REAL(sums, 4);
+    return hr_summary_of_reals(sums.words[0], HR_REAL(sums, 1) - d, s1 + nd, s2 + d * (2 * s1 + nd),
+                               s3 + d * (3 * s2 + d * (3 * s1 + nd)),
+                               HR_REAL(sums, 5) + d * (4 * s3 + d * (6 * s2 + d * (4 * s1 + nd))));
+}
+
+/* NaN if the values differ by no more than their rounding. */
+HR_FN f64 hr_standardised_moment(u32 kind, hr_summary sums) {
+    f64 count = (f64)(i64)sums.words[0];
+    hr_summary central = hr_move_pivot(sums, -HR_REAL(sums, 2) / count);
+    f64 variance = HR_REAL(central, 3) / count, rounding = HR_REAL(central, 1) * 2.220446049250313e-16;
+    if (variance <= rounding * rounding) return hr_f64_of_bits(0x7FF8000000000000ull);
+    if (kind == HR_FOLD_SKEW) return HR_REAL(central, 4) / count / (variance * sqrt(variance));
+    return HR_REAL(central, 5) / count / (variance * variance);
+}
+
 HR_FN hr_summary hr_join_moments(u32 kind, hr_summary a, hr_summary b) {
     u64 count = a.words[0] + b.words[0];
     f64 later = (f64)(i64)b.words[0], dx = HR_REAL(b, 1) - HR_REAL(a, 1);
@@ -114,6 +141,11 @@ HR_FN hr_summary hr_join_moments(u32 kind, hr_summary a, hr_summary b) {
         f64 moved = HR_REAL(b, 2) + later * dx;
         return hr_summary_of_reals(count, HR_REAL(a, 1), HR_REAL(a, 2) + moved,
                                    HR_REAL(a, 3) + HR_REAL(b, 3) + dx * (HR_REAL(b, 2) + moved), 0, 0);
+    }
+    if (kind != HR_FOLD_COMOMENTS) {
+        b = hr_move_pivot(b, dx);
+        return hr_summary_of_reals(count, HR_REAL(a, 1), HR_REAL(a, 2) + HR_REAL(b, 2), HR_REAL(a, 3) + HR_REAL(b, 3),
+                                   HR_REAL(a, 4) + HR_REAL(b, 4), HR_REAL(a, 5) + HR_REAL(b, 5));
     }
     f64 dy = HR_REAL(b, 2) - HR_REAL(a, 2), moved_x = HR_REAL(b, 3) + later * dx, moved_y = HR_REAL(b, 4) + later * dy;
     return hr_summary_of_reals(count, HR_REAL(a, 1), HR_REAL(a, 2), HR_REAL(a, 3) + moved_x, HR_REAL(a, 4) + moved_y,
@@ -128,6 +160,7 @@ HR_FN bool hr_later_wins(u32 kind, const hr_fold_options *options, hr_summary a,
 
 /* The rows of `a` come just before those of `b`. */
 HR_FN hr_summary hr_join_summaries(u32 kind, const hr_fold_options *options, hr_summary a, hr_summary b) {
+    if (kind == HR_FOLD_DECAYED_SUM) return hr_join_decayed_sums(options, a, b);
     if (hr_fold_decays(kind)) return hr_join_decayed(a, b);
     hr_summary joined = a;
     if (kind == HR_FOLD_SUM || kind == HR_FOLD_SUM_WIDE) {
@@ -143,7 +176,7 @@ HR_FN hr_summary hr_join_summaries(u32 kind, const hr_fold_options *options, hr_
         if (b.words[1] > a.words[1]) joined.words[1] = b.words[1];
     } else if (a.words[0] == 0) {
         joined = b;
-    } else if (b.words[0] && (kind == HR_FOLD_MOMENTS || kind == HR_FOLD_COMOMENTS)) {
+    } else if (b.words[0] && kind >= HR_FOLD_MOMENTS) {
         joined = hr_join_moments(kind, a, b);
     } else if (b.words[0] && hr_later_wins(kind, options, a, b)) {
         joined = b;
@@ -170,7 +203,9 @@ HR_FN bool hr_finish_summary(u32 kind, const hr_fold_options *options, hr_summar
         if (result < 0) result = 0;
     } else if (kind == HR_FOLD_COMOMENTS) {
         result = (HR_REAL(all, 5) - HR_REAL(all, 3) * (HR_REAL(all, 4) / count)) / (count - options->ddof);
-    } else if (kind == HR_FOLD_DECAYED_MEAN) {
+    } else if (kind == HR_FOLD_SKEW || kind == HR_FOLD_KURTOSIS) {
+        result = hr_standardised_moment(kind, all);
+    } else if (kind == HR_FOLD_DECAYED_MEAN || kind == HR_FOLD_DECAYED_SUM) {
         result = HR_REAL(all, 3);
     } else if (kind == HR_FOLD_DECAYED_MOMENTS) {
         f64 weight = HR_REAL(all, 2), spare = weight * weight - HR_REAL(all, 5);

@@ -6,15 +6,14 @@
 /* The values on both sides of a pivot, as ranks. */
 typedef struct {
     u64 greatest_below, least_above; /* the pivot itself counts as below */
-    u32 below, count;
+    u32 below;
 } hr_split;
 
 HR_FN hr_split hr_split_frame(hr_words input, u32 first, u32 end, u64 pivot) {
-    hr_split split = {0, ~0ull, 0, 0};
+    hr_split split = {0, ~0ull, 0};
     for (u32 row = first; row < end; row++) {
         if (!hr_is_valid(input.valid, row)) continue;
         u64 rank = hr_rank_f64(hr_f64_of_bits(input.values[row]));
-        split.count++;
         split.below += rank <= pivot;
         if (rank <= pivot && rank > split.greatest_below) split.greatest_below = rank;
         if (rank > pivot && rank < split.least_above) split.least_above = rank;
@@ -27,7 +26,7 @@ HR_FN f64 hr_f64_of_rank(u64 rank) {
 }
 
 /* Where among the sorted values the quantile lies. The cases follow hr_interpolation. */
-HR_FN f64 hr_quantile_place(const hr_quantile_args *args, u32 count) {
+HR_FN f64 hr_quantile_place(const hr_visit_args *args, u32 count) {
     f64 place = (count - 1) * args->fraction;
     if (args->interpolation == 0) return round(place);
     if (args->interpolation == 1) return floor(place);
@@ -35,10 +34,11 @@ HR_FN f64 hr_quantile_place(const hr_quantile_args *args, u32 count) {
     return args->interpolation == 5 ? fmax(ceil(count * args->fraction) - 1, 0.0) : place;
 }
 
-HR_FN f64 hr_frame_quantile(const hr_quantile_args *args, u32 first, u32 end, hr_split all) {
-    f64 place = hr_quantile_place(args, all.count);
+HR_FN f64 hr_frame_quantile(const hr_visit_args *args, u32 first, u32 end, u32 count) {
+    f64 place = hr_quantile_place(args, count);
     u32 index = (u32)place;
-    u64 low = all.least_above, high = hr_split_frame(args->input, first, end, ~0ull).greatest_below;
+    u64 low = hr_split_frame(args->input, first, end, 0).least_above;
+    u64 high = hr_split_frame(args->input, first, end, ~0ull).greatest_below;
     while (low < high) {
         hr_split split = hr_split_frame(args->input, first, end, low + (high - low) / 2);
         if (split.below > index)
@@ -51,16 +51,4 @@ HR_FN f64 hr_frame_quantile(const hr_quantile_args *args, u32 first, u32 end, hr
     hr_split split = hr_split_frame(args->input, first, end, low);
     f64 upper = split.below > index + 1 ? lower : hr_f64_of_rank(split.least_above);
     return args->interpolation == 3 ? (lower + upper) / 2 : (place - index) * (upper - lower) + lower;
-}
-
-HR_KERNEL(hr_window_quantiles, hr_quantile_args) {
-    for (i64 row = hr_grid_thread(); row < args->frames.rows; row += hr_grid_size()) {
-        hr_positions frame = hr_frame_of(&args->frames, (u32)row);
-        if (frame.end - frame.start > args->longest) hr_atomic_or_u32(args->too_long, 1);
-        if (hr_load_relaxed_u32(args->too_long)) break;
-        u32 first = (u32)(frame.start - args->input_start), end = first + (u32)(frame.end - frame.start);
-        hr_split all = hr_split_frame(args->input, first, end, 0);
-        args->valid[row] = all.count >= args->min_count;
-        args->values[row] = all.count >= args->min_count ? hr_frame_quantile(args, first, end, all) : 0;
-    }
 }

@@ -1,8 +1,7 @@
 /* Finding where partitions and peers start. */
 #pragma once
 
-#include "kernels/tables/sort_compare.h"
-#include "kernels/window/window_abi.h"
+#include "kernels/window/arrange.h"
 
 HR_FN hr_sort_fields hr_some_fields(hr_sort_fields all, u32 first, u32 end) {
     all.fields += first;
@@ -12,19 +11,20 @@ HR_FN hr_sort_fields hr_some_fields(hr_sort_fields all, u32 first, u32 end) {
 
 HR_FN i32 hr_compare_to_previous(const hr_neighbours_args *args, u32 index, u32 first_field, u32 end_field) {
     hr_sort_fields earlier = hr_some_fields(index ? args->fields : args->previous, first_field, end_field);
-    return hr_sort_compare_rows(earlier, index ? hr_listed_row(args->rows, index - 1) : 0,
-                                hr_some_fields(args->fields, first_field, end_field), hr_listed_row(args->rows, index));
+    return hr_sort_compare_rows(earlier, index ? hr_listed_row(args->order.rows, index - 1) : 0,
+                                hr_some_fields(args->fields, first_field, end_field),
+                                hr_listed_row(args->order.rows, index));
 }
 
 HR_KERNEL(hr_window_neighbours, hr_neighbours_args) {
     bool order_breaks = false, layout_breaks = false;
-    for (i64 i = hr_grid_thread(); i < args->count; i += hr_grid_size()) {
+    for (i64 step = hr_grid_thread(); step < args->order.count; step += hr_grid_size()) {
+        u32 i = hr_toured_position(&args->order, step);
         i32 keys = -1, order = -1;
         if (i > 0 || args->previous.count) {
-            if (args->starts_partition || !layout_breaks)
-                keys = hr_compare_to_previous(args, (u32)i, 0, args->key_count);
+            if (args->starts_partition || !layout_breaks) keys = hr_compare_to_previous(args, i, 0, args->key_count);
             if (args->starts_peers || args->breaks)
-                order = hr_compare_to_previous(args, (u32)i, args->key_count, args->fields.count);
+                order = hr_compare_to_previous(args, i, args->key_count, args->fields.count);
         }
         if (args->starts_partition) args->starts_partition[i] = keys != 0;
         if (args->starts_peers) args->starts_peers[i] = keys != 0 || order != 0;
@@ -67,17 +67,5 @@ HR_FN hr_positions hr_run_of(const hr_runs *runs, i64 page_start, u32 row) {
 }
 
 HR_KERNEL(hr_window_number_rows, hr_numbering_args) {
-    for (i64 i = hr_grid_thread(); i < args->count; i += hr_grid_size()) {
-        if (args->order)
-            args->inverse[args->order[i]] = (u32)i;
-        else
-            args->numbers[i] = args->first + i;
-    }
-}
-
-HR_KERNEL(hr_list_group_starts, hr_group_starts_args) {
-    for (i64 i = hr_grid_thread(); i < args->count; i += hr_grid_size()) {
-        args->starts[i] = hr_listed_row(args->picks, i);
-        args->rows[i] = hr_listed_row(args->order, args->starts[i]);
-    }
+    for (i64 i = hr_grid_thread(); i < args->count; i += hr_grid_size()) args->numbers[i] = args->first + i;
 }

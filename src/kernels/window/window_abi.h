@@ -7,12 +7,40 @@
 
 enum { HR_ORDER_BREAKS, HR_LAYOUT_BREAKS, HR_BREAK_KINDS };
 
+/* A sorted order, and a tour of its positions that keeps to one stretch of the input at a time. Taken as they lie, the
+ * positions would cross the whole input once for each partition, and use a quarter of every sector that they fetch. */
+typedef struct {
+    const u32 *rows;  /* NULL for 0, 1, 2... */
+    const u32 *tiles; /* the whole tiles of positions, by their first rows; NULL to take them as they lie */
+    u32 count;
+} hr_row_order;
+
+enum { HR_TOUR_TILE = 32 };
+
+typedef struct {
+    hr_row_order order;
+    u64 *codes;
+    u32 *tiles;
+    u32 shift;
+} hr_tour_args;
+
+/* Gathers a column, unless `width` is zero. */
+typedef struct {
+    hr_row_order order;
+    u32 *inverse; /* optional: each row's position */
+    const void *values;
+    const u8 *valid;
+    void *to_values;
+    u8 *to_valid;
+    u32 width;
+} hr_arrange_args;
+
 /* Compares each row with the one before it. Any of the outputs may be NULL. */
 typedef struct {
     hr_sort_fields fields;   /* the partition's keys, then the order's */
     hr_sort_fields previous; /* likewise, of one row that comes first; or no fields */
-    const u32 *rows;         /* NULL for 0, 1, 2... */
-    u32 key_count, count;
+    hr_row_order order;
+    u32 key_count;
     u8 *starts_partition, *starts_peers;
     u32 *breaks; /* set if the order's keys descend anywhere; and if all the fields together do */
 } hr_neighbours_args;
@@ -78,21 +106,32 @@ typedef struct {
     i64 *lengths;
 } hr_lengths_args;
 
+typedef enum {
+    HR_VISIT_QUANTILE,
+    HR_VISIT_RANK,
+    HR_WEIGHTED_SUM,
+    HR_WEIGHTED_MEAN,
+    HR_WEIGHTED_VAR,
+    HR_WEIGHTED_MIN,
+    HR_WEIGHTED_MAX
+} hr_visit_kind;
+
+/* For the functions that have no summary, and so visit every row of every frame. */
 typedef struct {
     hr_frames frames;
     hr_words input;
     i64 input_start, min_count, longest;
     f64 fraction;
+    const f64 *weights;
     f64 *values;
     u8 *valid;
     u32 *too_long;
-    u32 interpolation; /* as hr_interpolation */
-} hr_quantile_args;
+    u8 kind, interpolation; /* the second as hr_interpolation */
+    u8 is_float, is_unsigned;
+} hr_visit_args;
 
-/* Writes `first` + i, or the inverse of a permutation. */
+/* Writes `first` + i. */
 typedef struct {
-    const u32 *order;
-    u32 *inverse;
     i64 *numbers;
     i64 first, count;
 } hr_numbering_args;
@@ -104,10 +143,3 @@ typedef struct {
     i64 first, count;
     u32 rows;
 } hr_repeat_args;
-
-/* Lists the `picks` of an order, as positions and as rows. NULL stands for 0, 1, 2... in either. */
-typedef struct {
-    const u32 *picks, *order;
-    u32 *starts, *rows;
-    i64 count;
-} hr_group_starts_args;

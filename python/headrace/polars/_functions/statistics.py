@@ -1,5 +1,9 @@
 """The last, row-wise step of statistics that are made of several aggregates."""
 
+import math
+import sys
+from collections.abc import Sequence
+
 import polars as pl
 
 from headrace.polars import _versions
@@ -63,6 +67,45 @@ def _correlation_of_sums(context: Context, call: Call) -> Value:
     if _versions.NO_PAIRS_HAVE_NULL_CORRELATION:
         result = context.if_else(with_integer(context, "gt", pairs, 0), result, context.literal(None, pl.Float64))
     return from_real(context, result, sample.dtype)
+
+
+def corrected_shape(context: Context, name: str, moment: Value, count: Value, options: Sequence[bool]) -> Value:
+    """The skew or kurtosis that Polars' options ask for, from the standardised moment of so many values."""
+    *subtracts_normal, is_biased = options
+    rows = context.cast(count, pl.Float64)
+
+    def less(number: int) -> Value:
+        return with_integer(context, "subtract", rows, number)
+
+    if not is_biased and name == "skew":
+        factor = context.call("divide", context.call("sqrt", context.call("multiply", rows, less(1))), less(2))
+        moment = context.call("multiply", factor, moment)
+    elif not is_biased:
+        spread = context.call(
+            "subtract", context.call("multiply", less(-1), moment), with_integer(context, "multiply", less(1), 3)
+        )
+        factor = context.call("divide", less(1), context.call("multiply", less(2), less(3)))
+        moment = with_integer(context, "add", context.call("multiply", factor, spread), 3)
+    if any(subtracts_normal):
+        moment = with_integer(context, "subtract", moment, 3)
+    has_enough = with_integer(context, "gt", rows, 0 if is_biased else 2 if name == "skew" else 3)
+    return context.if_else(has_enough, moment, context.literal(None, pl.Float64))
+
+
+@function("shape_of_sums")
+def _shape_of_sums(context: Context, call: Call) -> Value:
+    """Values that differ by no more than their rounding give NaN."""
+    (name, *options), (lowest, highest, count, *sums) = call.options, call.args
+    variance, power = (context.call("divide", total, context.cast(count, pl.Float64)) for total in sums)
+    scale = context.call("multiply", variance, context.call("sqrt", variance) if name == "skew" else variance)
+    rounding = context.call("multiply", highest, context.literal(sys.float_info.epsilon, pl.Float64))
+    is_flat = context.call(
+        "or",
+        context.call("eq", lowest, highest),
+        context.call("le", variance, context.call("multiply", rounding, rounding)),
+    )
+    moment = context.if_else(is_flat, context.literal(math.nan, pl.Float64), context.call("divide", power, scale))
+    return corrected_shape(context, name, moment, count, options)
 
 
 @function("or_one")

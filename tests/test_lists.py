@@ -40,6 +40,7 @@ SEARCHES = [
     c("ints").list.contains(c("n"), nulls_equal=False),
     c("floats").list.contains(float("nan")),
     c("words").list.count_matches("a"),
+    c("ints").list.count_matches(1),
     c("word").is_in(c("words")),
     c("level").is_in(c("levels")),
     c("ints") == c("ints").list.head(2),

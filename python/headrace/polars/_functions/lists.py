@@ -75,6 +75,9 @@ def _array_slice(context: Context, call: Call) -> Value:
 
 def _count(context: Context, items: Value, wanted: Value) -> Value:
     inner = item_dtype(items.dtype)
+    if wanted.is_literal and wanted.dtype.is_integer() and inner.is_integer():
+        fitted = pl.Series([wanted.literal("an item")], dtype=wanted.dtype).cast(inner, strict=False)
+        wanted = wanted if fitted.has_nulls() else context.literal(fitted.item(), inner)
     is_text = wanted.dtype == pl.String and isinstance(inner, pl.Categorical)
     if not (wanted.dtype == inner or wanted.is_untyped_null or is_text):
         decline(f"looking for {wanted.dtype} in {items.dtype}")

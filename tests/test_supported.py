@@ -54,13 +54,15 @@ def test_the_operations(engine):
         assert queries, f"operations.py needs a valid call of {name}"
         if not any(_runs(engine, query) for query in queries):
             declined.add(name)
-    assert not declined - listed, "these are declined, but not listed"
-    assert not listed - declined, "these are listed as declined, but run"
+    assert not declined - listed, f"add to the page: {sorted(declined - listed)}"
+    assert not listed - declined, f"these run, so take them off the page: {sorted(listed - declined)}"
 
 
 def test_the_uses_that_are_declined(engine):
+    running = []
     for use, example in rows(section("supported.md", "Uses that are declined")):
         made = eval(code_in(example)[0], {"pl": pl, "col": pl.col, "frame": TABLE.lazy()})
         query = TABLE.lazy().select(made) if isinstance(made, pl.Expr) else made
         query.collect()
-        assert not _runs(engine, query), use
+        running += [use] * _runs(engine, query)
+    assert not running, f"these run, so take them off the page: {running}"

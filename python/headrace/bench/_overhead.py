@@ -17,13 +17,18 @@ from ._data import label, random_amount, random_below
 
 _IMPORTS = 7
 _QUERIES = 300
-_TIME_IMPORT = "import polars, time; start = time.perf_counter(); import headrace; print(time.perf_counter() - start)"
+# The package loads its modules on first use, so making an engine is part of the cost.
+_TIME_IMPORT = """import polars, time
+start = time.perf_counter()
+import headrace
+headrace.Engine()
+print(time.perf_counter() - start)"""
 
 
 def run(rows: int, json_path: Path | None) -> int:
     """Prints medians, and returns the exit status."""
     import_seconds = statistics.median(_time_import() for _ in range(_IMPORTS))
-    print(f"Importing headrace after polars: {import_seconds * 1000:.1f} ms")
+    print(f"Importing headrace after polars, and making an engine: {import_seconds * 1000:.1f} ms")
     numbers = pl.select(row=pl.int_range(rows, dtype=pl.UInt64))
     table = numbers.select(key=label(random_below(100, 1), 3), amount=random_amount(2))
     queries = {}

@@ -87,15 +87,14 @@ def _merge(
     require(how in _JOINS, f"how={how!r} is not supported")
     require_flags(sort)
     options = {"sort": sort, "suffixes": suffixes, "indicator": indicator}
-    samples = View(left).sample, View(right).sample
     named = [label for labels in (on, left_on, right_on) for label in (labels if type(labels) is list else [labels])]
     require(all(type(label) in (str, int, type(None)) for label in named), "a key is not a label")
-    like = pd.merge(*samples, "outer", on, left_on, right_on, **options)
     if on is left_on is right_on is None:
         on = list(left.columns.intersection(right.columns))
     first, second = Side(left, left_on if on is None else on), Side(right, right_on if on is None else on)
     require(first.keys, "there is no key")
     shared = shared_keys(first, second)
+    like = pd.merge(first.view.sample, second.view.sample, "outer", on, left_on, right_on, **options)
 
     kind, order = _JOINS[how]
     is_sorted = sort or how == "outer"

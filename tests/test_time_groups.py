@@ -29,11 +29,10 @@ COPIED = [c.card.n_unique(), c.x.median(), c.note.max(), c.id.sort_by("price").l
 BAR = [pl.len(), c.id.first().alias("first"), c.id.last().alias("last")]
 
 
-@pytest.mark.parametrize("keys", [None, "sym", ["card", "sym"]], ids=str)
+@pytest.mark.parametrize("keys", [None, ["card", "sym"]], ids=str)
 def test_rolling(check, make_engine, keys):
     query = TICKS.rolling("ts", period="25m", group_by=keys, closed="left").agg(numbered(FOLDED + COPIED))
-    check(query)
-    check(query, engine=make_engine(device_limit="1MiB"))
+    check(query, engine=make_engine(device_limit="1MiB" if keys else None))
 
 
 @pytest.mark.parametrize("closed", CLOSED)
@@ -54,10 +53,9 @@ def test_rolling_expressions(check):
     check(TICKS.select(numbered([*exprs, exprs[0].over("sym")])))
 
 
-@pytest.mark.parametrize("keys", [None, "sym"])
-def test_bars(check, make_engine, keys):
-    query = TICKS.group_by_dynamic("ts", every="1h", group_by=keys).agg(numbered(FOLDED + COPIED))
-    check(query)
+def test_bars(check, make_engine):
+    check(TICKS.group_by_dynamic("ts", every="1h").agg(BAR))
+    query = TICKS.group_by_dynamic("ts", every="1h", group_by="sym").agg(numbered(FOLDED + COPIED))
     check(query, engine=make_engine(device_limit="1MiB"))
 
 

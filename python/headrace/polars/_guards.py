@@ -62,5 +62,6 @@ def check_schema(frame: Frame, declared: dict[str, pl.DataType], found: Suspicio
         decline(f"a result with the columns {list(declared)}")
     for (name, expected), dtype in zip(declared.items(), frame.dtypes, strict=True):
         was_widened = name in found.coalesced_keys and dtype.is_numeric() and expected.is_numeric()
-        if dtype != expected and not (was_widened or _is_misdeclared(expected, dtype)):
+        is_boundary = name in ("_lower_boundary", "_upper_boundary") and expected == pl.Date  # as Polars 1 declares it
+        if dtype != expected and not (was_widened or is_boundary or _is_misdeclared(expected, dtype)):
             decline(f"computing {name!r} as {expected} rather than {dtype}")

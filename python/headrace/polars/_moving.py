@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from headrace._native_windows import Interpolation, WindowKind
-from headrace.polars import _logic
+from headrace._native_windows import FrameKind, Interpolation, WindowKind
+from headrace.polars import _logic, _versions
 from headrace.polars._functions import Value, decline
 from headrace.polars._functions.statistics import corrected_shape
 from headrace.polars._partitions import Input, Recipe
@@ -22,8 +22,10 @@ def _rank_in_frame(of: Input, function: Function, method: str) -> Recipe:
     of.require(dtype.is_integer() or dtype.is_float() or dtype.is_temporal() or dtype == pl.Boolean)
     if method not in _TIES:
         decline(f"a rolling rank with {method} ties")
-    if function.span.last > 0:  # Polars then looks for a null in the window's last row, not in its own
-        value = supported_if(context, value, _logic.is_not_null(context, value), "a centred rolling rank with nulls")
+    span = function.span
+    if span.last > 0 or (span.kind == FrameKind.RANGE and _versions.RANKS_FRAMES_BY_LAST_ROW):
+        # Polars then looks for a null in the window's last row, not in its own.
+        value = supported_if(context, value, _logic.is_not_null(context, value), "this rolling rank with nulls")
     return Recipe(
         [function._replace(kind=WindowKind.RANK_IN_FRAME, input=value, interpolation=_TIES[method])],
         lambda rank: rank if method == "average" else context.cast(rank, INDEX),

@@ -171,8 +171,9 @@ def _dynamic(node: Node, rows: Rows, exprs: Sequence[Expr], keeps_order: bool) -
     times[options.index_column] = (
         values.pop() if options.label == "data_point" else start if options.label == "left" else end
     )
-    schema = node.schema()
-    times = {name: context.cast(time, schema[name], CastMode.OR_NULL) for name, time in times.items()}
+    time_dtype = start.dtype if windows.index.dtype.is_temporal() else windows.index.dtype
+    times = {name: context.cast(time, time_dtype, CastMode.OR_NULL) for name, time in times.items()}
+    times[options.index_column] = context.cast(times[options.index_column], windows.index.dtype)
     return groups.with_only(by_name(node.view.keys, keys) | times | by_name(node.view.aggs, values))
 
 

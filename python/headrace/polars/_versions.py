@@ -128,3 +128,4 @@ CASTS_TEXT_TO_DATES = not POLARS_2
 # Statistics
 ONE_ROW_HAS_NO_COVARIANCE = not POLARS_2  # it is zero; later, as the formula says
 NO_PAIRS_HAVE_NULL_CORRELATION = RELEASE >= (2, 2)  # earlier, NaN
+RANKS_FRAMES_BY_LAST_ROW = RELEASE < (2, 1)  # a rolling rank by time is null if its window ends in a null

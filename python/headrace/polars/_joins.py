@@ -12,7 +12,6 @@ from headrace.polars import _logic, _ordered_joins, _versions
 from headrace.polars._frame import Aggregate, Frame
 from headrace.polars._functions import Value, decline
 from headrace.polars._node import Node
-from headrace.polars._rewrites import without_int128
 from headrace.polars._rows import same_dtype
 
 _OUTER = (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL)
@@ -45,8 +44,7 @@ class _Join:
 
     def _side(self, index: int, views: Sequence[Any]) -> tuple[Frame, list[Value]]:
         rows = self.node.input_rows(index)
-        graph = self.node.translation.reader.graph
-        keys = rows.evaluate([without_int128(graph, key) for key in self.node.read(views)])
+        keys = rows.evaluate(self.node.read(views))
         return rows.frame, keys
 
     def translate(self) -> Frame:

@@ -15,13 +15,6 @@ Options = tuple[Any, ...]
 _WIDE_INTEGER = pl.Decimal(38, 0)
 
 
-def without_int128(graph: Graph, expr: Expr) -> Expr:
-    """Polars 2 joins UInt64 to a signed integer as Int128, which the core does not have."""
-    if expr.kind is Kind.CAST and expr.options[0] == pl.Int128:
-        return graph.cast(expr.children[0], _WIDE_INTEGER)
-    return expr
-
-
 def _aggregate(graph: Graph, name: str, *values: Expr, option: object = None) -> Expr:
     return graph.other(Kind.AGGREGATE, name, *values, options=(option,))
 
@@ -59,7 +52,7 @@ def _list_literal(graph: Graph, options: Options, values: Expr) -> Expr | None:
 
 
 def _sum_of_counts(graph: Graph, options: Options, term: Expr) -> Expr | None:
-    """Polars counts a concat's rows by summing its inputs' counts as UInt128, which the core does not have."""
+    """Polars counts a concat's rows by summing its inputs' counts as UInt128, which needs no check of size here."""
     if term.kind is not Kind.CAST or term.options[0] != pl.UInt128 or term.children[0].name != "len":
         return None
     return graph.other(Kind.AGGREGATE, "sum", graph.cast(term.children[0], _WIDE_INTEGER), options=options)

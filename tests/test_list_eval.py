@@ -54,7 +54,8 @@ def test_plans_of_files_are_told_apart(check, tmp_path):
         check(parts.select(c("word").list.eval(ITEM + suffix)))
 
 
-def test_python_functions_are_declined(check_declined):
+def test_constants_and_python_functions_are_declined(check_declined):
+    check_declined(DATA.select(c("ints").list.eval(pl.lit(1))), "constant")
     check_declined(DATA.select(c("ints").list.eval(ITEM.map_batches(lambda items: items, pl.Int64))))
 
 

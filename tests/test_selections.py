@@ -76,6 +76,14 @@ def test_over_all_rows(check):
     check(DATA.select(c("id").filter(c("id") < 3), other=pl.Series(["a", None, "c"]), last=c("x").tail(3)))
 
 
+@pytest.mark.parametrize(
+    "expr", [c("id").sort_by(c("id").reverse()), c("n").filter(c("n") > 3).max().arg_max()], ids=str
+)
+def test_where_releases_of_polars_disagree(make_engine, expr):
+    query = DATA.group_by("key").agg(expr).sort("key")
+    assert query.collect(engine=make_engine(raise_on_fail=False)).equals(query.collect())
+
+
 def test_value_counts(check):
     check(DATA.select(c("level").value_counts()).unnest("level"), ordered=False)
     check(DATA.select(c("n").value_counts(sort=True, normalize=True).struct.field("proportion")))
@@ -103,6 +111,7 @@ def test_merging_what_is_not_sorted_is_left_to_polars(check_declined):
         DATA.filter(c("id") < 0).select(c("id").get(0)),
         DATA.select(c("id").gather([0, 120])),
         DATA.select(c("id").item()),
+        DATA.group_by("key").agg(pl.when(c("n") > 0).then(pl.Series([9])).otherwise(c("n").reverse())),
     ],
 )
 def test_what_polars_raises_for_is_left_to_it(check_declined, query):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from headrace.polars import _versions
 from headrace.polars._functions import CastMode, decline
 
 
@@ -136,7 +137,9 @@ class Graph:
             rows = self.as_rows(children[0])
             return self._first(self.make(origin, kind, name, options, (rows, *children[1:])))
         elif len(children) > 1 and kind not in (Kind.MEMBERSHIP, Kind.GATHER, Kind.ROLLING):
-            children = self.aligned(children, broadcasts=kind is Kind.CALL or kind is Kind.IF)
+            given, children = children, self.aligned(children, broadcasts=kind is Kind.CALL)
+            if name == "sort" and children != given and _versions.MISALIGNS_SORT_KEYS:
+                decline("sort_by with keys whose rows were chosen in another way")
         # Printing tells 0.0 from -0.0 and 1 from True, but not one long Series from another.
         is_series = kind is Kind.LITERAL and isinstance(options[0], pl.Series)
         stands_alone = is_series or kind is Kind.EACH_LIST or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)

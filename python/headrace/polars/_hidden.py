@@ -118,6 +118,8 @@ class Evaluations:
         if type(view).__name__ != "Select" or len(view.expr) != 1:
             decline("evaluating several expressions for a list")
         result = reader.read(view.expr[0].node)
+        if result.domain is None and not result.needs_other_rows:
+            decline("evaluating a constant for a list")
         if reader.may_have_lost_nanoseconds:
             decline("a literal in nanoseconds for a list's items")
         traverser.set_node(view.input)

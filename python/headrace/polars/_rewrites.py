@@ -84,7 +84,8 @@ def _at_extreme(name: str, graph: Graph, options: Options, values: Expr, key: Ex
 
 
 def _position_of_extreme(name: str, graph: Graph, options: Options, key: Expr) -> Expr:
-    key = graph.as_rows(key)
+    if key.domain is None:
+        decline("the position of a scalar")
     position = graph.cast(graph.position(key), INDEX)
     if options:  # arg_sort is viewed as arg_max, with options
         return graph.other(Kind.STEP, "sort", position, key, options=tuple((flag,) for flag in options))

@@ -18,6 +18,9 @@ HIDES_OUTER_JOIN_CONDITIONS = RELEASE < (2, 1)
 # with_columns on a frame with no columns gives one row, whatever the frame's height.
 EMPTY_FRAMES_KEEP_HEIGHT = POLARS_2
 
+# In groups, sort_by loses the order of keys that were themselves reordered.
+MISALIGNS_SORT_KEYS = RELEASE < (2, 2)
+
 # // and % take decimals.
 FLOORS_DECIMALS = POLARS_2
 

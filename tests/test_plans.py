@@ -45,10 +45,12 @@ def test_time_zones_and_nulls_pass_through(check):
     check(frame.filter(c("at") > frame.collect()["at"][0]))
 
 
-@pytest.mark.parametrize("dtype", [pl.Categorical(pl.Categories("few", physical=pl.UInt8)), pl.Struct({})])
+@pytest.mark.parametrize(
+    "dtype", [pl.Categorical(pl.Categories("few", physical=pl.UInt8)), pl.Struct({}), pl.Array(pl.Int8, 0)]
+)
 def test_other_types_are_declined_only_when_read(check, check_declined, dtype):
     frame = pl.DataFrame({"id": [1], "other": pl.Series([None], dtype=dtype)}).lazy()
-    check_declined(frame.filter(c("id") > 0), "type|struct")
+    check_declined(frame.filter(c("id") > 0), "type|struct|list")
     check(frame.select(c("id") + 1))
 
 

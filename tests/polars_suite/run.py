@@ -30,7 +30,7 @@ def read(record):
 
 def run_tests(root, tests, record, *options):
     """Starts pytest again after a test that ends the process."""
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "--rootdir=.", "--assert=plain"]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-rN", "--rootdir=."]
     command += ["-p", "headrace_plugin", "-p", "no:cacheprovider", "-o", "addopts=", "--import-mode=importlib"]
     command += [
         "-m",

@@ -88,7 +88,7 @@ def _instance(dtype: Any) -> pl.DataType:
 
 
 def item_dtype(dtype: pl.DataType) -> pl.DataType:
-    if not isinstance(dtype, pl.List | pl.Array):
+    if not isinstance(dtype, pl.List | pl.Array) or getattr(dtype, "size", None) == 0:  # Polars cannot import those
         raise UnsupportedError(f"taking {dtype} for a list is not supported")
     return _instance(dtype.inner)
 

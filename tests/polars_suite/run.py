@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--again", metavar="PATTERN", help="rerun just the recorded failures and fallbacks that match")
     parser.add_argument("--causes", type=int, default=20, help="how many causes of fallback to list")
     parser.add_argument("--eager", action="store_true", help="also send eager calls, to look for wrong values")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     root = arguments.checkout / "py-polars"
     if not (root / "tests/unit").is_dir():
         parser.error(f"{arguments.checkout} has no py-polars/tests/unit")

@@ -73,9 +73,8 @@ class ClusterContext(CoreContext):
         self.local = _lanes.open_context(site, setup.seats[0], setup.options)
         self._handle, self.device = self.local._handle, self.local.device
         self._lock = threading.Lock()
-        self.counters: dict[str, int] = {}  # of all that the lanes did before their results
+        self.counters: dict[int, dict[str, int]] = {0: {}}  # by lane, of all that it did before its result
         self.parcel_bytes: collections.Counter[str] = collections.Counter()
-        self.busy_lanes = {0}
 
     @property
     def is_alone(self) -> bool:
@@ -89,9 +88,8 @@ class ClusterContext(CoreContext):
                 waves.run(finisher)
                 with self._lock:
                     for lane, report in waves.reports.items():
-                        self.counters = _lanes.add_counters(self.counters, report.counters)
+                        self.counters[lane] = _lanes.add_counters(self.counters.get(lane, {}), report.counters)
                         self.parcel_bytes.update(report.parcel_bytes)
-                        self.busy_lanes |= {lane} if report.counters["kernels_launched"] else set()
                 yield waves
             finally:
                 del waves.home  # a traceback would otherwise keep its rows
@@ -120,7 +118,7 @@ class ClusterContext(CoreContext):
         """What `finisher` makes of each lane's rows, in order, on the workers that have them."""
         if self.is_alone:
             result, counters = finisher(self.local, 0, plan, self.watch)
-            self.counters = _lanes.add_counters(self.counters, counters)
+            self.counters[0] = _lanes.add_counters(self.counters[0], counters)
             return [result]
         with self._spread(plan, Goal.RESULT_SPREAD, finisher) as waves:
             return [report.result for _, report in sorted(waves.reports.items()) if report.result is not None]

@@ -33,7 +33,7 @@ class _Text(ctypes.Structure):
 
 
 class Parcel(ctypes.Structure):
-    _fields_ = (("address", c_void_p), ("size", c_int64), ("on_device", c_bool))
+    _fields_ = (("address", c_void_p), ("size", c_int64))
 
 
 class _Traffic(ctypes.Structure):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -43,6 +44,7 @@ class Reply:
     facts: dict[str, Any]  # for a Run
     shuffle_seconds: float = 0.0  # summed over the workers that received
     parcel_bytes: dict[str, int] = dataclasses.field(default_factory=dict)  # by route
+    by_worker: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)  # counters
 
 
 class _HomeEngine(Engine):
@@ -68,10 +70,12 @@ class _HomeEngine(Engine):
         del facts["seconds"]
         if facts["device"] is None:
             return Reply(value, facts)
-        counters = dict(cluster.counters)
+        by_worker = {cluster.setup.seats[lane].address: own for lane, own in sorted(cluster.counters.items())}
+        counters = functools.reduce(_lanes.add_counters, by_worker.values(), dict[str, int]())
         seconds = counters.pop("nanoseconds_shuffling", 0) / 1e9
         facts |= _lanes.add_counters(counters, {name: facts[name] for name in counters})
-        return Reply(value, facts | {"workers": len(cluster.busy_lanes)}, seconds, dict(cluster.parcel_bytes))
+        facts["workers"] = 1 + sum(own["kernels_launched"] > 0 for own in list(by_worker.values())[1:])
+        return Reply(value, facts, seconds, dict(cluster.parcel_bytes), by_worker)
 
 
 def _seats(site: Site, key: str, crew: Crew, request: Request) -> list[Seat]:

@@ -41,11 +41,10 @@ HR_API void *hr_coordinator_stream(const hr_coordinator *coordinator, size_t ind
 HR_API const char *hr_coordinator_explanation(const hr_coordinator *coordinator);
 HR_API void hr_coordinator_close(hr_coordinator *coordinator);
 
-/* Where a lane's answer to another is put. */
+/* Where a lane's answer to another is put, on the host. */
 typedef struct {
     void *bytes;
     int64_t size;
-    bool on_device;
 } hr_parcel;
 
 /* `ask` has the lane `peer` serve `request`, and sets *answer, which lasts until the next call. False if it cannot. */

@@ -10,7 +10,7 @@ typedef struct {
     char *to;
     const char *from;
     int64_t size;
-    bool to_device, from_device;
+    bool to_device, from_device; /* never both */
 } copying;
 
 static hr_status copy_range(const copying *copy, int64_t first, int64_t size, hr_error *err) {
@@ -18,8 +18,7 @@ static hr_status copy_range(const copying *copy, int64_t first, int64_t size, hr
     char *to = copy->to + first;
     const char *from = copy->from + first;
     if (!copy->to_device) return hr_backend_download(backend, to, from, size, err);
-    HR_CHECK(copy->from_device ? hr_backend_copy(backend, to, from, size, err)
-                               : hr_backend_upload(backend, to, from, size, err));
+    HR_CHECK(hr_backend_upload(backend, to, from, size, err));
     return hr_backend_wait(backend, err);
 }
 
@@ -35,7 +34,7 @@ static void copy_bytes(hr_scope *scope, copying copy) {
     if (scope->status != HR_OK || copy.size <= 0) return;
     if (!copy.to_device && !copy.from_device)
         memcpy(copy.to, copy.from, (size_t)copy.size);
-    else if (copy.to_device == copy.from_device || copy.size <= HR_STAGE_BYTES)
+    else if (copy.size <= HR_STAGE_BYTES)
         hr_scope_note(scope, copy_range(&copy, 0, copy.size, scope->err));
     else if (hr_scope_wait(scope))
         hr_scope_note(scope, hr_parallel_for(scope->run->workers, (size_t)hr_divide_up(copy.size, HR_STAGE_BYTES),
@@ -49,8 +48,7 @@ static copying overlap(hr_outflow *flow, int64_t size, int64_t *skipped) {
     flow->position += size;
     int64_t count = hr_min(flow->position, flow->first + flow->parcel->size) - start;
     if (count <= 0) return (copying){0};
-    return (copying){
-        .to = (char *)flow->parcel->bytes + (start - flow->first), .size = count, .to_device = flow->parcel->on_device};
+    return (copying){.to = (char *)flow->parcel->bytes + (start - flow->first), .size = count};
 }
 
 void hr_send(hr_outflow *flow, const void *bytes, int64_t size) {
@@ -72,7 +70,7 @@ void hr_send_span(hr_outflow *flow, hr_span span, int64_t size) {
         copy.from_device = true;
         copy_bytes(&pin, copy);
     }
-    if (!copy.to_device) pin.run->counters->bytes_to_host += copy.size;
+    pin.run->counters->bytes_to_host += copy.size;
     hr_inner_scope_close(&flow->scope, &pin);
 }
 
@@ -95,9 +93,9 @@ static void take(hr_inflow *flow, char *to, int64_t size, bool to_device) {
     while (size > 0 && flow->scope.status == HR_OK) {
         if (parcel->size == 0 && !hr_scope_note(&flow->scope, ask_for_more(flow, flow->scope.err))) return;
         int64_t count = hr_min(size, parcel->size);
-        copy_bytes(&flow->scope, (copying){NULL, to, parcel->bytes, count, to_device, parcel->on_device});
-        if (to_device && !parcel->on_device) flow->scope.run->counters->bytes_to_device += count;
-        *parcel = (hr_parcel){(char *)parcel->bytes + count, parcel->size - count, parcel->on_device};
+        copy_bytes(&flow->scope, (copying){NULL, to, parcel->bytes, count, to_device});
+        if (to_device) flow->scope.run->counters->bytes_to_device += count;
+        *parcel = (hr_parcel){(char *)parcel->bytes + count, parcel->size - count};
         to += count;
         size -= count;
     }

@@ -1,0 +1,151 @@
+"""Lost workers, errors, cancelling and clients that share a cluster."""
+
+import importlib
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from processes import wait_until
+
+import headrace as hr
+
+c = pl.col
+ROWS = 90_000
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    file = tmp_path_factory.mktemp("rows") / "rows.parquet"
+    pl.DataFrame({"i": range(ROWS)}).write_parquet(file, row_group_size=5000)
+    return pl.scan_parquet(file)
+
+
+@pytest.fixture(scope="module")
+def query(rows):
+    return rows.join(rows.select(c("i") + 1), "i").sort("i")
+
+
+@pytest.fixture
+def shuffling(make_engine, client):
+    return make_engine(scheduler=client, join_strategy="shuffle")
+
+
+def _after(method, calls, action):
+    """For a worker to run: `action` then follows that many calls of one of Headrace's methods, once."""
+
+    def arm():
+        module, owner, name = method.split(".")
+        owner = getattr(importlib.import_module(f"headrace.dask.{module}"), owner)
+        original, results = getattr(owner, name), []
+
+        def counted(*arguments):
+            results.append(original(*arguments))
+            if len(results) == calls:
+                setattr(owner, name, original)
+                action()
+            return results[-1]
+
+        setattr(owner, name, counted)
+
+    return arm
+
+
+def _kill_after(client, worker, method, calls):
+    """Worker 0 coordinates."""
+    victim = sorted(client.nthreads())[worker]
+    client.run(_after(method, calls, lambda: os.kill(os.getpid(), signal.SIGKILL)), workers=[victim])
+
+
+def _queries_held(client):
+    return sum(client.run(lambda dask_worker: len(dask_worker.extensions["headrace"]._held)).values())
+
+
+@pytest.mark.parametrize("worker", [0, 2])
+def test_a_worker_is_killed_in_mid_shuffle(check, client, shuffling, query, worker):
+    check(query, engine=shuffling)  # after this, workers ask each other for rows only
+    _kill_after(client, worker, "_core.Lane.serve", 2)
+    check(query, engine=shuffling)
+    assert shuffling.last_run.workers == len(client.nthreads()) == 2
+    wait_until(lambda: _queries_held(client) == 0)
+
+
+@pytest.mark.parametrize(("worker", "step"), [(1, "write"), (0, "commit")])
+def test_a_worker_is_killed_in_a_sink(client, shuffling, query, tmp_path, worker, step):
+    _kill_after(client, worker, f"_directories.DirectorySink.{step}", 1)
+    query.sink_parquet(tmp_path, engine=shuffling)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["00000000.parquet", "00000001.parquet"]
+    assert_frame_equal(pl.read_parquet(tmp_path), query.collect())
+
+
+def test_an_error_on_a_worker_reaches_the_client(on_cluster, client, rows, tmp_path):
+    failing = rows.select(c("i").cast(pl.UInt16))  # only the last worker has such values
+    with pytest.raises(pl.exceptions.InvalidOperationError) as caught:
+        failing.sink_parquet(tmp_path, engine=on_cluster)
+    assert caught.value.__notes__[0].startswith(f"On the worker {max(client.nthreads())}")
+    assert on_cluster.last_run is None
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(FileNotFoundError, match="missing"):
+        pl.scan_parquet(tmp_path / "missing.parquet").collect(engine=on_cluster)
+    wait_until(lambda: _queries_held(client) == 0)
+
+
+def test_cancelling_frees_the_workers(check, client, shuffling, query, tmp_path):
+    def stall(folder=tmp_path):
+        Path(folder, "stalled").touch()
+        while not Path(folder, "go").exists():
+            time.sleep(0.01)
+
+    client.run(_after("_lanes.WorkerLane.work", 2, stall), workers=[max(client.nthreads())])
+    running = query.collect(engine=shuffling, background=True)
+    try:
+        wait_until((tmp_path / "stalled").exists)
+        assert _queries_held(client) == 3
+        running.cancel()
+        with pytest.raises(pl.exceptions.ComputeError, match="interrupted"):
+            running.fetch_blocking()
+        wait_until(lambda: _queries_held(client) == 0)
+    finally:
+        (tmp_path / "go").touch()
+    wait_until(lambda: _lanes_alive(client) == 0)
+    check(query, engine=shuffling)
+
+
+def _lanes_alive(client):
+    """A lane owns all of the rows that a worker has for a query. Nothing here collects garbage."""
+
+    def count():
+        import gc
+
+        return sum(type(each).__name__ == "Lane" for each in gc.get_objects())
+
+    return sum(client.run(count).values())
+
+
+def test_differing_versions_are_named(on_cluster, rows, monkeypatch):
+    own = pl.__version__
+    monkeypatch.setattr("headrace.dask._crews.versions", lambda: ("0.20.0", hr.__version__))
+    with pytest.raises(hr.Error, match=f"client has Polars 0.20.0, but the worker .* has {own}"):
+        rows.collect(engine=on_cluster)
+    monkeypatch.setattr("headrace.dask._crews.versions", lambda: (own, "0.0.1"))
+    with pytest.raises(hr.Error, match=f"client has Headrace 0.0.1, but the worker .* has {hr.__version__}"):
+        rows.collect(engine=on_cluster)
+
+
+def test_a_declined_plan_runs_on_a_worker(make_engine, client, on_cluster, rows):
+    query = rows.select(c("i").map_batches(lambda column: column * 0 + os.getpid(), pl.Int64)).unique()
+    lenient = make_engine(scheduler=client, raise_on_fail=False)
+    assert query.collect(engine=lenient).item() in client.run(os.getpid).values()
+    assert lenient.last_run.fallback_reason
+    with pytest.raises(hr.UnsupportedError):
+        query.collect(engine=on_cluster)
+
+
+def test_two_clients_share_a_cluster(check, make_engine, cluster, shuffling, query):
+    with cluster.connect() as other, ThreadPoolExecutor(4) as threads:
+        engines = [shuffling, make_engine(scheduler=other)] * 2
+        assert len(list(threads.map(lambda engine: check(query, engine=engine), engines))) == 4

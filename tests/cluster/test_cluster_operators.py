@@ -1,0 +1,138 @@
+"""Each operator over three stand-in workers, which run in this process but exchange rows as real ones do."""
+
+import datetime as dt
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+
+import headrace as hr
+from headrace.dask._crews import LocalCrew
+from random_plans import Generator
+
+c = pl.col
+ROWS = 30_000
+SEEDS = range(*map(int, os.environ.get("HEADRACE_TEST_SEEDS", "4").split(":")))
+
+
+@pytest.fixture(scope="module")
+def spread(make_engine):
+    crew = LocalCrew(3)
+    return lambda **options: make_engine(scheduler=crew, **options)
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame({"i": range(ROWS), "k": random.integers(0, 9000, ROWS), "x": random.normal(1e6, 1, ROWS)})
+    return rows.with_columns(
+        k=pl.when(c("i") % 17 > 0).then("k"), few=c("k") % 5, s=pl.format("a rather long name, {}", c("k") % 700)
+    )
+
+
+@pytest.fixture(scope="module")
+def rows(frame, tmp_path_factory):
+    """Files of unequal size, so that shares begin within them."""
+    folder = tmp_path_factory.mktemp("rows")
+    for number, (first, count) in enumerate([(0, 100), (100, 0), (100, 21_000), (21_100, ROWS)]):
+        frame.slice(first, count).write_parquet(folder / f"{number}.parquet", row_group_size=4000)
+    return pl.scan_parquet(folder / "*.parquet")
+
+
+def _join(how, order):
+    return lambda t: t.select("i", "k").join(
+        t.select("i", "k", "s").filter(c("i") % 3 == 0).drop("i"), "k", how, maintain_order=order
+    )
+
+
+def _asof(**options):
+    return lambda t: t.select("i", "few").join_asof(t.filter(c("k") < 900).select("i", "few", "s"), on="i", **options)
+
+
+# By name: what explain must say, whether the order is defined, and the query.
+QUERIES = {
+    "scan": ("split by bytes", True, lambda t: t),
+    "tree": ("as a tree", False, lambda t: t.group_by("few").agg(c("x").var(), c("s").last(), c("k").n_unique())),
+    "groups": ("shuffle by key", True, lambda t: t.group_by("k", maintain_order=True).agg(c("x").mean(), c("s").min())),
+    "aggregate": ("aggregate", True, lambda t: t.select(c("x").std(), c("i").sum(), c("k").first(), pl.len())),
+    "unique": ("shuffle by key", True, lambda t: t.unique("k", keep="last", maintain_order=True)),
+    "sort": ("by range", True, lambda t: t.sort("few", "s", descending=[True, False], maintain_order=True)),
+    "top-k": ("top-k", True, lambda t: t.sort("x").head(7)),
+    "slice": ("slice", True, lambda t: t.filter(c("few") > 0).slice(-20_000, 15_000)),
+    "row index": ("row index", True, lambda t: t.filter(c("few") > 0).with_row_index(offset=5)),
+    "concat": ("concat", True, lambda t: pl.concat([t.filter(c("few") > 2), t.head(3), t])),
+    "left join": ("shuffle both", True, _join("left", "left_right")),
+    "full join": ("shuffle both", False, _join("full", "none")),
+    "anti join": ("anti join", True, _join("anti", "left")),
+    "join filter": ("send the keys", False, lambda t: t.join(t.filter(c("i") < 40).select("k"), "k")),
+    "window": ("window: shuffle", True, lambda t: t.with_columns(c("x").cum_sum().over("k"), c("s").shift().over("k"))),
+    "whole window": ("gather on one worker", True, lambda t: t.select("s", c("i").cum_sum())),
+    "as-of join": ("as-of join: shuffle", True, _asof(by="few", strategy="nearest", check_sortedness=False)),
+    "as-of join with no key": ("as-of join: broadcast", True, _asof()),
+    "lists": ("by range", True, lambda t: t.group_by("few", maintain_order=True).agg("i", "s")),
+    "explode": ("scan", True, lambda t: t.select("i", c("s").str.split(" ")).explode("s", empty_as_null=True)),
+}
+
+
+@pytest.mark.parametrize("name", QUERIES)
+def test_operator(check, spread, rows, name):
+    choice, ordered, make = QUERIES[name]
+    engine = spread(join_strategy="shuffle")
+    check(make(rows), ordered=ordered, engine=engine)
+    assert engine.last_run.workers == 3
+    text = engine.explain(make(rows))
+    assert choice in text
+    assert ("gather on one" in text) == (name == "whole window")
+
+
+def test_the_options_and_real_sizes_choose_a_join(check, spread, rows):
+    """Nothing in the footers tells how few rows pass this filter."""
+    few = rows.filter(c("s").str.len_bytes() + c("i") < 40).select("k", "x")
+    query, shuffled = rows.join(few, "k", "left"), {}
+    for name, options in {"auto": {}, "limited": {"broadcast_limit": 16}}.items():
+        check(query, ordered=False, engine=(engine := spread(**options)))
+        shuffled[name] = engine.last_run.bytes_shuffled
+    assert shuffled["auto"] < 10_000 < 500_000 < shuffled["limited"]
+
+
+def test_a_frame_is_dealt_out(check, spread, frame):
+    check(frame.lazy().filter(c("few") > 0), engine=(engine := spread()))
+    assert engine.last_run.workers == 3
+
+
+def test_unsorted_rows_are_declined_even_where_each_share_is_sorted(spread, tmp_path):
+    for number in range(3):
+        pl.DataFrame({"t": range(ROWS)}).write_parquet(tmp_path / f"{number}.parquet")
+    query = pl.scan_parquet(tmp_path).join_asof(pl.LazyFrame({"t": [1, 2]}), on="t")
+    with pytest.raises((hr.UnsupportedError, pl.exceptions.InvalidOperationError)):
+        query.collect(engine=spread())
+
+
+def test_streamed_files_are_shared_out(check, spread, frame, tmp_path):
+    for number, part in enumerate(frame.with_columns(day=dt.date(2024, 1, 1)).iter_slices(7000)):
+        part.write_csv(tmp_path / f"{number}.csv")
+    query, engine = pl.scan_csv(tmp_path / "*.csv", try_parse_dates=True).filter(c("few") > 0), spread()
+    check(query, engine=engine)
+    assert (engine.last_run.workers, engine.last_run.bytes_shuffled) == (3, 0)
+    assert "split by file" in engine.explain(query)
+    with (tmp_path / "4.csv").open("a") as last:
+        last.write("not a number,1,1,1,a,2024-01-01\n")
+    with pytest.raises(pl.exceptions.ComputeError, match="not a number"):
+        query.collect(engine=engine)
+
+
+def test_a_shuffle_larger_than_all_device_memory_spills(check, spread, rows):
+    engine = spread(device_limit="1MiB", join_strategy="shuffle")
+    check(pl.concat([rows] * 6).sort("s", "i"), engine=engine)
+    assert engine.last_run.bytes_shuffled > 3 << 20
+    assert engine.last_run.bytes_spilled > 0
+    assert engine.last_run.peak_device_bytes <= 1 << 20
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_plan(check, spread, tmp_path, seed):
+    query = Generator(seed, 0, tmp_path).query()
+    engine = spread(target_partition_size=4096, join_strategy=("auto", "shuffle")[seed % 2])
+    print(query.frame.explain(optimized=False))
+    check(query.frame, ordered=query.ordered, engine=engine)

@@ -48,7 +48,7 @@ class Cluster:
         self._workers = {name: process for name, process in self._workers.items() if process.poll() is None}
         while len(self._workers) < count:
             name = f"worker-{next(self._numbers)}"
-            options = "--no-nanny", "--nthreads", "1", "--memory-limit", "2GiB", "--local-directory", self.folder
+            options = "--no-nanny", "--nthreads", "1", "--memory-limit", "8GiB", "--local-directory", self.folder
             self._workers[name] = self._start(name, "worker", "--name", name, *options)
         wait_until(lambda: {w["name"] for w in client.scheduler_info()["workers"].values()} == set(self._workers))
 

@@ -55,7 +55,7 @@ def test_the_client_opens_no_data_file_and_loads_no_cuda(cluster, data, tmp_path
 
 def test_each_footer_is_read_once_and_by_one_worker(cluster, on_cluster, data):
     """The first file is much larger, so that most are scanned by another worker than read their footer."""
-    pl.select(i=pl.int_range(100 * ROWS).hash().reinterpret(signed=True) // 2**40).write_parquet(data / "00.parquet")
+    pl.select(i=pl.int_range(400 * ROWS).hash().reinterpret(signed=True) // 2**40).write_parquet(data / "00.parquet")
     query = pl.scan_parquet(data).select(c("i").sum())
     for _ in range(2):
         assert query.collect(engine=on_cluster).equals(query.collect())

@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from processes import wait_until
 
 import headrace as hr
+from headrace.dask._failures import versions
 
 c = pl.col
 ROWS = 90_000
@@ -127,12 +128,12 @@ def _lanes_alive(client):
 
 
 def test_differing_versions_are_named(on_cluster, rows, monkeypatch):
-    own = pl.__version__
-    monkeypatch.setattr("headrace.dask._crews.versions", lambda: ("0.20.0", hr.__version__))
+    own, headrace = versions()
+    monkeypatch.setattr("headrace.dask._crews.versions", lambda: ("0.20.0", headrace))
     with pytest.raises(hr.Error, match=f"client has Polars 0.20.0, but the worker .* has {own}"):
         rows.collect(engine=on_cluster)
     monkeypatch.setattr("headrace.dask._crews.versions", lambda: (own, "0.0.1"))
-    with pytest.raises(hr.Error, match=f"client has Headrace 0.0.1, but the worker .* has {hr.__version__}"):
+    with pytest.raises(hr.Error, match=f"client has Headrace 0.0.1, but the worker .* has {headrace}"):
         rows.collect(engine=on_cluster)
 
 

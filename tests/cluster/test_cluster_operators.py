@@ -41,9 +41,7 @@ def rows(frame, tmp_path_factory):
 
 
 def _join(how, order):
-    return lambda t: t.select("i", "k").join(
-        t.select("i", "k", "s").filter(c("i") % 3 == 0).drop("i"), "k", how, maintain_order=order
-    )
+    return lambda t: t.select("i", "k").join(t.filter(c("i") % 3 == 0).select("k", "s"), "k", how, maintain_order=order)
 
 
 def _asof(**options):
@@ -67,6 +65,7 @@ QUERIES = {
     "anti join": ("anti join", True, _join("anti", "left")),
     "join filter": ("send the keys", False, lambda t: t.join(t.filter(c("i") < 40).select("k"), "k")),
     "window": ("window: shuffle", True, lambda t: t.with_columns(c("x").cum_sum().over("k"), c("s").shift().over("k"))),
+    "weights": ("window: shuffle", True, lambda t: t.select(c("x").rolling_sum(2, weights=[1.0, 3.0]).over("few"))),
     "whole window": ("gather on one worker", True, lambda t: t.select("s", c("i").cum_sum())),
     "as-of join": ("as-of join: shuffle", True, _asof(by="few", strategy="nearest", check_sortedness=False)),
     "as-of join with no key": ("as-of join: broadcast", True, _asof()),

@@ -22,7 +22,7 @@ def workers(count: int, device: str | None) -> Iterator[Any]:
     if given == "" and device and device.startswith("cuda"):
         del os.environ[_VISIBLE]
     try:
-        with local_cluster(count, scheduler_kwargs={"dashboard": False}) as client:
+        with local_cluster(count) as client:
             os.environ[_VISIBLE] = ""
             yield client
     finally:

@@ -81,8 +81,10 @@ class DaskCrew:
 
         from distributed import KilledWorker
 
-        fetching = self._client.gather(list(tickets), asynchronous=True)
-        waiting = asyncio.run_coroutine_threadsafe(fetching, self._client.loop.asyncio_loop)
+        async def fetch() -> list[Any]:
+            return await asyncio.gather(*tickets)  # the client's own gather logs an error if it is cancelled
+
+        waiting = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
         try:
             while not concurrent.futures.wait([waiting], _SECONDS_BETWEEN_LOOKS).done:
                 look()

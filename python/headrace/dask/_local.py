@@ -25,7 +25,8 @@ def local_cluster(n_workers: int | None = None, **options: Any) -> Client:
     """Starts worker processes that listen on loopback only, and gives their client. Closing it stops them.
 
     By default there is a worker for each visible GPU, or one on the CPU backend if there is none. Workers beyond that
-    share the GPUs, and split their memory. Other options go to `distributed.LocalCluster`.
+    share the GPUs, and split their memory. Other options go to `distributed.LocalCluster`. There is a dashboard only if
+    `dashboard_address` is given.
     """
     try:
         from distributed import Client
@@ -34,4 +35,5 @@ def local_cluster(n_workers: int | None = None, **options: Any) -> Client:
     if n_workers is not None and n_workers < 1:
         raise OptionError(f"n_workers={n_workers!r} is not valid; a cluster has at least one worker")
     usual = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    options.setdefault("scheduler_kwargs", {"dashboard": options.get("dashboard_address") is not None})
     return Client(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)  # type: ignore[no-untyped-call]

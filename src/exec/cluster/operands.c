@@ -39,6 +39,7 @@ static void visit_window(hr_operand_visitor *visitor, hr_opaque *node) {
     own.layout.columns = visitor->array(visitor, own.layout.columns, own.layout.count, sizeof *own.layout.columns);
     own.steps.items = visitor->array(visitor, own.steps.items, own.steps.count, sizeof *own.steps.items);
     own.weights.items = visitor->array(visitor, own.weights.items, own.weights.count, sizeof *own.weights.items);
+    own.weights.items = visitor->array(visitor, own.weights.items, own.weights.count, sizeof *own.weights.items);
     if (visitor->is_reader) *data = own;
     node->data = data;
     node->keys[0] = visit_exprs(visitor, node->keys[0], node->key_count);

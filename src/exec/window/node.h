@@ -40,6 +40,7 @@ typedef struct {
     size_t key_count, count;
 } hr_row_layout;
 
+/* It travels between workers, so exec/cluster/operands.c must list each of its pointers. */
 typedef struct {
     HR_LIST(const hr_expr *) operands;
     size_t read_count; /* the leading operands, which steps read; the others only lay rows out */

@@ -66,7 +66,8 @@ def test_three_workers(runs, make_engine, client, strategy, monkeypatch):
         choices.clear()
         assert "gather" not in text, number
         assert all(int(size) <= SMALL_AGGREGATE for size in re.findall(r"as a tree, (\d+) bytes", text)), number
-        assert strategy != "shuffle" or not re.search("(?<!cross) join: broadcast", text), number
+        if strategy == "shuffle":  # only a single value, which has no key to shuffle by
+            assert all(int(size) < 100 for size in re.findall(r"broadcast .*, (\d+) bytes", text)), number
     for number, run in runs(make_engine(scheduler=client, join_strategy=strategy)):
         assert run.workers == 3, number
         assert run.bytes_shuffled > 0, number

@@ -31,4 +31,4 @@ class Callback:
         server: Any = _serve(function, failures)
         next(server)
         self._pointer = _Prototype(server.send)
-        self.address = ctypes.c_void_p.from_buffer(self._pointer).value  # type: ignore[arg-type]
+        self.address = ctypes.c_void_p.from_buffer(self._pointer).value

@@ -41,7 +41,8 @@ class Call:
         self.optimizations = optimizations
         self.watch = Watch(shows_progress)
         self._history, self._started = history, time.perf_counter()
-        self._history.run = self._recorded = None
+        self._history.run = None
+        self._recorded: Run | None = None
         self.facts: dict[str, Any] = {}
 
     def record(self) -> None:

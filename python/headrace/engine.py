@@ -282,7 +282,7 @@ class Engine(pl.Engine):
             return frame
         except UnsupportedError as error:
             reason = self._excuse(error)
-        return self._fall_back(reason, query and lf, call)
+        return self._fall_back(reason, lf if query else None, call)
 
     def _run(self, plan: Plan, call: Call) -> pl.DataFrame:
         context = self._open()
@@ -298,7 +298,7 @@ class Engine(pl.Engine):
             return self._open_stream(query, call, runs_callers_code)
         except UnsupportedError as error:
             reason = self._excuse(error)
-        frame = self._fall_back(reason, query and lf, call, is_streamed=True)
+        frame = self._fall_back(reason, lf if query else None, call, is_streamed=True)
         return None if frame is None else _Streamed((chunk for chunk in [frame]), frame.schema)
 
     def _open_stream(self, query: Query, call: Call, runs_callers_code: bool = False) -> _Streamed:

@@ -99,7 +99,7 @@ class Frame:
     def with_only(self, columns: Mapping[str, Value]) -> "Frame":
         return self.project(list(columns.values()), columns)
 
-    def with_columns(self, added: Mapping[str, Value]) -> "Frame":
+    def with_columns(self, added: dict[str, Value]) -> "Frame":
         """Columns that stay in place keep their Values, which a long chain would otherwise make again and again."""
         frame = self.with_only(self.named_columns() | added)
         names = frame.names

@@ -84,7 +84,7 @@ class Query:
     def take_file_sink(self) -> dict[str, Any] | None:
         """If the query is a lazy sink to one file, gives what Polars shows of that, and becomes its input."""
         self.traverser.set_node(self.root)
-        view = _inputs.view_or_none(self.traverser) if self.traverser.get_inputs() else None
+        view: Any = _inputs.view_or_none(self.traverser) if self.traverser.get_inputs() else None
         payload: dict[str, Any] = json.loads(view.payload) if type(view).__name__ == "Sink" else {}
         if "File" not in payload or payload["File"]["unified_sink_args"]["sinked_paths_callback"]:
             return None

@@ -95,6 +95,7 @@ def test_frames_merge_and_gather(check):
     check(DATA.select("id", "word").gather([5, None, -1, 500, 5], null_on_oob=True))
 
 
+@pytest.mark.filterwarnings("ignore:the `strict` parameter")
 def test_strict_concat_skips_a_frame_of_nothing(check):
     check(pl.concat([pl.LazyFrame(), DATA.select("id"), DATA.select("n")], how="horizontal", strict=True))
 

@@ -16,6 +16,8 @@ import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
+from headrace.polars import _versions
+
 c = pl.col
 ROWS = 20_000
 DATA = pl.select(id=pl.int_range(ROWS), name=pl.int_range(ROWS).mod(3).cast(pl.String) + "x")
@@ -105,6 +107,7 @@ def test_a_failure_leaves_the_old_file(engine, make_engine, tmp_path, kind):
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "good"}
 
 
+@pytest.mark.skipif(_versions.RELEASE < (2, 2), reason="Polars' writers report a failure only when their input ends")
 def test_a_writer_that_fails_stops_the_query(engine):
     endless = Endless()
     with pytest.raises(OSError, match="No space"):

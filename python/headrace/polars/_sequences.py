@@ -8,7 +8,7 @@ import polars as pl
 from headrace._native import CastMode
 from headrace._native_windows import FRAME_END, WindowKind
 from headrace.polars import _logic, _moving
-from headrace.polars._functions import Context, Value, decline
+from headrace.polars._functions import Context, DType, Value, decline
 from headrace.polars._functions._operands import alike, ticks
 from headrace.polars._functions.statistics import quantile_place
 from headrace.polars._partitions import Input, Recipe
@@ -17,7 +17,7 @@ from headrace.polars._types import INDEX
 from headrace.polars._windows import ALL, FROM_HERE, SO_FAR, Function, Order, OrderKey, Span, with_window
 
 _WIDE_NUMBERS = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
-_SIGNED_IN_DIFF = {pl.UInt8: pl.Int16, pl.UInt16: pl.Int32, pl.UInt32: pl.Int64, pl.UInt64: pl.Int64}
+_SIGNED_IN_DIFF: dict[type, DType] = {pl.UInt8: pl.Int16, pl.UInt16: pl.Int32, pl.UInt32: pl.Int64, pl.UInt64: pl.Int64}
 
 
 def _shifted(value: Value, rows: int) -> Function:

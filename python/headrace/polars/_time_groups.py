@@ -24,7 +24,7 @@ _FIRST_MONDAY = Period(days=4)
 
 def _group_order(context: Context, keys: Sequence[Value]) -> list[Value]:
     """Sort keys that put groups as Polars does: text goes by its length first, and its nulls last."""
-    order = []
+    order: list[Value] = []
     for key in keys:
         if isinstance(key.dtype, pl.String | pl.Binary):
             order += _logic.is_null(context, key), context.call("len_bytes", key)

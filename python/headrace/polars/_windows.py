@@ -62,7 +62,7 @@ def handles(values: Iterable[Value]) -> object:
 
 
 def _handle(value: Value | None) -> int | None:
-    return value and value.expr
+    return value.expr if value else None
 
 
 def _spec(function: Function) -> _native_windows.WindowFunction:

@@ -82,7 +82,7 @@ static const hr_plan *find_pairs(hr_builder *builder, const range_join *join) {
 
 static bool accepts_inequality(hr_builder *builder, const hr_plan *below, const hr_plan *above,
                                hr_inequality condition) {
-    if (!condition.low && !condition.high) return true;
+    if (!condition.low) return !condition.high || hr_builder_fail(builder, HR_INVALID, "an inequality has no low side");
     if (!hr_plan_accepts(builder, below, condition.low) || !hr_plan_accepts(builder, above, condition.high))
         return false;
     return !hr_type_is_text(condition.low->type) || hr_builder_fail(builder, HR_INVALID, "a range join takes no text");

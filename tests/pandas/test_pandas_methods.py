@@ -91,6 +91,7 @@ def test_read_parquet_runs_on_the_device(tmp_path):
         "d.merge(few, on='none')",
         "d.price.sum(skipna=False)",
         "d.dropna(inplace=True)",
+        "pd.Series([1e16, 97, -1e16]).groupby(pd.Series([1, 1, 1])).sum()",
         "d.ffill(inplace=True)",
     ],
 )

@@ -16,6 +16,7 @@ from headrace.pandas._windows import ALL, over, with_windows
 
 COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
+_MOST_CANCELLATION = 1e6  # which leaves ten good digits
 
 
 class Recipe(NamedTuple):
@@ -39,6 +40,19 @@ def widened(value: Value) -> Value:
 
 def finite(value: Value) -> Value:
     return value.only_if(value.test("is_finite"), "a value is infinite") if value.dtype.kind == "f" else value
+
+
+def _float_total(kind: Kind, number: Value, *, compensated: bool) -> Recipe:
+    """pandas compensates for rounding within groups, which shows where large terms cancel."""
+
+    def finish(total: Value, gross: Value | None = None) -> Value:
+        if gross:
+            most = total.call("abs").call("add", 1).call("multiply", _MOST_CANCELLATION)
+            total = total.only_if(gross.test("le", most), "large terms cancel in a sum")
+        return nan_as_missing(total)
+
+    terms = [number, number.call("abs")] if compensated else [number]
+    return Recipe([Aggregate(kind, term) for term in terms], finish, 0 if kind == Kind.SUM else None)
 
 
 def _quantile(value: Value, q: Any) -> Recipe:
@@ -80,7 +94,9 @@ def _truth(name: str, value: Value) -> Recipe:
     return Recipe([Aggregate(Kind.LEN, None, decides)], lambda count: count.test(test, 0), name == "all")
 
 
-def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True, q: float = 0.5) -> Recipe:
+def recipe(
+    name: str, value: Value, *, ddof: int = 1, dropna: bool = True, q: float = 0.5, in_groups: bool = True
+) -> Recipe:
     """Missing values are skipped."""
     match name:
         case "size":
@@ -100,7 +116,7 @@ def recipe(name: str, value: Value, *, ddof: int = 1, dropna: bool = True, q: fl
         case "sum" | "mean":
             number = widened(value).cast(FLOAT64) if name == "mean" else widened(value)
             if number.dtype == FLOAT64:
-                return Recipe([Aggregate(Kind[name.upper()], number)], nan_as_missing, 0 if name == "sum" else None)
+                return _float_total(Kind[name.upper()], number, compensated=in_groups and value.dtype.kind == "f")
             return _single(Kind.SUM, number)
     if name not in SPREADS:
         decline(f"the aggregate {name!r} is not supported")

@@ -20,7 +20,7 @@ _NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median
 def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
     scan, own = Scan(), check_options(name, options)
     values = [scan.read(view.source(position)) for position in positions]
-    totals, _, results = aggregate(scan, [], [recipe(name, value, **own) for value in values])
+    totals, _, results = aggregate(scan, [], [recipe(name, value, in_groups=False, **own) for value in values])
     for i, value in enumerate(values):
         if _dtypes.is_masked(value.dtype):
             results[i] = results[i].named(_dtypes.masked(results[i].dtype))

@@ -17,7 +17,7 @@ ONE_PER_ROW = [
     c("n").reverse() - c("id"),
     c("id").gather(c("n")),
     c("record").sort_by("x", "id").over("key"),
-    c("id").reverse().over("key", order_by=["n", "id"]),
+    c("id").reverse().over("key", order_by=-c("id")),
     c("n").sort().cum_sum() + c("key").sort(descending=True),
     c("ints").get(-2),
     c("n").sum().shift(1, fill_value=7),
@@ -92,6 +92,7 @@ def test_value_counts(check):
 def test_frames_merge_and_gather(check):
     halves = [DATA.filter(c("id") % 2 == side).select("key", "id", "ints").sort("key", "id") for side in (1, 0)]
     check(halves[0].merge_sorted(halves[1], "key", maintain_order=True))
+    check(DATA.select("id", "word").gather_every(7, 2))
     check(DATA.select("id", "word").gather([5, None, -1, 500, 5], null_on_oob=True))
 
 

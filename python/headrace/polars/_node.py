@@ -59,7 +59,7 @@ class Node:
         return traverser.get_schema()  # type: ignore[no-any-return]
 
     def read(self, views: Iterable[Any]) -> list[Expr]:
-        return [self.translation.reader.read(view.node) for view in views]
+        return [self.translation.reader.read_column(view) for view in views]
 
     def input_rows(self, index: int = 0) -> Rows:
         return Rows(self.inputs[index], partial(self.translation.declared_dtype, self.input_ids[index]))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from headrace.polars import _sequences, _statistics
+from headrace.polars import _sequences, _statistics, _versions
 from headrace.polars._expressions import Expr, Graph, ItemPlan, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import REWRITES
@@ -132,6 +132,13 @@ class Reader:
         self._by_node: dict[int, Expr] = {}
         self.graph = Graph()
         self.may_have_lost_nanoseconds = False
+
+    def read_column(self, view: Any) -> Expr:
+        if view.output_name == _versions.HEIGHT_COLUMN:
+            kind, _, options, _ = view_parts(self._traverser, view.node)
+            if kind is Kind.LITERAL and options[1] == pl.Struct({}):
+                return self.graph.literal(True, pl.Boolean())
+        return self.read(view.node)
 
     def read(self, root: int) -> Expr:
         known = self._by_node

@@ -21,6 +21,9 @@ EMPTY_FRAMES_KEEP_HEIGHT = POLARS_2
 # In groups, sort_by loses the order of keys that were themselves reordered.
 MISALIGNS_SORT_KEYS = RELEASE < (2, 2)
 
+# Polars 2 adds this column of structs with no fields, whose values nothing reads, to keep count of the rows.
+HEIGHT_COLUMN = "__POLARS_INTERNAL_HEIGHT_COLUMN"
+
 # // and % take decimals.
 FLOORS_DECIMALS = POLARS_2
 

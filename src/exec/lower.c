@@ -1,6 +1,7 @@
 #include "exec/lower.h"
 
 #include "base/numbers.h"
+#include "base/process.h"
 #include "exec/join/probe.h"
 #include "exec/verdicts.h"
 
@@ -174,8 +175,8 @@ static void request_common_kernels(const hr_run *run) {
 }
 
 void hr_compile_ahead(const hr_query *query) {
-    if (!hr_query_uses(query, HR_PASS_COMPILE_AHEAD) || hr_workers_count(query->run->workers) < CORES_TO_COMPILE_AHEAD)
-        return;
+    bool is_wanted = hr_workers_count(query->run->workers) >= CORES_TO_COMPILE_AHEAD || hr_setting("HEADRACE_PASSES");
+    if (!is_wanted || !hr_query_uses(query, HR_PASS_COMPILE_AHEAD)) return;
     hr_query twin;
     hr_source *result = NULL;
     hr_error ignored; /* the real query will meet the same failure, if it matters */

@@ -35,7 +35,7 @@ def runs(suite):
 
 @pytest.fixture(scope="module")
 def one_worker():
-    with local_cluster(1, set_as_default=False) as client:
+    with local_cluster(1) as client:
         yield client
 
 

@@ -29,11 +29,20 @@ def local_cluster(n_workers: int | None = None, **options: Any) -> Client:
     `dashboard_address` is given.
     """
     try:
-        from distributed import Client
+        from distributed import Client, LocalCluster
     except ImportError as error:
         raise Error("a cluster needs Dask: pip install 'headrace[dask]'") from error
     if n_workers is not None and n_workers < 1:
         raise OptionError(f"n_workers={n_workers!r} is not valid; a cluster has at least one worker")
     usual = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     options.setdefault("scheduler_kwargs", {"dashboard": options.get("dashboard_address") is not None})
-    return Client(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)  # type: ignore[no-untyped-call]
+    cluster: Any = LocalCluster(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)  # type: ignore[no-untyped-call]
+
+    class OwningClient(Client):
+        def close(self, *arguments: Any, **keywords: Any) -> None:
+            try:
+                super().close(*arguments, **keywords)  # type: ignore[no-untyped-call]
+            finally:
+                cluster.close()
+
+    return OwningClient(cluster)  # type: ignore[no-untyped-call]

@@ -39,8 +39,11 @@ def _sequence_method(*names: str) -> Callable[[Any], Any]:
 
 
 def _pandas_result(name: str, compute: Any, sample: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Other arguments must not reach the sample, since pandas may warn of them."""
+    """pandas may warn of other arguments, or of a fill that a column cannot hold, so the sample is spared them."""
     inspect.signature(compute).bind(name, None, None, *args, **kwargs)
+    if (fill := kwargs.get("fill_value")) is not None:
+        for dtype in dtypes_of(sample) if isinstance(sample, BOTH) else ():
+            _scalars.plain_value(dtype, fill)
     return getattr(sample, name)(*args, **kwargs)
 
 

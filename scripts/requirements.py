@@ -11,8 +11,11 @@ PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 
 def requirements_of(extra: str) -> Iterator[str]:
     for requirement in PROJECT["optional-dependencies"][extra]:
-        own = re.fullmatch(r"headrace\[(\w+)\]", requirement)
-        yield from requirements_of(own[1]) if own else [requirement]
+        if own := re.fullmatch(r"headrace\[([\w,]+)\]", requirement):
+            for included in own[1].split(","):
+                yield from requirements_of(included)
+        else:
+            yield requirement
 
 
 print(*PROJECT["dependencies"], *(each for extra in sys.argv[1:] for each in requirements_of(extra)), sep="\n")

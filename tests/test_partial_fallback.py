@@ -91,3 +91,20 @@ def test_auto_splits_only_for_large_and_heavy_work(monkeypatch, lenient):
     small = DATA.head(10).lazy().group_by("key").agg(c("id").sum())
     check_parts(pl.concat([part.select(in_python("id")) for part in (TOTALS, small)]), auto, 1)
     check_parts(DATA.lazy().filter(c("id") > 5).select("key", in_python("id")), auto, 0)
+
+
+@pytest.mark.parametrize("kind", ["csv", "ipc", "ndjson"])
+def test_a_plain_read_by_polars_makes_no_trip_to_the_device(lenient, make_engine, tmp_path, kind):
+    getattr(DATA, f"write_{kind}")(tmp_path / "data")
+    scan = getattr(pl, f"scan_{kind}")(tmp_path / "data")
+    check_parts(scan, lenient, 0)
+    check_parts(scan.select("key", "id"), lenient, 0)
+    for query, engine in [(scan.select(c("id") + 1), lenient), (scan, make_engine())]:
+        assert_frame_equal(query.collect(engine=engine), query.collect())
+        assert engine.last_run.fallback_reason is None
+
+
+def test_a_plain_read_of_parquet_is_decoded_on_the_device(lenient, tmp_path):
+    DATA.write_parquet(tmp_path / "data")
+    assert_frame_equal(pl.scan_parquet(tmp_path / "data").collect(engine=lenient), DATA)
+    assert lenient.last_run.fallback_reason is None

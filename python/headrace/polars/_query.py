@@ -142,6 +142,20 @@ class Query:
         part.traverser, part.root = traverser, root
         return part
 
+    def only_reads(self) -> bool:
+        """Whether the plan just picks columns of a source that Polars decodes, which leaves a device nothing to do."""
+        from headrace.polars._sources import core_reads
+
+        with declining_unviewable():
+            for _, inputs in _inputs.walk(self.traverser, self.root):
+                view = _inputs.view_or_none(self.traverser)
+                kind = type(view).__name__
+                if inputs and kind != "SimpleProjection":
+                    return False
+            if kind == "Scan":
+                return view.predicate is None and not core_reads(view, self.traverser.get_schema())
+            return view is None or (kind == "PythonScan" and not view.options[3])
+
     def reads_at_least(self, limit: int) -> bool:
         with declining_unviewable():
             return _inputs.come_to(self.traverser, self.root, limit, self.optimised.describe_plan)

@@ -92,7 +92,10 @@ def test_read_parquet_runs_on_the_device(tmp_path):
         "d.price.sum(skipna=False)",
         "d.dropna(inplace=True)",
         "pd.Series([1e16, 97, -1e16]).groupby(pd.Series([1, 1, 1])).sum()",
+        "pd.Series([1e16, 97, -1e16]).groupby(pd.Series([1, 1, 1])).cumsum()",
         "d.ffill(inplace=True)",
+        "d[['id', 'price']].mean(numeric_only=1)",
+        "np.add(d.id, d[['id']])",
     ],
 )
 def test_it_is_left_to_pandas(expression):

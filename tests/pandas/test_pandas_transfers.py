@@ -131,6 +131,7 @@ def test_lazy_sync_starts_no_thread(monkeypatch):
 
 def test_unwritten_columns_are_not_even_hashed(mirrored):
     mirrored["c"] = np.zeros(ROWS)  # which splits the block
+    headrace.pandas.sync()
     mirrored.sum()
     with counting() as moved:
         grouped = mirrored.groupby("c")

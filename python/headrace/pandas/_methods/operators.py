@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.core.generic import NDFrame
 
 from headrace.pandas import _dtypes, _scalars, _withheld
 from headrace.pandas._dispatch import BOTH, accelerates
@@ -210,8 +211,10 @@ _BINARY_UFUNCS |= {np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge"
 _MATHS = (np.sqrt, np.exp, np.log, np.log1p, np.sin, np.cos, np.tanh, np.floor, np.ceil)
 
 
-@accelerates(pd.Series, "__array_ufunc__")
+# Series and frames must share this method, since pandas defers to an input whose own is another function.
+@accelerates(NDFrame, "__array_ufunc__")
 def _ufunc(series: Any, ufunc: Any, method: str, *inputs: Any) -> Any:
+    require(not any(isinstance(each, pd.DataFrame) for each in inputs), "a ufunc of a frame is not supported")
     require(method == "__call__", f"{ufunc.__name__}.{method} is not supported")
     if ufunc in _BINARY_UFUNCS:
         reflected = inputs[0] is not series

@@ -30,6 +30,7 @@ def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]
 @accelerates(pd.Series, *_NAMES)
 def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     view = View(series)
+    require_flags(options.get("numeric_only", False))
     like = getattr(view.sample, name)(**options)
     require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
     (result,) = _totals(name, view, [0], options)
@@ -53,9 +54,9 @@ def _numeric_positions(view: View) -> list[int]:
 def _reduce_frame(name: str, frame: Any, *args: Any, **options: Any) -> Any:
     view = View(frame)
     require(not args or (len(args) == 1 and name in COUNTS and "axis" not in options), "an argument has no keyword")
+    require_flags(options.get("numeric_only", False))  # before the sample, since pandas warns of other values
     like = getattr(view.sample, name)(*args, **options)
     down, numeric_only = is_down(args[0] if args else options.pop("axis", 0)), options.pop("numeric_only", False)
-    require_flags(numeric_only)
     positions = _numeric_positions(view) if numeric_only else list(view.positions)
     require(positions and _dtypes.is_number(like.dtype), f"the result would be of {like.dtype}")
     if not down:

@@ -23,6 +23,7 @@ from headrace.pandas._view import View, assemble, dtypes_of, is_whole, require_f
 from headrace.pandas._windows import ALL, Span, over, with_windows
 
 _NO_DEFAULT = pd.api.extensions.no_default
+_MOST_CANCELLATION = 1e9  # lenient, since a running total often passes near zero
 _SAFE_PRODUCT = 1e150  # if every running product is this near one, so that of any run of rows can be held
 
 
@@ -131,7 +132,14 @@ def _pct_change(_: str, value: Value, dtype: Any, periods: int = 1, fill_method:
 @_sequence_method("cumsum", "cumprod", "cummin", "cummax")
 def _accumulate(name: str, value: Value, _: Any) -> Value:
     if name == "cumsum":
-        return over(WindowKind.SUM, finite(widened(value))).where(value.is_present())
+        term = finite(widened(value))
+        total = over(WindowKind.SUM, term)
+        if term.dtype == FLOAT64:
+            most = total.call("abs").call("add", 1).call("multiply", _MOST_CANCELLATION)
+            total = total.only_if(
+                over(WindowKind.MAX, term.call("abs")).test("le", most), "large terms cancel in a sum"
+            )
+        return total.where(value.is_present())
     if name == "cumprod":
         product = over(WindowKind.PRODUCT, widened(value)).where(value.is_present())
         if product.dtype != FLOAT64:

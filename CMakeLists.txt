@@ -99,6 +99,9 @@ if(HEADRACE_TESTS)
     target_link_options(headrace_faulty PRIVATE -Wl,--wrap=${name})
   endforeach()
 
+  # The cluster's tests compile this for themselves. It is listed so that clang-tidy knows its flags.
+  add_library(spy OBJECT tests/cluster/spy.c)
+
   # Libraries that tests load in place of NVIDIA's.
   file(GLOB stand_ins CONFIGURE_DEPENDS tests/c/stand_in/*.c)
   foreach(file ${stand_ins})

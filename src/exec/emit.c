@@ -141,7 +141,7 @@ hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_erro
         if (bytes > 2 * target && window.count > 1) {
             hr_chunk_free(*out);
             *out = NULL;
-            shrink_window(emitter, window.count / (bytes / target));
+            shrink_window(emitter, window.count / hr_max(bytes / target, 2));
             continue;
         }
         if (bytes < target / 2) emitter->window_rows = hr_min(2 * emitter->window_rows, emitter->usual_rows);

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 import polars as pl
 
@@ -38,6 +38,10 @@ def _timed(compute: Callable[[], pl.DataFrame]) -> Timed:
     return Timed(rows, time.perf_counter() - start, {})
 
 
+def _time_polars(frame: pl.LazyFrame, engine: Literal["streaming", "in-memory"]) -> Timed:
+    return _timed(lambda: frame.collect(engine=engine))
+
+
 @contextmanager
 def open_polars(suite: Suite, in_memory: bool) -> Iterator[Runner]:
     tables = suite.scan()
@@ -46,7 +50,7 @@ def open_polars(suite: Suite, in_memory: bool) -> Iterator[Runner]:
 
     def run(query: Query) -> Timed:
         frame = query.frame(tables)
-        runs = (_timed(partial(frame.collect, engine=engine)) for engine in suite.polars_engines)
+        runs = (_time_polars(frame, engine) for engine in suite.polars_engines)
         return min(runs, key=lambda timed: timed.seconds)
 
     yield run

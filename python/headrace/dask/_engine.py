@@ -39,7 +39,7 @@ def _crew_for(scheduler: object) -> Crew:
     try:
         from distributed import get_client
 
-        return DaskCrew(get_client() if scheduler == "distributed" else scheduler)  # type: ignore[arg-type, no-untyped-call]
+        return DaskCrew(get_client() if scheduler == "distributed" else scheduler)  # type: ignore[arg-type]
     except ImportError as error:
         raise Error("a cluster needs Dask: pip install 'headrace[dask]'") from error
     except ValueError as error:
@@ -145,8 +145,9 @@ def _sink(method: str) -> Callable[..., Any]:
             reports = errand.start("query", _home.sink, shipped, method, target, options, token)
             with contextlib.suppress(WorkerLostError):
                 errand.on_home(errand.cleanup, "tidy", _home.tidy_up, token)
-        for report in reports:
-            on_paths(report)
+        if on_paths:
+            for report in reports:
+                on_paths(report)
         return call.record()
 
     return sink

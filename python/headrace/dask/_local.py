@@ -36,7 +36,7 @@ def local_cluster(n_workers: int | None = None, **options: Any) -> Client:
         raise OptionError(f"n_workers={n_workers!r} is not valid; a cluster has at least one worker")
     usual = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     options.setdefault("scheduler_kwargs", {"dashboard": options.get("dashboard_address") is not None})
-    cluster: Any = LocalCluster(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)  # type: ignore[no-untyped-call]
+    cluster: Any = LocalCluster(n_workers=n_workers or max(_count_gpus(), 1), **usual | options)
 
     class OwningClient(Client):
         def close(self, *arguments: Any, **keywords: Any) -> None:

@@ -101,8 +101,8 @@ class DaskSite(Site):
 
         from headrace.dask._crews import DaskCrew
 
-        client = get_client()  # type: ignore[no-untyped-call]
-        secede()  # type: ignore[no-untyped-call]
+        client = get_client()
+        secede()
         return DaskCrew(client)
 
     def is_wanted(self, key: str) -> bool:
@@ -110,7 +110,7 @@ class DaskSite(Site):
         return task is not None and task.state in ("executing", "long-running", "memory")
 
     async def _handle(self, lane: str, request: bytes, mailbox: Any, size: int) -> dict[str, Any]:
-        from distributed.protocol import to_serialize
+        from distributed.protocol.serialize import to_serialize
 
         arguments = lane, request, mailbox and _mail.Address(*mailbox), size
         answer = await asyncio.get_running_loop().run_in_executor(self._servers, self.answer, *arguments)

@@ -4,4 +4,4 @@
 #include "exec/cluster/cluster.h"
 
 /* A node of the latest orders, by its id; NULL if they have none such. */
-const hr_plan *hr_coordinator_node(const hr_coordinator *coordinator, size_t id);
+const hr_plan *hr_coordinator_node(const hr_coordinator *self, size_t id);

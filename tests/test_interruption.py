@@ -44,7 +44,8 @@ from polars.io.plugins import register_io_source
 
 engine = headrace.Engine(device=sys.argv[1], device_limit="16MiB", raise_on_fail=False)
 side = pl.select(a=pl.int_range(2_000_000)).lazy()
-endless = side.join(side, how="cross").filter((pl.col("a") ^ pl.col("a_right")) == -1)
+pairs, bits = side.join(side, how="cross"), pl.col("a") ^ pl.col("a_right")
+endless = pairs.filter(bits == -1)
 
 def stuck(*_):
     threading.Event().wait()
@@ -54,8 +55,8 @@ for run in (
     lambda: endless.collect(engine=engine),
     lambda: endless.sink_parquet("out.parquet", engine=engine),
     lambda: list(endless.collect_batches(engine=engine)),
-    lambda: endless.map_batches(lambda frame: frame).collect(engine=engine),
-    lambda: register_io_source(stuck, schema={"a": pl.Int64}).collect(engine=engine),
+    lambda: pairs.select(bits.min()).map_batches(lambda frame: frame).collect(engine=engine),
+    lambda: register_io_source(stuck, schema={"a": pl.Int64}).sum().collect(engine=engine),
 ):
     try:
         threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT]).start()

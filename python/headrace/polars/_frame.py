@@ -11,7 +11,7 @@ from headrace._arrow import stream_address
 from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
 from headrace.polars import _packed
 from headrace.polars._functions import Context, Value, decline
-from headrace.polars._held import as_held
+from headrace.polars._held import as_held, capsule_of
 from headrace.polars._types import core_type, item_dtype, polars_dtype
 
 _UNEVEN = "exploding lists of different lengths together"
@@ -57,7 +57,7 @@ class Frame:
     @classmethod
     def of_columns(cls, context: Context, columns: Sequence[pl.Series], height: int | None = None) -> "Frame":
         height = len(columns[0]) if height is None else height
-        capsules = [as_held(column).__arrow_c_stream__() for column in columns]  # a whole frame's export would copy
+        capsules = [capsule_of(as_held(column)) for column in columns]  # a whole frame's export would copy
         streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
         plan = context.make("hr_plan_arrow", streams, len(streams), height)
         return cls(context, plan, [column.dtype for column in columns], [column.name for column in columns], height)

@@ -24,9 +24,14 @@ def _with_held_leaves(dtype: pl.DataType) -> pl.DataType:
     )
 
 
+def capsule_of(column: pl.Series) -> object:
+    """Without its name, since a zero byte in that makes Polars 1 abort."""
+    return column.alias("").__arrow_c_stream__()
+
+
 def _convert(function: Callable[..., int], column: pl.Series, *others: pl.Series) -> pl.Series:
     def convert_part(start: int) -> pl.Series:
-        capsules = [series.__arrow_c_stream__() for series in (column.slice(start, _ROWS_PER_TASK), *others)]
+        capsules = [capsule_of(series) for series in (column.slice(start, _ROWS_PER_TASK), *others)]
         with Stream() as stream:
             check(function, *map(stream_address, capsules), stream.address, invalid=UnsupportedError)
             return pl.Series(stream).alias(column.name)

@@ -44,7 +44,8 @@ def _conforming(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataF
             columns[index] = column.cast(dtype)
         elif column.dtype != dtype:
             raise SchemaError(f"a source gave the column {column.name!r} as {column.dtype}, but declared {dtype}")
-    return pl.DataFrame([as_held(column) for column in columns]) if columns else pl.DataFrame(height=batch.height)
+    held = [as_held(column).alias(str(index)) for index, column in enumerate(columns)]  # Arrow cannot carry every name
+    return pl.DataFrame(held) if held else pl.DataFrame(height=batch.height)
 
 
 def feed_of(batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException]) -> Feed:

@@ -96,6 +96,8 @@ def item_dtype(dtype: pl.DataType) -> pl.DataType:
 def fields_of(dtype: pl.DataType) -> dict[str, pl.DataType]:
     if not isinstance(dtype, pl.Struct) or not dtype.fields:
         raise UnsupportedError(f"taking {dtype} for a struct with fields is not supported")
+    if any("\0" in field.name for field in dtype.fields):  # Arrow cannot carry it
+        raise UnsupportedError("a zero byte in the name of a struct's field is not supported")
     return {field.name: _instance(field.dtype) for field in dtype.fields}
 
 

@@ -69,7 +69,7 @@ def flag_that_avoids(unviewable: NotImplementedError) -> tuple[str | None, bool]
         return "streaming", True
     if message == "join with a fused predicate":  # only 2.0 hides it
         return "predicate_pushdown", False
-    if message.startswith(("total order", "min with", "max with")):  # the first or last of sorted values
+    if message.startswith(("total order", "min with", "max with", "row_encode")):  # an end of sorted values
         return "simplify_expression", False
     return None, False
 

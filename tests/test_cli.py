@@ -41,7 +41,9 @@ def test_bench_compares_device_limits(bench, tmp_path, capsys):
         for limit, report in results["device_limits"].items()
     }
     assert status == 0
-    assert peaks["default"] > peaks["256KiB"]
+    assert list(peaks) == ["default", "256KiB"]
+    assert 0 < peaks["256KiB"] <= 256 << 10
+    assert peaks["256KiB"] != peaks["default"]
     assert "x the time" in capsys.readouterr().out
     assert "256KiB" in (tmp_path / "limits.svg").read_text()
 

@@ -24,7 +24,9 @@ class Cluster:
         self.folder, self.file = folder, str(folder / "scheduler.json")
         self._processes, self._numbers, self._workers = [], itertools.count(), {}
         self._spy = folder / "spy.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", self._spy, Path(__file__).with_name("spy.c")], check=True)
+        subprocess.run(
+            ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", self._spy, Path(__file__).with_name("spy.c")], check=True
+        )
         self._start("scheduler", "scheduler", "--port", "0")
 
     def environment(self, name):

@@ -1,5 +1,4 @@
 /* Preloaded into a process, this logs the files that it opens and the Parquet footers that it reads. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
 #include <linux/fcntl.h>

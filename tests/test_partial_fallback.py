@@ -82,29 +82,30 @@ def test_a_sink_is_split_only_if_memory_stays_bounded(lenient, tmp_path):
         assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), query.collect(), check_row_order=False)
 
 
-def test_auto_splits_only_for_large_and_heavy_work(monkeypatch, lenient):
+@pytest.fixture
+def auto(monkeypatch, lenient):
+    """An engine with default options, for which 10 kB is large and the tests' device is the GPU."""
     monkeypatch.delenv("HEADRACE_DEVICE", raising=False)
     monkeypatch.setattr(engine_module, "_SMALLEST_GPU_INPUT", 10_000)
     monkeypatch.setattr(engine_module._Gpu, "problem", None)
-    auto = hr.Engine()
-    monkeypatch.setattr(auto, "_open", lenient._open)
+    engine = hr.Engine()
+    monkeypatch.setattr(engine, "_open", lenient._open)
+    return engine
+
+
+def test_auto_splits_only_for_large_and_heavy_work(auto):
     small = DATA.head(10).lazy().group_by("key").agg(c("id").sum())
     check_parts(pl.concat([part.select(in_python("id")) for part in (TOTALS, small)]), auto, 1)
     check_parts(DATA.lazy().filter(c("id") > 5).select("key", in_python("id")), auto, 0)
 
 
-@pytest.mark.parametrize("kind", ["csv", "ipc", "ndjson"])
-def test_a_plain_read_by_polars_makes_no_trip_to_the_device(lenient, make_engine, tmp_path, kind):
-    getattr(DATA, f"write_{kind}")(tmp_path / "data")
+@pytest.mark.parametrize("kind", ["csv", "ipc", "ndjson", "parquet"])
+def test_auto_spares_a_plain_read_by_polars_the_trip(auto, tmp_path, kind):
+    data = pl.concat([DATA] * 10)
+    getattr(data, f"write_{kind}")(tmp_path / "data", **{"compression": "uncompressed"} if kind == "parquet" else {})
     scan = getattr(pl, f"scan_{kind}")(tmp_path / "data")
-    check_parts(scan, lenient, 0)
-    check_parts(scan.select("key", "id"), lenient, 0)
-    for query, engine in [(scan.select(c("id") + 1), lenient), (scan, make_engine())]:
-        assert_frame_equal(query.collect(engine=engine), query.collect())
-        assert engine.last_run.fallback_reason is None
-
-
-def test_a_plain_read_of_parquet_is_decoded_on_the_device(lenient, tmp_path):
-    DATA.write_parquet(tmp_path / "data")
-    assert_frame_equal(pl.scan_parquet(tmp_path / "data").collect(engine=lenient), DATA)
-    assert lenient.last_run.fallback_reason is None
+    for query in (scan, scan.select("key", "id")):
+        assert_frame_equal(query.collect(engine=auto), query.collect())
+        assert (auto.last_run.fallback_reason is None) == (kind == "parquet")
+    assert scan.select(c("id").max()).collect(engine=auto).item() == 999
+    assert auto.last_run.fallback_reason is None

@@ -84,6 +84,16 @@ def test_scans_that_polars_hides_are_told_apart(check, folder):
         check(totals(getattr(pl, f"scan_{kind}")(buffer.getvalue())), ordered=False)
 
 
+@pytest.mark.parametrize("bounds", [(0, None), (0, 10), (2500, 10), (4990, 100), (-3, 2), (-9000, 4010), (6000, 1)])
+def test_a_hidden_scan_reads_only_its_slice_and_counts_without_columns(check, engine, folder, bounds):
+    part = scan(folder, "ipc").slice(*bounds)
+    rows = check(part.select("id")).height
+    assert engine.last_run.bytes_to_device < 8 * rows + 1000
+    assert check(part.select(pl.len())).item() == rows
+    assert engine.last_run.bytes_to_device < 1000
+    check(part.filter(c("id") % 2 == 0).select(pl.len()))
+
+
 def test_errors_are_those_of_the_reader(engine, tmp_path):
     (tmp_path / "bad.csv").write_text("a\n" + "1\n" * 500 + "oops\n")
     with pytest.raises(pl.exceptions.ComputeError, match="oops"):

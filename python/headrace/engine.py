@@ -348,10 +348,6 @@ class Engine(pl.Engine):
     def _wants_large_input(self) -> bool:
         return self._options.device == "auto" and not self._options.raise_on_fail
 
-    @property
-    def _skips_round_trips(self) -> bool:
-        return not self._options.raise_on_fail
-
     def _survey(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Survey:
         """Declines, before anything slow is done, most of what `device="auto"` leaves to Polars."""
         survey = Survey(lf, optimizations, self._wants_large_input)
@@ -368,7 +364,7 @@ class Engine(pl.Engine):
         query = Query(lf, optimizations)
         if self._wants_large_input and not query.reads_at_least(_SMALLEST_GPU_INPUT):
             raise UnsupportedError(_TOO_SMALL)
-        if self._skips_round_trips and query.only_reads():
+        if self._wants_large_input and query.only_reads():
             raise UnsupportedError("the query only reads a source that Polars decodes")
         return query
 

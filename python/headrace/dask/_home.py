@@ -55,10 +55,6 @@ class _HomeEngine(Engine):
         self.__setstate__(dataclasses.replace(options, device=context.device))
         self.cluster, self._only_history = context, History()
 
-    @property
-    def _skips_round_trips(self) -> bool:
-        return False  # the workers share the reading
-
     def _open(self) -> CoreContext:
         return self.cluster
 

@@ -30,6 +30,8 @@ class Translation:
     # What feeds the streamed leaves, and the exceptions that they meet while the plan runs.
     feeds: list[Feed] = dataclasses.field(default_factory=list)
     failures: list[BaseException] = dataclasses.field(default_factory=list)
+    # The nodes that give just what Polars would read from a hidden scan, and those reads.
+    hidden_reads: dict[int, pl.LazyFrame] = dataclasses.field(default_factory=dict)
     reads_files: bool = False
     node: int | None = None  # the one being translated
 

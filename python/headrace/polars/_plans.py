@@ -8,7 +8,7 @@ import polars as pl
 
 from headrace._native import CastMode, Keep
 from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
-from headrace.polars._expressions import common_domain
+from headrace.polars._expressions import Kind, common_domain
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._node import Node, Translation, by_name
@@ -21,6 +21,14 @@ def _select(node: Node) -> Frame:
     exprs = node.translation.reader.graph.aligned(node.read(views))
     if not exprs:
         decline("selecting no columns")
+    read = node.translation.hidden_reads.get(node.input_ids[0])
+    if read is not None and all(
+        expr.name == "len" and expr.kind is Kind.AGGREGATE and not expr.children for expr in exprs
+    ):
+        node.inputs = [
+            _streams.read_hidden(node, read, {})
+        ]  # Polars asks a placeholder for a column even to count rows
+        rows = node.input_rows()
     if common_domain(exprs) is None:
         frame, values = rows.reduce(exprs)
     else:
@@ -39,6 +47,15 @@ def _with_columns(node: Node) -> Frame:
 
 def _filter(node: Node) -> Frame:
     return node.filtered(node.input_rows(), node.view.predicate).select(node.inputs[0].names)
+
+
+def _slice(node: Node) -> Frame:
+    """Polars gives a placeholder only a limit, while its readers can also skip to an offset."""
+    bounds, reads = (node.view.offset, node.view.len), node.translation.hidden_reads
+    if node.input_ids[0] not in reads:
+        return node.inputs[0].slice(bounds)
+    reads[node.id] = reads[node.input_ids[0]].slice(*bounds)
+    return _streams.read_hidden(node, reads[node.id], node.schema())
 
 
 def _sort(node: Node) -> Frame:
@@ -137,7 +154,7 @@ _NODES: dict[str, Callable[[Node], Frame]] = {
     "HStack": _with_columns,
     "SimpleProjection": lambda node: node.inputs[0].select(node.schema()),
     "Filter": _filter,
-    "Slice": lambda node: node.inputs[0].slice((node.view.offset, node.view.len)),
+    "Slice": _slice,
     "Sort": _sort,
     "GroupBy": _group_by,
     "Distinct": _distinct,

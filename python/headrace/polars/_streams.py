@@ -207,6 +207,12 @@ def _python_batches(function: Any, *arguments: object) -> Iterator[pl.DataFrame]
         raise
 
 
+def read_hidden(
+    node: Node, read: pl.LazyFrame, schema: dict[str, pl.DataType], condition: pl.Expr | None = None
+) -> Frame:
+    return streamed(node, _narrowed(read, condition, schema), schema, _estimated_rows(read), "a scan by Polars")
+
+
 def python_scan(node: Node) -> Frame:
     """An IO source, or the placeholder of a scan that Polars hides."""
     (function, columns, kind, predicate, limit), schema = node.view.options, node.schema()
@@ -216,8 +222,10 @@ def python_scan(node: Node) -> Frame:
     translation.suspicions.is_costly_to_serialise = True
     if (hidden := translation.scan_behind(function)) is not None:
         condition = weaker_predicate(translation.traverser, predicate)
-        batches = _narrowed(hidden if limit is None else hidden.head(limit), condition, schema)
-        frame = streamed(node, batches, schema, _estimated_rows(hidden), "a scan by Polars")
+        hidden = hidden if limit is None else hidden.head(limit)
+        if predicate is None:
+            translation.hidden_reads[node.id] = hidden
+        frame = read_hidden(node, hidden, schema, condition)
     else:
         condition = weaker_predicate(translation.traverser, predicate) if kind == "io_plugin" else None
         arguments = columns, None if condition is None else condition.meta.serialize(), limit

@@ -32,7 +32,7 @@ sys.exit(3)
 
 def python(*arguments, folder):
     settings = {"HEADRACE_DEVICE": DEVICE, "HEADRACE_PANDAS_MIN_ROWS": "0", "IPYTHONDIR": str(folder)}
-    environment = os.environ | settings | {"PYTHONPATH": os.path.dirname(hr.__path__[0])}  # noqa: PTH120
+    environment = os.environ | settings | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 

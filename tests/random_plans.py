@@ -119,7 +119,8 @@ class Generator(Expressions):
         keys = [name for name in self.some_columns(query, 1) if name != time and self.chance()]
         options = {"group_by": keys or None, "closed": self.pick(("left", "right", "both", "none"))}
         if self.chance():
-            groups = query.frame.rolling(time, period=self.vary("1d", "3d"), **options)
+            # Some aggregates read every row of every window, and a window here may be most of the table.
+            groups = query.frame.head(600).rolling(time, period=self.vary("1d", "3d"), **options)
         else:
             groups = query.frame.group_by_dynamic(time, every=self.vary("1d", "2d", "1mo"), **options)
         return Query(groups.agg(self.aggregate(query) for _ in range(2)), not keys)

@@ -38,7 +38,8 @@ class Expressions(Tables):
             left, right = self.predicate(query), self.predicate(query)
             return self.pick((left & right, left | right, left & ~right))
         left, right, dtype = self.operands(query)
-        choices = [left.is_null(), left.is_not_null(), left.is_duplicated().cast(pl.Boolean)]
+        is_duplicated = left.is_duplicated().cast(pl.Int8) == 1  # Polars gives it the dtype Null in empty groups
+        choices = [left.is_null(), left.is_not_null(), is_duplicated]
         if is_ordered(dtype):
             choices += [left < right, left >= right, left == right, left != right, left.ne_missing(right)] * 2
             choices += [left < left.max()]

@@ -1,31 +1,26 @@
-"""Draws the charts of docs/benchmarks.md from its tables, so that each figure is written in one place."""
+"""Draws the charts of docs/benchmarks.md from its tables, so that each figure is written in one place.
 
-import itertools
-from pathlib import Path
+PYTHONPATH=tests python scripts/plot_benchmarks.py
+"""
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-DOCS = Path(__file__).parents[1] / "docs"
+from manual import ROOT, rows, section
+
 COLOUR, GREY = "#0b7a75", "#8a94a6"
-
-
-def first_table(heading: str) -> list[list[str]]:
-    """Its rows, without the header."""
-    lines = (DOCS / "benchmarks.md").read_text().partition(f"## {heading}\n")[2].splitlines()
-    table = itertools.takewhile(bool, itertools.dropwhile(lambda line: not line.startswith("|"), lines))
-    return [[cell.strip() for cell in line.strip("|").split("|")] for line in table][2:]
 
 
 def save(axes: Axes, figure: Figure, name: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):  # so that equal figures give an equal file
-        figure.savefig(DOCS / name, metadata={"Date": None})
+        figure.savefig(ROOT / "docs" / name, metadata={"Date": None})
 
 
 def draw_speedups() -> None:
-    labels, ratios, *_ = zip(*first_table("PDS-H against Polars and DuckDB"), strict=True)
+    figures = rows(section("benchmarks.md", "PDS-H against Polars and DuckDB"))
+    labels, ratios, *_ = zip(*(row for row in figures if row[1].endswith("x")), strict=True)
     figure = Figure(figsize=(8, 2.4), layout="constrained")
     axes = figure.add_subplot()
     bars = axes.barh(labels, [float(ratio.removesuffix("x")) for ratio in ratios], color=COLOUR)
@@ -38,8 +33,8 @@ def draw_speedups() -> None:
 
 
 def draw_limits() -> None:
-    rows = [row for row in first_table("Time against the memory limit") if row[0] == "10"]
-    _, limits, seconds, *_ = zip(*rows, strict=True)
+    figures = rows(section("benchmarks.md", "Time against the memory limit"))
+    _, limits, seconds, *_ = zip(*(row for row in figures if row[0] == "10"), strict=True)
     figure = Figure(figsize=(6, 2.8), layout="constrained")
     axes = figure.add_subplot()
     axes.bar_label(axes.bar(limits, list(map(float, seconds)), color=COLOUR), [f"{each} s" for each in seconds])

@@ -8,7 +8,7 @@ import polars as pl
 
 from headrace._native import CastMode, Keep
 from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
-from headrace.polars._expressions import Kind, common_domain
+from headrace.polars._expressions import Expr, Kind, common_domain
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._node import Node, Translation, by_name
@@ -16,19 +16,19 @@ from headrace.polars._rows import same_dtype
 from headrace.polars._types import INDEX
 
 
+def _counts_rows(expr: Expr) -> bool:
+    return expr.kind is Kind.AGGREGATE and expr.name == "len" and not expr.children
+
+
 def _select(node: Node) -> Frame:
-    views, rows = node.view.expr, node.input_rows()
+    views = node.view.expr
     exprs = node.translation.reader.graph.aligned(node.read(views))
     if not exprs:
         decline("selecting no columns")
     read = node.translation.hidden_reads.get(node.input_ids[0])
-    if read is not None and all(
-        expr.name == "len" and expr.kind is Kind.AGGREGATE and not expr.children for expr in exprs
-    ):
-        node.inputs = [
-            _streams.read_hidden(node, read, {})
-        ]  # Polars asks a placeholder for a column even to count rows
-        rows = node.input_rows()
+    if read is not None and all(map(_counts_rows, exprs)):  # Polars asks a placeholder for a column even then
+        node.inputs = [_streams.read_hidden(node, read, {})]
+    rows = node.input_rows()
     if common_domain(exprs) is None:
         frame, values = rows.reduce(exprs)
     else:

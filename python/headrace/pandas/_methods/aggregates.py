@@ -42,14 +42,17 @@ def finite(value: Value) -> Value:
     return value.only_if(value.test("is_finite"), "a value is infinite") if value.dtype.kind == "f" else value
 
 
+def unless_cancelled(total: Value, size: Value, factor: float) -> Value:
+    """Leaves the call to pandas where the terms' `size` is more than `factor` times their total."""
+    most = total.call("abs").call("add", 1).call("multiply", factor)
+    return total.only_if(size.test("le", most), "large terms cancel in a sum")
+
+
 def _float_total(kind: Kind, number: Value, *, compensated: bool) -> Recipe:
     """pandas compensates for rounding within groups, which shows where large terms cancel."""
 
     def finish(total: Value, gross: Value | None = None) -> Value:
-        if gross:
-            most = total.call("abs").call("add", 1).call("multiply", _MOST_CANCELLATION)
-            total = total.only_if(gross.test("le", most), "large terms cancel in a sum")
-        return nan_as_missing(total)
+        return nan_as_missing(unless_cancelled(total, gross, _MOST_CANCELLATION) if gross else total)
 
     terms = [number, number.call("abs")] if compensated else [number]
     return Recipe([Aggregate(kind, term) for term in terms], finish, 0 if kind == Kind.SUM else None)

@@ -11,7 +11,7 @@ from headrace._native_windows import FRAME_END, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import as_dtype, finite, widened
+from headrace.pandas._methods.aggregates import as_dtype, finite, unless_cancelled, widened
 from headrace.pandas._methods.elementwise import with_edits
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.operators import apply_operator, read_all
@@ -135,10 +135,7 @@ def _accumulate(name: str, value: Value, _: Any) -> Value:
         term = finite(widened(value))
         total = over(WindowKind.SUM, term)
         if term.dtype == FLOAT64:
-            most = total.call("abs").call("add", 1).call("multiply", _MOST_CANCELLATION)
-            total = total.only_if(
-                over(WindowKind.MAX, term.call("abs")).test("le", most), "large terms cancel in a sum"
-            )
+            total = unless_cancelled(total, over(WindowKind.MAX, term.call("abs")), _MOST_CANCELLATION)
         return total.where(value.is_present())
     if name == "cumprod":
         product = over(WindowKind.PRODUCT, widened(value)).where(value.is_present())

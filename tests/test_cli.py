@@ -34,7 +34,7 @@ def bench(tmp_path, device):
     return run
 
 
-def test_bench_compares_device_limits(bench, tmp_path, capsys):
+def test_bench_compares_device_limits(bench, tmp_path, capsys, device):
     status, results = bench("--device-limit=default,256KiB", f"--plot={tmp_path / 'limits.svg'}")
     peaks = {
         limit: report["queries"]["6"]["headrace"]["counters"]["peak_device_bytes"]
@@ -43,6 +43,8 @@ def test_bench_compares_device_limits(bench, tmp_path, capsys):
     assert status == 0
     assert list(peaks) == ["default", "256KiB"]
     assert 0 < peaks["256KiB"] <= 256 << 10
+    if device == "cpu":  # on a GPU this small join needs less than the limit anyway
+        assert peaks["default"] > peaks["256KiB"]
     assert peaks["256KiB"] != peaks["default"]
     assert "x the time" in capsys.readouterr().out
     assert "256KiB" in (tmp_path / "limits.svg").read_text()

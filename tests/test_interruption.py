@@ -56,7 +56,7 @@ for run in (
     lambda: endless.sink_parquet("out.parquet", engine=engine),
     lambda: list(endless.collect_batches(engine=engine)),
     lambda: pairs.select(bits.min()).map_batches(lambda frame: frame).collect(engine=engine),
-    lambda: register_io_source(stuck, schema={"a": pl.Int64}).sum().collect(engine=engine),
+    lambda: register_io_source(stuck, schema={"a": pl.Int64}).collect(engine=engine),
 ):
     try:
         threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT]).start()

@@ -85,11 +85,12 @@ def test_a_large_shared_scan_is_read_again_and_not_spilled(check_within, limited
     assert check_within(query, ordered=True).bytes_spilled == 0
 
 
-def test_a_join_that_multiplies_its_rows_streams_them(check_within):
+def test_a_join_that_multiplies_its_rows_streams_them(check_within, device):
     few = LEFT.head(20_000).select("id", k=c("x") % 100, note=pl.format("a note that is not short, {}", "key"))
     joined = few.join(RIGHT.head(10_000).select(other="id", k=c("x") % 100), on="k")
     totals = joined.select(pl.len(), (c("id") * c("other")).sum(), c("note").max())
-    assert check_within(totals).bytes_spilled < LIMIT  # the inputs may spill, but not the 2 million joined rows
+    spilled = check_within(totals).bytes_spilled
+    assert spilled == 0 if device == "cpu" else spilled < LIMIT  # a GPU spills a little, far less than the joined rows
     assert check_within(joined.filter(c("other") % 5 == 0)).bytes_spilled > 9 * LIMIT
 
 

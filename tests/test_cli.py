@@ -34,20 +34,18 @@ def bench(tmp_path, device):
     return run
 
 
-def test_bench_compares_device_limits(bench, tmp_path, capsys, device):
-    status, results = bench("--device-limit=default,256KiB", f"--plot={tmp_path / 'limits.svg'}")
+def test_bench_compares_device_limits(bench, tmp_path, capsys):
+    large_join = ("--rows=40000", "--queries=10")  # which holds about 3 MB at once, if it may
+    status, results = bench(*large_join, "--device-limit=default,1MiB", f"--plot={tmp_path / 'limits.svg'}")
     peaks = {
-        limit: report["queries"]["6"]["headrace"]["counters"]["peak_device_bytes"]
+        limit: report["queries"]["10"]["headrace"]["counters"]["peak_device_bytes"]
         for limit, report in results["device_limits"].items()
     }
     assert status == 0
-    assert list(peaks) == ["default", "256KiB"]
-    assert 0 < peaks["256KiB"] <= 256 << 10
-    if device == "cpu":  # on a GPU this small join needs less than the limit anyway
-        assert peaks["default"] > peaks["256KiB"]
-    assert peaks["256KiB"] != peaks["default"]
+    assert list(peaks) == ["default", "1MiB"]
+    assert 0 < peaks["1MiB"] <= 1 << 20 < peaks["default"]
     assert "x the time" in capsys.readouterr().out
-    assert "256KiB" in (tmp_path / "limits.svg").read_text()
+    assert "1MiB" in (tmp_path / "limits.svg").read_text()
 
 
 def test_info_lists_what_is_found_and_what_is_missing():

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +18,7 @@ from pandas_checks import DEVICE, accelerated, assert_same
 import headrace as hr
 import headrace.pandas
 from headrace import cli
+from headrace.pandas import _queue
 
 SCRIPT = """
 import sys
@@ -71,6 +73,21 @@ def test_uninstall_restores_pandas_and_leaves_objects_usable():
     assert_same((chosen, grouped.sum(), text.len()), (frame[10:], frame.groupby("key").value.sum(), frame.key * 0 + 1))
     frame.iat[0, 1] = 5.0
     assert frame.value.sum() == 1230
+
+
+def test_uninstall_ends_the_write_queue(monkeypatch):
+    def is_running():
+        return any(thread.name == "headrace-pandas-sync" for thread in threading.enumerate())
+
+    monkeypatch.setattr(_queue, "_QUIET_SECONDS", 3600)  # so that the thread cannot end by itself
+    column, text = pd.Series(np.zeros(50)), pd.Series(["a", "b"] * 25)
+    with accelerated():
+        column.sum(), text.count()
+        column.iloc[0] = 1.0
+        assert is_running()
+    assert not is_running()
+    column.iloc[0], text.iloc[0] = 2.0, None
+    assert not is_running()
 
 
 def test_small_frames_never_open_the_device():

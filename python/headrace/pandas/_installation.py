@@ -22,7 +22,7 @@ def uninstall() -> None:
         session.min_rows = min_rows
         raise
     _patches.undo_all()
-    _queue.clear()
+    _queue.stop()
     _mirrors.drop_all()
     _tripwire.forget_all()
     _text_mirrors.forget_all()

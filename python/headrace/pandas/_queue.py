@@ -10,7 +10,7 @@ import time
 from typing import Protocol
 
 from headrace._errors import Error
-from headrace.pandas._session import session
+from headrace.pandas._session import NEVER, session
 
 _QUIET_SECONDS = 0.1
 
@@ -23,23 +23,25 @@ class Job(Protocol):
 _jobs: dict[Job, float] = {}  # when each was last written; repeated writes merge
 _working = threading.Lock()
 _starting = threading.Lock()
+_stopping = threading.Event()
 _worker: list[threading.Thread] = []
 
 
 def add(job: Job) -> None:
     """Runs on every write, so it does little."""
+    if session.min_rows == NEVER:  # tripwires stay on their blocks after the accelerator has stopped
+        return
     _jobs[job] = time.monotonic()
-    if not _worker and session.sync != "lazy" and not session.is_forked:
+    if not _worker and session.sync != "lazy":
         with _starting, contextlib.suppress(RuntimeError):  # no thread can start while Python exits
-            if not _worker:
+            if not _worker and session.min_rows != NEVER:
                 thread = threading.Thread(target=_work, name="headrace-pandas-sync", daemon=True)
                 thread.start()
                 _worker.append(thread)
 
 
 def _work() -> None:
-    while True:
-        time.sleep(_QUIET_SECONDS / 2)
+    while not _stopping.wait(_QUIET_SECONDS / 2):
         _run(quiet_since=time.monotonic() - _QUIET_SECONDS)
         with _starting:
             thread = _worker.pop()  # first, so that a write either is seen below or starts another thread
@@ -63,9 +65,17 @@ def drain() -> None:
 
 
 @atexit.register
-def clear() -> None:
+def stop() -> None:
+    """Drops the jobs and ends the thread, which would otherwise serve the next install, even a lazy one."""
+    _jobs.clear()
     if session.is_forked:
-        _jobs.clear()
         return
-    with _working:
+    with _starting:
+        _stopping.set()
+        threads = tuple(_worker)
+    for thread in threads:
+        thread.join()
+    with _working:  # which `drain` may hold in another thread
         _jobs.clear()
+        _worker.clear()
+        _stopping.clear()

@@ -31,7 +31,7 @@ class Tripwire(BlockValuesRefs):  # type: ignore[misc]
     alarms: dict[object, Callable[[], None]]
 
     def has_reference(self) -> bool:
-        if super().has_reference():
+        if BlockValuesRefs.has_reference(self):  # quicker than super(), and every write comes here
             return True  # so pandas writes to a copy
         for alarm in tuple(self.alarms.values()):
             alarm()

@@ -3,14 +3,17 @@
 import asyncio
 import collections
 import io
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import headrace as hr
+from headrace.dask import local_cluster
 from headrace.dask._devices import Member, assign_seats, context_options
 
 c = pl.col
@@ -126,6 +129,14 @@ def test_cudf_polars_options(client, data, device, monkeypatch):
     assert engine.last_run.workers == 3
     with pytest.raises(hr.OptionError, match="'synchronous'"):
         _engine(pl.GPUEngine(executor_options={"cluster": "ray"}))
+
+
+def test_closing_a_local_cluster_ends_its_workers(check, make_engine, data):
+    with local_cluster(2) as client:
+        processes = [Path(f"/proc/{number}") for number in client.run(os.getpid).values()]
+        check(pl.scan_parquet(data).sort("i"), engine=make_engine(scheduler=client))
+        assert [process.exists() for process in processes] == [True, True]
+    assert [process.exists() for process in processes] == [False, False]
 
 
 def test_workers_take_their_own_gpus_or_split_one():

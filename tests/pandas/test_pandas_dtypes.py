@@ -17,6 +17,8 @@ def wide_frame():
     odd = frame.price.where(frame.id % 17 != 0, np.inf).where(frame.id % 19 != 0, -0.0)
     return frame.assign(
         odd=odd,
+        unbounded=odd.where(frame.id % 23 != 0, -np.inf),
+        huge=frame.price * 1e306,
         single=frame.price.astype("float32"),
         unsigned=(frame.key + 3).astype("uint64"),
         real=frame.price.astype("Float64"),

@@ -32,6 +32,7 @@ def evaluate(expression):
     [
         *(f"n.{name}(), n.{name}(axis=1)" for name in REDUCTIONS),
         "d.nunique(), d.maybe.sum(), d.time.max(), d.word.min(), d.price.sem()",
+        "d.price.where(d.id < 0).mean(), d.flag & True, d.flag ^ np.False_, d.id & 6",
         "n.median(), d.price.quantile(0.9)",
         "(d.price * 2 + d.id) / d.key, d.id // 7 % 3, d.maybe - d.small, d.price**2, -abs(n), np.sqrt(d.id)",
         "d.time - pd.Timestamp('2024-01-01'), d.word + '!'",
@@ -96,6 +97,14 @@ def test_read_parquet_runs_on_the_device(tmp_path):
         "d.ffill(inplace=True)",
         "d[['id', 'price']].mean(numeric_only=1)",
         "np.add(d.id, d[['id']])",
+        "d.flag & 2",
+        "-1 ^ d.flag",
+        "d.price.astype('Float64').shift(fill_value=np.nan)",
+        "d.maybe.var(ddof=1000)",
+        "pd.Series([np.inf, -np.inf]).sum()",
+        *(f"pd.Series([1e308, 1e308, -1e308]).{name}()" for name in ("mean", "var", "cumsum")),
+        "pd.Series([1e308, 1e308, -1e308]).groupby(pd.Series([1, 1, 1])).mean()",
+        "pd.DataFrame({'a': [np.nan, -np.inf], 'b': [2, 1]}).sort_values(['a', 'b'], na_position='first')",
     ],
 )
 def test_it_is_left_to_pandas(expression):

@@ -17,6 +17,7 @@ from headrace.pandas._windows import ALL, over, with_windows
 COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
 _MOST_CANCELLATION = 1e6  # which leaves ten good digits
+_LARGEST_TERM = 1e140  # no sum of such terms, or of their squares, overflows
 
 
 class Recipe(NamedTuple):
@@ -40,6 +41,12 @@ def widened(value: Value) -> Value:
 
 def finite(value: Value) -> Value:
     return value.only_if(value.test("is_finite"), "a value is infinite") if value.dtype.kind == "f" else value
+
+
+def summable(value: Value) -> Value:
+    """Widened. Whether a sum overflows depends on the order of its terms, and NumPy warns when it does."""
+    term = widened(value)
+    return term.within(-_LARGEST_TERM, _LARGEST_TERM, "a sum may not be finite") if term.dtype == FLOAT64 else term
 
 
 def unless_cancelled(total: Value, size: Value, factor: float) -> Value:
@@ -80,7 +87,8 @@ def _quantile(value: Value, q: Any) -> Recipe:
 
 def _spread(name: str, value: Value, ddof: int) -> Recipe:
     require(is_whole(ddof) and 0 <= ddof < 2**31, "ddof is not a small whole number")
-    number = finite(widened(value).cast(FLOAT64))
+    require(ddof <= 1 or not _dtypes.is_masked(value.dtype), "pandas may divide by a count of zero")
+    number = summable(value).cast(FLOAT64)
 
     def finish(variance: Value, count: Value) -> Value:
         if name == "sem":
@@ -117,7 +125,7 @@ def recipe(
         case "any" | "all":
             return _truth(name, value)
         case "sum" | "mean":
-            number = widened(value).cast(FLOAT64) if name == "mean" else widened(value)
+            number = summable(value).cast(FLOAT64) if name == "mean" else summable(value)
             if number.dtype == FLOAT64:
                 return _float_total(Kind[name.upper()], number, compensated=in_groups and value.dtype.kind == "f")
             return _single(Kind.SUM, number)

@@ -13,7 +13,7 @@ from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, Dtype
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, literal, load, nan_as_missing, store
-from headrace.pandas._view import View, assemble, is_whole
+from headrace.pandas._view import View, assemble, is_flag, is_whole
 
 _ARITHMETIC = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
 _ARITHMETIC |= {"floordiv": "floor_divide", "mod": "modulo", "pow": "power"}
@@ -44,7 +44,9 @@ def apply_operator(name: str, left: Operand, right: Operand) -> Value:
             dtype.kind in "biu" and all((value.dtype.kind == "b") == (dtype.kind == "b") for value in values),
             "the operands are mixed",
         )
-        require(not any(side is None or _scalars.is_float(side) for side in (left, right)), "an operand is no integer")
+        scalars = [side for side in (left, right) if not isinstance(side, Value)]
+        require(not any(side is None or _scalars.is_float(side) for side in scalars), "an operand is no integer")
+        require(dtype.kind != "b" or all(map(is_flag, scalars)), "pandas combines a boolean with an integer's bits")
         return _number(left, dtype).call(name, _number(right, dtype))
     if any(_dtypes.is_temporal(value.dtype) for value in values):
         return _move_time(name, left, right, dtype)

@@ -34,6 +34,8 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     like = getattr(view.sample, name)(**options)
     require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
     (result,) = _totals(name, view, [0], options)
+    if name == "mean" and result is not pd.NA and np.isnan(result):
+        return np.nan  # pandas' mean of no values is Python's float, not NumPy's
     if result is pd.NA or type(result) is type(like) or like is pd.NA or name in ("min", "max"):
         return result
     return type(like)(result)

@@ -11,7 +11,7 @@ from headrace._native_windows import FRAME_END, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import as_dtype, finite, unless_cancelled, widened
+from headrace.pandas._methods.aggregates import as_dtype, summable, unless_cancelled, widened
 from headrace.pandas._methods.elementwise import with_edits
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.operators import apply_operator, read_all
@@ -109,6 +109,8 @@ def _shift(_: str, value: Value, dtype: Any, periods: int = 1, *, fill_value: An
     if fill_value is _NO_DEFAULT or fill_value is None:
         return over(WindowKind.FIRST, value.cast(dtype), reach)
     require(dtype == value.dtype, "the fill needs another dtype")
+    is_nan = _scalars.is_float(fill_value) and fill_value != fill_value
+    require(not (is_nan and _dtypes.is_masked(dtype)), "pandas stores this NaN as a value, not as a missing one")
     has_source = over(WindowKind.LEN, span=reach).test("ne", 0)
     return over(WindowKind.FIRST, value, reach).where(has_source, _scalars.held_by(dtype, fill_value))
 
@@ -132,7 +134,7 @@ def _pct_change(_: str, value: Value, dtype: Any, periods: int = 1, fill_method:
 @_sequence_method("cumsum", "cumprod", "cummin", "cummax")
 def _accumulate(name: str, value: Value, _: Any) -> Value:
     if name == "cumsum":
-        term = finite(widened(value))
+        term = summable(value)
         total = over(WindowKind.SUM, term)
         if term.dtype == FLOAT64:
             total = unless_cancelled(total, over(WindowKind.MAX, term.call("abs")), _MOST_CANCELLATION)

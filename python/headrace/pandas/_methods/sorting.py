@@ -1,7 +1,9 @@
 """`sort_values`, `nlargest` and `nsmallest`."""
 
+import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from headrace._native import AggregateKind
@@ -40,6 +42,15 @@ def _is_in_order(scan: Scan, keys: list[SortKey]) -> bool:
     )
 
 
+def _apart_from_missing(key: SortKey) -> SortKey:
+    """Among several keys, pandas 3.1 puts missing floats first by making them equal to the first infinity."""
+    value = key.value
+    if not isinstance(value.dtype, np.dtype) or value.dtype.kind != "f":
+        return key
+    is_apart = value.test("ne", math.inf if key.descending else -math.inf)
+    return key._replace(value=value.only_if(is_apart, "pandas may tie an infinity with the missing values"))
+
+
 def _sort(
     view: View,
     positions: list[int],
@@ -60,6 +71,8 @@ def _sort(
         SortKey(scan.read(view.source(position)), not rises, na_position == "last")
         for position, rises in zip(positions, directions, strict=True)
     ]
+    if len(keys) > 1 and na_position == "first":
+        keys = list(map(_apart_from_missing, keys))
     # pandas' sorts by several keys, and Arrow's of text, are always stable.
     if len(keys) == 1 and kind in ("quicksort", "heapsort") and not _dtypes.is_text(keys[0].value.dtype):
         _require_no_ties(view, positions[0])

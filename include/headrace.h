@@ -466,8 +466,8 @@ typedef struct {
     int64_t rows_read, rows_to_read; /* of the input; a reader's rows may pass their estimate */
 } hr_progress;
 
-/* Follows a query. `proceed` is called on the thread that runs it, between chunks and at most 20 times a second. If it
- * gives false, the query ends with HR_CANCELLED. */
+/* Follows a query. `proceed` is called on the thread that runs it, between chunks or kernels, at most 20 times a
+ * second. If it gives false, the query ends with HR_CANCELLED. */
 typedef struct {
     bool (*proceed)(const hr_progress *progress);
     void *data;

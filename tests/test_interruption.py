@@ -8,12 +8,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import types
 
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
 
+import headrace as hr
 from headrace import _watch
 
 c = pl.col
@@ -78,6 +80,54 @@ def test_ctrl_c_stops_a_query_and_the_next_has_its_memory(device, tmp_path):
     )
     assert (done.stdout, done.stderr) == ("None 2000000\n" * 5, "")
     assert not list(tmp_path.iterdir())
+
+
+KEYED = pl.select(a=pl.int_range(20_000)).select(key=c("a") % 7, value=c("a").hash())
+PROBES = KEYED.head(3).sort("value").lazy()
+
+
+def running_sums(rows):
+    return rows.select(c("key").cum_sum().over("key", order_by="value"))
+
+
+def latest_before(rows):
+    return PROBES.join_asof(
+        rows.select("key", value=pl.lit(0, pl.UInt64)), on="value", by="key", check_sortedness=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "limit", "last_report"),
+    [
+        pytest.param(lambda rows: rows.sort("value"), "1GiB", 16, id="sort"),
+        pytest.param(running_sums, "1GiB", 16, id="window"),
+        pytest.param(running_sums, "1MiB", 40, id="spilled window"),
+        pytest.param(latest_before, "1GiB", 16, id="as-of join"),
+    ],
+)
+def test_ctrl_c_reaches_a_step_that_holds_all_its_input(monkeypatch, build, limit, last_report):
+    """Reports are 50 ms apart, so a slower watcher hears of every chance to stop. Chunks alone give too few."""
+    reports, reported = [], threading.Event()
+
+    def proceed(*_):
+        reports.append(1)
+        reported.set()
+        time.sleep(0.051)
+        if len(reports) == last_report:
+            raise KeyboardInterrupt
+        return True
+
+    def batches(*_):
+        reported.wait(60)
+        yield KEYED
+
+    engine = hr.Engine(device="cpu", device_limit=limit, raise_on_fail=True)  # a GPU sorts so few rows in fewer kernels
+    query = build(register_io_source(batches, schema=KEYED.schema))
+    monkeypatch.setattr(_watch.Watch, "_proceed", proceed)
+    with pytest.raises(KeyboardInterrupt):
+        query.collect(engine=engine)
+    monkeypatch.undo()
+    assert query.collect(engine=engine).equals(build(KEYED.lazy()).collect())
 
 
 def test_cancelling_or_dropping_a_background_query_stops_it(engine):

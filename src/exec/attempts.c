@@ -1,7 +1,7 @@
 #include "exec/attempts.h"
 
 #include "base/trace.h"
-#include "exec/control.h"
+#include "base/watch.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>
@@ -48,19 +48,19 @@ static bool try_to_add(_Atomic int *turns, int amount) {
     return false;
 }
 
-static hr_status doze(hr_control *control, hr_error *err) {
+static hr_status doze(hr_watch *watch, hr_error *err) {
     hr_sleep(POLL_NANOSECONDS);
-    return hr_control_report(control, err);
+    return hr_watch_report(watch, err);
 }
 
 hr_status hr_attempt_start(hr_attempts *attempts, hr_error *err) {
     hr_context *context = attempts->table->context;
     HR_CHECK(hr_backend_check_process(context->run.backend, err));
     if (!attempts->takes_turns) return HR_OK;
-    hr_control control = {.watcher = attempts->watcher};
-    while (!try_to_add(&context->turns, attempts->wants_to_be_alone ? ALONE : ONE_QUERY)) HR_CHECK(doze(&control, err));
+    hr_watch watch = {attempts->watcher};
+    while (!try_to_add(&context->turns, attempts->wants_to_be_alone ? ALONE : ONE_QUERY)) HR_CHECK(doze(&watch, err));
     attempts->is_running = true;
-    while (attempts->wants_to_be_alone && context->turns != ALONE) HR_CHECK(doze(&control, err));
+    while (attempts->wants_to_be_alone && context->turns != ALONE) HR_CHECK(doze(&watch, err));
     attempts->starts = ++context->starts;
     attempts->had_company = context->turns >= 2 * ONE_QUERY;
     return HR_OK;

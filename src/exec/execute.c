@@ -12,7 +12,7 @@ static const int64_t USUAL_DEVICE_BYTES = 64 * HR_GIB;
 
 static hr_control control_for(hr_context *context, const hr_watcher *watcher) {
     return (hr_control){context->joins, .state_bytes = &context->state_bytes,
-                        .watcher = watcher ? *watcher : (hr_watcher){0}};
+                        .watch.watcher = watcher ? *watcher : (hr_watcher){0}};
 }
 
 static hr_status new_result(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {

@@ -50,13 +50,13 @@ hr_status hr_pipeline_advance(hr_pipeline *pipeline, int64_t *rows, hr_error *er
         pipeline->chunk = NULL;
     }
     if (!pipeline->source || pipeline->query->dry) return HR_OK;
-    HR_CHECK(hr_control_report(pipeline->query->control, err));
+    HR_CHECK(hr_watch_report(&pipeline->query->control->watch, err));
     HR_CHECK(pipeline->source->next(pipeline->source, &pipeline->chunk, err));
     if (!pipeline->chunk) return HR_OK;
     memcpy(pipeline->inputs, pipeline->chunk->columns, pipeline->input_count * sizeof *pipeline->inputs);
     run->counters->chunks++;
     *rows = pipeline->chunk->rows;
-    if (pipeline->reads_input) pipeline->query->control->rows_read += *rows;
+    if (pipeline->reads_input) pipeline->query->control->watch.rows_read += *rows;
     hr_scope scope = hr_scope_open(run, err);
     for (size_t i = 0; i < pipeline->preparations.count; i++)
         pipeline->preparations.items[i].prepare(&scope, pipeline->preparations.items[i].data, *rows);

@@ -75,7 +75,7 @@ static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
     if (plan->input_count == 0) {
         HR_CHECK(open_leaf(query, node, err));
         hr_estimate_source(plan, node->source, &node->estimate);
-        if (query->nesting.depth == 0) query->control->rows_to_read += node->source->rows;
+        if (query->nesting.depth == 0) query->control->watch.rows_to_read += node->source->rows;
         return HR_OK;
     }
     node->combines = plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY;

@@ -111,6 +111,7 @@ hr_kernel *hr_scope_kernel(hr_scope *scope, const char *entry, const char *sourc
 
 void hr_scope_launch(hr_scope *scope, hr_kernel *kernel, int64_t blocks, const void *args, size_t size) {
     if (scope->status != HR_OK || blocks == 0) return;
+    if (scope->watch && !hr_scope_note(scope, hr_watch_report(scope->watch, scope->err))) return;
     scope->status = hr_backend_launch(scope->run->backend, kernel, blocks, args, size, scope->err);
     if (scope->status == HR_OK) scope->run->counters->kernels_launched++;
 }

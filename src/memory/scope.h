@@ -1,6 +1,7 @@
 /* A query's hold on the device, and the way that operators use it. */
 #pragma once
 
+#include "base/watch.h"
 #include "base/workers.h"
 #include "memory/buffer.h"
 
@@ -24,12 +25,18 @@ typedef struct {
     const hr_run *run;
     hr_error *err;
     hr_status status;
+    hr_watch *watch; /* optional */
     size_t hold_count, more_capacity;
     hr_buffer *holds[HR_SCOPE_INLINE_HOLDS], **more_holds;
 } hr_scope;
 
 static inline hr_scope hr_scope_open(const hr_run *run, hr_error *err) {
     return (hr_scope){.run = run, .err = err};
+}
+
+/* For a step that takes in many chunks' rows at once, on the query's own thread: the watcher can stop any launch. */
+static inline hr_scope hr_scope_open_watched(const hr_run *run, hr_watch *watch, hr_error *err) {
+    return (hr_scope){.run = run, .err = err, .watch = watch};
 }
 
 /* Lets go of every hold, without waiting for queued work, and gives the first failure. Closing twice is harmless. */

@@ -82,7 +82,7 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     for (;;) {
         if (self->uploads) HR_CHECK(self->uploads->next(self->uploads, out, err));
         if (*out) return HR_OK;
-        HR_CHECK(hr_control_report(self->query->control, err));
+        HR_CHECK(hr_watch_report(&self->query->control->watch, err));
         HR_CHECK(gather_ahead(self, err));
         if (!self->job) return HR_OK;
         shift_windows(self);

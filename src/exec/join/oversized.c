@@ -84,7 +84,7 @@ static hr_status deal_side(const hr_query *query, hr_stash *side, hr_dealer *dea
     const hr_run *run = query->run;
     for (size_t next = 0;;) {
         hr_chunk *chunk;
-        HR_CHECK(hr_control_report(query->control, err));
+        HR_CHECK(hr_watch_report(&query->control->watch, err));
         HR_CHECK(hr_stash_take(side, run, &next, &chunk, err));
         if (!chunk) break;
         *rows += chunk->rows;

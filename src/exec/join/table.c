@@ -176,7 +176,7 @@ hr_status hr_join_table_index(hr_query *query, hr_join_table *table, hr_error *e
     table->rows = table->distinct_keys = list->rows;
     table->unique = table->key_count ? true : table->rows == 1;
     if (table->rows == 0) return HR_OK;
-    hr_scope scope = hr_scope_open(query->run, err);
+    hr_scope scope = hr_scope_open_watched(query->run, &query->control->watch, err);
     list->chunks[0] = hr_chunk_concat(&scope, list->chunks, list->count);
     list->count = 1;
     HR_CHECK(hr_scope_close(&scope));

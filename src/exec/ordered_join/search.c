@@ -28,7 +28,7 @@ static void close_join(hr_series *series) {
 
 static hr_status build_table(asof_join *self, hr_error *err) {
     hr_chunk_list *chunks = &self->right.chunks;
-    hr_scope scope = hr_scope_open(self->query->run, err);
+    hr_scope scope = hr_scope_open_watched(self->query->run, &self->query->control->watch, err);
     hr_chunk *rows = chunks->count ? hr_chunk_concat(&scope, chunks->chunks, chunks->count) : NULL;
     chunks->count = 0;
     hr_stash_close(&self->right);

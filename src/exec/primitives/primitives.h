@@ -6,7 +6,7 @@
 
 /* A scope for holds that should end before those of `outer`. It starts with the failure of `outer`, if there is one. */
 static inline hr_scope hr_inner_scope_open(const hr_scope *outer) {
-    return (hr_scope){.run = outer->run, .err = outer->err, .status = outer->status};
+    return (hr_scope){.run = outer->run, .err = outer->err, .status = outer->status, .watch = outer->watch};
 }
 
 /* Passes its failure outward. True if neither has failed. */

@@ -37,7 +37,8 @@ hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *d
     if (!keys) return hr_no_memory(err);
     HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
     hr_values values = hr_pipeline_pick(input, demand->needed, plan->column_count);
-    hr_sort_request request = {keys, plan->sort.key_count, values.count, rows_wanted(query, plan), query->control};
+    hr_sort_request request = {keys, plan->sort.key_count, values.count, rows_wanted(query, plan),
+                               &query->control->watch};
     hr_binder binder = hr_pipeline_binder(input);
     for (size_t i = 0; i < plan->sort.key_count; i++) {
         const hr_sort_key *key = &plan->sort.keys[i];

@@ -41,8 +41,6 @@ static void deal_window(hr_scope *scope, hr_ranges *ranges, const hr_chunk *wind
 }
 
 void hr_ranges_flush(hr_scope *scope, hr_ranges *ranges) {
-    hr_control *control = ranges->request->control;
-    if (control && scope->status == HR_OK) hr_scope_note(scope, hr_control_report(control, scope->err));
     hr_chunk *batch = ranges->batch.list.count ? hr_pile_take(scope, &ranges->batch) : NULL;
     int64_t window_rows = hr_max(ranges->batch_budget / DEALING_ROW_BYTES, 1);
     for (int64_t first = 0; batch && first < batch->rows && scope->status == HR_OK; first += window_rows) {

@@ -1,7 +1,7 @@
 /* Sorting and top-k. */
 #pragma once
 
-#include "exec/control.h"
+#include "base/watch.h"
 #include "memory/source.h"
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     size_t key_count;
     size_t output_count; /* the leading columns that the result has; any others are only keys */
     int64_t limit;       /* only the first rows are wanted, so only so many are kept; or HR_ALL_ROWS */
-    hr_control *control; /* optional: its watcher hears from the sort while rows are partitioned */
+    hr_watch *watch;     /* optional */
 } hr_sort_request;
 
 /* The plain chunks of `input` in stable sorted order. It takes `input`, even on failure, and drains it at the first

@@ -153,7 +153,7 @@ static hr_chunk *give_rows(hr_scope *scope, sort_source *self) {
 
 static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     sort_source *self = (sort_source *)source;
-    hr_scope scope = hr_scope_open(self->run, err);
+    hr_scope scope = hr_scope_open_watched(self->run, self->request.watch, err);
     if (!self->drained) drain_input(&scope, self);
     sort_next_range(&scope, self);
     *out = self->current ? give_rows(&scope, self) : NULL;

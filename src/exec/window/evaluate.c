@@ -66,6 +66,7 @@ static hr_source *read_list(hr_scope *scope, hr_evaluation *self, hr_chunk_list 
     *taker = (list_taker){{.next = take_chunk, .close = close_taker, .rows = list->rows}, scope->run, list};
     taker->numbers = numbers;
     hr_source *source = &taker->source;
+    request.watch = scope->watch;
     if (request.key_count) hr_scope_note(scope, hr_sort_open(scope->run, source, &request, &source, scope->err));
     return source;
 }

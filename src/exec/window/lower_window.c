@@ -8,6 +8,7 @@
 typedef struct {
     hr_source source;
     const hr_run *run;
+    hr_watch *watch;
     hr_source *input; /* the kept columns, then the operands; NULL once it has ended */
     size_t kept_count;
     int64_t most_rows; /* in a chunk that it gives */
@@ -75,7 +76,7 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     window_source *self = (window_source *)source;
     const hr_window_node *node = self->evaluation.node;
     bool only_watches = !node->steps.count && !node->layout.key_count;
-    hr_scope scope = hr_scope_open(self->run, err);
+    hr_scope scope = hr_scope_open_watched(self->run, self->watch, err);
     while (self->input && scope.status == HR_OK && !(only_watches && self->next < self->kept.count))
         read_input(&scope, self);
     *out = scope.status == HR_OK && self->next < self->kept.count ? give_rows(&scope, self) : NULL;
@@ -131,7 +132,10 @@ hr_status hr_lower_window(hr_query *query, const hr_plan *plan, const hr_demand 
     hr_demand passed_down = hr_demand_with(query, present, own_count, node->operands.items, node->operands.count);
     HR_CHECK(hr_lower(query, plan->inputs[0], &passed_down, &input, err));
     hr_values values = hr_pipeline_pick(input, present, own_count);
-    *self = (window_source){.run = query->run, .kept_count = values.count, .evaluation = {node, {node->layout}}};
+    *self = (window_source){.run = query->run,
+                            .watch = &query->control->watch,
+                            .kept_count = values.count,
+                            .evaluation = {node, {node->layout}}};
     hr_binder binder = hr_pipeline_binder(input);
     for (size_t i = 0; i < node->operands.count; i++) {
         hr_value *operand = plain(graph, hr_bind(&binder, node->operands.items[i], NULL));

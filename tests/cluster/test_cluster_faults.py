@@ -1,5 +1,6 @@
 """Lost workers, errors, cancelling and clients that share a cluster."""
 
+import gc
 import importlib
 import os
 import signal
@@ -36,6 +37,14 @@ def shuffling(make_engine, client):
     return make_engine(scheduler=client, join_strategy="shuffle")
 
 
+@pytest.fixture(autouse=True)
+def _workers_collect_no_garbage(client):
+    """An idle worker may not for a long time, so freeing a query's rows must not depend on it."""
+    client.run(gc.disable)
+    yield
+    client.run(gc.enable, on_error="ignore")
+
+
 def _after(method, calls, action):
     """For a worker to run: `action` then follows that many calls of one of Headrace's methods, once."""
 
@@ -66,13 +75,27 @@ def _queries_held(client):
     return sum(client.run(lambda dask_worker: len(dask_worker.extensions["headrace"]._held)).values())
 
 
+def _lanes_open(client):
+    """A lane owns all of the rows that a worker has for a query."""
+
+    def count():
+        lanes = [each for each in gc.get_objects() if type(each).__name__ == "Lane"]
+        return sum(not hasattr(lane, "close") or lane.close.alive for lane in lanes)  # one may be opening
+
+    return sum(client.run(count).values())
+
+
+def _wait_until_freed(client):
+    wait_until(lambda: _queries_held(client) == 0 and _lanes_open(client) == 0)
+
+
 @pytest.mark.parametrize("worker", [0, 2])
 def test_a_worker_is_killed_in_mid_shuffle(check, client, shuffling, query, worker):
     check(query, engine=shuffling)  # after this, workers ask each other for rows only
     _kill_after(client, worker, "_core.Lane.serve", 2)
     check(query, engine=shuffling)
     assert shuffling.last_run.workers == len(client.nthreads()) == 2
-    wait_until(lambda: _queries_held(client) == 0)
+    _wait_until_freed(client)
 
 
 @pytest.mark.parametrize(("worker", "step"), [(1, "write"), (0, "commit")])
@@ -81,6 +104,7 @@ def test_a_worker_is_killed_in_a_sink(client, shuffling, query, tmp_path, worker
     query.sink_parquet(tmp_path, engine=shuffling)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["00000000.parquet", "00000001.parquet"]
     assert_frame_equal(pl.read_parquet(tmp_path), query.collect())
+    _wait_until_freed(client)
 
 
 def test_an_error_on_a_worker_reaches_the_client(on_cluster, client, rows, tmp_path):
@@ -92,7 +116,7 @@ def test_an_error_on_a_worker_reaches_the_client(on_cluster, client, rows, tmp_p
     assert not list(tmp_path.iterdir())
     with pytest.raises(FileNotFoundError, match="missing"):
         pl.scan_parquet(tmp_path / "missing.parquet").collect(engine=on_cluster)
-    wait_until(lambda: _queries_held(client) == 0)
+    _wait_until_freed(client)
 
 
 def test_cancelling_frees_the_workers(check, client, shuffling, query, tmp_path):
@@ -112,19 +136,16 @@ def test_cancelling_frees_the_workers(check, client, shuffling, query, tmp_path)
         wait_until(lambda: _queries_held(client) == 0)
     finally:
         (tmp_path / "go").touch()
-    wait_until(lambda: _lanes_alive(client) == 0)
+    _wait_until_freed(client)
     check(query, engine=shuffling)
 
 
-def _lanes_alive(client):
-    """A lane owns all of the rows that a worker has for a query. Nothing here collects garbage."""
-
-    def count():
-        import gc
-
-        return sum(type(each).__name__ == "Lane" for each in gc.get_objects())
-
-    return sum(client.run(count).values())
+def test_abandoning_batches_frees_the_workers(client, shuffling, query):
+    batches = iter(query.collect_batches(engine=shuffling, chunk_size=10))
+    assert next(batches).height == 10
+    assert _lanes_open(client) == 3
+    del batches
+    _wait_until_freed(client)
 
 
 def test_differing_versions_are_named(on_cluster, rows, monkeypatch):

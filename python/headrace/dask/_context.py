@@ -35,6 +35,7 @@ class _Waves:
         self.home = WorkerLane(cluster.site, self._name, cluster.setup, 0, self._shares[0])
         cluster.site.hold(self._name, cluster.key, self.home)
         cleanup.callback(cluster.site.drop, self._name)
+        cleanup.enter_context(cluster.site.borrow(self._name))
         self._started: set[int] = set()
         self.reports: dict[int, Report] = {}  # each lane's latest
 
@@ -84,15 +85,12 @@ class ClusterContext(CoreContext):
     def _spread(self, plan: int, goal: Goal, finisher: Finisher | None = None) -> Iterator[_Waves]:
         with contextlib.ExitStack() as cleanup:
             waves = _Waves(self, plan, goal, cleanup)
-            try:
-                waves.run(finisher)
-                with self._lock:
-                    for lane, report in waves.reports.items():
-                        self.counters[lane] = _lanes.add_counters(self.counters.get(lane, {}), report.counters)
-                        self.parcel_bytes.update(report.parcel_bytes)
-                yield waves
-            finally:
-                del waves.home  # a traceback would otherwise keep its rows
+            waves.run(finisher)
+            with self._lock:
+                for lane, report in waves.reports.items():
+                    self.counters[lane] = _lanes.add_counters(self.counters.get(lane, {}), report.counters)
+                    self.parcel_bytes.update(report.parcel_bytes)
+            yield waves
 
     @contextlib.contextmanager
     def _at_home(self, plan: int) -> Iterator[int]:

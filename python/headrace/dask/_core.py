@@ -98,12 +98,13 @@ class Coordinator:
 
 
 class Lane:
-    """Closes when the last reference to it goes, which a thread that is serving from it has."""
+    """Owns all of the rows that a worker has for a plan. No thread may be using it when it is closed."""
 
     def __init__(self, context: CoreContext, index: int, lane_count: int) -> None:
         self._handle = c_void_p()
         check(library.hr_lane_open, context._handle, index, lane_count, byref(self._handle))
-        weakref.finalize(self, library.hr_lane_close, self._handle).atexit = False
+        self.close = weakref.finalize(self, library.hr_lane_close, self._handle)
+        self.close.atexit = False
 
     def add_stream(self, name: int, feed: Feed) -> None:
         check(library.hr_lane_add_stream, self._handle, name, feed.open_address)

@@ -207,5 +207,6 @@ def open_chunks(site: Site, key: str, request: Request, shipped: ShippedQuery, t
 
 
 def next_chunk(site: Site, key: str, token: str) -> Reply:
-    result: _OpenResult = site.find(token)
-    return result.engine.reply(next(result.chunks, None))
+    with site.borrow(token) as result:
+        reply: Reply = result.engine.reply(next(result.chunks, None))
+    return reply

@@ -83,7 +83,7 @@ class WorkerLane:
             self.core.add_stream(stream, feed)
 
     def close(self) -> None:
-        """The core's lane closes once no thread is using it."""
+        self.core.close()
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -143,9 +143,9 @@ def run_stage(
     """A lane's first task has the `start`, and the lane lasts as long as that task is wanted."""
     if start:
         site.hold(name, key, WorkerLane(site, name, start[0], index, start[1]))
-    lane: WorkerLane = site.find(name)
     watch = TaskWatch(site, key)
-    report = lane.work(orders, watch)
-    if finisher:
-        finish(lane, index, report, finisher, watch)
+    with site.borrow(name) as lane:
+        report: Report = lane.work(orders, watch)
+        if finisher:
+            finish(lane, index, report, finisher, watch)
     return report

@@ -5,8 +5,10 @@ from __future__ import annotations
 import abc
 import asyncio
 import concurrent.futures
+import contextlib
+import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from headrace.dask import _mail
@@ -24,6 +26,15 @@ class Held(Protocol):
     def close(self) -> None: ...
 
 
+@dataclasses.dataclass
+class _Holding:
+    """Counts its users itself. Python's count would not do, since the cycles in a network error keep every frame."""
+
+    key: str
+    held: Held
+    users: int = 1  # the site, and each borrower
+
+
 class Site(abc.ABC):
     memory_limit: int | None = None
     folder: str | None = None
@@ -33,7 +44,8 @@ class Site(abc.ABC):
         self.gpu: int | None = None
         self.seats: dict[object, list[Seat]] = {}  # of the latest cluster that it has coordinated
         self.mail = _mail.PostOffice()
-        self._held: dict[str, tuple[str, Any]] = {}
+        self._held: dict[str, _Holding] = {}
+        self._users_lock = threading.RLock()  # the garbage collector may end a borrowing generator on any thread
 
     @abc.abstractmethod
     def crew(self) -> Crew:
@@ -49,25 +61,42 @@ class Site(abc.ABC):
 
     def hold(self, name: str, key: str, held: Held) -> None:
         """Keeps it while the task is wanted. So it goes also when the query is cancelled, or its client dies."""
-        self._held[name] = key, held
+        self._held[name] = _Holding(key, held)
 
-    def find(self, name: str) -> Any:
+    @contextlib.contextmanager
+    def borrow(self, name: str) -> Iterator[Any]:
+        """If it is dropped meanwhile, it is closed when its last borrower is done."""
+        with self._users_lock:
+            if (holding := self._held.get(name)) is None:
+                raise WorkerLostError(f"the worker {self.address} no longer has the query")
+            holding.users += 1
         try:
-            return self._held[name][1]
-        except KeyError:
-            raise WorkerLostError(f"the worker {self.address} no longer has the query") from None
+            yield holding.held
+        finally:
+            self._let_go(holding)
 
     def drop(self, name: str) -> None:
-        if entry := self._held.pop(name, None):
-            entry[1].close()
+        if holding := self._held.pop(name, None):
+            self._let_go(holding)
+
+    def _let_go(self, holding: _Holding) -> None:
+        with self._users_lock:
+            holding.users -= 1
+            was_last = holding.users == 0
+        if was_last:
+            holding.held.close()
 
     def sweep(self) -> None:
-        for name, (key, _) in list(self._held.items()):
-            if not self.is_wanted(key):
+        for name, holding in list(self._held.items()):
+            if not self.is_wanted(holding.key):
                 self.drop(name)
 
     def answer(self, lane: str, request: bytes, mailbox: _mail.Address | None, size: int) -> Any:
-        return outcome_of(lambda: self.mail.answer(self.find(lane).core, request, mailbox, size), self.address)
+        def serve() -> int | memoryview:
+            with self.borrow(lane) as held:
+                return self.mail.answer(held.core, request, mailbox, size)
+
+        return outcome_of(serve, self.address)
 
 
 class DaskSite(Site):

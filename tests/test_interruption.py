@@ -16,7 +16,7 @@ import pytest
 from polars.io.plugins import register_io_source
 
 import headrace as hr
-from headrace import _watch
+from headrace import _contexts, _watch
 
 c = pl.col
 BATCH = pl.select(a=pl.int_range(10_000))
@@ -128,6 +128,31 @@ def test_ctrl_c_reaches_a_step_that_holds_all_its_input(monkeypatch, build, limi
         query.collect(engine=engine)
     monkeypatch.undo()
     assert query.collect(engine=engine).equals(build(KEYED.lazy()).collect())
+
+
+def test_ctrl_c_stops_the_download_of_a_result(engine, monkeypatch):
+    drain, outcomes = _contexts.Table.drain, []
+
+    def proceed(*_):
+        if outcomes:
+            raise KeyboardInterrupt
+        return True
+
+    def interrupted_drain(table, names):
+        time.sleep(0.051)  # a report is now due
+        outcomes.append("started")
+        stream = drain(table, names)
+        outcomes.append("finished")
+        return stream
+
+    query = KEYED.lazy().filter(c("key") > 0)
+    monkeypatch.setattr(_watch.Watch, "_proceed", proceed)
+    monkeypatch.setattr(_contexts.Table, "drain", interrupted_drain)
+    with pytest.raises(KeyboardInterrupt):
+        query.collect(engine=engine)
+    assert outcomes == ["started"]
+    monkeypatch.undo()
+    assert query.collect(engine=engine).equals(query.collect())
 
 
 def test_cancelling_or_dropping_a_background_query_stops_it(engine):

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from headrace._arrow import Stream
 from headrace._errors import DeviceError, DeviceLostError, OptionError
-from headrace._native import COUNTERS, Statistics, add_library_folders, array, check, library, take_text
+from headrace._native import COUNTERS, Statistics, Watcher, add_library_folders, array, check, library, take_text
 from headrace._options import CoreOptions, core_array
 from headrace._watch import Watch
 
@@ -31,18 +31,17 @@ def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int
 
 
 class Table:
-    def __init__(self, handle: ctypes.c_void_p) -> None:
-        self._handle = handle
+    def __init__(self, handle: ctypes.c_void_p, watcher: Watcher | None = None) -> None:
+        self._handle, self._watcher = handle, watcher
 
     @property
     def rows(self) -> int:
         return int(library.hr_table_rows(self._handle))
 
-    def export(self, names: Iterable[str], *, drain: bool = False) -> Stream:
-        """Draining frees the rows as they are copied, and leaves the table empty."""
-        stream = Stream()
-        copy = library.hr_table_drain if drain else library.hr_table_export
-        check(copy, self._handle, array(ctypes.c_char_p, [n.encode() for n in names]), stream.address)
+    def drain(self, names: Iterable[str]) -> Stream:
+        """Frees the rows as they are copied, and leaves the table empty."""
+        stream, encoded = Stream(), array(ctypes.c_char_p, [name.encode() for name in names])
+        check(library.hr_table_drain_watched, self._handle, encoded, self._watcher, stream.address)
         return stream
 
     def counters(self) -> dict[str, int]:
@@ -122,11 +121,10 @@ class CoreContext:
     @contextlib.contextmanager
     def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
         handle = ctypes.c_void_p()
-        with self._noting_loss():
+        with self._noting_loss(), (watch or Watch()).watcher() as watcher:
             try:
-                with (watch or Watch()).watcher() as watcher:
-                    check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
-                yield Table(handle)
+                check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
+                yield Table(handle, watcher)
             finally:
                 library.hr_table_free(handle)
 

@@ -31,6 +31,7 @@ static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watch
     memcpy(table->facts, result->facts, table->column_count * sizeof *table->facts);
     HR_TRY(hr_chunk_list_drain(&table->chunks, &query, result, err));
     HR_TRY(hr_backend_wait(table->run.backend, err)); /* any thread may read the table next */
+    table->watch = control.watch;
 done:
     hr_query_close(&query);
     HR_TRACE_END(start, "query");

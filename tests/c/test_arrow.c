@@ -201,7 +201,8 @@ static struct ArrowArrayStream export_table(harness *test, host_table *table, in
         chunks[i] = whole && i % 2 ? hr_chunk_slice(whole, first, rows) : upload_rows(test, table, first, rows);
     }
     struct ArrowArrayStream stream;
-    ASSERT_OK(hr_arrow_export(&test->run, chunks, count, types, names, width, false, &stream, &test->err), &test->err);
+    ASSERT_OK(hr_arrow_export(&test->run, NULL, chunks, count, types, names, width, false, &stream, &test->err),
+              &test->err);
     for (size_t i = 0; i < count; i++) hr_chunk_free(chunks[i]);
     hr_chunk_free(whole);
     harness_close(test);
@@ -296,8 +297,9 @@ static void a_small_export_takes_one_launch(void **state) {
     test->run.chunk_bytes = 16 * HR_MIB;
     struct ArrowArrayStream stream;
     const hr_type types[] = {HR_TYPE(HR_STRING), HR_TYPE(HR_DATE)};
-    ASSERT_OK(hr_arrow_export(&test->run, &chunk, 1, types, (const char *[]){"a", "b"}, 2, false, &stream, &test->err),
-              &test->err);
+    ASSERT_OK(
+        hr_arrow_export(&test->run, NULL, &chunk, 1, types, (const char *[]){"a", "b"}, 2, false, &stream, &test->err),
+        &test->err);
     assert_int_equal(test->counters.kernels_launched - launches, 1);
     check_stream(stream, &table);
     hr_chunk_free(chunk);

@@ -101,7 +101,7 @@ class Plan:
 
 
 def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    with table.export(schema, drain=True) as stream:
+    with table.drain(schema) as stream:
         result = pl.DataFrame(stream)
     for index, dtype in enumerate(schema.values()):
         if not is_held_as_it_is(dtype):

@@ -15,6 +15,7 @@ enum { ARRAY_ALIGNMENT = 64, MIN_DOWNLOAD_PIECE = 256 << 10, MAX_IMAGE_BYTES = 2
 
 typedef struct {
     const hr_run *run;
+    hr_watch *watch;
     const hr_type *types;
     size_t column_count;
     int64_t image_budget; /* what an image may take, unless it has only one column of one chunk */
@@ -127,7 +128,7 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     int64_t start = hr_trace_begin(), bytes = batch->places[end - 1].end;
     hr_pages *host = hr_pages_new(bytes);
     if (!host) return hr_no_memory(err);
-    hr_scope scope = hr_scope_open(batch->export->run, err);
+    hr_scope scope = hr_scope_open_watched(batch->export->run, batch->export->watch, err);
     u8 *image = hr_scope_zeros(&scope, bytes);
     hr_mover mover;
     hr_mover_open(&mover, &scope, batch->set);
@@ -204,12 +205,12 @@ static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, 
     return set;
 }
 
-hr_status hr_arrow_export(const hr_run *run, hr_chunk *const *chunks, size_t chunk_count, const hr_type *types,
-                          const char *const *names, size_t column_count, bool spends, struct ArrowArrayStream *out,
-                          hr_error *err) {
+hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *chunks, size_t chunk_count,
+                          const hr_type *types, const char *const *names, size_t column_count, bool spends,
+                          struct ArrowArrayStream *out, hr_error *err) {
     HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
     int64_t room = hr_pool_room(run->pool);
-    exporter export = {run, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
+    exporter export = {run, watch, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
     hr_status status = HR_OK;
     for (size_t next = 0; next < chunk_count && status == HR_OK;) {
         hr_row_parts set = take_batch(&export, chunks + next, chunk_count - next);

@@ -196,3 +196,22 @@ def test_chained_assignment_warns(statement):
     with accelerated(), pytest.warns(pd.errors.ChainedAssignmentError) as caught:
         run(statement, frame(), [])
     assert len(caught) == 1
+
+
+CELL_VALUES = [True, 3, -1, 300, 2**63, 2**1100, 2.0, 0.1, 1e300, np.nan, np.int8(-5), np.uint64(7), np.float32(0.5)]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "int64", "float32", "float64"])
+@pytest.mark.parametrize("indexer", ["at", "iat", "loc", "iloc"])
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_number_is_written_to_a_cell_as_pandas_writes_it(dtype, indexer, is_shared):
+    def script(row, value):
+        data = pd.DataFrame(np.zeros((4, 2), dtype))
+        data[2] = "text"
+        before, view = read(data), data[1] if is_shared else 0
+        getattr(data, indexer)[row, 1] = value
+        return before, read(data), data, view
+
+    for cell in [*((1, value) for value in CELL_VALUES), (-2, 1), (9, 1)]:
+        _, calls = compare(lambda cell: script(*cell), lambda cell=cell: cell)
+        assert calls[0].where == "device"

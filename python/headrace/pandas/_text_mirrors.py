@@ -85,13 +85,13 @@ class _Rewrite:
 
 
 def _watch(holder: Any) -> None:
-    alarms = arm(holder).alarms
-    earlier = alarms.get(_Rewrite)
+    wire = arm(holder)
+    earlier = wire.text_alarm
     # A column's Series is a passing view of its frame's array, which is the one that will be written.
     if isinstance(earlier, _Rewrite) and earlier._values() is not None:
         earlier._sent_unasked = False
     else:
-        alarms[_Rewrite] = _Rewrite(holder)
+        wire.text_alarm = _Rewrite(holder)
 
 
 def buffer_of(holder: Any) -> Buffer:

@@ -9,7 +9,6 @@ So memory is unchanged if it was private at some version, and still is at the sa
 """
 
 import contextlib
-import functools
 import sys
 import threading
 import weakref
@@ -26,15 +25,22 @@ from headrace.pandas import _dtypes, _queue
 from headrace.pandas._callers import is_internal
 from headrace.pandas._device import Array, Pages
 
+_is_shared = BlockValuesRefs.has_reference  # quicker than super(), and every write asks
+
 
 class Tripwire(BlockValuesRefs):  # type: ignore[misc]
-    alarms: dict[object, Callable[[], None]]
+    __slots__ = ("__weakref__", "text_alarm", "watches")
+    text_alarm: Callable[[], None] | None
+    watches: "list[weakref.ref[Watch]]"  # only ever appended to, so it can be read while another thread adds one
 
     def has_reference(self) -> bool:
-        if BlockValuesRefs.has_reference(self):  # quicker than super(), and every write comes here
+        if _is_shared(self):
             return True  # so pandas writes to a copy
-        for alarm in tuple(self.alarms.values()):
-            alarm()
+        for reference in self.watches:
+            if watch := reference():
+                watch.note_write()
+        if self.text_alarm:
+            self.text_alarm()
         return False
 
 
@@ -60,7 +66,7 @@ def arm(holder: Any) -> Tripwire:
     if type(refs) is Tripwire:
         return refs
     wire = Tripwire()
-    wire.alarms = {}
+    wire.watches, wire.text_alarm = [], None
     if refs is None:
         wire.add_index_reference(holder)
     else:
@@ -99,8 +105,7 @@ class Watch:
         if id(wire) not in self._wires:
             self.version += 1  # its blocks may have written unseen
             self._wires[id(wire)] = wire
-            watch = weakref.ref(self)
-            wire.alarms[watch] = functools.partial(_sound, watch)
+            wire.watches.append(weakref.ref(self))
 
     def note_write(self) -> None:
         self._writers.add(threading.get_ident())
@@ -153,11 +158,6 @@ class Watch:
                         objects.update({id(held): held for held in chain[1:]})
                         links.update(zip(map(id, chain), map(id, chain[1:]), strict=False))
         return objects, Counter(held for _, held in links)
-
-
-def _sound(reference: "weakref.ref[Watch]") -> None:
-    if watch := reference():
-        watch.note_write()
 
 
 def _chains(holder: Any) -> Iterator[list[Any]]:

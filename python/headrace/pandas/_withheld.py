@@ -18,7 +18,7 @@ from pandas.core.generic import NDFrame
 from pandas.core.internals import BlockManager, SingleBlockManager
 from pandas.core.internals.blocks import ensure_block_shape, new_block
 
-from headrace.pandas import _profile
+from headrace.pandas import _profile, _scalar_access
 from headrace.pandas._columns import Column
 from headrace.pandas._labels import Labels
 from headrace.pandas._patches import put, wrap
@@ -229,8 +229,9 @@ def _open_gates() -> None:
             wrap(kind, "size", _answered_by(lambda manager: int(np.prod(manager.shape))))
             wrap(kind, "empty", _answered_by(lambda manager: 0 in manager.shape))
         wrap(pd.Series, "dtype", _answered_by(lambda manager: dtype_of(manager.blocks[0])))
-        wrap(pd.DataFrame, "ndim", _answered_by(lambda manager: manager.ndim))
+        put(pd.DataFrame, "ndim", property(lambda _: 2, doc=pd.DataFrame.ndim.__doc__))
         wrap(pd.DataFrame, "dtypes", _answered_by(_dtypes))
+        _scalar_access.install()
 
 
 def install() -> None:

@@ -40,6 +40,11 @@ def writable(view):
     return view
 
 
+def add_at(view, row):
+    """Before NumPy 2.6 it ignores that the view is read-only."""
+    np.add.at(view if np.lib.NumpyVersion(np.__version__) < "2.6.0" else writable(view), [row], 1)
+
+
 def through_pickle(column):
     buffers = []
     pickle.dumps(column, protocol=5, buffer_callback=buffers.append)
@@ -97,7 +102,7 @@ WRITES = [
     "writable(d[['a']].values)[i] = v",
     "writable(np.asarray(d[['b']]))[i] = v",
     "d['whole'].values.base.reshape(-1).view('i8')[i] = v",
-    "np.add.at(d['a'].values, [i], 1)",
+    "add_at(d['a'].values, i)",
     "np.add.at(d['whole'], [i], 1)",
     "ctypes.memset(d['b'].values.ctypes.data + 8 * i, 0, 8)",
     "through_pickle(d['whole'])",

@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace.dask import local_cluster
+from headrace.dask import _mail, local_cluster
 from headrace.dask._devices import Member, assign_seats, context_options
 
 c = pl.col
@@ -70,6 +70,12 @@ def test_each_footer_is_read_once_and_by_one_worker(cluster, on_cluster, data):
 
 def _tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+
+def test_a_mailbox_opens_in_a_python_that_lacks_memfd_create(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    mailbox = _mail.Mailbox(4096)
+    assert _mail._map(mailbox.address, 4096)[:] == bytes(4096)
 
 
 @pytest.mark.parametrize("route", ["shared memory", "network"])

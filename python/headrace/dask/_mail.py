@@ -21,6 +21,7 @@ from headrace.dask._core import Lane, Parcel
 
 SHARED_MEMORY, NETWORK = "shared memory", "network"
 _MOST_OPEN_MAILBOXES = 32
+_CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 
 
 class Address(NamedTuple):
@@ -32,12 +33,20 @@ def _address_of(memory: mmap.mmap | memoryview | bytearray) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
+def _create_in_memory(name: str) -> int:
+    """Python builds for old systems, such as conda-forge's, lack `os.memfd_create`."""
+    file = int(ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), _CLOSE_ON_EXEC))
+    if file < 0:
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    return file
+
+
 class Mailbox:
     """A file with no name on any disk, so that a worker that is killed leaves nothing behind."""
 
     def __init__(self, size: int) -> None:
         name = f"headrace-{uuid.uuid4().hex}"
-        file = os.memfd_create(name)
+        file = _create_in_memory(name)
         weakref.finalize(self, os.close, file)
         os.fchmod(file, 0o600)
         os.ftruncate(file, size)

@@ -503,15 +503,9 @@ HR_API HR_MUST_CHECK hr_status hr_table_export(hr_table *table, const char *cons
                                                hr_error *err);
 
 /* Likewise, but it frees the rows as it copies them, so a result that was spilled is never held twice. The table is
- * left empty, even on failure, unless a builder holds it too. */
-HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const *names, struct ArrowArrayStream *out,
-                                              hr_error *err);
-
-/* Likewise, but `watcher`, which is optional, can stop it between two pieces of the table. */
-HR_API HR_MUST_CHECK hr_status hr_table_drain_watched(hr_table *table, const char *const *names,
-                                                      const hr_watcher *watcher, struct ArrowArrayStream *out,
-                                                      hr_error *err);
-
+ * left empty, even on failure, unless a builder holds it too. `watcher` is optional, and can stop the copy. */
+HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const *names, const hr_watcher *watcher,
+                                              struct ArrowArrayStream *out, hr_error *err);
 HR_API void hr_table_free(hr_table *table);
 
 #ifdef __cplusplus

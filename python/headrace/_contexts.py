@@ -41,7 +41,7 @@ class Table:
     def drain(self, names: Iterable[str]) -> Stream:
         """Frees the rows as they are copied, and leaves the table empty."""
         stream, encoded = Stream(), array(ctypes.c_char_p, [name.encode() for name in names])
-        check(library.hr_table_drain_watched, self._handle, encoded, self._watcher, stream.address)
+        check(library.hr_table_drain, self._handle, encoded, self._watcher, stream.address)
         return stream
 
     def counters(self) -> dict[str, int]:

@@ -62,12 +62,8 @@ hr_status hr_table_export(hr_table *table, const char *const *names, struct Arro
     return export(table, names, false, NULL, out, err);
 }
 
-hr_status hr_table_drain(hr_table *table, const char *const *names, struct ArrowArrayStream *out, hr_error *err) {
-    return export(table, names, true, NULL, out, err);
-}
-
-hr_status hr_table_drain_watched(hr_table *table, const char *const *names, const hr_watcher *watcher,
-                                 struct ArrowArrayStream *out, hr_error *err) {
+hr_status hr_table_drain(hr_table *table, const char *const *names, const hr_watcher *watcher,
+                         struct ArrowArrayStream *out, hr_error *err) {
     return export(table, names, true, watcher, out, err);
 }
 

@@ -67,6 +67,12 @@ def test_queries_share_columns_and_row_groups(run, scan):
     assert run(scan.filter(col("a") > 20_000)) == 0
 
 
+def test_codes_that_start_inside_a_word(run, scan):
+    run(scan)
+    for offset in (1, 2, 3):
+        assert run(scan.slice(offset, 101)) == 0
+
+
 def test_one_file_of_a_cached_scan(run, scan, tmp_path):
     run(scan)
     assert run(pl.scan_parquet([tmp_path / "1.parquet", tmp_path / "0.parquet", tmp_path / "1.parquet"])) == 0

@@ -93,8 +93,8 @@ hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, 
     const char *row = at ? "$0" : "row";
     const char *load = hr_plain_load_code(graph, type, "@0", "at");
     if (facts->encoded && hr_type_is_whole(type))
-        load = hr_graph_format(graph, "@0.encoding == HR_OFFSET ? (%s)((u64)@0.base + at) : %s", hr_type_spelling(type),
-                               load);
+        load = hr_graph_format(graph, "(%s)(hr_offset_part(&@0, at) + (@0.encoding == HR_OFFSET ? 0 : (u64)%s))",
+                               hr_type_spelling(type), load);
     const char *index = facts->encoded ? hr_graph_format(graph, "hr_row_or_code(&@0, %s)", row) : row;
     const char *validity = facts->nullable ? hr_graph_format(graph, " ?r = hr_is_valid(@0.valid, %s);", row) : "";
     hr_function function = {.code = hr_graph_format(graph, "u32 at = %s; $r = %s;%s", index, load, validity),

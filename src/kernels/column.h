@@ -52,6 +52,13 @@ HR_FN bool hr_is_valid(const u8 *valid, u32 row) {
     return !valid || valid[row];
 }
 
+/* The row itself in a plain column, and its code in any other. Every width is cut from a whole word: a branch for each
+ * would keep a kernel from having the loads of several columns in flight. */
+HR_FN u32 hr_row_or_code(const hr_device_column *column, u32 row) {
+    u32 place = column->first_code + row, word = column->code_bits ? column->codes[place >> column->word_shift] : 0;
+    return column->encoding == HR_PLAIN ? row : word >> (place * column->code_bits & 31) & column->code_mask;
+}
+
 HR_FN u32 hr_load_code(const void *codes, u32 width, u32 row) {
     if (width == 1) return ((const u8 *)codes)[row];
     if (width == 2) return ((const u16 *)codes)[row];

@@ -23,10 +23,12 @@ typedef struct {
     const void *values;
     const u8 *valid; /* a byte per row, 0 or 1; NULL when no row is null */
     const u8 *heap;
-    const void *codes;
+    const u32 *codes; /* the whole words that hold them */
     i64 base;
     u32 encoding;
-    u32 code_width; /* unsigned codes of 1, 2 or 4 bytes; with 0, every code is zero and `codes` is unused */
+    u32 code_bits, code_mask; /* 8, 16 or 32 bits; with none, every code is zero and `codes` is unused */
+    u32 word_shift;           /* a word holds 1 << word_shift codes */
+    u32 first_code;           /* the first row's place in its word */
 } hr_device_column;
 
 /* A row id that stands for a row of nulls. */

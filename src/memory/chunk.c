@@ -68,14 +68,23 @@ static const u8 *pin_span(hr_scope *scope, hr_span span) {
     return start ? start + span.offset : NULL;
 }
 
+static void pin_codes(hr_scope *scope, const hr_column *column, hr_device_column *pinned) {
+    u32 width = (u32)column->code_width, skipped = (u32)(column->codes.offset % (int64_t)sizeof(u32));
+    pinned->codes = (const u32 *)pin_span(scope, (hr_span){column->codes.buffer, column->codes.offset - skipped});
+    pinned->code_bits = 8 * width;
+    pinned->code_mask = UINT32_MAX >> (32 - pinned->code_bits);
+    pinned->word_shift = 2 / width;
+    pinned->first_code = skipped / width;
+}
+
 hr_device_column hr_scope_pin_column(hr_scope *scope, const hr_column *column) {
-    return (hr_device_column){.values = pin_span(scope, column->values),
-                              .valid = pin_span(scope, column->valid),
-                              .heap = pin_span(scope, column->heap),
-                              .codes = pin_span(scope, column->codes),
-                              .base = column->base,
-                              .encoding = column->encoding,
-                              .code_width = (u32)column->code_width};
+    hr_device_column pinned = {.values = pin_span(scope, column->values),
+                               .valid = pin_span(scope, column->valid),
+                               .heap = pin_span(scope, column->heap),
+                               .base = column->base,
+                               .encoding = column->encoding};
+    if (column->encoding != HR_PLAIN && column->code_width) pin_codes(scope, column, &pinned);
+    return pinned;
 }
 
 hr_column_writer hr_scope_new_column(hr_scope *scope, hr_type type, int64_t rows, bool nullable, hr_column *out) {

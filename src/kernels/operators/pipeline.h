@@ -4,9 +4,9 @@
 #include "kernels/column.h"
 #include "kernels/operators/pipeline_abi.h"
 
-/* The row itself in a plain column, and its code in any other. */
-HR_FN u32 hr_row_or_code(const hr_device_column *column, u32 row) {
-    return column->encoding == HR_PLAIN ? row : hr_load_code(column->codes, column->code_width, row);
+/* A whole number is this plus its entry among the values, and one of the two is zero. A sum compiles to no branch. */
+HR_FN u64 hr_offset_part(const hr_device_column *column, u32 code) {
+    return column->encoding == HR_OFFSET ? (u64)column->base + code : 0;
 }
 
 HR_FN i128 hr_wide_of_words(u64 low, u64 high) {

@@ -102,7 +102,7 @@ HR_FN u32 hr_narrow_code(const hr_narrow_args *args, u32 row) {
     const hr_device_column *column = &args->column;
     if (!hr_is_valid(column->valid, row)) return 0;
     if (!args->slots) return (u32)(hr_narrow_whole(args, row) - (u64)args->base);
-    u32 index = column->encoding == HR_PLAIN ? row : hr_load_code(column->codes, column->code_width, row);
+    u32 index = hr_row_or_code(column, row);
     u32 slot = hr_narrow_first_slot(args, index);
     while (!hr_narrow_are_same(args, args->slots[slot].holder - 1, index)) slot = (slot + 1) & (args->slot_count - 1);
     return args->slots[slot].code;

@@ -188,3 +188,14 @@ def test_a_null_that_the_footer_denies(uncached, make_engine, tmp_path):
     assert pl.scan_parquet(victim.path, use_statistics=False).collect(engine=engine)["a"].null_count() == 21
     with pytest.raises(hr.CorruptFileError):
         pl.scan_parquet(victim.path).collect(engine=engine)
+
+
+@pytest.mark.parametrize("stray", [900, 1100, 1 << 40])
+def test_a_join_finds_keys_outside_the_stated_bounds(uncached, tmp_path, stray):
+    table = pa.table({"key": [1000, 1005, 1005, 1009], "n": range(4)})
+    victim = Victim(tmp_path, table, compression="none", use_dictionary=False)
+    pages = victim.sound[: victim.footer].replace((1005).to_bytes(8, "little"), stray.to_bytes(8, "little"))
+    victim.path.write_bytes(pages + victim.sound[victim.footer :])
+    probes = pl.LazyFrame({"key": [stray, 1005, 1009]})
+    query = probes.join(pl.scan_parquet(victim.path), on="key", how="left", maintain_order="left_right")
+    assert query.collect(engine=uncached).rows() == [(stray, 1), (stray, 2), (1005, None), (1009, 3)]

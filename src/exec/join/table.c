@@ -10,6 +10,9 @@
  * up to a much larger cost per row while it is small outright, since probes in key order then read it in order. */
 enum { CODES_PER_DENSE_BYTE = 4, SLOT_BYTES_PER_ROW = 32, SPARSE_BYTES_PER_ROW = 4096, BITS_PER_WORD = 64 };
 
+/* Clearing a larger index than this, for codes that the rows may not have, could cost more than measuring them. */
+enum { MOST_CLAIMED_CODES = 1 << 26 };
+
 /* Slots, and the lists of rows that share a key. */
 enum { MOST_INDEX_BYTES_PER_ROW = 48 };
 
@@ -140,33 +143,54 @@ static void group_rows(hr_scope *scope, hr_join_table *table, hr_join_build_args
     hr_buffer_release(representatives);
 }
 
-static void build_index(hr_scope *scope, hr_query *query, hr_join_table *table) {
-    hr_column *codes = &table->columns[table->payload_count];
-    hr_device_column pinned = hr_scope_pin_column(scope, codes);
+/* Measuring the codes takes a launch and a wait, so the key's statistics are tried first. They may be false. */
+static bool claim_bounds(const hr_join_table *table, hr_join_index *index) {
+    const hr_value *key = table->exact_key;
+    if (!key->facts.bounded || key->facts.low > key->facts.high) return false;
+    u64 sign = hr_type_is_unsigned(key->type) ? 0 : (u64)1 << 63;
+    index->low = (u64)key->facts.low ^ sign;
+    index->high = (u64)key->facts.high ^ sign;
+    return index->high - index->low < MOST_CLAIMED_CODES && is_dense(table->query, table, index);
+}
+
+/* False if the index lacks some rows, since they lie outside its bounds. */
+static bool fill_index(hr_scope *scope, hr_join_table *table, hr_join_build_args *args) {
     hr_join_totals totals = {0};
-    hr_join_build_args args = {.index = {.high = UINT64_MAX, .codes = pinned.values},
-                               .valid = pinned.valid,
-                               .totals = hr_scope_zeros(scope, sizeof totals),
-                               .row_count = (u32)table->rows};
-    if (table->exact) {
-        HR_LAUNCH(scope, hr_join_bounds, table->rows, args);
-        if (!hr_scope_download(scope, &totals, args.totals, sizeof totals)) return;
-        args.index.low = ~totals.inverted_low;
-        args.index.high = totals.high;
+    args->totals = hr_scope_zeros(scope, sizeof totals);
+    if (is_dense(table->query, table, &args->index)) {
+        index_densely(scope, table, args);
     } else {
+        hr_scope_pin(&table->scope, table->columns[table->payload_count].values.buffer);
+        index_by_hash(scope, table, args);
+    }
+    hr_scope_download(scope, &totals, args->totals, sizeof totals);
+    table->distinct_keys = table->rows - (int64_t)totals.duplicates;
+    return !totals.strays;
+}
+
+static void measure_bounds(hr_scope *scope, hr_join_build_args *args) {
+    hr_join_totals totals = {0};
+    args->totals = hr_scope_zeros(scope, sizeof totals);
+    HR_LAUNCH(scope, hr_join_bounds, args->row_count, *args);
+    hr_scope_download(scope, &totals, args->totals, sizeof totals);
+    args->index = (hr_join_index){~totals.inverted_low, totals.high, .codes = args->index.codes};
+}
+
+static void build_index(hr_scope *scope, hr_query *query, hr_join_table *table) {
+    hr_device_column codes = hr_scope_pin_column(scope, &table->columns[table->payload_count]);
+    hr_join_build_args args = {
+        .index = {.high = UINT64_MAX, .codes = codes.values}, .valid = codes.valid, .row_count = (u32)table->rows};
+    if (!table->exact) {
         args.keys = upload_keys(scope, &query->graph, table);
         args.key_count = (u32)table->key_count;
+        fill_index(scope, table, &args);
+    } else if (!claim_bounds(table, &args.index) || !fill_index(scope, table, &args)) {
+        measure_bounds(scope, &args);
+        fill_index(scope, table, &args);
     }
-    if (is_dense(query, table, &args.index)) {
-        index_densely(scope, table, &args);
-    } else {
-        hr_scope_pin(&table->scope, codes->values.buffer);
-        index_by_hash(scope, table, &args);
-    }
-    if (!hr_scope_download(scope, &totals, args.totals, sizeof totals)) return;
+    if (scope->status != HR_OK) return;
     table->index = args.index;
-    table->unique = totals.duplicates == 0;
-    table->distinct_keys = table->rows - (int64_t)totals.duplicates;
+    table->unique = table->distinct_keys == table->rows;
     group_rows(scope, table, &args);
 }
 
@@ -202,6 +226,7 @@ hr_status hr_join_table_open(hr_pipeline *pipeline, hr_values payload, hr_values
     *table = (hr_join_table){*needs,         keys.count,     .payload_count = payload.count,
                              .index.low = 1, .query = query, .scope = hr_scope_open(query->run, err)};
     table->exact = keys.count == 1 && !needs->nulls_equal && hr_type_width(keys.items[0]->type) <= (int)sizeof(u64);
+    if (table->exact) table->exact_key = keys.items[0];
     hr_values values = hr_join_row(&query->graph, table, payload, keys);
     table->column_count = values.count;
     table->columns = HR_GRAPH_NEW(&query->graph, hr_column, values.count);

@@ -18,6 +18,8 @@ typedef struct hr_join_table {
     size_t key_count;
     bool exact;  /* a code is the key itself */
     bool unique; /* a probe can match one row at most */
+
+    const hr_value *exact_key; /* NULL unless `exact` */
     int64_t rows, distinct_keys;
     int pipeline;
 

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     u64 inverted_low, high, duplicates;
+    u64 strays; /* not zero if some code lies outside the index's bounds */
 } hr_join_totals;
 
 typedef struct {

@@ -24,10 +24,18 @@ HR_KERNEL(hr_join_bounds, hr_join_build_args) {
     hr_raise_maximum(&args->totals->high, high);
 }
 
+HR_FN bool hr_join_is_stray(const hr_join_index *index, u32 row) {
+    return index->codes[row] < index->low || index->codes[row] > index->high;
+}
+
 HR_KERNEL(hr_join_set_bits, hr_join_build_args) {
     u64 duplicates = 0;
     for (i64 row = hr_grid_thread(); row < args->row_count; row += hr_grid_size()) {
         if (!hr_is_valid(args->valid, (u32)row)) continue;
+        if (hr_join_is_stray(&args->index, (u32)row)) {
+            hr_atomic_exchange_u64(&args->totals->strays, 1);
+            continue;
+        }
         u64 offset = args->index.codes[row] - args->index.low, bit = 1ull << (offset & 63);
         u64 *word = args->index.bits + (offset >> 6);
         /* The plain read spares a key with many rows from queueing on one word. */
@@ -42,7 +50,7 @@ HR_KERNEL(hr_join_set_bits, hr_join_build_args) {
 /* Of the rows that share a key, whichever is written last represents it. */
 HR_KERNEL(hr_join_place_rows, hr_join_build_args) {
     for (i64 row = hr_grid_thread(); row < args->row_count; row += hr_grid_size()) {
-        if (!hr_is_valid(args->valid, (u32)row)) continue;
+        if (!hr_is_valid(args->valid, (u32)row) || hr_join_is_stray(&args->index, (u32)row)) continue;
         u64 offset = args->index.codes[row] - args->index.low;
         args->index.rows[hr_join_rank(&args->index, offset, args->index.bits[offset >> 6])] = (u32)row;
     }

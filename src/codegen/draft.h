@@ -50,6 +50,11 @@ typedef struct {
     int64_t first, count;
 } hr_row_set;
 
+/* The rows after the first `skipped`. */
+static inline hr_row_set hr_rows_after(hr_row_set set, int64_t skipped) {
+    return (hr_row_set){set.rows ? set.rows + skipped : NULL, set.first + skipped, set.count - skipped};
+}
+
 /* Launches the kernel, again with more scratch space if that runs out, and fails the scope if a function fails.
  * `counters` receives the kernel's counters. It waits only if there is something to read back. */
 void hr_generated_launch(hr_scope *scope, hr_generated *generated, hr_row_set rows, u64 *counters);

@@ -3,9 +3,11 @@
 #include "base/numbers.h"
 #include "exec/primitives/primitives.h"
 #include "kernels/operators/pipeline_abi.h"
+#include "kernels/tables/move_abi.h"
 
 /* Compile time grows faster than a kernel's length, and a kernel pins all that it writes. */
 enum { COLUMNS_PER_KERNEL = 24, WINDOW_CHUNKS = 2 };
+_Static_assert((int)COLUMNS_PER_KERNEL <= HR_MOVES_PER_LAUNCH, "one launch adopts a kernel's text");
 
 typedef struct hr_emit_kernel {
     hr_generated kernel;
@@ -24,11 +26,14 @@ static hr_status write_columns(const hr_emitter *emitter, emit_kernel *part, hr_
     }
     u64 long_bytes[COLUMNS_PER_KERNEL] = {0};
     hr_generated_launch(&scope, &part->kernel, rows, long_bytes);
+    hr_loose_text loose[COLUMNS_PER_KERNEL];
+    size_t loose_count = 0;
     for (size_t i = 0, text = 0; i < part->count && scope.status == HR_OK; i++) {
         hr_column *column = &chunk->columns[part->columns[i]];
         int64_t bytes = hr_type_is_text(column->type) ? (int64_t)long_bytes[text++] : 0;
-        if (bytes) hr_adopt_text(&scope, column, part->outputs[i].values, rows.count, bytes);
+        if (bytes) loose[loose_count++] = (hr_loose_text){column, part->outputs[i].values, bytes};
     }
+    hr_adopt_text(&scope, loose, loose_count, rows.count);
     return hr_scope_close(&scope);
 }
 
@@ -145,9 +150,7 @@ hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_erro
             continue;
         }
         if (bytes < target / 2) emitter->window_rows = hr_min(2 * emitter->window_rows, emitter->usual_rows);
-        rows->count -= window.count;
-        rows->first += window.count;
-        if (rows->rows) rows->rows += window.count;
+        *rows = hr_rows_after(*rows, window.count);
         return HR_OK;
     }
 }

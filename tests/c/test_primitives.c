@@ -70,7 +70,7 @@ static void adopts_loose_text(void **state) {
     hr_column column;
     hr_view *device = hr_scope_new_column(&scope, HR_TYPE(HR_STRING), table.rows, false, &column).values;
     hr_scope_upload(&scope, device, views, table.rows * (int64_t)sizeof(hr_view));
-    hr_adopt_text(&scope, &column, device, table.rows, long_bytes);
+    hr_adopt_text(&scope, &(hr_loose_text){&column, device, long_bytes}, 1, table.rows);
     ASSERT_OK(hr_scope_close(&scope), &test->err);
     assert_column_holds(test, &column, table.rows, &table.columns.items[0], NULL, 0);
     hr_column_release(&column);

@@ -4,17 +4,24 @@
 
 #include <stdlib.h>
 
-void hr_adopt_text(hr_scope *scope, hr_column *column, hr_view *views, int64_t rows, int64_t long_bytes) {
-    if (rows == 0 || long_bytes == 0) return;
-    int64_t tiles = hr_divide_up(rows, HR_MOVE_TILE);
-    hr_move_args args = {.count = 1};
-    hr_move *move = &args.moves[0];
-    *move = (hr_move){
-        .kind = HR_MOVE_LOOSE_TEXT, .values = views, .to_values = views, .count = (u32)rows, .tile_end = (u32)tiles};
-    move->tally = hr_scope_zeros(scope, sizeof(hr_move_tally));
-    column->heap.offset = 0;
-    move->to_heap = hr_scope_alloc(scope, long_bytes, &column->heap.buffer);
-    HR_LAUNCH(scope, hr_move_rows, tiles * hr_backend_facts(scope->run->backend)->block_threads, args);
+void hr_adopt_text(hr_scope *scope, const hr_loose_text *columns, size_t count, int64_t rows) {
+    if (rows == 0 || count == 0) return;
+    u32 tiles = (u32)hr_divide_up(rows, HR_MOVE_TILE);
+    hr_move_args args = {.count = (u32)count};
+    hr_move_tally *tallies = hr_scope_zeros(scope, (int64_t)(count * sizeof *tallies));
+    for (u32 i = 0; i < count && scope->status == HR_OK; i++) {
+        hr_span *heap = &columns[i].column->heap;
+        heap->offset = 0;
+        args.moves[i] = (hr_move){.kind = HR_MOVE_LOOSE_TEXT,
+                                  .values = columns[i].views,
+                                  .to_values = columns[i].views,
+                                  .to_heap = hr_scope_alloc(scope, columns[i].long_bytes, &heap->buffer),
+                                  .tally = tallies + i,
+                                  .count = (u32)rows,
+                                  .tile_end = (i + 1) * tiles};
+    }
+    HR_LAUNCH(scope, hr_move_rows, (int64_t)(count * tiles) * hr_backend_facts(scope->run->backend)->block_threads,
+              args);
 }
 
 static int64_t column_bytes(hr_type type, const hr_column_needs *needs, int64_t rows) {

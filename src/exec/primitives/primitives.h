@@ -21,9 +21,16 @@ void hr_prefix_sum(hr_scope *scope, const u32 *counts, int64_t count, u64 *sums)
  * the scope's scratch memory, or NULL if that is none or all of them. */
 int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u32 **rows);
 
-/* Finishes a text column whose long views are loose: their last eight bytes hold the text's device address. It copies
- * that text, `long_bytes` in all, into a new heap for `column`, and rewrites `views`, the column's values, to match. */
-void hr_adopt_text(hr_scope *scope, hr_column *column, hr_view *views, int64_t rows, int64_t long_bytes);
+/* A text column whose long views are loose: their last eight bytes hold the text's device address. */
+typedef struct {
+    hr_column *column;
+    hr_view *views;     /* its values */
+    int64_t long_bytes; /* not zero */
+} hr_loose_text;
+
+/* Copies each column's text into a new heap of its own, and rewrites its views to match. It takes one launch, and so at
+ * most HR_MOVES_PER_LAUNCH columns. */
+void hr_adopt_text(hr_scope *scope, const hr_loose_text *columns, size_t count, int64_t rows);
 
 /* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied unless its heap is the smaller, so
  * the result holds no more than it needs. Only one large column is pinned at a time. It may wait if there is a heap. */

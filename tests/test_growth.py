@@ -50,6 +50,26 @@ def test_one_group_with_half_the_rows(check, late_keys):
     check(late_keys.group_by(skewed).agg(AGGREGATES["sums"]), ordered=False)
 
 
+FILTERS = {
+    "few": c("wide") % 7 == 0,
+    "none": c("wide") < 0,
+    "few, then all": (c("id") > ROWS // 2) | (c("id") % 50 == 0),
+}
+
+
+@pytest.mark.parametrize("limit", [None, LIMIT])
+@pytest.mark.parametrize("passing", FILTERS)
+def test_rows_that_pass_a_filter_are_listed_first(check, make_engine, late_keys, passing, limit, monkeypatch):
+    engine = make_engine(device_limit=limit, target_partition_size="4MiB")
+    rows = late_keys.collect().lazy().filter(FILTERS[passing])
+    query = rows.group_by("name", "small", maintain_order=True).agg(AGGREGATES["text"] + [pl.len()])
+    check(query, engine=engine)
+    assert (engine.last_run.bytes_spilled > 0) == (limit is not None and passing != "none")
+    assert "list them before grouping" in engine.explain(query)
+    monkeypatch.setenv("HEADRACE_PASSES", "none")
+    assert "list them" not in engine.explain(query)
+
+
 def test_many_wide_states(check):
     frame = pl.LazyFrame({"g": [1, 2, 1], "x": [Decimal(3), Decimal(4), Decimal(-5)]})
     check(frame.group_by("g").agg([(c("x") + n).sum().alias(f"x{n}") for n in range(12)]), ordered=False)

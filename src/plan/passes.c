@@ -22,6 +22,7 @@ static const struct {
     {"dense_joins", HR_PASS_DENSE_JOINS},
     {"dense_groups", HR_PASS_DENSE_GROUPS},
     {"block_groups", HR_PASS_BLOCK_GROUPS},
+    {"sparse_groups", HR_PASS_SPARSE_GROUPS},
     {"top_k", HR_PASS_TOP_K},
     {"compile_ahead", HR_PASS_COMPILE_AHEAD},
 };

@@ -4,18 +4,28 @@
 
 #include "base/numbers.h"
 #include "exec/group/updates.h"
+#include "exec/selector.h"
 
 #include <math.h>
 
 enum { FIRST_WINDOW_ROWS = 1 << 14, WINDOW_GROWTH = 32, FEW_GROUPS = 4, MAX_REPLICAS = 32 };
 enum { PROBES_IF_ALL_FIT = 16, PROBES_FOR_COMMON_GROUPS = 2 };
 
+/* A warp takes as long to group one row as to group thirty-two, so where few rows pass the filters they are listed
+ * first. That costs three launches for each chunk. */
+enum { LEAST_ROWS_TO_LIST = 1 << 17 };
+static const double MOST_SHARE_TO_LIST = 0.25;
+
 typedef struct {
     const hr_aggregation *aggregation;
     hr_pipeline *pipeline;
     hr_group_kernels kernels;
     u64 *counters;
-    hr_scope chunk_scope; /* holds the flags of missed rows */
+    hr_selector selector;
+    bool lists_rows;
+    hr_scope chunk_scope; /* holds that list, and the flags of missed rows */
+    int64_t rows_seen;    /* by the kernels; these two count only the listed rows of a chunk that has a list */
+    int64_t rows_later;   /* in the chunks to come, by estimate */
     hr_group_overflow *overflow;
 } group_sink;
 
@@ -66,30 +76,40 @@ static hr_status take_in(group_sink *sink, hr_generated *kernel, hr_row_set rows
     return hr_scope_close(&scope);
 }
 
-static int64_t window_rows(const group_sink *sink, int64_t seen, int64_t available) {
+static int64_t window_rows(const group_sink *sink, int64_t available) {
     if (sink->aggregation->groupings.count == 1 && store_at(sink, 0)->codes == 1 &&
         !store_at(sink, 0)->heap_bytes_per_row)
         return available;
-    int64_t window = hr_max(FIRST_WINDOW_ROWS, WINDOW_GROWTH * hr_min(seen, HR_MAX_CHUNK_ROWS));
+    int64_t window = hr_max(FIRST_WINDOW_ROWS, WINDOW_GROWTH * hr_min(sink->rows_seen, HR_MAX_CHUNK_ROWS));
     if (available <= 2 * window) window = available;
     double row_bytes = fmax(sizeof(u32), store_at(sink, 0)->heap_bytes_per_row);
     return hr_clamp((int64_t)((double)sink->pipeline->query->run->chunk_bytes / row_bytes), 1, window);
 }
 
-static hr_status take_in_windows(group_sink *sink, int64_t rows, hr_error *err) {
-    hr_pipeline *pipeline = sink->pipeline;
-    for (hr_row_set window = {0}; window.first < rows; window.first += window.count) {
-        int64_t seen = pipeline->position + window.first;
-        window.count = window_rows(sink, seen, rows - window.first);
-        hr_scope scope = hr_scope_open(pipeline->query->run, err);
-        reserve(&scope, sink, window.count, hr_max(pipeline->source->rows - seen, rows - window.first));
+static hr_status take_in_windows(group_sink *sink, hr_row_set rows, hr_error *err) {
+    while (rows.count > 0) {
+        hr_row_set window = {rows.rows, rows.first, window_rows(sink, rows.count)};
+        hr_scope scope = hr_scope_open(sink->pipeline->query->run, err);
+        reserve(&scope, sink, window.count, rows.count + sink->rows_later);
         HR_CHECK(hr_scope_close(&scope));
         HR_CHECK(take_in(sink, &sink->kernels.update, window, err));
         if (sink->aggregation->chooses) HR_CHECK(take_in(sink, &sink->kernels.choose, window, err));
         for (size_t i = 0; i < sink->aggregation->groupings.count; i++)
             hr_group_store_learn(store_at(sink, i), window.count);
+        sink->rows_seen += window.count;
+        rows = hr_rows_after(rows, window.count);
     }
     return HR_OK;
+}
+
+static hr_row_set choose_rows(group_sink *sink, int64_t rows) {
+    const hr_pipeline *pipeline = sink->pipeline;
+    hr_row_set chosen = {.count = rows};
+    if (sink->lists_rows) chosen = hr_selector_list(&sink->selector, &sink->chunk_scope);
+    double share = (double)chosen.count / (double)rows;
+    sink->lists_rows &= share <= MOST_SHARE_TO_LIST;
+    sink->rows_later = (int64_t)(share * (double)hr_max(pipeline->source->rows - pipeline->position - rows, 0));
+    return chosen;
 }
 
 static hr_status take_in_chunk(group_sink *sink, int64_t rows, hr_error *err) {
@@ -97,9 +117,11 @@ static hr_status take_in_chunk(group_sink *sink, int64_t rows, hr_error *err) {
     hr_pipeline *pipeline = sink->pipeline;
     sink->chunk_scope = hr_scope_open(pipeline->query->run, err);
     sink->kernels.unplaced.missed = NULL;
-    HR_TRY(take_in_windows(sink, rows, err));
+    hr_row_set chosen = choose_rows(sink, rows);
+    HR_TRY(sink->chunk_scope.status);
+    HR_TRY(take_in_windows(sink, chosen, err));
     if (!sink->kernels.unplaced.missed) goto done;
-    int64_t rows_left = hr_max(pipeline->source->rows - pipeline->position, pipeline->position + rows);
+    int64_t rows_left = hr_max(chosen.count + sink->rows_later, sink->rows_seen);
     if (!sink->overflow) HR_TRY(hr_group_overflow_open(pipeline, sink->aggregation, rows_left, &sink->overflow, err));
     HR_TRY(hr_group_overflow_add(sink->overflow, sink->kernels.unplaced.missed, err));
 done:
@@ -112,11 +134,15 @@ hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pi
     hr_query *query = pipeline->query;
     group_sink sink = {aggregation, pipeline};
     sink.counters = HR_GRAPH_NEW(&query->graph, u64, hr_grouping_counter(aggregation->groupings.count));
+    sink.lists_rows = aggregation->keys.count > 0 && hr_pipeline_has_filter(pipeline) &&
+                      pipeline->source->rows >= LEAST_ROWS_TO_LIST && hr_query_uses(query, HR_PASS_SPARSE_GROUPS);
+    if (sink.lists_rows) HR_DESCRIBE(pipeline, "while few rows get this far, list them before grouping");
     hr_pipeline_seal(pipeline);
     HR_CHECK(hr_group_kernels_compile(&sink.kernels, pipeline, aggregation, err));
+    if (sink.lists_rows) HR_CHECK(hr_selector_open(&sink.selector, pipeline, err));
     for (int64_t rows = 1; rows > 0;) {
         HR_CHECK(hr_pipeline_advance(pipeline, &rows, err));
-        HR_CHECK(take_in_chunk(&sink, rows, err));
+        if (rows > 0) HR_CHECK(take_in_chunk(&sink, rows, err));
     }
     hr_pipeline_close(pipeline);
     *overflow = sink.overflow;

@@ -97,7 +97,8 @@ static void write_packing(hr_draft *draft, const hr_key *key, size_t name) {
         hr_line(body, "words%zu[%u] |= (u64)!%s << %u;", name, key->null_bit / WORD_BITS, operand.valid,
                 key->null_bit % WORD_BITS);
     if (bits == 0)
-        hr_line(body, "texts%zu[%u] = %s ? %s : hr_str(0, 0);", name, key->bit, operand.valid, operand.value);
+        hr_line(body, "texts%zu[%u] = hr_viewed(%s ? %s : hr_str(0, 0));", name, key->bit, operand.valid,
+                operand.value);
     else if (hr_type_is_float(key->value->type))
         hr_line(body, "if (%s) words%zu[%u] = hr_rank_f64(%s);", operand.valid, name, word, operand.value);
     else
@@ -120,7 +121,7 @@ const char *hr_grouping_write_search(const hr_grouping *grouping, hr_draft *draf
         return hr_graph_format(graph, "hr_group_find_code(%s, %s, %s)", table,
                                hr_draft_value(draft, grouping->code).value, report);
     u32 words = record->words[HR_KEY_WORDS], texts = grouping->text_count;
-    hr_line(&draft->body, "u64 words%zu[%u] = {0}; str texts%zu[%u];", name, words + 1, name, texts + 1);
+    hr_line(&draft->body, "u64 words%zu[%u] = {0}; hr_viewed_text texts%zu[%u];", name, words + 1, name, texts + 1);
     for (size_t i = 0; i < grouping->count; i++) write_packing(draft, &grouping->keys[i], name);
     return hr_graph_format(graph, "hr_group_find_key(%s, words%zu, %u, texts%zu, %u, %s)", table, name, words, name,
                            texts, report);

@@ -1,14 +1,28 @@
 #include "exec/group/states.h"
 
-static bool add_grouping(hr_aggregation *aggregation, hr_value *extra_key) {
+static bool add_grouping(hr_aggregation *aggregation, hr_values keys) {
     hr_graph *graph = &aggregation->query->graph;
-    hr_values keys = {0};
-    for (size_t i = 0; i < aggregation->keys.count; i++) HR_GRAPH_PUSH(graph, keys, aggregation->keys.items[i]);
-    if (extra_key) HR_GRAPH_PUSH(graph, keys, extra_key);
     hr_grouping grouping;
     if (graph->failed || !hr_grouping_init(&grouping, aggregation->query, keys)) return false;
     HR_GRAPH_PUSH(graph, aggregation->groupings, grouping);
     return !graph->failed;
+}
+
+/* Keys that take several words would be hashed and copied again for each distinct value, so a label stands for them. */
+static void add_distinct_set(hr_aggregation *aggregation, hr_value *input) {
+    hr_graph *graph = &aggregation->query->graph;
+    const hr_grouping *groups = &aggregation->groupings.items[0];
+    hr_record *record = hr_aggregation_record(aggregation);
+    if (!aggregation->label && (groups->text_count > 0 || record->words[HR_KEY_WORDS] > 1)) {
+        aggregation->label = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), {.code = "$r = label;"}});
+        aggregation->label_field = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
+    }
+    hr_values keys = {0};
+    if (aggregation->label) HR_GRAPH_PUSH(graph, keys, aggregation->label);
+    for (size_t i = 0; !aggregation->label && i < aggregation->keys.count; i++)
+        HR_GRAPH_PUSH(graph, keys, aggregation->keys.items[i]);
+    HR_GRAPH_PUSH(graph, keys, input);
+    add_grouping(aggregation, keys);
 }
 
 static bool fits_a_word(hr_type type) {
@@ -43,7 +57,7 @@ static void reserve_words(hr_aggregation *aggregation, hr_state *state) {
     case HR_STATE_DISTINCT:
         state->field = hr_record_reserve(record, HR_WHOLE_SUMS, 1);
         state->set = aggregation->groupings.count;
-        add_grouping(aggregation, state->input);
+        add_distinct_set(aggregation, state->input);
         break;
     case HR_STATE_DEVIATIONS:
         state->field = hr_record_reserve(record, HR_FLOAT_SUMS, 2);
@@ -107,7 +121,7 @@ static void add_aggregate(hr_aggregation *aggregation, hr_bound_aggregate *aggre
 }
 
 bool hr_aggregation_lay_out(hr_aggregation *aggregation) {
-    if (!add_grouping(aggregation, NULL)) return false;
+    if (!add_grouping(aggregation, aggregation->keys)) return false;
     for (size_t i = 0; i < aggregation->plan->group_by.aggregate_count; i++)
         if (aggregation->aggregates[i].definition) add_aggregate(aggregation, &aggregation->aggregates[i]);
     aggregation->groupings.items[0].store->may_freeze = aggregation->keys.count > 0;

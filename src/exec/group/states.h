@@ -8,7 +8,7 @@ typedef enum {
     HR_STATE_SUM,
     HR_STATE_MIN,
     HR_STATE_MAX,
-    HR_STATE_DISTINCT,   /* a count of what is new to a table of the keys and the input */
+    HR_STATE_DISTINCT,   /* a count of what is new to a table of the group and the input */
     HR_STATE_DEVIATIONS, /* the sums of the distances from a pivot, and of their squares */
     HR_STATE_FIRST_ROW,
     HR_STATE_LAST_ROW,
@@ -41,6 +41,10 @@ typedef struct {
     HR_LIST(hr_grouping) groupings; /* the groups, then a table for each distinct count */
     HR_LIST(hr_state *) states;
     bool chooses;
+
+    /* Optional: a number that only one group has, which the kernel holds in its variable `label`. */
+    hr_value *label;
+    hr_field label_field;
 } hr_aggregation;
 
 static inline hr_record *hr_aggregation_record(const hr_aggregation *aggregation) {

@@ -64,6 +64,13 @@ static writer start_kernel(hr_group_kernels *kernels, hr_pipeline *pipeline, con
     return kernel;
 }
 
+/* A slot changes when the table grows, but the position of one of the group's rows does not. */
+static void write_label(writer *kernel) {
+    const char *position = hr_draft_value(&kernel->draft, kernel->position).value;
+    hr_line(&kernel->draft.body, "u64 label = hr_first_offer(record + %u, (u64)%s + 1);",
+            hr_field_word(kernel->record, kernel->aggregation->label_field), position);
+}
+
 /* What may be repeated: everything but the updates of cached words. */
 static void write_preparation(writer *kernel, const hr_state *state, size_t number) {
     hr_draft *draft = &kernel->draft;
@@ -171,6 +178,7 @@ static void write_choices(writer *kernel) {
 hr_status hr_group_kernels_compile(hr_group_kernels *kernels, hr_pipeline *pipeline, const hr_aggregation *aggregation,
                                    hr_error *err) {
     writer kernel = start_kernel(kernels, pipeline, aggregation, true);
+    if (aggregation->label) write_label(&kernel);
     for (size_t i = 0; i < aggregation->states.count; i++) write_preparation(&kernel, aggregation->states.items[i], i);
     if (hr_cached_word_count(kernel.record)) write_cached_updates(&kernel, kernels);
     hr_line(&kernel.draft.body, "if (!fitted) %s;", kernel.defer);

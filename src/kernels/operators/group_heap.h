@@ -14,16 +14,33 @@ HR_FN u64 hr_heap_bytes(u32 size) {
     return ((u64)size + 7) & ~7ull;
 }
 
-/* Copies `text` into the heap, and gives its place; HR_NO_PLACE if the heap is full. */
+/* HR_NO_PLACE if the heap is full. */
+HR_FN u64 hr_heap_reserve(const hr_group_table *table, u64 *taken, u64 bytes) {
+    u64 place = table->heap_used + hr_atomic_add_u64(taken, bytes);
+    return place + bytes > table->heap_capacity ? HR_NO_PLACE : place;
+}
+
+HR_SLOW_FN void hr_heap_write(u8 *to, str text) {
+    for (u32 at = 0; at < text.size; at += 8) *(u64 *)(to + at) = hr_str_word(text, at);
+}
+
+/* Copies `text` into the heap, and gives its place. */
 HR_FN u64 hr_heap_add(const hr_group_table *table, u64 *taken, str text) {
-    u64 bytes = hr_heap_bytes(text.size), place = table->heap_used + hr_atomic_add_u64(taken, bytes);
-    if (place + bytes > table->heap_capacity) return HR_NO_PLACE;
-    for (u32 at = 0; at < text.size; at += 8) *(u64 *)(table->heap + place + at) = hr_str_word(text, at);
+    u64 place = hr_heap_reserve(table, taken, hr_heap_bytes(text.size));
+    if (place != HR_NO_PLACE) hr_heap_write(table->heap + place, text);
     return place;
 }
 
-HR_FN u64 hr_view_head(str text) {
-    return hr_str_word(text, 0) << 32 | text.size;
+/* Text with the two words of its view. The second means nothing if the text is long. */
+typedef struct {
+    str text;
+    u64 head, tail;
+} hr_viewed_text;
+
+HR_FN hr_viewed_text hr_viewed(str text) {
+    hr_view view = hr_view_of(text, 0);
+    hr_viewed_text viewed = {text, (u64)view.prefix << 32 | view.size, (u64)view.offset << 32 | view.segment};
+    return viewed;
 }
 
 HR_FN str hr_record_text(const hr_group_table *table, const u64 *view) {
@@ -31,13 +48,30 @@ HR_FN str hr_record_text(const hr_group_table *table, const u64 *view) {
     return hr_str(size <= HR_INLINE_BYTES ? (const u8 *)view + 4 : table->heap + view[1], size);
 }
 
-/* False, with nothing changed, if the heap is full. */
-HR_FN bool hr_record_set_text(const hr_group_table *table, u64 *taken, u64 *view, str text) {
-    u64 tail = text.size <= HR_INLINE_BYTES ? hr_str_word(text, 4) : hr_heap_add(table, taken, text);
-    if (text.size > HR_INLINE_BYTES && tail == HR_NO_PLACE) return false;
-    view[0] = hr_view_head(text);
-    view[1] = tail;
+/* Every thread queues on `taken`, so the texts share one request. False, with nothing changed, if the heap is full. */
+HR_FN bool hr_record_set_texts(const hr_group_table *table, u64 *taken, u64 *views, const hr_viewed_text *texts,
+                               u32 count) {
+    u64 bytes = 0;
+    HR_UNROLL
+    for (u32 i = 0; i < count; i++)
+        if (texts[i].text.size > HR_INLINE_BYTES) bytes += hr_heap_bytes(texts[i].text.size);
+    u64 place = bytes ? hr_heap_reserve(table, taken, bytes) : 0;
+    if (place == HR_NO_PLACE) return false;
+    HR_UNROLL
+    for (u32 i = 0; i < count; i++) {
+        str text = texts[i].text;
+        views[2 * i] = texts[i].head;
+        views[2 * i + 1] = text.size > HR_INLINE_BYTES ? place : texts[i].tail;
+        if (text.size <= HR_INLINE_BYTES) continue;
+        hr_heap_write(table->heap + place, text);
+        place += hr_heap_bytes(text.size);
+    }
     return true;
+}
+
+HR_FN bool hr_record_set_text(const hr_group_table *table, u64 *taken, u64 *view, str text) {
+    hr_viewed_text viewed = hr_viewed(text);
+    return hr_record_set_texts(table, taken, view, &viewed, 1);
 }
 
 HR_FN u64 hr_champion_at(u64 place, u32 size) {

@@ -30,12 +30,17 @@ HR_FN f64 hr_float_of_score(u64 score, u64 flip) {
     return hr_f64_of_bits(!score ? 0x7FF8ull << 48 : rank >> 63 ? rank ^ 1ull << 63 : ~rank);
 }
 
+/* What the first row to come offered for this word of its group. No offer may be zero. */
+HR_FN u64 hr_first_offer(u64 *word, u64 offer) {
+    u64 held = *word;
+    if (!held) held = hr_atomic_cas_u64(word, 0, offer);
+    return held ? held : offer;
+}
+
 /* How far `value` lies from the group's pivot, which is the first value to come. Squares of such distances keep the
  * precision that squares of large, close values would lose. */
 HR_FN f64 hr_from_pivot(u64 *pivot, f64 value) {
-    u64 held = *pivot, mine = ~hr_bits_of_f64(isfinite(value) ? value : 0.0);
-    if (!held) held = hr_atomic_cas_u64(pivot, 0, mine);
-    return value - hr_f64_of_bits(~(held ? held : mine));
+    return value - hr_f64_of_bits(~hr_first_offer(pivot, ~hr_bits_of_f64(isfinite(value) ? value : 0.0)));
 }
 
 HR_FN f64 hr_variance(f64 sum, f64 squares, u64 count, u64 ddof) {

@@ -38,16 +38,29 @@ HR_FN u32 hr_group_find_code(const hr_group_table *table, u32 record_words, u64 
 /* In a record the words follow the tag, and a view for each text follows them. */
 typedef struct {
     const u64 *words;
-    const str *texts;
+    const hr_viewed_text *texts;
     u32 word_count, text_count;
 } hr_group_key;
+
+/* Most text keys are short. Inlined, the loops over long ones would take registers from every row. */
+HR_SLOW_FN u64 hr_hash_long_key(str text) {
+    return hr_hash_str(0, text);
+}
+
+HR_SLOW_FN bool hr_long_keys_equal(str text, const u8 *held) {
+    return hr_str_equal(text, hr_str(held, text.size));
+}
 
 HR_FN u64 hr_group_tag(hr_group_key key) {
     u64 hash = 0;
     HR_UNROLL
     for (u32 i = 0; i < key.word_count; i++) hash = hr_hash_word(hash, key.words[i]);
     HR_UNROLL
-    for (u32 i = 0; i < key.text_count; i++) hash = hr_hash_str(hash, key.texts[i]);
+    for (u32 i = 0; i < key.text_count; i++) {
+        hr_viewed_text viewed = key.texts[i];
+        u64 rest = viewed.text.size <= HR_INLINE_BYTES ? viewed.tail : hr_hash_long_key(viewed.text);
+        hash = hr_hash_word(hr_hash_word(hash, viewed.head), rest);
+    }
     return hash | HR_FIRST_TAG;
 }
 
@@ -58,32 +71,28 @@ HR_FN bool hr_record_has_key(const hr_group_table *table, const u64 *record, hr_
     HR_UNROLL
     for (u32 i = 0; i < key.text_count; i++) {
         const u64 *view = record + 1 + key.word_count + 2 * i;
-        str text = key.texts[i];
-        same &= view[0] == hr_view_head(text);
-        if (text.size <= HR_INLINE_BYTES)
-            same &= view[1] == hr_str_word(text, 4);
+        hr_viewed_text viewed = key.texts[i];
+        same &= view[0] == viewed.head;
+        if (viewed.text.size <= HR_INLINE_BYTES)
+            same &= view[1] == viewed.tail;
         else if (same)
-            same = hr_str_equal(text, hr_str(table->heap + view[1], text.size));
+            same = hr_long_keys_equal(viewed.text, table->heap + view[1]);
     }
     return same;
 }
 
 /* For a record that the caller has made busy. If the heap is full it leaves the record empty again. */
 HR_FN bool hr_record_publish(const hr_group_table *table, u64 *record, hr_group_key key, u64 tag, u64 *counters) {
-    u64 *views = record + 1 + key.word_count;
-    bool stored = true;
     HR_UNROLL
     for (u32 i = 0; i < key.word_count; i++) record[1 + i] = key.words[i];
-    HR_UNROLL
-    for (u32 i = 0; i < key.text_count; i++)
-        stored &= hr_record_set_text(table, counters + HR_GROUP_HEAP_TAKEN, views + 2 * i, key.texts[i]);
-    for (u32 i = 0; !stored && i < 2 * key.text_count; i++) views[i] = 0;
+    bool stored = hr_record_set_texts(table, counters + HR_GROUP_HEAP_TAKEN, record + 1 + key.word_count, key.texts,
+                                      key.text_count);
     hr_store_release_u64(record, stored ? tag : (u64)HR_NO_TAG);
     return stored;
 }
 
 HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, const u64 *words, u32 word_count,
-                            const str *texts, u32 text_count, u64 *counters, u32 *added) {
+                            const hr_viewed_text *texts, u32 text_count, u64 *counters, u32 *added) {
     hr_group_key key = {words, texts, word_count, text_count};
     u64 tag = hr_group_tag(key);
     for (u32 slot = hr_group_home(table, tag), probes = 1;;) {

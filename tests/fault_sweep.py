@@ -54,6 +54,12 @@ class Injector:
         return f"a failure of {kind}, in {callers}"
 
 
+def check_unharmed(case):
+    engine = new_engine(case.options)
+    case.check(engine)
+    assert case.options != workload.TIGHT or engine.last_run.bytes_spilled > 0, "a case that should spill did not"
+
+
 def fail_one_step(injector, case, depth):
     """Gives the step, which is empty if all have failed before, and what was wrong with the outcome, if anything."""
     engine = new_engine(case.options)  # with a new context, so that opening it and loading kernels fail too
@@ -80,7 +86,7 @@ def sweep(injector, cases, depth, pattern=""):
     """Gives how many steps of each kind failed, and how many of those ended badly."""
     counts = collections.Counter(problems=0)
     for name in filter(re.compile(pattern).search, cases):
-        cases[name].check(new_engine(cases[name].options))
+        check_unharmed(cases[name])
         held, step = injector.held_with_no_context(), True
         gc.freeze()  # so that each collection is quick
         if int(depth) == 0:

@@ -58,10 +58,12 @@ def _operators(rows):
         "cents": pl.when(c("flag")).then(c("small") * 2),
     }
     totals = [c("int32").sum(), c("label").min(), c("int8").n_unique(), c("date").first(), pl.len()]
+    many = pl.select(n=(pl.int_range(1 << 17) % 200).cast(pl.UInt8)).lazy()
     return {
         "functions": Case(rows.filter(c("int8") > -90).select(**text)),
         "group_by": Case(rows.group_by("word", "flag", maintain_order=True).agg(totals)),
         "dense group_by": Case(rows.group_by("flag").agg(c("small").sum()), ordered=False),
+        "sparse group_by": Case(many.filter(c("n") < 3).group_by("n").len(), ordered=False),
         "join": Case(rows.join(words, on="word").select("last", "int32"), ordered=False),
         "full join": Case(rows.select("int8", "word").join(rows.select("int8"), on="int8", how="full"), ordered=False),
         "sort": Case(rows.select("label", "int8").sort("label", "int8")),
@@ -83,14 +85,19 @@ def _sequences(rows):
     }
 
 
+def _scrambled(count):
+    number = pl.int_range(count) * 7919 % 40_009
+    return pl.select(key=number * 1_000_003, value=number, other=-number).lazy()
+
+
 def _past_the_limits():
-    number = pl.int_range(40_000) * 7919 % 40_009
-    rows = pl.select(key=number * 1_000_003, value=number, other=-number).lazy()
+    """A full sweep's time grows with the square of a query's steps, so these only just spill."""
+    rows, fewer = _scrambled(40_000), _scrambled(20_000)
     return {
         "spilled sort": Case(rows.sort("key"), TIGHT),
-        "spilled group_by": Case(rows.group_by("key").agg(c("value").sum()).sum(), TIGHT),
+        "spilled group_by": Case(rows.group_by("key").agg(c("value", "other").sum()).sum(), TIGHT),
         "spilled window": Case(rows.select(c("value").cum_sum().over(c("key") % 99)).tail(9), TIGHT),
-        "spilled join": Case(rows.join(rows.select("key", twice=2 * c("value")), on="key").sum(), TIGHT),
+        "spilled join": Case(fewer.join(fewer.select("key", twice=2 * c("value")), on="key").sum(), TIGHT),
     }
 
 

@@ -100,3 +100,16 @@ def test_the_setting_of_cudf_polars_chooses_managed_memory(monkeypatch):
     monkeypatch.setenv("POLARS_GPU_ENABLE_CUDA_MANAGED_MEMORY", "1")
     assert "memory='managed'" in repr(hr.Engine(device="cpu"))
     assert "managed" not in repr(hr.Engine(device="cpu", memory="pool"))
+
+
+def test_collecting_one_frame_again_and_again_keeps_no_copy_of_its_plan(device):
+    """Polars holds this memory, so the library's own counts miss it. Kept copies would come to about 200 MiB."""
+    script = f"""
+engine = hr.Engine(device={device!r}, raise_on_fail=True)
+wide = pl.LazyFrame({{"x": [1]}}).with_columns(pl.col("x").add(n).alias(str(n)) for n in range(300)).select("x")
+for _ in range(2):
+    assert all(wide.collect(engine=engine).item() == 1 for _ in range(250))
+    print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20)
+"""
+    before, after = map(int, _run(script))
+    assert after - before < 25

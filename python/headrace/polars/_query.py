@@ -32,13 +32,20 @@ def declining_unviewable() -> Iterator[None]:
         raise UnsupportedError(f"Polars does not show engines this part of the plan: {error}") from error
 
 
-@contextlib.contextmanager
-def planning(query: pl.LazyFrame) -> Iterator[None]:
-    """Around `collect_schema` and then `visit`.
+def read_schemas(inner_frame: Any) -> None:
+    """Before `visit`.
 
-    Both list the files and read schemas, but only the first lets other threads run meanwhile, as a credential provider
+    Both list the files and read schemas, but only this lets other threads run meanwhile, as a credential provider
     must. The scans remember what it found.
     """
+    # Each call adds a copy of the plan to a store, which a clone would share with the user's frame for as long as that
+    # lives. Adding no columns gives the same plan with a store of its own.
+    inner_frame.with_columns([]).collect_schema()
+
+
+@contextlib.contextmanager
+def planning(query: pl.LazyFrame) -> Iterator[None]:
+    """Around `read_schemas` and `visit`."""
     try:
         yield
     except ComputeError as error:
@@ -77,7 +84,7 @@ class Query:
     def _visit(self) -> None:
         self.optimised: Any = self._query._ldf.with_optimizations(self._flags)
         with planning(self._query):
-            self.optimised.clone().collect_schema()
+            read_schemas(self.optimised)
             self.traverser: Any = self.optimised.visit()
         self.root: int = self.traverser.get_inputs()[0] if self._skips_sink else self.traverser.get_node()
 

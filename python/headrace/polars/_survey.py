@@ -11,7 +11,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from headrace.polars import _inputs, _versions
-from headrace.polars._query import declining_unviewable, planning
+from headrace.polars._query import declining_unviewable, planning, read_schemas
 from headrace.polars._recent import Recent
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Survey:
         self._traverser: Any = None
         self._inputs: str | None = None
         with planning(query):
-            self._plain.clone().collect_schema()
+            read_schemas(self._plain)
             if not any(name in sys.modules for name in _TABLE_FORMATS):
                 traverser = self._plain.visit()
                 if traverser.version() in _versions.TESTED_PLANS:

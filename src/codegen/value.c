@@ -127,6 +127,10 @@ hr_value *hr_value_rank(hr_graph *graph, hr_value *value) {
     return hr_value_map(graph, HR_TYPE(HR_UINT64), code, value);
 }
 
+uint64_t hr_rank_whole(hr_type type, int64_t number) {
+    return (uint64_t)number ^ (hr_type_is_unsigned(type) ? 0 : 1ULL << 63);
+}
+
 static const char *hash_code(hr_type type) {
     if (hr_type_is_text(type)) return "$r = ?1 ? hr_hash_str($0 + 1, $1) : hr_hash_word($0, 2);";
     if (hr_type_is_float(type)) return "$r = hr_hash_word($0, ?1 ? hr_rank_f64($1) : 2);";

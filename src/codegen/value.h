@@ -95,6 +95,9 @@ hr_value *hr_value_is_valid(hr_graph *graph, hr_value *value);
 /* A UInt64 that orders and compares as `value` does, for a type of at most 64 bits that is not text. */
 hr_value *hr_value_rank(hr_graph *graph, hr_value *value);
 
+/* The same, on the host, for a whole number of that type. */
+uint64_t hr_rank_whole(hr_type type, int64_t number);
+
 /* A UInt64 that is the same for equal keys, nulls included. Never null. */
 hr_value *hr_value_hash(hr_graph *graph, hr_value *const *keys, size_t count);
 

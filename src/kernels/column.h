@@ -59,8 +59,9 @@ HR_FN u32 hr_row_or_code(const hr_device_column *column, u32 row) {
     return column->encoding == HR_PLAIN ? row : word >> (place * column->code_bits & 31) & column->code_mask;
 }
 
-HR_FN u32 hr_load_code(const void *codes, u32 width, u32 row) {
-    if (width == 1) return ((const u8 *)codes)[row];
-    if (width == 2) return ((const u16 *)codes)[row];
-    return width == 4 ? ((const u32 *)codes)[row] : 0;
+/* A value of at most four bytes, zero-extended. */
+HR_FN u32 hr_load_narrow(const void *values, u32 width, u32 row) {
+    if (width == 1) return ((const u8 *)values)[row];
+    if (width == 2) return ((const u16 *)values)[row];
+    return width == 4 ? ((const u32 *)values)[row] : 0;
 }

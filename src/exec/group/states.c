@@ -18,9 +18,10 @@ static void add_distinct_set(hr_aggregation *aggregation, hr_value *input) {
         aggregation->label_field = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
     }
     hr_values keys = {0};
-    if (aggregation->label) HR_GRAPH_PUSH(graph, keys, aggregation->label);
-    for (size_t i = 0; !aggregation->label && i < aggregation->keys.count; i++)
-        HR_GRAPH_PUSH(graph, keys, aggregation->keys.items[i]);
+    if (aggregation->label)
+        HR_GRAPH_PUSH(graph, keys, aggregation->label);
+    else
+        for (size_t i = 0; i < aggregation->keys.count; i++) HR_GRAPH_PUSH(graph, keys, aggregation->keys.items[i]);
     HR_GRAPH_PUSH(graph, keys, input);
     add_grouping(aggregation, keys);
 }

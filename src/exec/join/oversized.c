@@ -186,8 +186,8 @@ hr_status hr_join_oversized(hr_query *query, const hr_plan *plan, const bool *ne
     oversized_join *state = hr_query_own(query, sizeof *state, hr_series_close);
     if (!state) return hr_no_memory(err);
     state->series = (hr_series){.next_plan = next_plan, .close = close_join};
-    state->join =
-        (hr_stashed_join){plan->join.kind, plan->join.order, table->needs.nulls_equal, table->exact, table->key_count};
+    state->join = (hr_stashed_join){plan->join.kind, plan->join.order, table->needs.nulls_equal,
+                                    table->exact_key != NULL, table->key_count};
     /* Callers may count on the left side's order after a semi or anti join, which a table of any size must then keep.
      */
     if (hr_join_tests_only(plan->join.kind))

@@ -40,7 +40,7 @@ static hr_value *probe_and_compare(hr_graph *graph, const hr_join_table *table, 
 hr_value *hr_join_probe(hr_graph *graph, const hr_join_table *table, hr_value *const *keys, bool wants_row) {
     hr_value *code = hr_join_code(graph, table, keys);
     hr_parameter *index = HR_PARAMETER(graph, hr_join_index, &table->index);
-    if (!table->exact) return probe_and_compare(graph, table, code, index, keys);
+    if (!table->exact_key) return probe_and_compare(graph, table, code, index, keys);
     hr_function find = {.code = wants_row ? "?r = hr_join_find(&@0, $0, true, &$r);"
                                           : "?r = hr_join_find(&@0, $0, false, &$r);",
                         .adds_nulls = true};

@@ -21,7 +21,7 @@ hr_value *hr_join_comparable(hr_graph *graph, hr_value *key) {
 }
 
 hr_value *hr_join_code(hr_graph *graph, const hr_join_table *table, hr_value *const *keys) {
-    if (table->exact) return hr_value_rank(graph, keys[0]);
+    if (table->exact_key) return hr_value_rank(graph, keys[0]);
     hr_value *code = hr_value_hash(graph, keys, table->key_count);
     for (size_t i = 0; i < table->key_count && !table->needs.nulls_equal; i++)
         if (keys[i]->facts.nullable)
@@ -67,8 +67,9 @@ static const hr_join_key *upload_keys(hr_scope *scope, hr_graph *graph, const hr
     return hr_scope_put(scope, keys, (int64_t)(table->key_count * sizeof *keys));
 }
 
-static bool is_dense(const hr_query *query, const hr_join_table *table, const hr_join_index *index) {
-    if (!table->exact || !hr_query_uses(query, HR_PASS_DENSE_JOINS)) return false;
+static bool is_dense(const hr_join_table *table, const hr_join_index *index) {
+    const hr_query *query = table->query;
+    if (!table->exact_key || !hr_query_uses(query, HR_PASS_DENSE_JOINS)) return false;
     int64_t sparse = hr_min(table->rows * SPARSE_BYTES_PER_ROW, query->run->chunk_bytes / 2);
     return (index->high - index->low) / CODES_PER_DENSE_BYTE <= (u64)hr_max(table->rows * SLOT_BYTES_PER_ROW, sparse);
 }
@@ -147,17 +148,16 @@ static void group_rows(hr_scope *scope, hr_join_table *table, hr_join_build_args
 static bool claim_bounds(const hr_join_table *table, hr_join_index *index) {
     const hr_value *key = table->exact_key;
     if (!key->facts.bounded || key->facts.low > key->facts.high) return false;
-    u64 sign = hr_type_is_unsigned(key->type) ? 0 : (u64)1 << 63;
-    index->low = (u64)key->facts.low ^ sign;
-    index->high = (u64)key->facts.high ^ sign;
-    return index->high - index->low < MOST_CLAIMED_CODES && is_dense(table->query, table, index);
+    index->low = hr_rank_whole(key->type, key->facts.low);
+    index->high = hr_rank_whole(key->type, key->facts.high);
+    return index->high - index->low < MOST_CLAIMED_CODES && is_dense(table, index);
 }
 
 /* False if the index lacks some rows, since they lie outside its bounds. */
 static bool fill_index(hr_scope *scope, hr_join_table *table, hr_join_build_args *args) {
     hr_join_totals totals = {0};
     args->totals = hr_scope_zeros(scope, sizeof totals);
-    if (is_dense(table->query, table, &args->index)) {
+    if (is_dense(table, &args->index)) {
         index_densely(scope, table, args);
     } else {
         hr_scope_pin(&table->scope, table->columns[table->payload_count].values.buffer);
@@ -176,12 +176,12 @@ static void measure_bounds(hr_scope *scope, hr_join_build_args *args) {
     args->index = (hr_join_index){~totals.inverted_low, totals.high, .codes = args->index.codes};
 }
 
-static void build_index(hr_scope *scope, hr_query *query, hr_join_table *table) {
+static void build_index(hr_scope *scope, hr_graph *graph, hr_join_table *table) {
     hr_device_column codes = hr_scope_pin_column(scope, &table->columns[table->payload_count]);
     hr_join_build_args args = {
         .index = {.high = UINT64_MAX, .codes = codes.values}, .valid = codes.valid, .row_count = (u32)table->rows};
-    if (!table->exact) {
-        args.keys = upload_keys(scope, &query->graph, table);
+    if (!table->exact_key) {
+        args.keys = upload_keys(scope, graph, table);
         args.key_count = (u32)table->key_count;
         fill_index(scope, table, &args);
     } else if (!claim_bounds(table, &args.index) || !fill_index(scope, table, &args)) {
@@ -205,7 +205,7 @@ hr_status hr_join_table_index(hr_query *query, hr_join_table *table, hr_error *e
     list->count = 1;
     HR_CHECK(hr_scope_close(&scope));
     memcpy(table->columns, list->chunks[0]->columns, table->column_count * sizeof *table->columns);
-    if (table->key_count) build_index(&scope, query, table);
+    if (table->key_count) build_index(&scope, &query->graph, table);
     hr_scope_note(&scope, table->scope.status);
     return hr_scope_close(&scope);
 }
@@ -213,7 +213,7 @@ hr_status hr_join_table_index(hr_query *query, hr_join_table *table, hr_error *e
 hr_values hr_join_row(hr_graph *graph, const hr_join_table *table, hr_values payload, hr_values keys) {
     hr_values values = payload;
     if (keys.count) HR_GRAPH_PUSH(graph, values, hr_join_code(graph, table, keys.items));
-    for (size_t i = 0; i < keys.count && !table->exact; i++)
+    for (size_t i = 0; i < keys.count && !table->exact_key; i++)
         HR_GRAPH_PUSH(graph, values, hr_join_comparable(graph, keys.items[i]));
     return values;
 }
@@ -225,8 +225,8 @@ hr_status hr_join_table_open(hr_pipeline *pipeline, hr_values payload, hr_values
     if (!table) return hr_no_memory(err);
     *table = (hr_join_table){*needs,         keys.count,     .payload_count = payload.count,
                              .index.low = 1, .query = query, .scope = hr_scope_open(query->run, err)};
-    table->exact = keys.count == 1 && !needs->nulls_equal && hr_type_width(keys.items[0]->type) <= (int)sizeof(u64);
-    if (table->exact) table->exact_key = keys.items[0];
+    if (keys.count == 1 && !needs->nulls_equal && hr_type_width(keys.items[0]->type) <= (int)sizeof(u64))
+        table->exact_key = keys.items[0];
     hr_values values = hr_join_row(&query->graph, table, payload, keys);
     table->column_count = values.count;
     table->columns = HR_GRAPH_NEW(&query->graph, hr_column, values.count);

@@ -16,10 +16,9 @@ typedef struct {
 typedef struct hr_join_table {
     hr_join_needs needs;
     size_t key_count;
-    bool exact;  /* a code is the key itself */
     bool unique; /* a probe can match one row at most */
 
-    const hr_value *exact_key; /* NULL unless `exact` */
+    const hr_value *exact_key; /* the only key, if a code is that key itself and not a hash; else NULL */
     int64_t rows, distinct_keys;
     int pipeline;
 

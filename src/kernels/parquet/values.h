@@ -21,7 +21,7 @@ HR_FN hr_cell hr_cell_of_view(hr_view view) {
 HR_FN hr_cell hr_load_cell(const void *values, u32 width, u32 index) {
     if (width == 8) return hr_cell_of(((const u64 *)values)[index], 0);
     if (width == 16) return ((const hr_cell *)values)[index];
-    return hr_cell_of(hr_load_code(values, width, index), 0);
+    return hr_cell_of(hr_load_narrow(values, width, index), 0);
 }
 
 HR_FN void hr_store_cell(void *values, u32 width, u32 index, hr_cell cell) {

@@ -18,7 +18,7 @@ HR_FN u32 hr_move_source_row(hr_move_tile tile, u32 at) {
 
 HR_FN u128 hr_move_load(const void *values, u32 width, u32 row) {
     if (width == 16) return ((const u128 *)values)[row];
-    return width == 8 ? (u128)(i128)((const i64 *)values)[row] : (u128)hr_load_code(values, width, row);
+    return width == 8 ? (u128)(i128)((const i64 *)values)[row] : (u128)hr_load_narrow(values, width, row);
 }
 
 HR_FN void hr_move_store(void *values, u32 width, u32 row, u128 value) {

@@ -15,7 +15,7 @@ HR_FN u64 hr_sort_rank(const hr_sort_field *key, u32 row) {
         return hr_rank_f64(((const f32 *)key->values)[row]) >> 29; /* drops the digits that widening added */
     }
     if (key->width == 16) return hr_rank_i64(((const i64 *)key->values)[2 * (u64)row + 1]);
-    u64 bits = key->width == 8 ? ((const u64 *)key->values)[row] : hr_load_code(key->values, key->width, row);
+    u64 bits = key->width == 8 ? ((const u64 *)key->values)[row] : hr_load_narrow(key->values, key->width, row);
     return key->kind == HR_SORT_SIGNED ? bits ^ 1ull << (8 * key->width - 1) : bits;
 }
 

@@ -18,7 +18,7 @@ HR_FN u64 hr_asof_hash(u64 hash, const hr_sort_field *key, u32 row) {
     if (key->kind == HR_SORT_FLOAT)
         return hr_hash_word(
             hash, hr_rank_f64(key->width == 8 ? ((const f64 *)key->values)[row] : ((const f32 *)key->values)[row]));
-    if (key->width < 8) return hr_hash_word(hash, hr_load_code(key->values, key->width, row));
+    if (key->width < 8) return hr_hash_word(hash, hr_load_narrow(key->values, key->width, row));
     return hr_hash_word(hash, ((const u64 *)key->values)[(u64)row * (key->width / 8)]);
 }
 

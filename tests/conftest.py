@@ -56,12 +56,12 @@ def engine(make_engine):
 
 @pytest.fixture(scope="module")
 def check(engine):
-    """check(query) asserts that Headrace gives the schema and values of Polars' in-memory engine, and returns them."""
+    """check(query) asserts that Headrace gives the schema and values of the `reference` engine, and returns them."""
 
-    def check_query(query, *, ordered=True, exact=False, engine=engine):
+    def check_query(query, *, ordered=True, exact=False, engine=engine, reference="in-memory"):
         got = query.collect(engine=engine)
         assert engine.last_run.fallback_reason is None
-        _assert_same_frame(got, query.collect(engine="in-memory"), ordered, exact)
+        _assert_same_frame(got, query.collect(engine=reference), ordered, exact)
         return got
 
     return check_query

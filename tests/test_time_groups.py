@@ -1,5 +1,7 @@
 """rolling() and group_by_dynamic()."""
 
+import datetime as dt
+
 import polars as pl
 import pytest
 from polars import col as c
@@ -41,9 +43,21 @@ def test_rolling_bounds(check, closed, offset):
     check(TICKS.rolling("ts", period="30m", offset=offset, closed=closed, group_by="sym").agg(BAR))
 
 
-def test_rolling_by_calendar_and_count(check):
-    check(TICKS.with_columns(LOCAL).rolling("ts", period="1d").agg(BAR))
-    check(YEAR.rolling("ts", period="1mo", offset="0d").agg(BAR))
+@pytest.mark.parametrize("offset", [None, "0d"])
+def test_rolling_where_the_calendar_steps_back(check, offset):
+    # Here the answer of Polars' in-memory engine depends on where it splits the rows among its threads.
+    check(TICKS.with_columns(LOCAL).rolling("ts", period="1d", offset=offset).agg(BAR), reference="streaming")
+    check(YEAR.rolling("ts", period="1mo", offset=offset).agg(BAR), reference="streaming")
+
+
+def test_a_window_never_ends_before_the_previous_one(check):
+    # A month after the first two times come 23:00 and 01:00 on 28 February.
+    times = [dt.datetime(2023, 1, 30, 23), dt.datetime(2023, 1, 31, 1), dt.datetime(2023, 2, 28, 12)]
+    query = pl.LazyFrame({"ts": times}).rolling("ts", period="1mo", offset="0d").agg(pl.len())
+    assert check(query, reference="streaming")["len"].to_list() == [2, 1, 0]
+
+
+def test_rolling_by_dates_and_counts(check):
     check(YEAR.with_columns(c.ts.dt.date()).rolling("ts", period="1w").agg(BAR))
     check(TICKS.with_row_index().rolling("index", period="5i").agg(BAR))
 

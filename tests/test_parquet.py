@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 import pytest
 from polars import col
 
-import headrace as hr
 from parquet_samples import every_type, with_nulls
 
 ROWS = 3000
@@ -274,12 +273,6 @@ def test_a_missing_file(engine, write, tmp_path):
         pl.scan_parquet([tmp_path / "a.parquet", tmp_path / "absent.parquet"]).collect(engine=engine)
 
 
-def test_unknown_decompressors_are_refused(engine, write, monkeypatch):
-    monkeypatch.setenv("HEADRACE_DECOMPRESSORS", "fastest")
-    with pytest.raises(hr.Error, match="'own' or 'nvcomp'"):
-        write(pa.table({"a": [1]})).collect(engine=engine)
-
-
 GROUP_ROWS = 500
 
 
@@ -326,7 +319,7 @@ def ordered(tmp_path_factory):
         (col("price") < -1600, 1),
         (col("sparse").is_not_null(), 1),
         (col("sparse").is_null(), 7),
-        (col("sparse") != 0, 1),
+        (col("sparse") == 3600, 1),
         (col("flag"), 1),
     ],
     ids=str,

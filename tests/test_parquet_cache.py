@@ -1,5 +1,6 @@
 """The columns that scans leave on the device."""
 
+import mmap
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -147,3 +148,18 @@ def test_threads_share_the_cache(fresh, scan):
     with ThreadPoolExecutor(4) as threads:
         results = list(threads.map(lambda query: query.collect(engine=fresh), queries))
     assert [result.rows() for result in results] == [query.collect().rows() for query in queries]
+
+
+def test_a_file_that_is_open_for_writing_is_read_each_time(run, tmp_path):
+    """Only the first write to a mapped page changes the file's times."""
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    scan = write(path := tmp_path / "a.parquet", pl.DataFrame({"word": ["first"]}), **options)
+    assert (run(scan) > 0, run(scan)) == (True, 0)
+    with path.open("r+b") as file:
+        mapped = mmap.mmap(file.fileno(), 0)
+    with mapped:
+        at = mapped.find(b"first")
+        for word in (b"later", b"final"):
+            mapped[at : at + 5] = word
+            assert run(scan) > 0
+    assert (run(scan) > 0, run(scan)) == (True, 0)

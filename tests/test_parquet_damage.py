@@ -1,6 +1,5 @@
 """A damaged file gives an error that names it, or else some rows. DAMAGE_ROUNDS lengthens the sweeps."""
 
-import functools
 import os
 import random
 import re
@@ -41,12 +40,6 @@ LAYOUTS = {
 @pytest.fixture(scope="module")
 def table():
     return with_nulls(every_type(200).select(COLUMNS), 0.1).to_arrow()
-
-
-@pytest.fixture(scope="module")
-def make_engine(make_engine, device):
-    """nvCOMP trusts its input, and damaged pages can hang it, so on a GPU these engines decompress on the host."""
-    return functools.partial(make_engine, decompress="auto" if device == "cpu" else "host")
 
 
 @pytest.fixture(scope="module")
@@ -177,17 +170,6 @@ def test_checksums_catch_a_changed_value(uncached, tmp_path, codec):
 def test_text_that_is_not_utf8(uncached, tmp_path):
     victim = Victim(tmp_path, pa.table({"a": ["sound text"]}), compression="none", write_statistics=False)
     assert "UTF-8" in str(victim.error(victim.sound.replace(b"sound", b"so\xffnd"), uncached))
-
-
-def test_a_null_that_the_footer_denies(uncached, make_engine, tmp_path):
-    victim = Victim(tmp_path, pa.table({"a": [None] * 21 + [1]}), compression="none")
-    null_count = b"\x16\x2a"  # the next field, an i64, is 21
-    content = victim.sound[: victim.footer] + victim.sound[victim.footer :].replace(null_count, b"\x16\x00")
-    assert "says that it has none" in str(victim.error(content, uncached))
-    engine = make_engine()
-    assert pl.scan_parquet(victim.path, use_statistics=False).collect(engine=engine)["a"].null_count() == 21
-    with pytest.raises(hr.CorruptFileError):
-        pl.scan_parquet(victim.path).collect(engine=engine)
 
 
 @pytest.mark.parametrize("stray", [900, 1100, 1 << 40])

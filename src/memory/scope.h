@@ -14,7 +14,8 @@ typedef struct {
     struct hr_scan_cache *scan_cache; /* optional: footers, and with `cache` columns, from earlier queries */
     int64_t chunk_bytes;              /* the decoded size that a source aims at for a chunk */
     bool cache;                       /* sources may keep columns on the device between queries */
-    bool host_decompress;             /* nvCOMP must not be used */
+    bool host_decompress;             /* pages are decompressed on the host */
+    bool trusts_null_counts;          /* footers' counts of zero, since the query can start again if one is false */
 } hr_run;
 
 enum { HR_SCOPE_INLINE_HOLDS = 16 };

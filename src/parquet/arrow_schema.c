@@ -60,7 +60,7 @@ static hr_meaning in_unit(hr_meaning_kind kind, uint32_t unit) {
 }
 
 static hr_meaning meaning_of_field(hr_bytes message, place field) {
-    enum { FIELD_TYPE_ID = 2, FIELD_TYPE, FIELD_DICTIONARY };
+    enum { FIELD_TYPE_ID = 2, FIELD_TYPE };
     enum { INT = 2, FLOAT, BINARY, UTF8, BOOL, DECIMAL, DATE, TIME, TIMESTAMP, FIXED_BINARY = 15, DURATION = 18 };
     enum { LARGE_BINARY = 19, LARGE_UTF8, BINARY_VIEW = 23, UTF8_VIEW, MILLISECOND = 1, HALF = 0 };
     place type = child(message, field, FIELD_TYPE);
@@ -77,7 +77,7 @@ static hr_meaning meaning_of_field(hr_bytes message, place field) {
     case BINARY_VIEW: return (hr_meaning){HR_MEANS_BINARY};
     case UTF8:
     case LARGE_UTF8:
-    case UTF8_VIEW: return (hr_meaning){HR_MEANS_STRING, .is_categorical = member(message, field, FIELD_DICTIONARY)};
+    case UTF8_VIEW: return (hr_meaning){HR_MEANS_STRING};
     case DECIMAL:
         return (hr_meaning){HR_MEANS_DECIMAL, .precision = number(message, type, 0, 4, 0),
                             .scale = number(message, type, 1, 4, 0)};
@@ -95,7 +95,7 @@ static hr_meaning meaning_of_field(hr_bytes message, place field) {
 }
 
 void hr_read_arrow_schema(uint8_t *text, size_t size, hr_arrow_field *fields, size_t count) {
-    enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, FIELD_NAME = 0, FRAME_BYTES = 8 };
+    enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, FIELD_NAME = 0, FIELD_DICTIONARY = 4, FRAME_BYTES = 8 };
     hr_bytes message = {text, decode_base64(text, size)};
     if (message.size >= FRAME_BYTES && load(message, 0, 4) == UINT32_MAX)
         message = (hr_bytes){text + FRAME_BYTES, message.size - FRAME_BYTES};
@@ -103,5 +103,6 @@ void hr_read_arrow_schema(uint8_t *text, size_t size, hr_arrow_field *fields, si
     for (size_t i = 0; i < count; i++) {
         place field = list && i < load(message, list, 4) ? follow(message, list + 4 + 4 * i) : 0;
         fields[i] = (hr_arrow_field){string(message, field, FIELD_NAME), meaning_of_field(message, field)};
+        fields[i].meaning.is_dictionary = member(message, field, FIELD_DICTIONARY);
     }
 }

@@ -22,15 +22,13 @@ typedef struct {
     double decoded, stored, scratch;
 } footprint;
 
-/* Small batches shorten the wait after the last read; large ones spread the fixed costs, which nvCOMP's are far above.
- */
+/* Small batches shorten the wait after the last read; large ones spread the fixed costs. */
 static double stored_bytes_for(const hr_loader *loader) {
     const char *setting = hr_setting("HEADRACE_SCAN_BATCH_MIB");
     long chosen = setting ? strtol(setting, NULL, 10) : 0;
     if (chosen > 0) return (double)chosen * HR_MIB;
     double total = 0;
     for (hr_codec codec = 0; codec < HR_CODEC_COUNT; codec++) total += loader->survey->stored_bytes[codec];
-    if (hr_routes_use(&loader->routes, HR_BY_NVCOMP)) return fmin(fmax(total / 6, 32 * HR_MIB), 192 * HR_MIB);
     return fmin(fmax(total / 6, 16 * HR_MIB), 64 * HR_MIB);
 }
 
@@ -94,7 +92,7 @@ static hr_status take_cached_columns(draft *state, const hr_piece *piece, hr_err
             continue;
         }
         hr_cache_lookup *first = &state->firsts[i];
-        while (state->uses_cache && (*first = hr_scan_cache_look_up(state->scan, piece, i)).holder)
+        while (state->uses_cache && (*first = hr_scan_cache_look_up(state->batcher->loader->survey, piece, i)).holder)
             if (hr_scan_cache_share(first, &batch->columns[i])) break;
         if (first->holder)
             state->cached_row_bytes += bytes_per_row(&batch->columns[i]);
@@ -111,7 +109,7 @@ static int64_t rows_that_continue(const draft *state, const hr_piece *piece) {
     for (size_t i = 0; state->uses_cache && i < state->scan->column_count; i++) {
         if (!piece->file->fields[i]) continue;
         const hr_cache_lookup *first = &state->firsts[i];
-        hr_cache_lookup next = hr_scan_cache_look_up(state->scan, piece, i);
+        hr_cache_lookup next = hr_scan_cache_look_up(state->batcher->loader->survey, piece, i);
         if (next.holder != first->holder || (next.holder && next.offset != first->offset + state->batch->rows))
             return 0;
         rows = hr_min(rows, next.rows);
@@ -232,8 +230,7 @@ hr_status hr_batch_load(hr_batcher *batcher, hr_batch *batch, hr_error *err) {
         for (size_t i = 0; batch->is_for_cache && i < request.column_count; i++) {
             size_t column = request.columns[i];
             batcher->cache_room -= as_bytes(bytes_per_row(&batch->columns[column]) * (double)batch->rows);
-            hr_scan_cache_keep_column(survey->run->scan_cache, survey->scan, request.pieces, request.piece_count,
-                                      column, &batch->columns[column]);
+            hr_scan_cache_keep_column(survey, request.pieces, request.piece_count, column, &batch->columns[column]);
         }
         batch->missing.items += request.column_count;
         batch->missing.count -= request.column_count;
@@ -250,10 +247,6 @@ hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **o
         hr_column *column = &chunk->columns[i];
         *column = batch->columns[i].column;
         batch->columns[i].column = (hr_column){0};
-        if (!survey->facts[i].nullable) { /* a cached column may have its nulls in rows that this scan skips */
-            hr_buffer_release(column->valid.buffer);
-            column->valid = (hr_span){0};
-        }
         double text_bytes = batch->columns[i].text_bytes_per_row;
         row_bytes += survey->scan->columns[i].kind != HR_FROM_FILE
                          ? survey->facts[i].row_bytes

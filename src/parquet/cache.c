@@ -19,7 +19,6 @@ typedef struct hr_cached_span {
 
 struct hr_cached_column {
     hr_decoded_column decoded;
-    bool null_counts_were_checked;
     size_t span_count;
     span spans[];
 };
@@ -157,11 +156,12 @@ void hr_scan_cache_keep_footer(hr_scan_cache *cache, const char *path, hr_footer
     *footer = earlier;
 }
 
-hr_cache_lookup hr_scan_cache_look_up(const hr_parquet_scan *scan, const hr_piece *piece, size_t column) {
+hr_cache_lookup hr_scan_cache_look_up(const hr_survey *survey, const hr_piece *piece, size_t column) {
     int64_t missing = piece->rows;
     for (const span *held = hr_piece_chunk(piece, column)->cached; held; held = held->next) {
         int64_t into = piece->first - held->first;
-        if (into >= held->rows || !(held->holder->null_counts_were_checked || scan->ignore_statistics)) continue;
+        if (into >= held->rows || (held->holder->decoded.column.valid.buffer && !survey->facts[column].nullable))
+            continue;
         if (into >= 0)
             return (hr_cache_lookup){held->holder, held->offset + into, hr_min(piece->rows, held->rows - into)};
         missing = hr_min(missing, -into);
@@ -189,9 +189,9 @@ bool hr_scan_cache_share(const hr_cache_lookup *lookup, hr_decoded_column *out) 
 }
 
 /* True if none of the piece's rows is cached, once those that the pool has dropped are forgotten. */
-static bool is_vacant(const hr_parquet_scan *scan, hr_piece piece, size_t column) {
+static bool is_vacant(const hr_survey *survey, hr_piece piece, size_t column) {
     while (piece.rows > 0) {
-        hr_cache_lookup lookup = hr_scan_cache_look_up(scan, &piece, column);
+        hr_cache_lookup lookup = hr_scan_cache_look_up(survey, &piece, column);
         hr_decoded_column shared;
         if (!lookup.holder) {
             piece.first += lookup.rows;
@@ -204,15 +204,13 @@ static bool is_vacant(const hr_parquet_scan *scan, hr_piece piece, size_t column
     return true;
 }
 
-static void add_column(const hr_parquet_scan *scan, const hr_piece *pieces, size_t count, size_t column,
+static void add_column(const hr_survey *survey, const hr_piece *pieces, size_t count, size_t column,
                        const hr_decoded_column *decoded) {
     for (size_t i = 0; i < count; i++)
-        if (!pieces[i].file->footer->is_cached || !is_vacant(scan, pieces[i], column)) return;
+        if (!pieces[i].file->footer->is_cached || !is_vacant(survey, pieces[i], column)) return;
     hr_cached_column *holder = count ? malloc(sizeof *holder + count * sizeof(span)) : NULL;
     if (!holder) return;
-    *holder = (hr_cached_column){{hr_column_share(&decoded->column), decoded->text_bytes_per_row},
-                                 .null_counts_were_checked = !scan->ignore_statistics,
-                                 .span_count = count};
+    *holder = (hr_cached_column){{hr_column_share(&decoded->column), decoded->text_bytes_per_row}, .span_count = count};
     hr_buffer *buffers[COLUMN_BUFFERS];
     list_buffers(&decoded->column, buffers);
     for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_set_droppable(buffers[i], true);
@@ -225,9 +223,10 @@ static void add_column(const hr_parquet_scan *scan, const hr_piece *pieces, size
     }
 }
 
-void hr_scan_cache_keep_column(hr_scan_cache *cache, const hr_parquet_scan *scan, const hr_piece *pieces, size_t count,
-                               size_t column, const hr_decoded_column *decoded) {
+void hr_scan_cache_keep_column(const hr_survey *survey, const hr_piece *pieces, size_t count, size_t column,
+                               const hr_decoded_column *decoded) {
+    hr_scan_cache *cache = survey->run->scan_cache;
     hr_scan_cache_lock(cache);
-    add_column(scan, pieces, count, column, decoded);
+    add_column(survey, pieces, count, column, decoded);
     hr_scan_cache_unlock(cache);
 }

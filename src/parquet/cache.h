@@ -27,8 +27,8 @@ typedef struct {
 } hr_decoded_column;
 
 /* Keeps a column that holds the pieces' rows end to end, unless some of them are cached already. */
-void hr_scan_cache_keep_column(hr_scan_cache *cache, const hr_parquet_scan *scan, const hr_piece *pieces, size_t count,
-                               size_t column, const hr_decoded_column *decoded);
+void hr_scan_cache_keep_column(const hr_survey *survey, const hr_piece *pieces, size_t count, size_t column,
+                               const hr_decoded_column *decoded);
 
 /* The two calls below need the lock, and a lookup holds only while it is held. */
 void hr_scan_cache_lock(hr_scan_cache *cache);
@@ -40,7 +40,8 @@ typedef struct {
     int64_t rows;             /* how many of the piece's rows go on in the same way */
 } hr_cache_lookup;
 
-hr_cache_lookup hr_scan_cache_look_up(const hr_parquet_scan *scan, const hr_piece *piece, size_t column);
+/* A scan that expects no nulls does not find a column that has some, even in rows that it skips. */
+hr_cache_lookup hr_scan_cache_look_up(const hr_survey *survey, const hr_piece *piece, size_t column);
 
 /* Shares the holder's rows from the offset on. False if the pool has dropped them; the holder is then forgotten. */
 bool hr_scan_cache_share(const hr_cache_lookup *lookup, hr_decoded_column *out);

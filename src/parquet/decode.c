@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     int64_t entries;
     double text_bytes;
-    bool nullable, only_codes;
+    bool only_codes;
 } column_outline;
 
 static page_list list_of(const hr_page *page) {
@@ -43,7 +43,6 @@ static column_outline outline_column(const hr_load *load, size_t column) {
     column_outline outline = {.only_codes = true};
     for (size_t i = 0; i < load->request->piece_count; i++) {
         const hr_extent *extent = hr_load_extent(load, i, column);
-        outline.nullable |= hr_piece_may_hold_nulls(load->scan, extent->piece, load->request->columns[column]);
         HR_EACH_PAGE(extent, page) {
             if (page->is_dictionary) {
                 outline.entries += page->count;
@@ -67,7 +66,8 @@ static column_cursor allocate_column(hr_load *load, size_t index) {
     column_cursor cursor = {.width = (u32)width};
     cursor.keeps_codes = is_text && outline.only_codes && outline.entries > 0 && outline.entries <= rows;
     if (is_text) out->text_bytes_per_row = outline.text_bytes / (double)rows;
-    if (outline.nullable) cursor.valid = hr_scope_alloc(scope, rows, &column->valid.buffer);
+    if (load->loader->survey->facts[load->request->columns[index]].nullable)
+        cursor.valid = hr_scope_alloc(scope, rows, &column->valid.buffer);
     if (cursor.keeps_codes) {
         column->encoding = HR_DICTIONARY;
         column->code_width = outline.entries <= 1 << 8 ? 1 : outline.entries <= 1 << 16 ? 2 : 4;
@@ -99,7 +99,7 @@ static hr_device_page describe_bytes(const hr_load *load, const hr_extent *exten
                             .conversion = extent->field->conversion};
 }
 
-static void describe_extent(decoding *state, const hr_extent *extent, bool may_hold_nulls, column_cursor *cursor) {
+static void describe_extent(decoding *state, const hr_extent *extent, column_cursor *cursor) {
     u32 entries = extent->pages->is_dictionary ? extent->pages->count : 0;
     HR_EACH_PAGE(extent, page) {
         page_list list = list_of(page);
@@ -108,7 +108,6 @@ static void describe_extent(decoding *state, const hr_extent *extent, bool may_h
         described->values = page->is_dictionary ? cursor->dictionary : cursor->values;
         if (page->is_dictionary) continue;
         described->valid = cursor->valid;
-        described->may_hold_nulls = may_hold_nulls;
         described->dictionary = cursor->keeps_codes ? NULL : cursor->dictionary;
         described->dictionary_count = entries;
         described->first_code = cursor->first_code;
@@ -133,9 +132,7 @@ static void describe_pages(decoding *state) {
         column_cursor cursor = allocate_column(load, column);
         if (load->scope.status != HR_OK) return;
         for (size_t i = 0; i < request->piece_count; i++)
-            describe_extent(state, hr_load_extent(load, i, column),
-                            hr_piece_may_hold_nulls(load->scan, &request->pieces[i], request->columns[column]),
-                            &cursor);
+            describe_extent(state, hr_load_extent(load, i, column), &cursor);
     }
 }
 

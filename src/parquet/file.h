@@ -5,11 +5,16 @@
 
 #include <pthread.h>
 
+/* Whether any process has a file open for writing. Writes through a memory map need not change the file's times. */
+enum { HR_NO_WRITER, HR_HAS_WRITER, HR_WRITERS_UNKNOWN };
+
 typedef struct {
     uint64_t device, inode;
     int64_t size, modified, changed; /* the times are in nanoseconds */
+    int64_t writers;
 } hr_file_identity;
 
+/* It opens the file, since NFS answers `stat` from a cache that only opening refreshes. */
 HR_MUST_CHECK hr_status hr_identify_file(const char *path, hr_file_identity *out, hr_error *err);
 bool hr_same_identity(const hr_file_identity *a, const hr_file_identity *b);
 

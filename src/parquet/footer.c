@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/trace.h"
 #include "parquet/arrow_schema.h"
+#include "parquet/figures.h"
 #include "parquet/statistics.h"
 
 #include <stdlib.h>
@@ -12,8 +13,6 @@ enum { MAGIC_BYTES = 4, TRAILER_BYTES = 8, MAX_FOOTER_BYTES = 1 << 30 };
 
 /* The least that these take in a footer, which keeps a false count from claiming much memory. */
 enum { MIN_ELEMENT_BYTES = 3, MIN_CHUNK_BYTES = 12 };
-
-static const int64_t MAX_COUNT = (int64_t)1 << 48; /* of rows or bytes, so that sums cannot overflow */
 
 /* A column that has pages of its own. */
 typedef struct {
@@ -27,7 +26,6 @@ typedef struct {
     hr_arena scratch;
     hr_thrift schema, groups, orders;
     hr_bytes arrow_schema, writer;
-    int64_t stated_rows;
     leaf *leaves;
     size_t leaf_count;
     bool is_encrypted, out_of_memory;
@@ -67,7 +65,6 @@ static bool find_parts(parser *state, hr_thrift *reader) {
     HR_EACH_FIELD(reader, id) {
         switch (id) {
         case 2: note_and_skip(reader, &state->schema); break;
-        case 3: state->stated_rows = hr_thrift_integer(reader); break;
         case 4: note_and_skip(reader, &state->groups); break;
         case 5: find_arrow_schema(state, reader); break;
         case 6: state->writer = hr_thrift_bytes(reader); break;
@@ -138,7 +135,7 @@ static bool read_orders(parser *state) {
 static void read_text_bytes(hr_thrift *reader, hr_column_chunk *chunk) {
     HR_EACH_FIELD(reader, id) {
         if (id == 1)
-            chunk->text_bytes = hr_min(hr_thrift_integer(reader), MAX_COUNT);
+            chunk->text_bytes = hr_thrift_integer(reader);
         else
             hr_thrift_skip(reader);
     }
@@ -151,6 +148,7 @@ static void read_chunk_metadata(parser *state, const leaf *column, hr_column_chu
         switch (id) {
         case 1: physical = hr_thrift_integer(reader); break;
         case 4: codec = hr_thrift_integer(reader); break;
+        case 5: chunk->value_count = hr_thrift_integer(reader); break;
         case 6: chunk->unpacked_size = hr_thrift_integer(reader); break;
         case 7: chunk->size = hr_thrift_integer(reader); break;
         case 9: chunk->start = hr_thrift_integer(reader); break;
@@ -163,8 +161,7 @@ static void read_chunk_metadata(parser *state, const leaf *column, hr_column_chu
     if (dictionary_start > 0 && (dictionary_start < chunk->start || chunk->start == 0)) chunk->start = dictionary_start;
     chunk->codec = codec >= 0 && codec < HR_CODEC_UNKNOWN ? (hr_codec)codec : HR_CODEC_UNKNOWN;
     chunk->is_sound = physical == column->field->physical && chunk->start >= MAGIC_BYTES && chunk->size > 0 &&
-                      chunk->size <= state->footer->identity.size - chunk->start && chunk->unpacked_size >= 0 &&
-                      chunk->unpacked_size <= MAX_COUNT;
+                      chunk->size <= state->footer->identity.size - chunk->start;
 }
 
 static void read_chunk(parser *state, const leaf *column, size_t group) {
@@ -179,8 +176,7 @@ static void read_chunk(parser *state, const leaf *column, size_t group) {
         *reader = start;
     }
     hr_column_chunk *chunk = &column->field->chunks[group];
-    *chunk =
-        (hr_column_chunk){.null_count = -1, .text_bytes = -1, .may_hold_nan = hr_type_is_float(column->field->type)};
+    *chunk = (hr_column_chunk){.value_count = -1, .null_count = -1, .text_bytes = -1};
     HR_EACH_FIELD(reader, id) {
         if (id == 3)
             read_chunk_metadata(state, column, chunk);
@@ -204,10 +200,8 @@ static bool read_group(parser *state, size_t group) {
             hr_thrift_skip(reader);
         }
     }
-    if (reader->failed || !has_chunks || rows < 0 || rows > MAX_COUNT - state->footer->rows) return false;
     state->footer->group_rows[group] = rows;
-    state->footer->rows += rows;
-    return true;
+    return !reader->failed && has_chunks;
 }
 
 static bool read_groups(parser *state) {
@@ -221,7 +215,7 @@ static bool read_groups(parser *state) {
     if (state->out_of_memory) return false;
     for (size_t group = 0; group < count; group++)
         if (!read_group(state, group)) return false;
-    return footer->rows == state->stated_rows || state->stated_rows == 0; /* some writers leave the total at zero */
+    return true;
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -243,7 +237,7 @@ static hr_status decline_encrypted(const char *path, hr_error *err) {
     return hr_fail(err, HR_UNSUPPORTED, "%s is encrypted", path);
 }
 
-static hr_status parse(hr_footer *footer, const char *path, hr_bytes bytes, hr_error *err) {
+static hr_status parse(hr_footer *footer, hr_shared_file *file, hr_bytes bytes, hr_error *err) {
     enum { ARENA_SLACK = 16 << 10 };
     footer->stored = bytes;
     footer->held_bytes = (int64_t)bytes.size + ARENA_SLACK;
@@ -253,8 +247,8 @@ static hr_status parse(hr_footer *footer, const char *path, hr_bytes bytes, hr_e
                     sort_names(&state);
     hr_arena_free(&state.scratch);
     if (state.out_of_memory) return hr_no_memory(err);
-    if (!is_sound) return hr_fail(err, HR_CORRUPT, "%s has a malformed Parquet footer", path);
-    return state.is_encrypted ? decline_encrypted(path, err) : HR_OK;
+    if (!is_sound) return hr_fail(err, HR_CORRUPT, "%s has a malformed Parquet footer", file->path);
+    return state.is_encrypted ? decline_encrypted(file->path, err) : hr_reconcile_figures(footer, file, err);
 }
 
 static hr_status read_bytes(const hr_shared_file *file, hr_arena *arena, hr_bytes *out, hr_error *err) {
@@ -284,7 +278,7 @@ hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_f
     HR_TRY(hr_shared_file_enter(file, err));
     HR_TRY(hr_shared_file_leave(file, read_bytes(file, &footer->arena, &bytes, err), err));
     *bytes_read += (int64_t)bytes.size + TRAILER_BYTES;
-    HR_TRY(parse(footer, file->path, bytes, err));
+    HR_TRY(parse(footer, file, bytes, err));
     HR_TRACE_END(start, "parquet footer of %zu bytes", bytes.size);
     *out = footer;
     footer = NULL;
@@ -293,14 +287,13 @@ done:
     return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
 }
 
-hr_status hr_footer_parse(const char *path, const hr_file_identity *identity, hr_bytes stored, hr_footer **out,
-                          hr_error *err) {
+hr_status hr_footer_parse(hr_shared_file *file, hr_bytes stored, hr_footer **out, hr_error *err) {
     hr_footer *footer = *out = calloc(1, sizeof *footer);
     if (!footer) return hr_no_memory(err);
     footer->references = 1;
-    footer->identity = *identity;
+    footer->identity = file->identity;
     stored.bytes = hr_arena_copy(&footer->arena, stored.bytes, stored.size, 1);
-    hr_status status = stored.bytes ? parse(footer, path, stored, err) : hr_no_memory(err);
+    hr_status status = stored.bytes ? parse(footer, file, stored, err) : hr_no_memory(err);
     if (status != HR_OK) {
         hr_footer_release(footer);
         *out = NULL;

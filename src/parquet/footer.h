@@ -39,21 +39,24 @@ typedef union {
     hr_bytes text;
 } hr_bound;
 
-/* One column of one row group. Counts that the footer does not give are negative. */
+/* One column of one row group. Writers get its figures wrong, so those that contradict the others are dropped, and only
+ * `start` and `size` decide what is decoded. Counts that are not known are negative. */
 typedef struct {
-    hr_bound low, high; /* no value lies outside them, NaN aside; neither need occur */
-    int64_t start, size, unpacked_size, null_count, text_bytes;
+    hr_bound low, high; /* no value should lie outside them, NaN aside; neither need occur */
+    int64_t start, size, value_count, null_count, text_bytes;
+    int64_t unpacked_size;         /* a guess, if the footer's cannot be true */
     struct hr_cached_span *cached; /* the cache's own, under its lock */
     hr_codec codec;
     bool is_sound; /* it lies inside the file, and agrees with the schema and its row group */
-    bool is_bounded, may_hold_nan;
+    bool is_bounded;
 } hr_column_chunk;
 
 /* A column at the top of the schema. */
 typedef struct hr_field {
     hr_bytes name;
     bool is_readable; /* flat, and of a type that Headrace has; otherwise the rest is unset */
-    bool is_optional, is_categorical;
+    bool is_optional;
+    bool is_dictionary; /* by the Arrow schema; as text, it is then categorical */
     hr_physical_type physical;
     hr_type type; /* as Polars reads it */
     hr_bytes time_zone;
@@ -82,9 +85,8 @@ typedef struct {
 HR_MUST_CHECK hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *bytes_read, hr_footer **out,
                                        hr_error *err);
 
-/* From a copy of `stored`, which was read elsewhere from the file with that identity. */
-HR_MUST_CHECK hr_status hr_footer_parse(const char *path, const hr_file_identity *identity, hr_bytes stored,
-                                        hr_footer **out, hr_error *err);
+/* From a copy of `stored`, which was read elsewhere from the same file. */
+HR_MUST_CHECK hr_status hr_footer_parse(hr_shared_file *file, hr_bytes stored, hr_footer **out, hr_error *err);
 void hr_footer_release(hr_footer *footer);
 
 /* NULL unless exactly one field has the name. */

@@ -27,6 +27,7 @@ bool hr_load_check(hr_load *load) {
     u64 failure = 0;
     if (!hr_scope_download(&load->scope, &failure, load->failure, sizeof failure)) return false;
     if (failure == 0) return true;
+    if (failure >> 32 == HR_PAGE_UNEXPECTED_NULL) load->scope.run->counters->met_uncounted_null = true;
     const hr_extent *extent = &load->extents[(u32)failure];
     return hr_scope_note(&load->scope, hr_extent_fail(extent, HR_CORRUPT, problems[failure >> 32], load->scope.err));
 }
@@ -89,7 +90,6 @@ void hr_loader_prepare(const hr_loader *loader) {
     const hr_route *routes = loader->routes.by_codec;
     if (routes[HR_CODEC_SNAPPY] == HR_BY_KERNEL) hr_scope_kernel(&scope, "hr_decompress_snappy_pages", NULL);
     if (routes[HR_CODEC_ZSTD] == HR_BY_KERNEL) hr_zstd_prepare(&scope);
-    if (hr_routes_use(&loader->routes, HR_BY_NVCOMP)) hr_scope_kernel(&scope, "hr_check_page_outcomes", NULL);
     hr_scope_kernel(&scope, "hr_decode_pages", NULL);
     if (loader->survey->run->cache) hr_narrow_prepare(&scope);
     (void)hr_scope_close(&scope);

@@ -3,7 +3,7 @@
 
 #include "parquet/survey.h"
 
-typedef enum { HR_NOT_COMPRESSED, HR_BY_KERNEL, HR_BY_NVCOMP, HR_ON_HOST } hr_route;
+typedef enum { HR_NOT_COMPRESSED, HR_BY_KERNEL, HR_ON_HOST } hr_route;
 
 typedef struct {
     hr_route by_codec[HR_CODEC_COUNT];
@@ -11,8 +11,7 @@ typedef struct {
 
 /* HR_UNSUPPORTED if nothing can decompress some column. */
 HR_MUST_CHECK hr_status hr_choose_routes(const hr_survey *survey, hr_routes *out, hr_error *err);
-bool hr_routes_use(const hr_routes *routes, hr_route route);
 
-/* Gives the host what was nvCOMP's or the zstd kernels'. Those want much memory, and refuse some valid input, such as
+/* Gives the host what was the zstd kernels'. Those want much memory, and refuse some valid input, such as
  * a page of several frames. False if that changes nothing, or the host lacks a library. */
 bool hr_routes_fall_back(hr_routes *routes);

@@ -170,6 +170,7 @@ static bool type_as_time(hr_field *field, const hr_meaning *stored, const hr_mea
     int64_t ticks = meaning->ticks_per_second;
     field->type = HR_TYPE(HR_TIME);
     field->conversion.factor = (u32)(NANOSECONDS / ticks);
+    field->conversion.is_time = true;
     return (stored->kind != HR_MEANS_TIME || stored->ticks_per_second == ticks) &&
            field->physical == (ticks <= MILLISECONDS ? HR_PHYSICAL_INT32 : HR_PHYSICAL_INT64);
 }
@@ -179,7 +180,6 @@ static bool choose_type(hr_field *field, const hr_meaning *stored, const hr_mean
     case HR_MEANS_NOTHING_MORE: return type_as_stored(field);
     case HR_MEANS_STRING:
         field->type = HR_TYPE(HR_STRING);
-        field->is_categorical = meaning->is_categorical;
         field->conversion.kind = HR_CONVERT_STRING;
         return field->physical == HR_PHYSICAL_BYTES;
     case HR_MEANS_BINARY: return type_as_stored(field) && field->type.id == HR_BINARY;
@@ -200,7 +200,8 @@ hr_field hr_field_of(const hr_schema_element *element, const hr_meaning *arrow) 
     static const hr_conversion conversions[] = {{HR_CONVERT_BOOLEAN},   {HR_CONVERT_NUMBER, 4}, {HR_CONVERT_NUMBER, 8},
                                                 {HR_CONVERT_INT96, 12}, {HR_CONVERT_NUMBER, 4}, {HR_CONVERT_NUMBER, 8},
                                                 {HR_CONVERT_BINARY},    {HR_CONVERT_BINARY}};
-    hr_field field = {.name = element->name, .is_optional = element->is_optional};
+    hr_field field = {
+        .name = element->name, .is_optional = element->is_optional, .is_dictionary = arrow && arrow->is_dictionary};
     if (element->is_repeated || element->physical < 0 || element->physical > HR_PHYSICAL_FIXED_BYTES) return field;
     field.physical = (hr_physical_type)element->physical;
     field.conversion = conversions[field.physical];
@@ -219,5 +220,6 @@ hr_field hr_field_as_stored(const hr_schema_element *element, const hr_field *fi
     hr_field stored = field->is_readable && may_differ ? hr_field_of(element, NULL) : (hr_field){0};
     stored.is_readable &= !hr_type_equal(stored.type, field->type);
     stored.time_zone = field->time_zone;
+    stored.is_dictionary = field->is_dictionary;
     return stored;
 }

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     hr_meaning_kind kind;
     int64_t bits, precision, scale;
-    bool is_signed, is_categorical;
+    bool is_signed, is_dictionary;
     int64_t ticks_per_second; /* zero for a date that counts days */
     hr_bytes time_zone;
 } hr_meaning;

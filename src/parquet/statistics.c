@@ -50,26 +50,24 @@ static bool read_bound(const hr_field *field, hr_bytes stored, hr_bound *out) {
     return fits(field, out->whole);
 }
 
+/* Like Polars, it ignores the format's first pair of bounds, and all that is said of a dictionary's values. */
 void hr_read_statistics(hr_thrift *reader, const hr_field *field, hr_statistics_trust trust, hr_column_chunk *chunk) {
-    hr_bytes low = {0}, high = {0}, signed_low = {0}, signed_high = {0};
+    hr_bytes low = {0}, high = {0};
+    int64_t null_count = -1;
     HR_EACH_FIELD(reader, id) {
         switch (id) {
-        case 1: signed_high = hr_thrift_bytes(reader); break;
-        case 2: signed_low = hr_thrift_bytes(reader); break;
-        case 3: chunk->null_count = hr_thrift_integer(reader); break;
+        case 3: null_count = hr_thrift_integer(reader); break;
         case 5: high = hr_thrift_bytes(reader); break;
         case 6: low = hr_thrift_bytes(reader); break;
-        case 9: chunk->may_hold_nan &= hr_thrift_integer(reader) != 0; break;
         default: hr_thrift_skip(reader);
         }
     }
+    if (field->is_dictionary) return;
     /* Writers once ordered everything as signed, which is right only for signed numbers. */
     bool is_signed = field->physical < HR_PHYSICAL_BYTES && !hr_type_is_unsigned(field->type);
-    if (!is_signed && (!trust.has_order || (field->type.id == HR_DECIMAL && !trust.orders_decimals))) return;
-    if (is_signed && !(low.bytes && high.bytes)) {
-        low = signed_low;
-        high = signed_high;
-    }
-    chunk->is_bounded = read_bound(field, low, &chunk->low) && read_bound(field, high, &chunk->high) &&
-                        hr_compare_bounds(field->type, &chunk->low, &chunk->high) <= 0;
+    bool is_ordered = is_signed || (trust.has_order && (field->type.id != HR_DECIMAL || trust.orders_decimals));
+    bool has_bounds = is_ordered && read_bound(field, low, &chunk->low) && read_bound(field, high, &chunk->high);
+    if (has_bounds && hr_compare_bounds(field->type, &chunk->low, &chunk->high) > 0) return;
+    chunk->is_bounded = has_bounds;
+    chunk->null_count = null_count;
 }

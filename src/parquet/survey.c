@@ -64,7 +64,8 @@ static hr_status read_footers(hr_survey *survey, int64_t *rows, hr_error *err) {
 static bool fields_agree(const hr_field *a, const hr_field *b) {
     if (!a || !b) return a == b;
     return hr_type_equal(a->type, b->type) && hr_bytes_equal(a->time_zone, b->time_zone) &&
-           a->is_categorical == b->is_categorical && fields_agree(a->as_stored, b->as_stored);
+           (a->type.id != HR_STRING || a->is_dictionary == b->is_dictionary) &&
+           fields_agree(a->as_stored, b->as_stored);
 }
 
 static hr_status match_column(const hr_scan_file *file, const hr_scan_file *first, const hr_scan_column *column,
@@ -99,7 +100,7 @@ static hr_status match_columns(hr_survey *survey, hr_scan_file *file, hr_error *
 static hr_status choose_pieces(hr_survey *survey, int64_t all_rows, const hr_expr *predicate, hr_error *err) {
     int64_t first, count, position = 0;
     hr_slice_bounds(survey->scan->offset, survey->scan->length, all_rows, &first, &count);
-    const hr_pruner *pruner = hr_pruner_new(&survey->arena, predicate);
+    const hr_pruner *pruner = hr_pruner_new(&survey->arena, survey->scan, predicate);
     for (size_t i = 0; i < survey->file_count; i++) {
         hr_scan_file *file = &survey->files[i];
         HR_CHECK(match_columns(survey, file, err));
@@ -134,7 +135,6 @@ static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
                            piece->file->shared.path, survey->scan->columns[column].name, piece->group);
         double share = hr_piece_share(piece);
         survey->stored_bytes[chunk->codec] += (double)chunk->size * share;
-        survey->unpacked_bytes[chunk->codec] += (double)chunk->unpacked_size * share;
         unpacked_bytes += (double)chunk->unpacked_size * share;
         if (is_text) text_bytes += text_bytes_of(piece, chunk);
     }
@@ -145,12 +145,18 @@ static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
     return HR_OK;
 }
 
+/* Ones that the footer does not count. */
+static bool may_hide_nulls(const hr_run *run, const hr_field *field) {
+    return field && (field->conversion.is_time || (field->is_optional && !run->trusts_null_counts));
+}
+
 static hr_column_facts facts_of(const hr_survey *survey, size_t column) {
     const hr_scan_column *wanted = &survey->scan->columns[column];
     hr_column_facts facts = {.bounded = hr_type_is_whole(wanted->type), .low = INT64_MAX, .high = INT64_MIN};
     for (size_t i = 0; i < survey->pieces.count; i++) {
-        hr_value_range range = hr_piece_range(survey->scan, &survey->pieces.items[i], column);
-        facts.nullable |= range.may_hold_nulls;
+        const hr_piece *piece = &survey->pieces.items[i];
+        hr_value_range range = hr_piece_range(survey->scan, piece, column);
+        facts.nullable |= range.may_hold_nulls || may_hide_nulls(survey->run, piece->file->fields[column]);
         if (!facts.bounded || !range.may_hold_values) continue;
         facts.bounded = range.is_bounded && range.high.whole <= INT64_MAX;
         facts.low = hr_min(facts.low, (int64_t)range.low.whole);

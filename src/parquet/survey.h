@@ -29,7 +29,7 @@ typedef struct {
     HR_LIST(hr_piece) pieces; /* in order, and none empty */
     hr_column_facts *facts;
     int64_t rows;
-    double stored_bytes[HR_CODEC_COUNT], unpacked_bytes[HR_CODEC_COUNT];
+    double stored_bytes[HR_CODEC_COUNT];
 } hr_survey;
 
 /* Close it even if this fails. */
@@ -47,9 +47,4 @@ static inline int64_t hr_piece_group_rows(const hr_piece *piece) {
 
 static inline double hr_piece_share(const hr_piece *piece) {
     return (double)piece->rows / (double)hr_piece_group_rows(piece);
-}
-
-static inline bool hr_piece_may_hold_nulls(const hr_parquet_scan *scan, const hr_piece *piece, size_t column) {
-    return piece->file->fields[column]->is_optional &&
-           (scan->ignore_statistics || hr_piece_chunk(piece, column)->null_count != 0);
 }

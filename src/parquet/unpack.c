@@ -2,7 +2,6 @@
  * at them, and other pages into scratch memory. */
 #include "base/numbers.h"
 #include "parquet/load.h"
-#include "parquet/nvcomp.h"
 #include "parquet/zstd.h"
 
 enum { PAGE_ALIGNMENT = 16 };
@@ -93,15 +92,12 @@ void hr_unpack_pages(hr_load *load) {
         if (work.count == 0) continue;
         if (i == CHECKSUMS) {
             HR_LAUNCH_BLOCKS(scope, hr_verify_pages, work.count, work);
-            if (hr_routes_use(&load->routes, HR_BY_NVCOMP)) hr_load_check(load); /* which trusts its input */
         } else if (i == HR_CODEC_NONE) {
             HR_LAUNCH_BLOCKS(scope, hr_copy_pages, work.count, work);
-        } else if (load->routes.by_codec[i] == HR_BY_KERNEL && i == HR_CODEC_ZSTD) {
+        } else if (i == HR_CODEC_ZSTD) {
             hr_zstd_decompress(scope, &work);
-        } else if (load->routes.by_codec[i] == HR_BY_KERNEL) {
-            HR_LAUNCH_BLOCKS(scope, hr_decompress_snappy_pages, work.count, work);
         } else {
-            hr_nvcomp_decompress(scope, (hr_codec)i, lists.transfers + lists.starts[i], &work);
+            HR_LAUNCH_BLOCKS(scope, hr_decompress_snappy_pages, work.count, work);
         }
     }
 }

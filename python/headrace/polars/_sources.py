@@ -88,7 +88,7 @@ def scan(node: Node) -> Frame:
         offset=offset,
         length=min(length, ALL_ROWS),
         same_columns=same_columns,
-        ignore_statistics=not options["use_statistics"],
+        ignore_statistics=view.predicate is None or not options["use_statistics"],
     )
     plan = node.context.make("hr_plan_parquet", description)
     frame = Frame(node.context, plan, [dtype for dtype, _ in columns.values()], columns)

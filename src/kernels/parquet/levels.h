@@ -34,7 +34,7 @@ HR_FN u32 hr_expand_levels(hr_device_page *page, hr_run_list *list) {
     u64 both = hr_block_sum_u64((u64)skipped << 32 | taken);
     page->skip = (u32)(both >> 32);
     page->take = (u32)both;
-    return page->may_hold_nulls || page->take == rows ? HR_PAGE_SOUND : HR_PAGE_UNEXPECTED_NULL;
+    return page->valid || page->take == rows ? HR_PAGE_SOUND : HR_PAGE_UNEXPECTED_NULL;
 }
 
 /* Writes the rows' validity, and gives a fault. Afterwards `data` starts at the values, and `skip` and `take` count
@@ -68,9 +68,17 @@ HR_FN void hr_spread_values(const hr_device_page *page, u32 rows) {
     }
 }
 
+HR_FN void hr_clear_false_times(const hr_device_page *page, u32 rows) {
+    u64 *times = (u64 *)page->values;
+    hr_barrier();
+    for (u32 row = hr_thread(); row < rows; row += HR_BLOCK)
+        if (times[row] == HR_NOT_A_TIME) times[row] = page->valid[row] = 0;
+}
+
 /* Ends a page of `rows` rows, leaving shared memory free for the next. */
 HR_FN void hr_finish_page(const hr_device_page *page, u32 rows, u32 fault) {
     hr_barrier();
     if (fault == HR_PAGE_SOUND) hr_spread_values(page, rows);
+    if (fault == HR_PAGE_SOUND && page->conversion.is_time && page->valid) hr_clear_false_times(page, rows);
     if (fault != HR_PAGE_SOUND && hr_thread() == 0) hr_reject_page(page, fault);
 }

@@ -51,6 +51,7 @@ typedef struct {
     u32 stored_width; /* zero for booleans and for byte arrays that carry their lengths */
     u32 width;
     u32 divisor, factor; /* between time units, applied in this order */
+    u32 is_time;         /* a value outside the day becomes null */
 } hr_conversion;
 
 typedef struct {
@@ -64,7 +65,7 @@ typedef struct {
     u64 heap_offset; /* of `expanded` if the encoding uses it, and otherwise of `data` */
     u32 size, level_size, dictionary_count, first_code;
     u32 count, skip, take; /* rows in the page; of those, the ones before the ones wanted; the ones wanted */
-    u32 encoding, level_layout, may_hold_nulls, extent;
+    u32 encoding, level_layout, extent;
     hr_conversion conversion;
 } hr_device_page;
 
@@ -86,12 +87,6 @@ typedef struct {
     u32 count;
     u64 *failure;
 } hr_transfer_args;
-
-typedef struct {
-    hr_transfer_args work;
-    const u64 *sizes;    /* that were written */
-    const u32 *statuses; /* zero for success */
-} hr_outcome_args;
 
 /* A value of any width. Views pass through it unchanged. */
 typedef struct __attribute__((aligned(16))) {

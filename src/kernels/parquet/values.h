@@ -32,8 +32,12 @@ HR_FN void hr_store_cell(void *values, u32 width, u32 index, hr_cell cell) {
     if (width == 1) ((u8 *)values)[index] = (u8)cell.low;
 }
 
+#define HR_NOT_A_TIME (~0ull)
+
 HR_FN hr_cell hr_convert_number(const hr_conversion *conversion, u64 stored) {
     i64 value = conversion->stored_width == 4 ? (i64)(i32)stored : (i64)stored;
+    if (conversion->is_time && (u64)value >= 86400000000000ull / conversion->factor)
+        return hr_cell_of(HR_NOT_A_TIME, 0);
     if (conversion->divisor != 1) value /= (i64)conversion->divisor;
     value = (i64)((u64)value * conversion->factor);
     return hr_cell_of((u64)value, (u64)(value >> 63));

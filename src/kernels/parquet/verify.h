@@ -1,4 +1,4 @@
-/* Checks on whole pages: their CRC-32, and what nvCOMP made of them. */
+/* Checks each page's CRC-32. */
 #pragma once
 
 #include "kernels/parquet/bytes.h"
@@ -47,10 +47,4 @@ HR_KERNEL(hr_verify_pages, hr_transfer_args) {
         for (u32 k = 0; k < HR_BLOCK; k++) checksum ^= remainders[k];
         if (checksum != page.checksum) hr_report_fault(args->failure, page.extent, HR_PAGE_BAD_CHECKSUM);
     }
-}
-
-HR_KERNEL(hr_check_page_outcomes, hr_outcome_args) {
-    for (i64 i = hr_grid_thread(); i < args->work.count; i += hr_grid_size())
-        if (args->statuses[i] || args->sizes[i] != args->work.transfers[i].output_size)
-            hr_report_fault(args->work.failure, args->work.transfers[i].extent, HR_PAGE_BAD_COMPRESSION);
 }

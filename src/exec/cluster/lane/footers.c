@@ -77,7 +77,11 @@ static hr_status fetch_footer(hr_lane *lane, const char *path, const hr_file_ide
     hr_receive(&flow, bytes, head[0]);
     hr_footer *footer = NULL;
     hr_status status = hr_scope_close(&flow.scope);
-    if (status == HR_OK) status = hr_footer_parse(path, identity, (hr_bytes){bytes, (size_t)head[0]}, &footer, err);
+    hr_shared_file file;
+    hr_shared_file_init(&file, path, false);
+    file.identity = *identity;
+    if (status == HR_OK) status = hr_footer_parse(&file, (hr_bytes){bytes, (size_t)head[0]}, &footer, err);
+    hr_shared_file_close(&file);
     if (status == HR_OK) hr_scan_cache_keep_footer(lane->run.scan_cache, path, &footer);
     hr_footer_release(footer);
     free(bytes);

@@ -4,7 +4,7 @@ project(headrace VERSION 0.1.0 LANGUAGES C)
 option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
 option(HEADRACE_FUZZ "With the two above, link the fuzzers (needs clang)" OFF)
-set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if the tests should take NVRTC and nvCOMP from pip")
+set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if the tests should take NVRTC from pip")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -62,18 +62,15 @@ if(HEADRACE_TESTS)
     add_test(NAME ${name} COMMAND ${name})
     if(NVIDIA_WHEELS)
       set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                           "HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cu13/lib:${NVIDIA_WHEELS}/libnvcomp/lib64")
+                           "HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cu13/lib")
     endif()
   endforeach()
 
   # Some tests compare our declarations with NVIDIA's headers, where those are installed.
   find_path(CUDA_HEADERS cuda.h HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include ${NVIDIA_WHEELS}/cu13/include)
-  find_path(NVCOMP_HEADERS nvcomp/snappy.h HINTS ${NVIDIA_WHEELS}/libnvcomp/include)
-  foreach(folder ${CUDA_HEADERS} ${NVCOMP_HEADERS})
-    if(folder)
-      target_include_directories(headrace_static SYSTEM INTERFACE ${folder})
-    endif()
-  endforeach()
+  if(CUDA_HEADERS)
+    target_include_directories(headrace_static SYSTEM INTERFACE ${CUDA_HEADERS})
+  endif()
 
   # The fuzzers are always compiled, so that they keep up with the library.
   file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.c)

@@ -79,7 +79,7 @@ HR_API void hr_string_free(char *text);
 
 /* ---- The system ---- */
 
-/* Adds a folder in which to look for NVRTC, nvCOMP and the host's decompressors: after those of HEADRACE_LIBRARY_PATH,
+/* Adds a folder in which to look for NVRTC and the host's decompressors: after those of HEADRACE_LIBRARY_PATH,
  * and before the system's. Call it before opening a context. */
 HR_API hr_status hr_add_library_folder(const char *folder);
 
@@ -197,7 +197,7 @@ typedef struct {
     size_t column_count;
     int64_t offset, length; /* as in hr_plan_slice */
     bool same_columns;      /* files whose column names differ from the first file's are HR_UNSUPPORTED */
-    bool ignore_statistics; /* read every row group, whatever its footer claims */
+    bool ignore_statistics; /* skip no row group by what its footer claims */
 } hr_parquet_scan;
 
 /* Files are opened when the plan runs. A filter directly above the scan also skips row groups. */

@@ -272,7 +272,7 @@ def add_library_folders() -> None:
     """Tells the core where pip put NVIDIA's libraries."""
     spec = importlib.util.find_spec("nvidia")
     for root in spec.submodule_search_locations or () if spec else ():
-        for folder in (Path(root, name) for name in ("cu13/lib", "cuda_nvrtc/lib", "libnvcomp/lib64")):
+        for folder in (Path(root, name) for name in ("cu13/lib", "cuda_nvrtc/lib")):
             if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
                 raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
 

@@ -83,7 +83,7 @@ class Engine(pl.Engine):
     device_limit, host_limit: the memory that may be used, as bytes or as text such as "8GiB" or "80%".
     spill_dir: where data goes that fits neither.
     cache: True, to keep input columns on the device between queries.
-    decompress: "auto", or "host" for files that are not trusted.
+    decompress: "auto", or "host" to unpack Parquet pages on the host's cores.
     target_partition_size: bytes per chunk.
     progress: True, to show a long query's progress on a terminal or in a notebook.
     memory: "pool", or "managed" for CUDA's unified memory.

@@ -29,6 +29,7 @@ typedef struct {
     int resident_blocks; /* how many blocks fill the device */
     int64_t total_bytes; /* of device memory */
     int64_t free_bytes;  /* when the backend opened */
+    bool is_integrated;  /* a GPU whose memory is also the host's */
 } hr_device_facts;
 
 const hr_device_facts *hr_backend_facts(const hr_backend *backend);
@@ -111,6 +112,3 @@ HR_MUST_CHECK hr_status hr_backend_launch(hr_backend *backend, hr_kernel *kernel
 /* Waits for the calling thread's queue; for every thread's. */
 HR_MUST_CHECK hr_status hr_backend_wait(hr_backend *backend, hr_error *err);
 HR_MUST_CHECK hr_status hr_backend_wait_all(hr_backend *backend, hr_error *err);
-
-/* Makes the device current on the calling thread and gives that thread's CUDA stream, for nvCOMP. CUDA only. */
-HR_MUST_CHECK hr_status hr_backend_cuda_stream(hr_backend *backend, void **stream, hr_error *err);

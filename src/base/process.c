@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/control_groups.h"
 #include "base/numbers.h"
 
 #include <sched.h>
@@ -50,21 +51,11 @@ int hr_thread_number(void) {
     return own_number;
 }
 
-static int64_t cores_by_quota(void) {
-    char text[64] = "", *rest;
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file) return INT32_MAX;
-    bool read = fgets(text, sizeof text, file);
-    (void)fclose(file);
-    int64_t quota = strtoll(text, &rest, 10), period = strtoll(rest, NULL, 10);
-    return read && quota > 0 && period > 0 ? hr_divide_up(quota, period) : INT32_MAX;
-}
-
 int hr_core_count(void) {
     cpu_set_t allowed;
     int64_t cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)hr_clamp(cores, 1, cores_by_quota());
+    return (int)hr_clamp(cores, 1, hr_cores_by_quota(""));
 }
 
 int64_t hr_nanoseconds(void) {

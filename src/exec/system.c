@@ -4,7 +4,6 @@
 #include "backend/cuda/nvrtc.h"
 #include "backend/loader.h"
 #include "base/numbers.h"
-#include "parquet/nvcomp.h"
 
 #include <stdio.h>
 
@@ -13,6 +12,21 @@ static void report(hr_writer *out, const char *name, bool found, const char *det
     hr_write(out, "%s\t%s\t", name, found ? "found" : "missing");
     for (; *details; details++) hr_write_bytes(out, *details == '\n' || *details == '\t' ? " " : details, 1);
     hr_write(out, "\n");
+}
+
+typedef struct {
+    char text[48];
+} card_name;
+
+/* Its UUID, as nvidia-smi writes it. */
+static card_name name_of_card(const hr_cuda_card *card) {
+    card_name name = {"GPU"};
+    char *end = name.text + 3;
+    for (size_t i = 0; i < sizeof card->uuid; i++) {
+        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        end += snprintf(end, 4, starts_group ? "-%02x" : "%02x", card->uuid[i]);
+    }
+    return name;
 }
 
 /* Gives the first one's architecture, or the usual one. */
@@ -26,8 +40,9 @@ static int describe_cards(hr_writer *out) {
         hr_error details;
         bool found = hr_cuda_find_card(ordinal, &card, &details) == HR_OK;
         if (found)
-            hr_error_set(&details, "%s, %.0f GiB, compute capability %d.%d", card.model, (double)card.bytes / HR_GIB,
-                         card.architecture / 10, card.architecture % 10);
+            hr_error_set(&details, "%s, %.0f GiB, compute capability %d.%d, %s", card.model,
+                         (double)card.bytes / HR_GIB, card.architecture / 10, card.architecture % 10,
+                         name_of_card(&card).text);
         if (found && ordinal == 0) architecture = card.architecture;
         (void)snprintf(name, sizeof name, "GPU cuda:%d", ordinal);
         report(out, name, found, details.message);
@@ -50,12 +65,6 @@ static void describe_cuda(hr_writer *out) {
     bool found = hr_nvrtc_open(version, architecture, &nvrtc, &details) == HR_OK;
     report(out, "NVRTC", found, found ? nvrtc->version : details.message);
     hr_compiler_close(nvrtc);
-}
-
-static void describe_nvcomp(hr_writer *out) {
-    hr_error details, reason;
-    bool found = hr_nvcomp_probe(details.message, sizeof details.message, &reason) == HR_OK;
-    report(out, "nvCOMP", found, found ? details.message : reason.message);
 }
 
 static void describe_c_compiler(hr_writer *out) {
@@ -91,7 +100,6 @@ hr_status hr_describe_system(char **out, hr_error *err) {
     hr_writer text = {0};
     *out = NULL;
     describe_cuda(&text);
-    describe_nvcomp(&text);
     describe_c_compiler(&text);
     describe_decompressors(&text);
     if (text.failed) {

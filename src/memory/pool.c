@@ -10,7 +10,7 @@
 enum { ALIGNMENT = 256, NANOSECONDS_BETWEEN_MEASURES = 1000000000, NOTABLE_CHANGES_IN_LIMIT = 32 };
 
 /* Of what the device could give this pool. The rest is left to the driver, to the allocator's slack, and to the
- * process's other users of the device. */
+ * process's other users of the device. On an integrated GPU, the host needs as much again. */
 static const double AUTOMATIC_SHARE = 0.85, MOST_SHARE = 0.95;
 
 /* Called without the lock. Small changes are passed over, so that chunks keep their sizes from query to query. */
@@ -18,8 +18,9 @@ static hr_status measure_limit(hr_pool *pool, hr_error *err) {
     int64_t capacity;
     pool->next_measure = hr_nanoseconds() + NANOSECONDS_BETWEEN_MEASURES;
     HR_CHECK(hr_backend_capacity(pool->backend, pool->used, &capacity, err));
+    double automatic_share = hr_backend_facts(pool->backend)->is_integrated ? AUTOMATIC_SHARE / 2 : AUTOMATIC_SHARE;
     int64_t limit = pool->asked_limit == HR_AUTOMATIC_LIMIT
-                        ? (int64_t)(AUTOMATIC_SHARE * (double)capacity)
+                        ? (int64_t)(automatic_share * (double)capacity)
                         : hr_min(pool->asked_limit, (int64_t)(MOST_SHARE * (double)capacity));
     pthread_mutex_lock(&pool->lock);
     if (limit == pool->asked_limit || llabs(limit - pool->limit) > limit / NOTABLE_CHANGES_IN_LIMIT)

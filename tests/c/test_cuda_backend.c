@@ -5,6 +5,7 @@
 #include "backend/cuda/nvrtc.h"
 #include "backend/loader.h"
 #include "base/files.h"
+#include "base/host_memory.h"
 #include "base/trace.h"
 #include "exec/context.h"
 #include "stand_in/steering.h"
@@ -104,7 +105,8 @@ static void a_device_is_described(void **state) {
 
     char *text;
     ASSERT_OK(hr_describe_system(&text, &test->err), &test->err);
-    assert_non_null(strstr(text, "GPU cuda:1\tfound\tSecond Stand-in, 1 GiB, compute capability 9.0\n"));
+    assert_non_null(strstr(text, "GPU cuda:1\tfound\tSecond Stand-in, 1 GiB, compute capability 9.0, "
+                                 "GPU-a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1\n"));
     assert_non_null(strstr(text, "CUDA driver\tfound\tfor CUDA 13.0\n"));
     hr_string_free(text);
 
@@ -114,18 +116,40 @@ static void a_device_is_described(void **state) {
     assert_child_cannot_open("'spawn'");
 }
 
-static void another_devices_context_is_left_current(void **state) {
-    (void)state;
-    harness *test = open_device();
-    hr_cu_context theirs, current;
-    assert_int_equal(hr_cu.retain_context(&theirs, 1), HR_CUDA_SUCCESS);
+static void assert_context_survives(hr_cu_context theirs) {
+    hr_cu_context current;
     assert_int_equal(hr_cu.set_context(theirs), HR_CUDA_SUCCESS);
+    harness *test = open_device();
     hr_scope scope = harness_scope(test);
     hr_scope_zeros(&scope, 8);
     ASSERT_OK(hr_scope_close(&scope), &test->err);
     harness_close(test);
     assert_int_equal(hr_cu.get_context(&current), HR_CUDA_SUCCESS);
     assert_ptr_equal(current, theirs);
+}
+
+/* CUDA's runtime takes its device from the current context, so leaving ours on a thread that had none would change it.
+ */
+static void the_callers_context_is_left_current(void **state) {
+    (void)state;
+    hr_cu_context theirs;
+    harness_close(open_device());
+    assert_int_equal(hr_cu.retain_context(&theirs, 1), HR_CUDA_SUCCESS);
+    assert_context_survives(theirs);
+    assert_context_survives(NULL);
+}
+
+static void an_integrated_gpu_leaves_the_host_half(void **state) {
+    (void)state;
+    hr_context *context;
+    hr_error err;
+    if (!has_nvrtc) skip();
+    int64_t available = hr_host_memory_now().available;
+    driver->is_integrated = true;
+    driver->capacity = 4 * available;
+    ASSERT_OK(hr_context_open(NULL, 0, &context, &err), &err);
+    assert_in_range(hr_pool_limit(context->run.pool), available / 4, available / 2);
+    hr_context_close(context);
 }
 
 static hr_status round_trip(const hr_run *run, int64_t words, u32 seed, hr_error *err) {
@@ -185,15 +209,14 @@ static void small_work_repeats_with_few_calls(void **state) {
 
 typedef struct {
     hr_backend *backend;
-    void *word, *stream;
+    void *word;
     hr_fence *fence;
     hr_status status;
 } handover;
 
 static void fill_and_place_fence(void *data) {
     handover *shared = data;
-    shared->status = hr_backend_cuda_stream(shared->backend, &shared->stream, NULL);
-    if (shared->status == HR_OK) shared->status = hr_backend_fill(shared->backend, shared->word, 1, 4, NULL);
+    shared->status = hr_backend_fill(shared->backend, shared->word, 1, 4, NULL);
     if (shared->status == HR_OK) shared->status = hr_fence_place(shared->backend, &shared->fence, NULL);
 }
 
@@ -203,7 +226,6 @@ static void a_fence_orders_two_threads_streams(void **state) {
     hr_scope scope = harness_scope(test);
     handover shared = {test->run.backend, hr_scope_zeros(&scope, 4)};
     hr_job *job;
-    void *stream;
     u32 before, after;
     assert_true(hr_scope_wait(&scope));
     ASSERT_OK(hr_job_start(test->run.workers, fill_and_place_fence, &shared, &job, &test->err), &test->err);
@@ -212,11 +234,9 @@ static void a_fence_orders_two_threads_streams(void **state) {
     hr_scope_download(&scope, &before, shared.word, 4);
     hr_scope_note(&scope, hr_fence_follow(shared.backend, shared.fence, &test->err));
     hr_scope_download(&scope, &after, shared.word, 4);
-    hr_scope_note(&scope, hr_backend_cuda_stream(shared.backend, &stream, &test->err));
     ASSERT_OK(hr_scope_close(&scope), &test->err);
     assert_int_equal(before, 0);
     assert_int_equal(after, 0x01010101);
-    assert_ptr_not_equal(stream, shared.stream);
     harness_close(test);
 }
 
@@ -399,7 +419,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_driver_that_cannot_start_says_what_to_do),
         TEST(a_device_is_described),
-        TEST(another_devices_context_is_left_current),
+        TEST(the_callers_context_is_left_current),
+        TEST(an_integrated_gpu_leaves_the_host_half),
         TEST(threads_copy_side_by_side),
         TEST(the_ring_reuses_slots_and_events),
         TEST(small_work_repeats_with_few_calls),

@@ -1,6 +1,7 @@
 /* The pool, its buffers, and spilling. */
 #include "folders.h"
 
+#include "base/control_groups.h"
 #include "base/files.h"
 #include "base/host_memory.h"
 #include "memory/pool.h"
@@ -209,6 +210,24 @@ static void assert_host_memory(const char *root, int64_t total, int64_t availabl
     assert_int_equal(memory.available, available);
 }
 
+static void control_groups_bound_the_cores(void **state) {
+    (void)state;
+    test_path folder = folder_new();
+    const char *root = folder.text;
+    write_under(root, "proc/self", "cgroup", "0::/pod/job\n");
+    write_under(root, "sys/fs/cgroup/pod/job", "cpu.max", "max 100000\n");
+    assert_int_equal(hr_cores_by_quota(root), INT32_MAX);
+    write_under(root, "sys/fs/cgroup/pod", "cpu.max", "250000 100000\n");
+    assert_int_equal(hr_cores_by_quota(root), 3);
+
+    write_under(root, "proc/self", "cgroup", "6:cpuset:/other\n5:cpuacct,cpu:/job\n");
+    write_under(root, "sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "-1\n");
+    write_under(root, "sys/fs/cgroup/cpu/job", "cpu.cfs_quota_us", "100000\n");
+    write_under(root, "sys/fs/cgroup/cpu/job", "cpu.cfs_period_us", "50000\n");
+    assert_int_equal(hr_cores_by_quota(root), 2);
+    folder_remove(root);
+}
+
 static void control_groups_bound_the_available_memory(void **state) {
     (void)state;
     test_path folder = folder_new();
@@ -299,6 +318,7 @@ int main(void) {
         cmocka_unit_test(a_cached_buffer_keeps_its_bytes_while_shared),
         cmocka_unit_test(a_buffer_that_leaves_the_cache_is_its_readers),
         cmocka_unit_test(buffers_are_saved_ahead_and_restored_together),
+        cmocka_unit_test(control_groups_bound_the_cores),
         cmocka_unit_test(control_groups_bound_the_available_memory),
         cmocka_unit_test(threads_share_a_pool_that_is_too_small),
         cmocka_unit_test(the_ring_grows_when_every_slot_is_held),

@@ -52,7 +52,7 @@ def test_the_client_opens_no_data_file_and_loads_no_cuda(cluster, data, tmp_path
     assert set(cluster.seen("client", "open", tmp_path)) == {"own.parquet"}
     sought = "".join(log.read_text() for log in tmp_path.glob("loader.*"))
     assert "libheadrace" in sought
-    assert not [name for name in ("libcuda", "libnvrtc", "libnvcomp", "libnvidia") if name in sought]
+    assert not [name for name in ("libcuda", "libnvrtc", "libnvidia") if name in sought]
     assert not (tmp_path / "k").exists()
 
 
@@ -147,10 +147,23 @@ def test_closing_a_local_cluster_ends_its_workers(check, make_engine, data):
 
 def test_workers_take_their_own_gpus_or_split_one():
     machines = {"a": 2, "b": 4}  # workers, on two GPUs each
-    members = [Member(f"{m}{n}", "", m, None, 2, None) for m, count in machines.items() for n in range(count)]
+    members = [
+        Member(f"{m}{n}", "", m, (f"{m}-first", f"{m}-second"), None)
+        for m, count in machines.items()
+        for n in range(count)
+    ]
     seats = assign_seats(members, "auto")
     taken = collections.Counter((seat.address[0], seat.device) for seat in seats)
     assert taken == {("a", "cuda:0"): 1, ("a", "cuda:1"): 1, ("b", "cuda:0"): 2, ("b", "cuda:1"): 2}
     alone, sharing = (dict(context_options(seat, (), 8 << 30, None)) for seat in (seats[0], seats[-1]))
     assert (alone.get("device_limit"), sharing["device_limit"]) == (None, "40.000%")
     assert int(dict(context_options(seats[0], (("host_limit", "1TB"),), 8 << 30, None))["host_limit"]) < 4 << 30
+
+
+def test_workers_that_share_a_gpu_are_known_by_its_uuid():
+    """Each calls its card the first, as under Slurm. Two are in containers on one machine."""
+    cards = [("node", "one"), ("node", "two"), ("container a", "three"), ("container b", "three")]
+    members = [Member(str(index), "", machine, (card,), None) for index, (machine, card) in enumerate(cards)]
+    for device in ("auto", "cuda:0"):
+        seats = assign_seats(members, device)
+        assert [(seat.device, seat.on_device) for seat in seats] == [("cuda:0", count) for count in (1, 1, 2, 2)]

@@ -6,7 +6,6 @@ when it is whole, so an interrupted run loses just the parts that it was writing
 
 import fcntl
 import glob
-import os
 import shutil
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +24,8 @@ _ROWS_PER_PART = 10_000_000
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
+    """Polars counts them by affinity and by the control group's quota."""
+    return pl.thread_pool_size()
 
 
 def table_files(folder: Path, tables: Iterable[str]) -> dict[str, str]:

@@ -16,8 +16,9 @@ _GPU_PERCENT = 80
 
 
 @functools.cache
-def count_gpus() -> int:
-    return sum(found and name.startswith("GPU cuda:") for name, found, _ in describe_system())
+def visible_gpus() -> tuple[str, ...]:
+    """The UUID of each, by its number. Numbers say little: under Slurm, each worker sees its own card as the first."""
+    return tuple(text.split()[-1] for name, found, text in describe_system() if found and name.startswith("GPU cuda:"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,14 +28,12 @@ class Member:
     address: str
     identity: str  # a worker that is started again at the same address has another
     machine: str
-    visible_gpus: str | None
-    gpu_count: int
+    gpus: tuple[str, ...]
     gpu: int | None  # the one that it took for an earlier query, and has its cache on
 
 
 def this_member(address: str, identity: str, looks_for_gpus: bool, gpu: int | None) -> Member:
-    count = count_gpus() if looks_for_gpus else 0
-    return Member(address, identity, socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), count, gpu)
+    return Member(address, identity, socket.gethostname(), visible_gpus() if looks_for_gpus else (), gpu)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,26 +47,24 @@ class Seat:
     on_machine: int
 
 
+def _device_for(member: Member, asked: str, taken: collections.Counter[str]) -> tuple[str, str]:
+    """Its name on that worker, and one that every worker would give it."""
+    cards = {f"cuda:{number}": card for number, card in enumerate(member.gpus)}
+    if cards and asked in ("auto", "cuda"):
+        asked = min(cards, key=lambda name: (taken[cards[name]], name != f"cuda:{member.gpu}"))
+    name = "cpu" if asked == "auto" else asked
+    return name, cards.get(name, f"{name} of {member.machine}")
+
+
 def assign_seats(members: Sequence[Member], device: str) -> list[Seat]:
-    """Workers that see the same GPUs spread over them. One that a launcher has given its own list takes the first."""
-    taken: collections.Counter[tuple[str, str | None, str]] = collections.Counter()
-    devices: dict[str, str] = {}
-    for member in sorted(members, key=lambda member: member.gpu is None):
-        view = member.machine, member.visible_gpus
-        if device not in ("auto", "cuda") or member.gpu_count == 0:
-            own = "cpu" if device == "auto" else device
-        else:
-            own = (
-                f"cuda:{min(range(member.gpu_count), key=lambda gpu: (taken[*view, f'cuda:{gpu}'], gpu != member.gpu))}"
-            )
-        devices[member.address] = own
-        taken[*view, own] += 1
+    """Workers spread over the GPUs that they see. Those with the least choice go first."""
+    taken: collections.Counter[str] = collections.Counter()
+    devices: dict[Member, tuple[str, str]] = {}
+    for member in sorted(members, key=lambda member: (len(member.gpus), member.gpu is None)):
+        devices[member] = _device_for(member, device, taken)
+        taken[devices[member][1]] += 1
     machines = collections.Counter(member.machine for member in members)
-    return [
-        Seat(m.address, m.identity, own, taken[m.machine, m.visible_gpus, own], machines[m.machine])
-        for m in members
-        for own in [devices[m.address]]
-    ]
+    return [Seat(m.address, m.identity, devices[m][0], taken[devices[m][1]], machines[m.machine]) for m in members]
 
 
 def _at_most(given: str | None, most: int) -> str:

@@ -84,7 +84,7 @@ def _seats(site: Site, key: str, crew: Crew, request: Request) -> list[Seat]:
     known = tuple(request.workers), device
     if seats := site.seats.get(known):
         return seats
-    looks_for_gpus = device in ("auto", "cuda")
+    looks_for_gpus = device != "cpu"
     tickets = [crew.submit("describe", worker, _lanes.describe, looks_for_gpus) for worker in request.workers[1:]]
     try:
         own = _lanes.describe(site, key, looks_for_gpus)

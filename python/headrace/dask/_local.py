@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def _count_gpus() -> int:
     """In a process of its own, since this one is not to load the driver."""
-    code = "import sys; sys.path[:] = sys.argv[1:]; import headrace.dask._devices as d; print(d.count_gpus())"
+    code = "import sys; sys.path[:] = sys.argv[1:]; import headrace.dask._devices as d; print(len(d.visible_gpus()))"
     process = subprocess.run([sys.executable, "-c", code, *sys.path], capture_output=True, text=True, check=False)
     if process.returncode:
         raise Error(f"cannot count this machine's GPUs: {process.stderr.strip()}")

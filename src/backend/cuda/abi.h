@@ -23,6 +23,9 @@ typedef struct {
     unsigned char reserved[64];
 } hr_cu_pool_properties;
 
+struct CUuuid_st;
+typedef unsigned char hr_cu_uuid[16];
+
 /* Each is known here by NVIDIA's name after HR_. */
 #define HR_CUDA_CONSTANTS(X)                                                                                           \
     X(CUDA_SUCCESS, 0)                                                                                                 \
@@ -37,6 +40,7 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                                          \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                \
+    X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)                                                                              \
     X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)                                                               \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)                                                                 \
     X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                                          \
@@ -68,6 +72,7 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(count_devices, cuDeviceGetCount, int *)                                                                          \
     X(get_device, cuDeviceGet, int *, int)                                                                             \
     X(get_device_name, cuDeviceGetName, char *, int, int)                                                              \
+    X(get_device_uuid, cuDeviceGetUuid_v2, struct CUuuid_st *, int)                                                    \
     X(get_device_bytes, cuDeviceTotalMem_v2, size_t *, int)                                                            \
     X(get_device_attribute, cuDeviceGetAttribute, int *, unsigned, int)                                                \
     X(retain_context, cuDevicePrimaryCtxRetain, hr_cu_context *, int)                                                  \

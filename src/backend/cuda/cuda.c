@@ -20,6 +20,7 @@ static hr_status set_up_device(hr_backend *backend, const hr_cuda_card *card, hr
     hr_cuda_leave(queue, HR_CUDA_SUCCESS, "", NULL);
     backend->facts.block_threads = BLOCK_THREADS;
     backend->facts.resident_blocks = card->multiprocessors * (card->threads_per_multiprocessor / BLOCK_THREADS);
+    backend->facts.is_integrated = card->is_integrated;
     backend->facts.total_bytes = (int64_t)total_bytes;
     backend->facts.free_bytes = (int64_t)free_bytes;
     return status;
@@ -232,18 +233,6 @@ static hr_status wait_for_all(hr_backend *backend, hr_error *err) {
     hr_cuda_queue *queue;
     HR_CHECK(hr_cuda_enter(backend, &queue, err));
     return hr_cuda_leave(queue, hr_cuda_await_all(backend->state), "finish its work", err);
-}
-
-/* It does not leave, since the caller's next calls need the device to be current. */
-hr_status hr_backend_cuda_stream(hr_backend *backend, void **stream, hr_error *err) {
-    hr_cuda_queue *queue;
-    *stream = NULL;
-    if (backend->facts.target != HR_TARGET_CUDA)
-        return hr_fail(err, HR_INVALID, "%s has no CUDA stream", backend->facts.name);
-    HR_CHECK(hr_backend_check_process(backend, err));
-    HR_CHECK(hr_cuda_enter(backend, &queue, err));
-    *stream = queue->stream;
-    return HR_OK;
 }
 
 const hr_target_ops hr_cuda_ops = {

@@ -24,14 +24,13 @@ static hr_status find_queue(hr_cuda_device *device, hr_cuda_queue **out, hr_erro
 }
 
 hr_cu_result hr_cuda_select(const hr_cuda_device *device, hr_cu_context *displaced) {
-    hr_cu_context current = NULL;
-    (void)hr_cu.get_context(&current);
-    *displaced = current == device->context ? NULL : current;
-    return current == device->context ? HR_CUDA_SUCCESS : hr_cu.set_context(device->context);
+    *displaced = NULL;
+    (void)hr_cu.get_context(displaced);
+    return *displaced == device->context ? HR_CUDA_SUCCESS : hr_cu.set_context(device->context);
 }
 
 void hr_cuda_restore(hr_cu_context displaced) {
-    if (displaced) (void)hr_cu.set_context(displaced);
+    (void)hr_cu.set_context(displaced);
 }
 
 hr_status hr_cuda_enter(const hr_backend *backend, hr_cuda_queue **out, hr_error *err) {

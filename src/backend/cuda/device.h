@@ -47,7 +47,7 @@ typedef struct {
     hr_cuda_queue *_Atomic queues[HR_MAX_THREADS]; /* by thread number */
 } hr_cuda_device;
 
-/* Makes the device current on the calling thread. `displaced` is another that the program was using there, or NULL. */
+/* Makes the device current on the calling thread. `displaced` is what was current before, which may be none. */
 hr_cu_result hr_cuda_select(const hr_cuda_device *device, hr_cu_context *displaced);
 void hr_cuda_restore(hr_cu_context displaced);
 

@@ -72,7 +72,7 @@ static hr_status read_attribute(const hr_cuda_card *card, unsigned attribute, in
 }
 
 hr_status hr_cuda_find_card(int ordinal, hr_cuda_card *out, hr_error *err) {
-    int count, major, minor, has_pools, has_managed;
+    int count, major, minor, has_pools, has_managed, is_integrated;
     *out = (hr_cuda_card){0};
     HR_CHECK(hr_cuda_check(hr_cu.count_devices(&count), "count the GPUs", err));
     if (ordinal >= count)
@@ -88,6 +88,9 @@ hr_status hr_cuda_find_card(int ordinal, hr_cuda_card *out, hr_error *err) {
                             &out->threads_per_multiprocessor, err));
     HR_CHECK(read_attribute(out, HR_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &has_pools, err));
     HR_CHECK(read_attribute(out, HR_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, &has_managed, err));
+    HR_CHECK(read_attribute(out, HR_CU_DEVICE_ATTRIBUTE_INTEGRATED, &is_integrated, err));
+    HR_CHECK(hr_cuda_check(hr_cu.get_device_uuid((struct CUuuid_st *)out->uuid, out->handle), "name the GPU", err));
+    out->is_integrated = is_integrated;
     out->has_concurrent_managed_access = has_managed;
     out->architecture = 10 * major + minor;
     out->has_pools = has_pools;

@@ -19,7 +19,8 @@ typedef struct {
     char model[128];
     int architecture; /* 90 for compute capability 9.0 */
     int multiprocessors, threads_per_multiprocessor;
-    bool has_pools, has_concurrent_managed_access;
+    hr_cu_uuid uuid; /* of its MIG instance, if it is one */
+    bool has_pools, has_concurrent_managed_access, is_integrated;
     size_t bytes;
 } hr_cuda_card;
 

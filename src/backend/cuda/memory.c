@@ -72,6 +72,8 @@ hr_status hr_cuda_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_e
     hr_cu_result result = hr_cu.get_memory(&free_bytes, &total_bytes);
     if (result == HR_CUDA_SUCCESS && device->pool)
         result = hr_cu.get_pool_attribute(device->pool, HR_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
+    /* There the driver counts the page cache as taken, and knows nothing of control groups. */
+    if (device->card.is_integrated) free_bytes = (size_t)hr_host_memory_now().available;
     *out = (int64_t)(free_bytes + reserved);
     return hr_cuda_leave(queue, result, "measure free memory", err);
 }
@@ -88,7 +90,8 @@ hr_status hr_cuda_use_managed_memory(hr_backend *backend, hr_error *err) {
     HR_CHECK(hr_cuda_enter(backend, &queue, err));
     hr_cu_result result = device->pool ? hr_cu.destroy_pool(device->pool) : HR_CUDA_SUCCESS;
     device->pool = NULL;
-    device->managed_capacity = backend->facts.free_bytes + hr_host_memory_now().available / 2;
+    device->managed_capacity =
+        (device->card.is_integrated ? 0 : backend->facts.free_bytes) + hr_host_memory_now().available / 2;
     return hr_cuda_leave(queue, result, "close a memory pool", err);
 }
 

@@ -162,6 +162,7 @@ static int attribute_value(unsigned attribute) {
     case HR_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 10;
     case HR_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
     case HR_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return stand_in.has_managed_access;
+    case HR_CU_DEVICE_ATTRIBUTE_INTEGRATED: return stand_in.is_integrated;
     default: return stand_in.has_pools;
     }
 }
@@ -192,6 +193,10 @@ hr_cu_result cuDeviceGet(int *device, int ordinal) {
 
 hr_cu_result cuDeviceGetName(char *name, int size, int device) {
     CALL(get_device_name, FREE_STANDING, strncpy(name, device ? "Second Stand-in" : "First Stand-in", (size_t)size));
+}
+
+hr_cu_result cuDeviceGetUuid_v2(struct CUuuid_st *uuid, int device) {
+    CALL(get_device_uuid, FREE_STANDING, memset(uuid, 0xA0 + device, sizeof(hr_cu_uuid)));
 }
 
 hr_cu_result cuDeviceTotalMem_v2(size_t *bytes, int device) {

@@ -11,7 +11,7 @@ typedef enum { HR_CUDA_FUNCTIONS(STAND_IN_NUMBER) CALL_COUNT } stand_in_call;
 
 typedef struct {
     int version, devices, architecture;
-    bool has_pools, has_managed_access;
+    bool has_pools, has_managed_access, is_integrated;
     int64_t capacity;
 
     /* The countdown is over calls of `failing`, or over those that create or queue something if it is CALL_COUNT. The

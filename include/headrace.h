@@ -155,6 +155,12 @@ HR_API void hr_builder_free(hr_builder *builder);
 /* The first failure, if there was one. */
 HR_API HR_MUST_CHECK hr_status hr_builder_status(const hr_builder *builder, hr_error *err);
 
+/* Names the column in the errors of the casts and parses that are made from now on. NULL names none. */
+HR_API void hr_builder_name_subject(hr_builder *builder, const char *column);
+
+/* Whether it has made anything that is HR_UNSUPPORTED for some data, such as a window that `requires_order`. */
+HR_API bool hr_builder_may_decline(const hr_builder *builder);
+
 /* The column at `index` of the node that will read this expression; `input` gives its type. */
 HR_API const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t index);
 
@@ -167,6 +173,11 @@ HR_API const hr_expr *hr_expr_cast(hr_builder *builder, const hr_expr *input, hr
 
 /* docs/functions.md lists the names and their arguments. Nothing is coerced: cast the arguments first. */
 HR_API const hr_expr *hr_expr_call(hr_builder *builder, const char *name, const hr_expr *const *args, size_t count);
+
+/* Calls "is_in", "index_in" or "choose" with the values of a stream of one column, which has so many `rows`, as the
+ * arguments after the first. It takes the stream, as hr_plan_arrow does. */
+HR_API const hr_expr *hr_expr_look_up(hr_builder *builder, const char *name, const hr_expr *input,
+                                      struct ArrowArrayStream *members, int64_t rows);
 
 /* A null condition takes `otherwise`. A branch fails only on the rows that take it. */
 HR_API const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, const hr_expr *then,
@@ -249,7 +260,8 @@ typedef enum {
     HR_AGG_MIN,      /* min and max skip NaN unless there is nothing else */
     HR_AGG_MAX,
     HR_AGG_FIRST, /* first and last include nulls */
-    HR_AGG_LAST
+    HR_AGG_LAST,
+    HR_AGG_SUM_ERROR /* of Float64: what HR_AGG_SUM lacks of the true sum, for adding up partial sums */
 } hr_aggregate_kind;
 
 typedef struct {

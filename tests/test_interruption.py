@@ -48,6 +48,8 @@ engine = headrace.Engine(device=sys.argv[1], device_limit="16MiB", raise_on_fail
 side = pl.select(a=pl.int_range(2_000_000)).lazy()
 pairs, bits = side.join(side, how="cross"), pl.col("a") ^ pl.col("a_right")
 endless = pairs.filter(bits == -1)
+few = pl.select(a=pl.int_range(20_000)).lazy()
+triples = few.join(few, how="cross").join(few, how="cross", suffix="_third")
 
 def stuck(*_):
     threading.Event().wait()
@@ -57,7 +59,7 @@ for run in (
     lambda: endless.collect(engine=engine),
     lambda: endless.sink_parquet("out.parquet", engine=engine),
     lambda: list(endless.collect_batches(engine=engine)),
-    lambda: pairs.select(bits.min()).map_batches(lambda frame: frame).collect(engine=engine),
+    lambda: triples.select((bits ^ pl.col("a_third")).min()).map_batches(lambda frame: frame).collect(engine=engine),
     lambda: register_io_source(stuck, schema={"a": pl.Int64}).collect(engine=engine),
 ):
     try:

@@ -38,7 +38,7 @@ def check_parts(query, engine, parts):
         (TOTALS.group_by("key").map_groups(lambda group: group, schema=None), 1),
         (TOTALS.with_columns(in_python("key")).join(DATA.lazy().filter(c("id") > 5), on="key"), 2),
         (TOTALS.join(DATA.lazy().filter(c("id") > 5), on="key", validate="1:m").sort("id"), 2),
-        (pl.concat([TOTALS.select(c("id").entropy()), TOTALS.select(c("key").mean().alias("id"))]), 1),
+        (pl.concat([TOTALS.select(c("id").entropy()), TOTALS.select(c("key").mean().alias("id"))]), 2),
         (DATA.lazy().with_columns(in_python("id")).group_by("key").agg(c("id").sum()), 0),
     ],
 )

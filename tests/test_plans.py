@@ -127,10 +127,10 @@ def test_long_chains(check):
     check(FRAME.select(functools.reduce(lambda expr, _: expr + c("k"), range(1000), c("id"))))
 
 
-def test_nanosecond_literals_are_never_rounded(check, check_declined):
+def test_nanosecond_literals_are_never_rounded(check):
     frame = pl.LazyFrame({"at": np.array([999, 1000, 1001], dtype="datetime64[ns]")})
     check(frame.filter(c("at") >= dt.datetime(1970, 1, 1, microsecond=1)))
-    check_declined(frame.filter(c("at") >= pl.lit(np.datetime64(1001, "ns"))), "microsecond")
+    check(frame.filter(c("at") >= pl.lit(np.datetime64(1001, "ns"))))
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Queries that run on a thread of their own, behind the handles that Polars' callers expect."""
 
-import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,23 +10,12 @@ from polars._utils.async_ import _AioDataFrameResult, _GeventDataFrameResult
 from polars.exceptions import ComputeError
 from polars.lazyframe.in_process import InProcessQuery
 
-
-def start(work: Callable[[], Any]) -> Future[Any]:
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:  # a Polars panic is not an Exception, and must still end the wait
-            future.set_exception(error if isinstance(error, Exception) else ComputeError(str(error)))
-
-    threading.Thread(target=run, name="headrace-query").start()
-    return future
+from headrace._threads import start
 
 
 class BackgroundQuery(InProcessQuery):
     def __init__(self, work: Callable[[], pl.DataFrame], stop: Callable[[], None]) -> None:
-        self._future: Future[pl.DataFrame] = start(work)
+        self._future: Future[pl.DataFrame] = start(work, stop, "query")
         self._cancelled = False
         self._stop = weakref.finalize(self, stop)  # nobody can fetch the result once this has gone
 
@@ -45,11 +33,9 @@ class BackgroundQuery(InProcessQuery):
         return self._future.result()
 
 
-def awaitable(
-    work: Callable[[], pl.DataFrame | list[pl.DataFrame]], gevent: bool, stop: Callable[[], None] | None = None
-) -> Any:
+def awaitable(work: Callable[[], pl.DataFrame | list[pl.DataFrame]], gevent: bool, stop: Callable[[], None]) -> Any:
     result: Any = _GeventDataFrameResult() if gevent else _AioDataFrameResult()
-    if stop and not gevent:
+    if not gevent:
         result.result.add_done_callback(lambda _: stop())
 
     def deliver(future: Future[Any]) -> None:
@@ -61,5 +47,5 @@ def awaitable(
         else:
             result._callback(outcome if isinstance(outcome, Exception) else outcome._df)
 
-    start(work).add_done_callback(deliver)
+    start(work, stop, "query").add_done_callback(deliver)
     return result

@@ -1,6 +1,8 @@
 """Owns an hr_builder. Expressions and plans are addresses, valid until the builder is closed or collected."""
 
+import contextlib
 import weakref
+from collections.abc import Iterator
 
 from headrace._errors import OutOfMemoryError, UnsupportedError
 from headrace._native import check, library
@@ -21,3 +23,16 @@ class Builder:
             check(library.hr_builder_status, self._handle, invalid=UnsupportedError)
             raise UnsupportedError(f"{function} gave no result")
         return made
+
+    @contextlib.contextmanager
+    def about(self, column: str | None) -> Iterator[None]:
+        """The casts and parses that are made in the block name that column when they fail."""
+        library.hr_builder_name_subject(self._handle, None if column is None else column.encode())
+        try:
+            yield
+        finally:
+            library.hr_builder_name_subject(self._handle, None)
+
+    @property
+    def may_decline(self) -> bool:
+        return bool(library.hr_builder_may_decline(self._handle))

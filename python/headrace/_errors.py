@@ -8,6 +8,8 @@ class Error(Exception):
 class UnsupportedError(Error):
     """Headrace cannot run the query exactly as Polars would. The message names the operation."""
 
+    is_final = False  # rows were given out, or taken from a source that may not give them again, so nothing can rerun
+
 
 class OptionError(Error, ValueError, TypeError):
     """An option's name or value is not valid."""

@@ -101,6 +101,10 @@ class Feed:
         self._open = _getter(start, failures)
         self.open_address = _address(self._open)
 
+    @property
+    def has_started(self) -> bool:
+        return bool(self._readings)
+
     def stop(self) -> None:
         """Ends any reading whose release was interrupted."""
         for reading in self._readings:

@@ -33,7 +33,7 @@ _METHODS = (
 _CUDF_SETTINGS = ("executor", "executor_options", "parquet_options", "memory_resource_config", "cuda_stream_policy")
 
 
-_SCHEDULERS = {"single": None, "synchronous": "synchronous", "distributed": "distributed"}
+_SCHEDULERS = {"single": None, "default_singleton": None, "synchronous": "synchronous", "distributed": "distributed"}
 # cudf-polars gives some sizes in rows or in partitions, where Headrace has bytes.
 _ROW_BYTES, _PARTITION_BYTES = 128, 1_000_000_000
 

@@ -24,4 +24,6 @@ def _short_name(type_name: str) -> str:
 
 def in_polars_words(message: str) -> str:
     """Programs look for Polars' wording of a failed cast."""
-    return _CONVERSION.sub(lambda m: f"conversion from `{_short_name(m[1])}` to `{_short_name(m[2])}` failed", message)
+    return _CONVERSION.sub(
+        lambda m: f"conversion from `{_short_name(m[1])}` to `{_short_name(m[2])}` failed", message, count=1
+    )

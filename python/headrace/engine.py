@@ -48,19 +48,22 @@ def _sink(name: str) -> Callable[..., Any]:
     """Headrace computes the rows and Polars writes them, so that every option of its writers works."""
 
     def sink(self: Engine, lf: pl.LazyFrame, path: Any, **options: Any) -> Any:
-        from headrace.polars._staging import staged
+        from headrace.sinks._targets import SUFFIXES, Sink, syncs
 
         polars_sink = getattr(pl.StreamingEngine(), name)
         if _versions.builds_plan_only(options):
             return polars_sink(lf, path, **options)
-        call = self._call(options["optimizations"])
-        with staged(path, options["mkdir"], options.get("sinked_paths_callback")) as (target, on_paths):
-            options |= {"sinked_paths_callback": on_paths} if on_paths else {}
-            write = functools.partial(polars_sink, path=target, **options)
-            if streamed := self._stream(lf, call):
-                _write(streamed, write)
-            else:
-                write(lf)
+        call, writer = self._call(options["optimizations"]), functools.partial(polars_sink, **options)
+        on_paths = options.get("sinked_paths_callback")
+        files = Sink(writer, path, options["mkdir"], syncs(options["sync_on_close"]), SUFFIXES[name], on_paths)
+        rows = self._stream(lf, call, may_restart=files.is_staged)
+        if isinstance(rows, _Streamed):
+            try:
+                _write(rows, files.write)
+                return call.record()
+            except UnsupportedError as error:
+                rows = self._fall_back(error, lf, call, is_streamed=True)
+        files.write(rows)
         return call.record()
 
     return sink
@@ -156,12 +159,18 @@ class Engine(pl.Engine):
             reason = str(error)
         if self._options.raise_on_fail:
             return f"Headrace would raise: {reason}"
+        parts = _partial.cut(lf, optimizations, self._policy())[1] if query else []
         with contextlib.suppress(UnsupportedError):
-            if query and (parts := _partial.explain(Query(lf, optimizations), self._policy(), self._describe)):
-                return "\n".join(
-                    [f"Polars would finish this query: {reason}", "Headrace would run these parts first.", *parts]
-                )
+            if paragraphs := [self._explain_part(number, part.query) for number, part in enumerate(parts, 1)]:
+                heading = f"Polars would finish this query: {reason}", "Headrace would run these parts first."
+                return "\n".join([*heading, *paragraphs])
         return f"Polars would run this query: {reason}"
+
+    def _explain_part(self, number: int, part: pl.LazyFrame) -> str:
+        from headrace.polars._prepared import prepare
+
+        with prepare(Query(part, pl.QueryOptFlags())) as plan:
+            return f"part {number} gives Polars {', '.join(plan.schema) or 'no columns'}\n{self._describe(plan)}"
 
     def _describe(self, plan: Plan) -> str:
         from headrace import _contexts
@@ -201,12 +210,12 @@ class Engine(pl.Engine):
 
     def collect_batches(self, lf: pl.LazyFrame, **options: Any) -> Any:
         call, rows = self._call(options["optimizations"]), _batch_rows(options)
-        if streamed := self._stream(lf, call, runs_callers_code=True):
+        if isinstance(streamed := self._stream(lf, call, runs_callers_code=True), _Streamed):
             from headrace.polars._results import Batches
 
             batches: Any = Batches(*streamed, rows)
         else:
-            batches = pl.StreamingEngine().collect_batches(lf, **options)
+            batches = pl.StreamingEngine().collect_batches(streamed, **options)
         call.record()
         return batches
 
@@ -214,13 +223,13 @@ class Engine(pl.Engine):
         if _versions.builds_plan_only(options):
             return pl.StreamingEngine().sink_batches(lf, function, **options)
         call, rows = self._call(options["optimizations"]), _batch_rows(options)
-        if streamed := self._stream(lf, call, runs_callers_code=True):
+        if isinstance(streamed := self._stream(lf, call, runs_callers_code=True), _Streamed):
             from headrace.polars._results import in_batches
 
             with contextlib.closing(streamed.chunks):
                 any(map(function, in_batches(streamed.chunks, rows)))
         else:
-            pl.StreamingEngine().sink_batches(lf, function, **options)
+            pl.StreamingEngine().sink_batches(streamed, function, **options)
         return call.record()
 
     sink_parquet = _sink("sink_parquet")
@@ -237,30 +246,29 @@ class Engine(pl.Engine):
 
     def _collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
         if post_opt_callback:
-            frame = self._fall_back(self._excuse(UnsupportedError("a post_opt_callback is not supported")), None, call)
-        else:
-            frame = self._compute(lf, call)
-        if frame is None:
+            self._note_decline(UnsupportedError("a post_opt_callback is not supported"), call)
+        result = lf if post_opt_callback else self._compute(lf, call)
+        if isinstance(result, pl.LazyFrame):
             engine = _versions.default_engine()
-            frame = engine.collect(lf, optimizations=call.optimizations, post_opt_callback=post_opt_callback)
+            result = engine.collect(result, optimizations=call.optimizations, post_opt_callback=post_opt_callback)
         call.record()
-        return frame
+        return result
 
     def _collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
         """Polars gets its queries together, so that it can share their subplans."""
-        frames, facts = [], []
+        results, facts = [], []
         for lf in lfs:
-            frames.append(self._compute(lf, call))
+            results.append(self._compute(lf, call))
             facts.append(call.facts)
-        declined = [lf for lf, frame in zip(lfs, frames, strict=True) if frame is None]
+        declined = [result for result in results if isinstance(result, pl.LazyFrame)]
         engine = _versions.default_engine()
         rest = iter(engine.collect_all(declined, optimizations=call.optimizations) if declined else ())
         call.facts = total(facts)
         call.record()
-        return [next(rest) if frame is None else frame for frame in frames]
+        return [next(rest) if isinstance(result, pl.LazyFrame) else result for result in results]
 
-    def _compute(self, lf: pl.LazyFrame, call: Call) -> pl.DataFrame | None:
-        """None if Polars is to run the whole query."""
+    def _compute(self, lf: pl.LazyFrame, call: Call) -> pl.DataFrame | pl.LazyFrame:
+        """The result, or what is left for Polars to run."""
         query = None
         try:
             survey = self._survey(lf, call.optimizations)
@@ -268,21 +276,23 @@ class Engine(pl.Engine):
                 with contextlib.suppress(UnsupportedError):  # its files have changed, and Polars may have to read them
                     return self._run(plan, call)
             query = self._admit(lf, call.optimizations, survey)
-            if sink := query.take_file_sink():
-                from headrace.polars._results import staged_lazy_sink
+            if payload := query.take_file_sink():
+                from headrace.polars._results import lazy_sink
 
-                with staged_lazy_sink(sink) as write:
-                    _write(self._open_stream(query, call), write)
+                files = lazy_sink(payload)
+                _write(self._open_stream(query, call, files.is_staged), files.write)
                 return pl.DataFrame()
-            from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
-
-            with contextlib.ExitStack() as cleanup:
-                plan, frame = start(query, cleanup, self._open, lambda plan, _: (plan, self._run(plan, call)))
+            plan, frame = self._start(query, call)
             survey.remember(plan)
             return frame
         except UnsupportedError as error:
-            reason = self._excuse(error)
-        return self._fall_back(reason, lf if query else None, call)
+            return self._fall_back(error, lf, call, may_split=query is not None)
+
+    def _start(self, query: Query, call: Call) -> tuple[Plan, pl.DataFrame]:
+        from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
+
+        with contextlib.ExitStack() as cleanup:
+            return start(query, cleanup, self._open, lambda plan, _: (plan, self._run(plan, call)))
 
     def _run(self, plan: Plan, call: Call) -> pl.DataFrame:
         context = self._open()
@@ -290,26 +300,28 @@ class Engine(pl.Engine):
         call.facts = {"device": context.device, **counters}
         return frame
 
-    def _stream(self, lf: pl.LazyFrame, call: Call, runs_callers_code: bool = False) -> _Streamed | None:
-        """None if Polars is to run the whole query."""
+    def _stream(
+        self, lf: pl.LazyFrame, call: Call, may_restart: bool = False, runs_callers_code: bool = False
+    ) -> _Streamed | pl.LazyFrame:
+        """The result, or what is left for Polars to run."""
         query = None
         try:
             query = self._admit(lf, call.optimizations)
-            return self._open_stream(query, call, runs_callers_code)
+            return self._open_stream(query, call, may_restart, runs_callers_code)
         except UnsupportedError as error:
-            reason = self._excuse(error)
-        frame = self._fall_back(reason, lf if query else None, call, is_streamed=True)
-        return None if frame is None else _Streamed((chunk for chunk in [frame]), frame.schema)
+            return self._fall_back(error, lf, call, may_split=query is not None, is_streamed=True)
 
-    def _open_stream(self, query: Query, call: Call, runs_callers_code: bool = False) -> _Streamed:
-        chunks = self._chunks(query, call, runs_callers_code)
+    def _open_stream(self, query: Query, call: Call, may_restart: bool, runs_callers_code: bool = False) -> _Streamed:
+        chunks = self._chunks(query, call, may_restart, runs_callers_code)
         return _Streamed(chunks, next(chunks).schema)
 
-    def _chunks(self, query: Query, call: Call, runs_callers_code: bool) -> Generator[pl.DataFrame, None, None]:
+    def _chunks(
+        self, query: Query, call: Call, may_restart: bool, runs_callers_code: bool
+    ) -> Generator[pl.DataFrame, None, None]:
         from headrace.polars._prepared import stream
 
         try:
-            with contextlib.closing(stream(query, self._open, call.watch)) as chunks:
+            with contextlib.closing(stream(query, self._open, call.watch, may_restart)) as chunks:
                 for chunk, counters in chunks:
                     call.facts = {"device": self._open().device, **counters}
                     call.update_record()
@@ -319,25 +331,37 @@ class Engine(pl.Engine):
             call.update_record(failed=True)
             raise
 
-    def _excuse(self, declined: UnsupportedError) -> str:
-        if self._options.raise_on_fail:
+    def _note_decline(self, declined: UnsupportedError, call: Call) -> None:
+        if self._options.raise_on_fail or declined.is_final:
             raise declined
-        return str(declined)
+        call.facts = {"fallback_reason": str(declined)}
 
     def _fall_back(
-        self, reason: str, lf: pl.LazyFrame | None, call: Call, is_streamed: bool = False
-    ) -> pl.DataFrame | None:
-        """The result, if `lf` is given and parts of it are worth running on the device."""
-        call.facts = {"fallback_reason": reason}
-        if lf is None:
-            return None
+        self,
+        declined: UnsupportedError,
+        lf: pl.LazyFrame,
+        call: Call,
+        may_split: bool = True,
+        is_streamed: bool = False,
+    ) -> pl.LazyFrame:
+        """What is left for Polars, once the parts that are worth it have run on the device."""
+        self._note_decline(declined, call)
+        if not may_split:
+            return lf
         from headrace.polars import _partial
 
-        outcome = _partial.run(Query(lf, call.optimizations), self._policy(is_streamed), self._open, call.watch)
-        frame, counters = outcome or (None, None)
-        if counters:
-            call.facts |= {"device": self._open().device, **counters}
-        return frame
+        rest, parts = _partial.cut(lf, call.optimizations, self._policy(is_streamed))
+        facts = [call.facts]
+        for part in parts:
+            try:
+                part.result = self._start(Query(part.query, call.optimizations), call)[1]
+                facts.append(call.facts)
+            except UnsupportedError as error:  # there is no GPU, or its files are declined
+                if error.is_final:
+                    raise
+                part.result = _versions.default_engine().collect(part.query, optimizations=call.optimizations)
+        call.facts = total(facts)
+        return rest
 
     def _policy(self, is_streamed: bool = False) -> Policy:
         from headrace.polars._partial import Policy
@@ -361,7 +385,7 @@ class Engine(pl.Engine):
     def _admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
         if survey is None and self._wants_large_input:
             self._survey(lf, optimizations)
-        query = Query(lf, optimizations)
+        query = Query(lf, optimizations, self._options.raise_on_fail)
         if self._wants_large_input and not query.reads_at_least(_SMALLEST_GPU_INPUT):
             raise UnsupportedError(_TOO_SMALL)
         if self._wants_large_input and query.only_reads():

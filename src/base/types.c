@@ -1,6 +1,7 @@
 #include "base/types.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -64,4 +65,11 @@ hr_type_label hr_type_name(hr_type type) {
     else
         (void)snprintf(label.text, sizeof label.text, "%s%s", types[type.id].name, units[type.unit]);
     return label;
+}
+
+__int128 hr_whole_at(hr_type type, const void *bytes) {
+    size_t width = (size_t)hr_type_width(type);
+    __int128 value = !hr_type_is_unsigned(type) && ((const int8_t *)bytes)[width - 1] < 0 ? -1 : 0;
+    memcpy(&value, bytes, width);
+    return value;
 }

@@ -31,6 +31,9 @@ hr_storage hr_type_storage(hr_type type);
 /* Bytes per row in a plain column. */
 int hr_type_width(hr_type type);
 
+/* A value of a type that is held as a whole number, decimals included, from its bytes in a plain column. */
+__int128 hr_whole_at(hr_type type, const void *bytes);
+
 /* The dialect's name for the value: "bool", "i32", "f64", "i128", "str". */
 const char *hr_type_spelling(hr_type type);
 
@@ -67,4 +70,9 @@ static inline bool hr_type_is_temporal(hr_type type) {
 /* Held as a whole number of at most 64 bits: booleans, integers, temporal types and narrow decimals. */
 static inline bool hr_type_is_whole(hr_type type) {
     return hr_type_storage(type) <= HR_STORE_U64;
+}
+
+/* For the names of kernel functions that take any type as a str, an f64 or an i128. */
+static inline const char *hr_type_family(hr_type type) {
+    return hr_type_is_text(type) ? "text" : hr_type_is_float(type) ? "float" : "whole";
 }

@@ -18,7 +18,7 @@ hr_binder hr_binder_new(hr_graph *graph, hr_value *const *columns, hr_steps *ste
 static hr_value *bind_text(hr_graph *graph, const hr_expr *expr) {
     hr_parameter *text = hr_parameter_new(graph, HR_PARAMETER_TEXT, "str", expr->literal.bytes, expr->literal.size);
     hr_value *value = hr_value_new(graph, &(hr_recipe){expr->type, {.code = "$r = @0;"}, HR_PARAMETERS(text)});
-    if (expr->literal.size > HR_INLINE_BYTES) value->facts.row_bytes += (double)expr->literal.size;
+    if (expr->literal.row_bytes > HR_INLINE_BYTES) value->facts.row_bytes += (double)expr->literal.row_bytes;
     return value;
 }
 

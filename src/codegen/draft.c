@@ -39,10 +39,14 @@ static void write_validity(hr_writer *text, const hr_value *value) {
 
 static void write_failure(hr_draft *draft, const hr_value *value) {
     size_t code = draft->generated.failures.count;
-    if (value->guard)
-        hr_write(&draft->body, "(v%u ? hr_raise(&args->head.launch, %zu) : (void)0)", value->guard->name, code);
+    const hr_value *quoted = value->function.quoted ? value->args[value->function.quoted - 1] : NULL;
+    if (value->guard) hr_write(&draft->body, "(v%u ? ", value->guard->name);
+    if (quoted)
+        hr_write(&draft->body, "hr_raise_on_%s(&args->head.launch, %zu, v%u)", hr_type_family(quoted->type), code,
+                 quoted->name);
     else
         hr_write(&draft->body, "hr_raise(&args->head.launch, %zu)", code);
+    if (value->guard) hr_write(&draft->body, " : (void)0)");
 }
 
 /* Writes what the placeholder at `code` stands for, or its first character if it is none, and gives what follows. */
@@ -78,7 +82,7 @@ static void write_value(hr_draft *draft, hr_value *value) {
     value->draft = draft->id;
     value->name = draft->value_count++;
     draft->generated.uses_scratch |= function->uses_scratch;
-    if (function->failure != HR_OK) HR_GRAPH_PUSH(draft->graph, draft->generated.failures, function);
+    if (function->failure != HR_OK) HR_GRAPH_PUSH(draft->graph, draft->generated.failures, value);
 
     hr_write(body, "      %s v%u = %s; bool k%u = true", hr_type_spelling(value->type), value->name,
              hr_type_is_text(value->type) ? "hr_str(0, 0)" : "0", value->name);

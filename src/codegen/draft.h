@@ -11,7 +11,7 @@ typedef struct {
     hr_kernel *kernel; /* NULL when the plan is only being explained */
     hr_graph *graph;
     HR_LIST(hr_parameter *) parameters;
-    HR_LIST(const hr_function *) failures; /* by failure code, from 1 */
+    HR_LIST(const hr_value *) failures; /* by failure code, from 1 */
     size_t counter_count;
     bool uses_scratch;
     int64_t scratch_bytes; /* enough for the launches so far */

@@ -1,12 +1,18 @@
 /* Launching a generated kernel. */
 #include "base/numbers.h"
 #include "codegen/arguments.h"
+#include "codegen/failure.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* The words that a launch reads back, ahead of the kernel's own counters. */
-enum { FAILURE_WORD, SCRATCH_WORD, FIRST_COUNTER };
+enum {
+    FAILURE_WORD,
+    SCRATCH_WORD,
+    QUOTATION_WORD,
+    FIRST_COUNTER = QUOTATION_WORD + sizeof(hr_quotation) / sizeof(u64)
+};
 
 enum { TEXT_ALIGNMENT = 16, FIRST_SCRATCH_BYTES_PER_ROW = 16, WAVES = 4, ROWS_PER_THREAD = 16 };
 
@@ -81,8 +87,8 @@ static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launc
         u64 *words = hr_scope_zeros(scope, report_bytes);
         u8 *scratch = generated->uses_scratch ? hr_scope_scratch(scope, generated->scratch_bytes) : NULL;
         if (scope->status != HR_OK) return;
-        head->launch =
-            (hr_launch_state){scratch, (u64)generated->scratch_bytes, words + SCRATCH_WORD, words + FAILURE_WORD};
+        head->launch = (hr_launch_state){scratch, (u64)generated->scratch_bytes, words + SCRATCH_WORD,
+                                         words + FAILURE_WORD, (hr_quotation *)(words + QUOTATION_WORD)};
         head->counters = words + FIRST_COUNTER;
         launch_packed(scope, generated, head, size);
         if (!hr_scope_download(scope, report, words, report_bytes)) return;
@@ -107,10 +113,9 @@ void hr_generated_launch(hr_scope *scope, hr_generated *generated, hr_row_set ro
         launch_and_report(scope, generated, head, size, report);
     else
         launch_packed(scope, generated, head, size);
-    if (scope->status == HR_OK && report[FAILURE_WORD]) {
-        const hr_function *failed = generated->failures.items[report[FAILURE_WORD] - 1];
-        hr_scope_note(scope, hr_fail(scope->err, failed->failure, "%s", failed->failure_message));
-    }
+    if (scope->status == HR_OK && report[FAILURE_WORD])
+        hr_scope_note(scope, hr_report_failure(generated, report[FAILURE_WORD],
+                                               (hr_quotation *)(report + QUOTATION_WORD), scope->err));
     if (counters) memcpy(counters, report + FIRST_COUNTER, generated->counter_count * sizeof(u64));
     free(head);
 }

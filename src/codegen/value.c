@@ -71,6 +71,7 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe) {
     }
     if (recipe->function.keeps_value && args[0]->facts.bounded && hr_type_is_whole(value->type)) {
         value->facts.bounded = true;
+        value->facts.is_hearsay = args[0]->facts.is_hearsay;
         value->facts.low = args[0]->facts.low;
         value->facts.high = args[0]->facts.high;
     }

@@ -32,7 +32,7 @@ hr_attempts hr_attempts_for(hr_table *table, const hr_plan *plan, const hr_watch
 
 void hr_attempt_plan(hr_attempts *attempts) {
     hr_run *run = &attempts->table->run;
-    run->trusts_null_counts = attempts->may_repeat && !attempts->gives_rows_early && !run->counters->met_uncounted_null;
+    run->trusts_statistics = attempts->may_repeat && !attempts->doubts_statistics;
     hr_pool_refresh_limit(run->pool);
     attempts->limit = hr_pool_limit(run->pool);
     run->chunk_bytes = hr_chunk_bytes_within(attempts->table->context->run.chunk_bytes, attempts->limit);
@@ -85,8 +85,10 @@ static const char *choose_remedy(hr_attempts *attempts) {
 bool hr_attempt_end(hr_attempts *attempts, hr_status status) {
     if (attempts->is_running) attempts->table->context->turns -= attempts->wants_to_be_alone ? ALONE : ONE_QUERY;
     attempts->is_running = false;
-    const hr_run *run = &attempts->table->run;
-    if (status == HR_CORRUPT) return run->trusts_null_counts && run->counters->met_uncounted_null;
+    if (status == HR_CORRUPT && attempts->table->run.trusts_statistics) {
+        attempts->doubts_statistics = true;
+        return true;
+    }
     if (status != HR_NO_MEMORY) return false;
     int64_t start = hr_trace_begin();
     const char *remedy = choose_remedy(attempts);

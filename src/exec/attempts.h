@@ -1,6 +1,6 @@
 /* A query that runs out of memory is run again if the cause can be removed: another program has taken device memory, so
  * it is planned for less; other queries held the memory, so it runs alone; or its chunks were too large. So is one
- * whose kernels were made for a column without nulls, on the word of a footer that proved false.
+ * whose kernels relied on a file's statistics, if the data contradicts them.
  *
  *     hr_attempts attempts = hr_attempts_for(table, plan, watcher);
  *     do {
@@ -17,7 +17,7 @@ typedef struct {
     hr_table *table;
     hr_watcher watcher;
     bool takes_turns; /* its inputs can be read again, and cannot run queries of their own, so it may be waited for */
-    bool may_repeat, gives_rows_early;
+    bool may_repeat, doubts_statistics;
     bool wants_to_be_alone, has_small_chunks, is_running, had_company;
     int count;
     int64_t limit, starts;

@@ -84,7 +84,7 @@ hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watc
         return hr_no_memory(err);
     }
     *cursor = (hr_cursor){totals, control_for(context, watcher), hr_attempts_for(totals, plan, watcher)};
-    cursor->attempts.gives_rows_early = true;
+    cursor->attempts.doubts_statistics = true; /* it may learn better only after giving rows */
     hr_attempt_plan(&cursor->attempts);
     hr_status status = hr_query_open(&cursor->query, &totals->run, &cursor->control, plan, false, &cursor->error);
     if (status == HR_OK) {

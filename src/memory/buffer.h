@@ -17,7 +17,6 @@ typedef struct hr_buffer hr_buffer;
 typedef struct {
     _Atomic int64_t bytes_read, bytes_to_device, bytes_to_host, bytes_spilled, peak_device_bytes;
     _Atomic int64_t chunks, kernels_launched, kernels_compiled;
-    _Atomic bool met_uncounted_null;
 } hr_counters;
 
 enum { HR_AUTOMATIC_LIMIT = -1 }; /* a share of the memory that is available */

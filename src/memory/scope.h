@@ -15,7 +15,7 @@ typedef struct {
     int64_t chunk_bytes;              /* the decoded size that a source aims at for a chunk */
     bool cache;                       /* sources may keep columns on the device between queries */
     bool host_decompress;             /* pages are decompressed on the host */
-    bool trusts_null_counts;          /* footers' counts of zero, since the query can start again if one is false */
+    bool trusts_statistics;           /* kernels may rely on them, since the query can start again if one is false */
 } hr_run;
 
 enum { HR_SCOPE_INLINE_HOLDS = 16 };

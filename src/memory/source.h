@@ -6,9 +6,10 @@
 /* What holds for a column in every chunk. Kernels are specialised on the first two, so those must be true of the data:
  * a source that finds otherwise fails. The rest comes from statistics, and is only a guide. */
 typedef struct {
-    bool nullable; /* false: no chunk has a validity buffer */
-    bool encoded;  /* false: every chunk is HR_PLAIN */
-    bool bounded;  /* the type is held as a whole number, and `low` and `high` bound its values */
+    bool nullable;   /* false: no chunk has a validity buffer */
+    bool encoded;    /* false: every chunk is HR_PLAIN */
+    bool bounded;    /* the type is held as a whole number, and `low` and `high` bound its values */
+    bool is_hearsay; /* the bounds are a footer's, and may be false */
     int64_t low, high;
     double row_bytes; /* when plain, text included */
     bool repetitive;  /* text whose chunks will mostly have small dictionaries */

@@ -27,7 +27,6 @@ bool hr_load_check(hr_load *load) {
     u64 failure = 0;
     if (!hr_scope_download(&load->scope, &failure, load->failure, sizeof failure)) return false;
     if (failure == 0) return true;
-    if (failure >> 32 == HR_PAGE_UNEXPECTED_NULL) load->scope.run->counters->met_uncounted_null = true;
     const hr_extent *extent = &load->extents[(u32)failure];
     return hr_scope_note(&load->scope, hr_extent_fail(extent, HR_CORRUPT, problems[failure >> 32], load->scope.err));
 }

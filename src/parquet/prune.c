@@ -9,9 +9,6 @@
 /* Shared subexpressions could make a predicate's tree exponentially large. */
 enum { MAX_TESTS = 256 };
 
-/* Polars looks at no more members of a list one by one. */
-enum { MAX_MEMBERS = 100 };
-
 /* Sets: of how a value may stand to a literal, and of what a test may give besides null. */
 enum { LESS = 1, EQUAL = 2, GREATER = 4, ANY_ORDER = 7 };
 enum { MAY_PASS = 1, MAY_FAIL = 2, UNKNOWN = 3 };
@@ -122,7 +119,7 @@ static const hr_pruner *compile_comparison(compiler *state, const hr_expr *left,
 
 static const hr_pruner *compile_membership(compiler *state, const hr_expr *expr) {
     const hr_pruner *any = NULL;
-    bool is_plain = !hr_type_is_float(expr->args[0]->type) && expr->arg_count <= 1 + MAX_MEMBERS;
+    bool is_plain = !hr_type_is_float(expr->args[0]->type);
     for (size_t i = 1; i < expr->arg_count; i++) {
         const hr_pruner *equal =
             compile_comparison(state, expr->args[0], expr->args[i], EQUAL, is_plain ? ALL_STATISTICS : CONSTANTS);

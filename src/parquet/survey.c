@@ -147,7 +147,7 @@ static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
 
 /* Ones that the footer does not count. */
 static bool may_hide_nulls(const hr_run *run, const hr_field *field) {
-    return field && (field->conversion.is_time || (field->is_optional && !run->trusts_null_counts));
+    return field && (field->conversion.is_time || (field->is_optional && !run->trusts_statistics));
 }
 
 static hr_column_facts facts_of(const hr_survey *survey, size_t column) {
@@ -167,6 +167,7 @@ static hr_column_facts facts_of(const hr_survey *survey, size_t column) {
         facts.low = 0;
         facts.high = facts.bounded;
     }
+    facts.is_hearsay = wanted->kind == HR_FROM_FILE;
     int width = hr_type_width(wanted->type);
     bool may_narrow = hr_type_is_text(wanted->type) || (survey->run->cache && width > 1);
     facts.encoded = wanted->kind == HR_PER_FILE || (wanted->kind == HR_FROM_FILE && may_narrow);

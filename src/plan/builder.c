@@ -70,3 +70,11 @@ bool hr_builder_accepts(hr_builder *builder, const void *part) {
     if (!part) hr_builder_fail(builder, HR_INVALID, "a required argument is NULL");
     return part && builder && builder->status == HR_OK;
 }
+
+void hr_builder_name_subject(hr_builder *builder, const char *column) {
+    if (builder) builder->subject = column ? hr_builder_format(builder, "%.200s", column) : NULL;
+}
+
+bool hr_builder_may_decline(const hr_builder *builder) {
+    return builder && builder->may_decline;
+}

@@ -20,6 +20,8 @@ struct hr_builder {
     HR_LIST(hr_cleanup) cleanups;
     uint32_t expr_count, plan_count; /* the next ids */
     hr_expr_walk walk;
+    const char *subject; /* see hr_builder_name_subject */
+    bool may_decline;
     hr_status status;
     hr_error error;
 };

@@ -43,6 +43,20 @@ static bool fits_precision(const void *unscaled, int precision) {
     return value > -limit && value < limit;
 }
 
+static bool has_room_for(hr_builder *builder, size_t literal_bytes) {
+    return literal_bytes <= INT32_MAX / 2 || hr_builder_fail(builder, HR_UNSUPPORTED, "a literal of 1 GiB or more");
+}
+
+const hr_expr *hr_expr_table(hr_builder *builder, const void *bytes, size_t size, size_t row_bytes) {
+    if (!hr_builder_accepts(builder, bytes) || !has_room_for(builder, size)) return NULL;
+    hr_expr *expr = new_expr(builder, HR_EXPR_LITERAL, HR_TYPE(HR_BINARY), NULL, 0);
+    if (!expr) return NULL;
+    expr->literal.size = size;
+    expr->literal.bytes = bytes;
+    expr->literal.row_bytes = row_bytes;
+    return expr;
+}
+
 const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size) {
     hr_expr *expr = new_expr(builder, HR_EXPR_LITERAL, type, NULL, 0);
     if (!expr) return NULL;
@@ -55,15 +69,15 @@ const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *va
                                    hr_type_name(type).text, expected, size);
         if (value && type.id == HR_DECIMAL && !fits_precision(value, type.precision))
             return hr_builder_fail(builder, HR_INVALID, "a literal does not fit %s", hr_type_name(type).text);
-    } else if (stored > INT32_MAX / 2) {
-        return hr_builder_fail(builder, HR_UNSUPPORTED, "a literal of 1 GiB or more");
+    } else if (!has_room_for(builder, stored)) {
+        return NULL;
     }
     unsigned char *bytes = hr_builder_alloc(builder, stored + 1, 1);
     if (!bytes) return NULL;
     if (value) memcpy(bytes, value, stored);
     if (type.id == HR_BOOLEAN) bytes[0] = bytes[0] != 0;
     expr->literal.is_null = !value;
-    expr->literal.size = stored;
+    expr->literal.size = expr->literal.row_bytes = stored;
     expr->literal.bytes = bytes;
     return expr;
 }
@@ -75,10 +89,7 @@ const hr_expr *hr_expr_whole(hr_builder *builder, hr_type type, __int128 value) 
 bool hr_expr_as_whole(const hr_expr *expr, __int128 *value) {
     if (expr->kind != HR_EXPR_LITERAL || expr->literal.is_null) return false;
     if (hr_type_is_text(expr->type) || hr_type_is_float(expr->type)) return false;
-    const unsigned char *bytes = expr->literal.bytes;
-    bool negative = !hr_type_is_unsigned(expr->type) && bytes[expr->literal.size - 1] >= 0x80;
-    *value = negative ? -1 : 0;
-    memcpy(value, bytes, expr->literal.size);
+    *value = hr_whole_at(expr->type, expr->literal.bytes);
     return true;
 }
 
@@ -89,6 +100,11 @@ const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, h
     if (!expr) return NULL;
     expr->function = *function;
     expr->may_fail |= function->failure != HR_OK;
+    builder->may_decline |= function->failure == HR_UNSUPPORTED;
+    if (function->failure != HR_CONVERSION || !builder->subject) return expr;
+    expr->function.failure_message =
+        hr_builder_format(builder, "%s in column '%s'", function->failure_message, builder->subject);
+    if (!expr->function.failure_message) return NULL;
     return expr;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     bool keeps_value;  /* a cast between types held as whole numbers whose results equal their inputs as held */
     hr_status failure; /* HR_OK if it has no $fail */
     const char *failure_message;
+    size_t quoted; /* one more than the index of the argument whose value the failure quotes; zero for none */
 } hr_function;
 
 struct hr_expr {
@@ -49,15 +50,19 @@ struct hr_expr {
             bool is_null;
             size_t size;
             const void *bytes; /* text, or the value as stored (hr_type_width); zeros for a null */
+            size_t row_bytes;  /* of text: how much of it a row's result usually takes */
         } literal;
         hr_function function;
     };
 };
 
-/* A call of a resolved function. The strings in `function` must be static or the builder's. A table that the function
- * needs, such as a compiled pattern, is passed as a binary literal; on the device its bytes are aligned to 16. */
+/* A call of a resolved function. The strings in `function` must be static or the builder's. */
 const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
                              const hr_expr *const *args, size_t count);
+
+/* A binary literal that a function consults, such as a compiled pattern; on the device its bytes are aligned to 16. It
+ * borrows them, so they must be static or the builder's. A result takes about `row_bytes` of text from it. */
+const hr_expr *hr_expr_table(hr_builder *builder, const void *bytes, size_t size, size_t row_bytes);
 
 /* A literal of any type that is held as a whole number, decimals included. */
 const hr_expr *hr_expr_whole(hr_builder *builder, hr_type type, __int128 value);

@@ -26,6 +26,10 @@ typedef struct {
     size_t key_count, aggregate_count;
 } hr_group_by;
 
+static inline bool hr_aggregate_picks_a_row(const hr_aggregate *aggregate) {
+    return aggregate->kind == HR_AGG_FIRST || aggregate->kind == HR_AGG_LAST;
+}
+
 /* An operator that planning does not look into: it needs every column and row of its inputs. */
 typedef struct {
     const struct hr_opaque_operator *kind;

@@ -117,7 +117,7 @@ class ClusterContext(CoreContext):
         if self.is_alone:
             result, counters = finisher(self.local, 0, plan, self.watch)
             self.counters[0] = _lanes.add_counters(self.counters[0], counters)
-            return [result]
+            return [] if result is None else [result]
         with self._spread(plan, Goal.RESULT_SPREAD, finisher) as waves:
             return [report.result for _, report in sorted(waves.reports.items()) if report.result is not None]
 

@@ -26,8 +26,11 @@ class Ticket(Protocol):
 
 
 class Crew(Protocol):
-    def nthreads(self) -> dict[str, int]:
-        """By the address of each worker."""
+    def running(self) -> set[str]:
+        """The addresses of the workers that take tasks."""
+
+    def are_busy(self, workers: set[str]) -> dict[str, bool]:
+        """For those of the workers that are still in the cluster, whether they are in the middle of a task."""
 
     def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket: ...
 
@@ -62,8 +65,13 @@ class DaskCrew:
     def __init__(self, client: Client) -> None:
         self._client: Any = client
 
-    def nthreads(self) -> dict[str, int]:
-        return dict(self._client.nthreads())
+    def running(self) -> set[str]:
+        return set(self._client.sync(self._client.scheduler.ncores_running))
+
+    def are_busy(self, workers: set[str]) -> dict[str, bool]:
+        known = self._client.sync(self._client.scheduler.identity)["workers"]
+        tasks = {worker: known[worker]["metrics"].get("task_counts", {}) for worker in workers & known.keys()}
+        return {worker: bool(own.get("executing") or own.get("long-running")) for worker, own in tasks.items()}
 
     def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket:
         from distributed.protocol.pickle import dumps
@@ -133,7 +141,14 @@ class LocalCrew:
         self.sites = {name: LocalSite(self, name) for name in (f"in-process-{index}" for index in range(count))}
 
     def nthreads(self) -> dict[str, int]:
+        """As a Dask client has, which makes this a scheduler."""
         return dict.fromkeys(self.sites, 1)
+
+    def running(self) -> set[str]:
+        return set(self.sites)
+
+    def are_busy(self, workers: set[str]) -> dict[str, bool]:
+        return dict.fromkeys(workers & self.sites.keys(), False)
 
     def submit(self, name: str, worker: str, task: Task, *arguments: object) -> Ticket:
         site, key = self.sites[worker], uuid.uuid4().hex

@@ -28,6 +28,7 @@ from headrace.polars import _versions
 _ATTEMPTS = 5  # a query that itself kills workers must not take the whole cluster with it
 _SECONDS_BETWEEN_ROLL_CALLS = 0.25
 _SECONDS_FOR_A_WORKER = 30  # to join a cluster that has none
+_SECONDS_TO_RESUME = 10
 _MOST_WORKERS = 64  # HR_MAX_LANES
 _ROUTES = (NETWORK, SHARED_MEMORY)
 _in_process = LocalCrew()
@@ -46,6 +47,10 @@ def _crew_for(scheduler: object) -> Crew:
         raise OptionError("scheduler='distributed' needs a current distributed.Client, and there is none") from error
 
 
+def _flattened(arguments: tuple[object, ...]) -> list[object]:
+    return [each for argument in arguments for each in (argument if isinstance(argument, list) else [argument])]
+
+
 class _Errand:
     """One call of the engine, on the cluster. Closing `cleanup` lets the workers free all that they hold for it."""
 
@@ -55,21 +60,34 @@ class _Errand:
         self.cleanup = contextlib.ExitStack()
         self._workers: list[str] = []
         self._next_roll_call = 0.0
+        self._idle_since: dict[str, float] = {}
 
     def _look(self) -> None:
         if self._call.watch.cancelled:
             raise ComputeError("query interrupted")
         if time.monotonic() >= self._next_roll_call:
-            if gone := set(self._workers) - set(self._crew.nthreads()):
-                raise WorkerLostError(f"the worker {min(gone)} has left the cluster")
+            self._call_roll()
             self._next_roll_call = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+
+    def _call_roll(self) -> None:
+        """A worker that Dask has paused starts no task. It is given time to finish those that it has, and to resume."""
+        now, absent = time.monotonic(), set(self._workers) - self._crew.running()
+        is_busy = self._crew.are_busy(absent) if absent else {}
+        if gone := absent - is_busy.keys():
+            raise WorkerLostError(f"the worker {min(gone)} has left the cluster")
+        self._idle_since = {worker: self._idle_since.get(worker, now) for worker in absent if not is_busy[worker]}
+        for worker, since in self._idle_since.items():
+            if now - since > _SECONDS_TO_RESUME:
+                raise WorkerLostError(f"Dask has paused the worker {worker}")
 
     def _choose_workers(self) -> None:
         """In one order for every query, so that each finds its files in its cache. Another attempt keeps its home."""
         deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
-        while not (members := self._crew.nthreads()):
+        while not (members := self._crew.running()):
             if time.monotonic() > deadline:
-                raise Error(f"the Dask cluster has had no worker for {_SECONDS_FOR_A_WORKER} seconds")
+                raise Error(
+                    f"the Dask cluster has had no worker that is not paused for {_SECONDS_FOR_A_WORKER} seconds"
+                )
             time.sleep(_SECONDS_BETWEEN_ROLL_CALLS)
         home = self._workers[:1]
         self._workers = sorted(members, key=lambda worker: (worker not in home, worker))[:_MOST_WORKERS]
@@ -96,6 +114,8 @@ class _Errand:
                     self.cleanup.push(cleanup.pop_all())
                 break
             except WorkerLostError as error:
+                if any(isinstance(each, ShippedQuery) and each.reads_once for each in _flattened(arguments)):
+                    raise Error(f"{error}, and a Python source may not give its rows a second time") from error
                 if attempt == _ATTEMPTS:
                     raise Error(f"the query lost a worker in each of {_ATTEMPTS} attempts; last, {error}") from error
                 time.sleep(attempt * _SECONDS_BETWEEN_ROLL_CALLS)  # the scheduler may not have noticed yet
@@ -135,16 +155,14 @@ def _sink(method: str) -> Callable[..., Any]:
         # An open file is the client's, so the rows come here.
         if _versions.builds_plan_only(options) or not isinstance(path, str | os.PathLike | pl.PartitionBy):
             return getattr(Engine, method)(self, lf, path, **options)
-        call, token = self._call(options.pop("optimizations")), uuid.uuid4().hex
+        call = self._call(options.pop("optimizations"))
         errand, on_paths = _Errand(self, call), options.get("sinked_paths_callback")
         target = ShippedPartitions(path) if isinstance(path, pl.PartitionBy) else os.fspath(path)
         if on_paths:  # it is called here, where its effects are expected
             options["sinked_paths_callback"] = True
         with errand.cleanup:
             shipped = ShippedQuery(lf, call.optimizations)
-            reports = errand.start("query", _home.sink, shipped, method, target, options, token)
-            with contextlib.suppress(WorkerLostError):
-                errand.on_home(errand.cleanup, "tidy", _home.tidy_up, token)
+            reports = errand.start("query", _home.sink, shipped, method, target, options)
         if on_paths:
             for report in reports:
                 on_paths(report)
@@ -174,7 +192,9 @@ class ClusterEngine(Engine):
         shipped = [ShippedQuery(lf, call.optimizations) for lf in lfs]
         return list(_Errand(self, call).run("query", _home.collect, shipped)) if lfs else super()._collect_all([], call)
 
-    def _stream(self, lf: pl.LazyFrame, call: Call, runs_callers_code: bool = False) -> _Streamed:
+    def _stream(
+        self, lf: pl.LazyFrame, call: Call, may_restart: bool = False, runs_callers_code: bool = False
+    ) -> _Streamed:
         chunks = _Errand(self, call).chunks(ShippedQuery(lf, call.optimizations))
         return _Streamed(chunks, next(chunks).schema)
 

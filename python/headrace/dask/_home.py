@@ -20,13 +20,12 @@ from headrace.dask import _lanes
 from headrace.dask._context import ClusterContext
 from headrace.dask._crews import Crew, LocalCrew
 from headrace.dask._devices import Seat, assign_seats
-from headrace.dask._directories import DirectorySink
+from headrace.dask._directories import DirectorySink, private_folders
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
 from headrace.dask._sites import Site
 from headrace.engine import Engine
 from headrace.polars._prepared import Plan, start
-from headrace.polars._query import Query
 
 _JOIN_OPTIONS = ("join_strategy", "broadcast_limit")
 
@@ -132,7 +131,7 @@ def _directory(target: str | ShippedPartitions, options: dict[str, Any]) -> str 
 
 
 def _write_from_workers(engine: _HomeEngine, shipped: ShippedQuery, sink: DirectorySink) -> None:
-    def write(plan: Plan, _: CoreContext) -> list[Any]:
+    def write(plan: Plan, _: CoreContext) -> list[Path]:
         sink.schema = plan.schema
         with plan.running(engine.cluster, engine.cluster.watch):
             return engine.cluster.finish_in_place(plan.handle, sink)
@@ -140,11 +139,12 @@ def _write_from_workers(engine: _HomeEngine, shipped: ShippedQuery, sink: Direct
     query, optimizations = shipped.query(), shipped.optimizations()
     try:
         with contextlib.ExitStack() as cleanup:
-            written = start(Query(query, optimizations), cleanup, engine._open, write)
-        written = written or [(0, sink.write(0, pl.LazyFrame(schema=sink.schema)))]
-    except UnsupportedError:
-        sink.attempt += "-alone"
-        written = [(0, sink.write(0, query, engine))]
+            written = start(engine._admit(query, optimizations), cleanup, engine._open, write)
+        written = written or [sink.write(pl.LazyFrame(schema=sink.schema))]
+    except UnsupportedError as error:
+        if error.is_final:
+            raise
+        written = [sink.write(query, engine)]
     engine.cluster.watch.look()
     sink.commit(written)
 
@@ -157,7 +157,6 @@ def sink(
     method: str,
     target: str | ShippedPartitions,
     options: dict[str, Any],
-    token: str,
 ) -> Reply:
     def work(engine: _HomeEngine) -> list[Any]:
         """Gives the arguments for the client's `sinked_paths_callback`."""
@@ -167,21 +166,12 @@ def sink(
             own = options | ({"sinked_paths_callback": reports.append} if options.get("sinked_paths_callback") else {})
             getattr(engine, method)(shipped.query(), path, **own, optimizations=shipped.optimizations())
             return reports
-        files = DirectorySink(method, directory, None if isinstance(target, str) else target, options, token)
-        files.take_back()
-        try:
-            _write_from_workers(engine, shipped, files)
-        except BaseException:
-            files.take_back()
-            raise
-        site.hold(token, key, files)
+        base, partitions = Path(directory).expanduser().resolve(), None if isinstance(target, str) else target
+        with private_folders(base) as folders:
+            _write_from_workers(engine, shipped, DirectorySink(method, base, partitions, options, folders))
         return reports
 
     return _with_engine(site, key, request, work)
-
-
-def tidy_up(site: Site, key: str, token: str) -> None:
-    site.drop(token)
 
 
 @dataclasses.dataclass

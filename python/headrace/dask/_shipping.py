@@ -23,6 +23,10 @@ class ShippedQuery:
         flags = optimizations._pyoptflags
         self._flags = {name: value for name in dir(flags) if isinstance(value := getattr(flags, name), bool)}
 
+    @property
+    def reads_once(self) -> bool:
+        return b"\xaaPythonScan" in self._plan  # that kind of node, as MessagePack writes its name
+
     def query(self) -> pl.LazyFrame:
         return pl.LazyFrame.deserialize(io.BytesIO(self._plan))
 

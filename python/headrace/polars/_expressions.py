@@ -68,6 +68,14 @@ class Expr:
             child.is_row_wise for child in children
         )
 
+    @property
+    def subject(self) -> str | None:
+        """The column that an error in this expression names: its leftmost."""
+        expr = self
+        while expr.children:
+            expr = next((child for child in expr.children if child.kind is not Kind.LITERAL), expr.children[0])
+        return expr.name if expr.kind is Kind.COLUMN else None
+
     def _find_domain(self) -> Domain:
         kind = self.kind
         if kind is Kind.COLUMN or kind is Kind.POSITION or kind is Kind.ROW_NUMBER:

@@ -10,11 +10,11 @@ import polars as pl
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import decline
+from headrace.polars._query import HiddenScanError
 
 # Serialising a plan copies its in-memory frames; above this size, planning it a second time is cheaper.
 _SMALL_FRAME_BYTES = 1 << 18
 _VALIDATED_JOIN = re.compile(rb"\xaavalidation(?!\xaaManyToMany)")
-_TIME_WITH_NANOSECONDS = re.compile(r"\d\d:\d\d:\d\d\.\d{9}")
 
 
 @dataclasses.dataclass
@@ -23,10 +23,11 @@ class Suspicions:
 
     frame_bytes: int = 0  # of the in-memory inputs, with the columns that are not read
     is_costly_to_serialise: bool = False
-    may_decline_late: bool = False  # after rows have come
+    hides_scan_options: bool = False  # so that its rows may show that the scan has to be left to Polars
+    may_decline_batches: bool = False
+    reads_once: bool = False  # a source may not give its rows a second time
     has_equi_join: bool = False
     has_outer_join: bool = False
-    may_have_lost_nanoseconds: bool = False
     # A full join declares these with the left side's dtype, even where both sides were widened.
     coalesced_keys: set[str] = dataclasses.field(default_factory=set)
 
@@ -45,8 +46,14 @@ def check_hidden_options(found: Suspicions, query: Any) -> None:
     may_validate = found.has_equi_join and (is_cheap or has_unusual_join())
     if may_validate and _VALIDATED_JOIN.search(pl.LazyFrame._from_pyldf(query).serialize()):
         decline("a join with validate=")
-    if found.may_have_lost_nanoseconds and _TIME_WITH_NANOSECONDS.search(query.describe_optimized_plan()):
-        decline("a literal with a fraction of a microsecond")
+
+
+def check_single_pass(found: Suspicions, may_run_again: bool) -> None:
+    """For a plan that reads a Python source, whose rows may be gone once they are taken."""
+    if found.hides_scan_options:
+        raise HiddenScanError("a Python source beside a scan whose options are hidden is not supported")
+    if may_run_again:
+        decline("an operation that has to check the rows of a Python source before it can run")
 
 
 def _is_misdeclared(declared: pl.DataType, computed: pl.DataType) -> bool:

@@ -15,14 +15,11 @@ import polars as pl
 
 from headrace.polars._expressions import ITEM, ItemPlan, Kind
 from headrace.polars._functions import decline
+from headrace.polars._query import visit
 from headrace.polars._reader import Reader
-from headrace.polars._splice import Placeholder, cut, deserialise
+from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree
 
-_EVAL = b"\x81\xa4Eval\x83\xa4expr"
-_WITH_FIELDS = (b"\x81\xaaStructEval\x82\xa4expr", b"\x81\xaaStructEval\x83\xa4expr")
 _HOLE = {"Column": "hole"}
-
-Tree = Any  # an expression, as MessagePack decodes it
 
 
 def _tree(expr: pl.Expr) -> Tree:
@@ -34,7 +31,8 @@ def _replaced(tree: Tree, replacement: Callable[[Tree], Tree | None]) -> Tree:
         return new
     if isinstance(tree, dict):
         return {key: _replaced(part, replacement) for key, part in tree.items()}
-    return [_replaced(part, replacement) for part in tree] if isinstance(tree, list) else tree
+    is_bytes = isinstance(tree, list) and tree and isinstance(tree[0], int) and isinstance(tree[-1], int)
+    return [_replaced(part, replacement) for part in tree] if isinstance(tree, list) and not is_bytes else tree
 
 
 def _part(tree: Tree, tag: str) -> Any:
@@ -82,13 +80,12 @@ class Evaluations:
         return name in self._by_name
 
     def reveal(self, query: pl.LazyFrame) -> pl.LazyFrame:
-        serialised = query.serialize()
-        for opening, replacement in (*((start, _without_fields) for start in _WITH_FIELDS), (_EVAL, self._stand_in)):
-            pieces = cut(serialised, opening)
-            trees = (msgpack.unpackb(piece, strict_map_key=False) for piece in pieces[1::2])
-            pieces[1::2] = [msgpack.packb(_replaced(tree, replacement)) for tree in trees]
-            serialised = b"".join(pieces)
-        return deserialise(serialised)
+        plan = SerialisedQuery(query)
+        for node in list(plan.under(plan.root)):
+            (fields,) = node.values()
+            for name in fields.keys() - {"inputs", "input"}:
+                fields[name] = _replaced(_replaced(fields[name], _without_fields), self._stand_in)
+        return plan.query()
 
     def _stand_in(self, tree: Tree) -> Tree | None:
         node = _part(tree, "Eval")
@@ -113,15 +110,14 @@ class Evaluations:
         )  # as Polars gives them
         source = pl.LazyFrame._scan_python_function({ITEM: items}, Placeholder(0))
         query = source.select(pl.Expr.deserialize(io.BytesIO(msgpack.packb(tree))))
-        traverser: Any = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags).visit()
-        view, reader = traverser.view_current_node(), Reader(traverser, self)
+        plain = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags)
+        traverser = visit(plain)
+        view, reader = traverser.view_current_node(), Reader(traverser, plain.describe_optimized_plan, self)
         if type(view).__name__ != "Select" or len(view.expr) != 1:
             decline("evaluating several expressions for a list")
         result = reader.read(view.expr[0].node)
         if result.domain is None and not result.needs_other_rows:
             decline("evaluating a constant for a list")
-        if reader.may_have_lost_nanoseconds:
-            decline("a literal in nanoseconds for a list's items")
         traverser.set_node(view.input)
         gives_list = not aggregates or result.domain is not None
         item = reader.graph.other(Kind.COLUMN, ITEM)

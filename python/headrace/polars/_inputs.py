@@ -27,7 +27,7 @@ def is_url(path: str) -> bool:
     return "://" in local_path(path) or local_path(path).startswith("file:")
 
 
-def walk(traverser: Any, root: int) -> Iterator[tuple[int, list[int]]]:
+def walk(traverser: Any, root: int, stops: Callable[[int], bool] = lambda _: False) -> Iterator[tuple[int, list[int]]]:
     """Each node under `root` once, with its inputs. The traverser is at that node."""
     stack, seen = [root], set()
     while stack:
@@ -36,7 +36,7 @@ def walk(traverser: Any, root: int) -> Iterator[tuple[int, list[int]]]:
             seen.add(node)
             traverser.set_node(node)
             inputs = traverser.get_inputs()
-            stack += inputs
+            stack += () if stops(node) else inputs
             yield node, inputs
 
 

@@ -33,7 +33,6 @@ class Translation:
     # The nodes that give just what Polars would read from a hidden scan, and those reads.
     hidden_reads: dict[int, pl.LazyFrame] = dataclasses.field(default_factory=dict)
     reads_files: bool = False
-    node: int | None = None  # the one being translated
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

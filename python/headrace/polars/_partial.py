@@ -1,165 +1,155 @@
-"""Partial fallback: Headrace runs the largest subtrees of a declined plan that it can, and Polars runs the rest."""
+"""Partial fallback: Headrace runs the largest subtrees of a declined query that it can, and Polars runs the rest.
+
+The query is cut as it was written, and not once it is optimised, since Polars finishes an optimised plan only on its
+in-memory engine. Each subtree becomes a Python source, and takes on what the optimiser pushes into that.
+"""
 
 import collections
 import contextlib
 import dataclasses
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
+from polars.exceptions import PanicException, PolarsError
 
-from headrace import _contexts
-from headrace._contexts import CoreContext
 from headrace._errors import UnsupportedError
-from headrace._watch import Watch
 from headrace.polars import _inputs, _sources
-from headrace.polars._prepared import Plan, prepare_part
+from headrace.polars._prepared import prepare
+from headrace.polars._pushdown import weaker_predicate
 from headrace.polars._query import Query
+from headrace.polars._results import MORSEL_ROWS
+from headrace.polars._serialised import SerialisedQuery, Tree, kind_of
+from headrace.polars._streams import only
 
 _COMBINING = {"GroupBy", "Join", "Sort", "Distinct"}
 _ONLY_PASSING = {"DataFrameScan", "PythonScan", "Scan", "SimpleProjection", "Slice", "Cache", "Union"}
+# Polars would have finished the query in the time that serialising more takes.
+_MOST_FRAME_BYTES = 4 << 20
 
 
 @dataclasses.dataclass(frozen=True)
 class Policy:
-    """Which subtrees are worth the trip. Polars takes each one's result whole, and finishes in memory."""
+    """Which subtrees are worth the trip. Each one's result is held whole."""
 
     least_bytes: int = 0  # if not zero, a subtree must read this much, and join, group or sort it
-    is_streamed: bool = False  # all input must go through a group-by, or memory would no longer be bounded
+    is_streamed: bool = False  # all its input must go through a group-by, or memory would no longer be bounded
 
 
-class _Tree:
-    def __init__(self, query: Query) -> None:
+def _is_worth(part: Query, policy: Policy) -> bool:
+    traverser, kinds, is_grouped = part.traverser, set[str](), dict[int, bool]()
+    does_work = False
+    for node, inputs in sorted(_inputs.walk(traverser, part.root)):
+        traverser.set_node(node)
+        view = _inputs.view_or_none(traverser)
+        kinds.add(kind := type(view).__name__)
+        does_work |= kind == "Scan" and bool(view.predicate or _sources.core_reads(view, traverser.get_schema()))
+        is_grouped[node] = kind == "GroupBy" or not inputs
+    ungrouped = _inputs.walk(traverser, part.root, stops=is_grouped.__getitem__)
+    if policy.is_streamed and any(not inputs for _, inputs in ungrouped):
+        return False
+    if policy.least_bytes:
+        return bool(kinds & _COMBINING) and part.reads_at_least(policy.least_bytes)
+    return does_work or bool(kinds - _ONLY_PASSING)
+
+
+class Part:
+    """A subtree, and the function of the source that stands for it."""
+
+    def __init__(self, query: pl.LazyFrame, references: object) -> None:
         self.query = query
-        self.inputs: dict[int, list[int]] = {}
-        self.views: dict[int, Any] = {}
-        for node, inputs in _inputs.walk(query.traverser, query.root):
-            self.inputs[node], self.views[node] = inputs, _inputs.view_or_none(query.traverser)
-        self._readers = collections.defaultdict(list)
-        for node, inputs in self.inputs.items():
-            for input_node in inputs:
-                self._readers[input_node].append(node)
-        self._for_polars: set[int] = set()
+        self._references = references  # so that they last as long as any plan that Polars makes of the rest
+        self.result = pl.DataFrame()
 
-    def kind(self, node: int) -> str:
-        return type(self.views[node]).__name__
+    def __call__(self, columns: list[str] | None, *_: object) -> tuple[Iterator[pl.DataFrame], bool]:
+        result = self.result if columns is None else pl.DataFrame(map(self.result.get_column, columns))
+        return result.iter_slices(MORSEL_ROWS) if result.height else iter([result]), False
 
-    def under(self, root: int, stops: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
-        stack, seen = [root], {root}
-        while stack:
-            yield (node := stack.pop())
-            if not stops(node):
-                stack += (unseen := [each for each in dict.fromkeys(reversed(self.inputs[node])) if each not in seen])
-                seen.update(unseen)
-
-    def leave_to_polars(self, node: int) -> None:
-        """With all that is above it, since Polars cannot hand rows back."""
-        stack = [node]
-        while stack:
-            if (node := stack.pop()) not in self._for_polars:
-                self._for_polars.add(node)
-                stack += self._readers[node]
-
-    def candidates(self) -> list[int]:
-        """The roots of the largest subtrees that are left. No two share a node, so a shared subplan runs once."""
-        while True:
-            found = self.under(self.query.root, lambda node: node not in self._for_polars)
-            roots = [node for node in found if node not in self._for_polars]
-            shared = [node for root in roots for node in self._read_from_outside(root)]
-            if not shared:
-                return roots
-            for node in shared:
-                for reader in self._readers[node]:
-                    self.leave_to_polars(reader)
-
-    def _read_from_outside(self, root: int) -> list[int]:
-        nodes = set(self.under(root))
-        return [node for node in nodes - {root} if not nodes.issuperset(self._readers[node])]
-
-    def _does_work(self, node: int) -> bool:
-        view, kind = self.views[node], self.kind(node)
-        if kind == "Scan":
-            self.query.traverser.set_node(node)
-            return view.predicate is not None or _sources.core_reads(view, self.query.traverser.get_schema())
-        return kind not in _ONLY_PASSING
-
-    def is_worth(self, root: int, policy: Policy) -> bool:
-        if not policy.least_bytes:
-            return any(map(self._does_work, self.under(root)))
-        combines = any(self.kind(node) in _COMBINING for node in self.under(root))
-        return combines and self.query.part(self.query.traverser, root).reads_at_least(policy.least_bytes)
-
-    def groups_all_input(self, roots: list[int]) -> bool:
-        grouping = {node for root in roots for node in self.under(root) if self.kind(node) == "GroupBy"}
-        return all(self.inputs[node] for node in self.under(self.query.root, grouping.__contains__))
+    def narrow(self, uses: list[tuple[list[str] | None, pl.Expr | None, int | None]]) -> None:
+        """Each use has its columns, its predicate and its limit. Polars applies the last two again."""
+        if len(uses) == 1:
+            _, condition, limit = uses[0]
+            self.query = self.query if limit is None else self.query.head(limit)
+            self.query = self.query if condition is None else self.query.filter(condition)
+        if all(columns for columns, *_ in uses):
+            self.query = only(self.query, dict.fromkeys(name for columns, *_ in uses for name in columns or ()))
 
 
-def _find_parts(query: Query, policy: Policy, cleanup: contextlib.ExitStack) -> dict[int, Plan]:
-    """The plans of the subtrees that are to run on the device, by their roots."""
-    tree = _Tree(query)
-    plans: dict[int, Plan] = {}
-    tree.leave_to_polars(query.root)
-    while untried := [root for root in tree.candidates() if root not in plans and tree.is_worth(root, policy)]:
-        for root in untried:
-            part = query.part(query.traverser, root)
-            try:
-                plans[root] = cleanup.enter_context(prepare_part(part))
-            except UnsupportedError:
-                tree.leave_to_polars(root if part.declined_node is None else part.declined_node)
-    plans = {root: plans[root] for root in tree.candidates() if root in plans}
-    return {} if policy.is_streamed and not tree.groups_all_input(list(plans)) else plans
+def _holds_function(node: Tree) -> bool:
+    if isinstance(node, dict):
+        return "AnonymousFunction" in node or any(map(_holds_function, node.values()))
+    return (
+        isinstance(node, list) and bool(node) and isinstance(node[0], dict | list) and any(map(_holds_function, node))
+    )
 
 
-def _ends_in_sink(query: Query) -> bool:
-    """Polars cannot replace a node under one."""
-    return bool(query.optimised.describe_plan().startswith("SINK"))
+class _Cutter:
+    def __init__(self, whole: pl.LazyFrame, optimizations: pl.QueryOptFlags, policy: Policy) -> None:
+        self.plan, self._optimizations = SerialisedQuery(whole), optimizations
+        is_sink = kind_of(self.plan.root).startswith("Sink")
+        self._policy = dataclasses.replace(policy, is_streamed=policy.is_streamed or is_sink)
+        self._nodes = list(self.plan.under(self.plan.root))
+        self._for_polars = {id(node) for node in self._nodes if _holds_function(node)}
 
+    def _caches(self, nodes: Iterator[Tree] | list[Tree]) -> collections.Counter[bytes]:
+        """How often each cached subplan is read by these nodes."""
+        inputs = (each for node in nodes for each in self.plan.inputs(node))
+        return collections.Counter(each["Cache"]["id"] for each in inputs if kind_of(each) == "Cache")
 
-def explain(query: Query, policy: Policy, describe: Callable[[Plan], str]) -> list[str]:
-    """A paragraph for each part, if there are any."""
-    with contextlib.ExitStack() as cleanup:
-        plans = [] if _ends_in_sink(query) else _find_parts(query, policy, cleanup).values()
-        return [
-            f"part {number} gives Polars {', '.join(plan.schema) or 'no columns'}\n{describe(plan)}"
-            for number, plan in enumerate(plans, 1)
-        ]
-
-
-def run(
-    query: Query, policy: Policy, open_context: Callable[[], CoreContext], watch: Watch
-) -> tuple[pl.DataFrame, dict[str, int] | None] | None:
-    """The result and the counters of the parts that ran, or None if no part is worth running."""
-    with contextlib.ExitStack() as cleanup:
-        if _ends_in_sink(query) or not _find_parts(query, policy, cleanup):
+    def _runnable(self, root: Tree) -> Query | None:
+        nodes = list(self.plan.under(root))
+        # A cached subplan that is also read elsewhere would run twice.
+        if any(id(node) in self._for_polars for node in nodes) or self._caches(nodes).keys() & self._shared_with(nodes):
             return None
-    try:
-        context = open_context()
-    except UnsupportedError:  # there is no GPU
+        with contextlib.suppress(UnsupportedError):
+            query = Query(self.plan.query(root), self._optimizations)
+            with prepare(query) as plan:
+                return None if plan.may_decline else query
         return None
-    counters: list[dict[str, int]] = []
-    failures: list[BaseException] = []
 
-    def replace_parts(traverser: Any, *_: object) -> None:
-        """Polars optimises again, and its nodes' numbers need not be those that were seen before."""
-        whole = query.part(traverser, traverser.get_node())
-        try:
-            with contextlib.ExitStack() as cleanup:
-                for root, plan in _find_parts(whole, policy, cleanup).items():
-                    with contextlib.suppress(UnsupportedError):  # its files are declined, so Polars keeps it
-                        frame, used = plan.run(context, watch)
-                        counters.append(used)
-                        traverser.set_node(root)
-                        traverser.set_udf(lambda *_, frame=frame: frame)
-        except BaseException as failure:  # Polars would turn it into a ComputeError
-            failures.append(failure)
-            raise
+    def _shared_with(self, nodes: list[Tree]) -> set[bytes]:
+        inside = set(map(id, nodes))
+        return set(self._caches([node for node in self._nodes if id(node) not in inside]))
 
+    def cut(self) -> list[Part]:
+        plan, roots = self.plan, collections.defaultdict[object, list[Tree]](list)
+        stack, seen = plan.inputs(plan.root)[::-1], set[int]()
+        while stack:
+            if id(node := stack.pop()) in seen:
+                continue
+            seen.add(id(node))
+            if (query := self._runnable(node)) is None:
+                stack += reversed(plan.inputs(node))
+            elif _is_worth(query, self._policy):
+                roots[node["Cache"]["id"] if kind_of(node) == "Cache" else id(node)].append(node)
+        parts = [Part(plan.query(first), plan.references) for first, *_ in roots.values()]
+        for part, nodes in zip(parts, roots.values(), strict=True):
+            source = plan.source(part.query.collect_schema(), part)
+            for node in nodes:
+                plan.replace(node, source)
+        return parts
+
+
+def _push_down(rest: Query) -> None:
+    uses: dict[Part, list[Any]] = collections.defaultdict(list)
+    for _, inputs in _inputs.walk(rest.traverser, rest.root):
+        view = None if inputs else _inputs.view_or_none(rest.traverser)
+        if type(view).__name__ == "PythonScan" and isinstance(part := view.options[0], Part):  # type: ignore[union-attr]
+            _, columns, _, predicate, limit = view.options  # type: ignore[union-attr]
+            uses[part].append((columns, weaker_predicate(rest.reader(), predicate and predicate[1]), limit))
+    for part, own in uses.items():
+        part.narrow(own)
+
+
+def cut(whole: pl.LazyFrame, optimizations: pl.QueryOptFlags, policy: Policy) -> tuple[pl.LazyFrame, list[Part]]:
+    """What is left for Polars, which may run once each part has its result."""
     try:
-        result = pl.DataFrame._from_pydf(query.optimised.collect("in-memory", replace_parts))
-    except BaseException:
-        if not failures:
-            raise
-    if failures:
-        raise failures.pop()
-    return result, functools.reduce(_contexts.add_counters, counters) if counters else None
+        query = Query(whole, optimizations)
+        if _inputs.whole_frame_bytes(query.traverser, query.root) <= _MOST_FRAME_BYTES:
+            cutter = _Cutter(whole, optimizations, policy)
+            if parts := cutter.cut():
+                _push_down(Query(rest := cutter.plan.query(), optimizations))
+                return rest, parts
+    except (UnsupportedError, PolarsError, PanicException):  # Polars says what is wrong, if anything is
+        pass
+    return whole, []

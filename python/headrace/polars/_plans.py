@@ -176,7 +176,6 @@ def translate_plan(translation: Translation, root: int) -> Frame:
     stack: list[tuple[int, Any, list[int]]] = [(root, None, [])]
     while stack:
         node_id, view, inputs = stack.pop()
-        translation.node = node_id
         if view is not None:
             node = Node(translation, node_id, view, inputs, [frames[input_id] for input_id in inputs])
             frames[node_id] = _NODES[type(view).__name__](node)
@@ -190,5 +189,4 @@ def translate_plan(translation: Translation, root: int) -> Frame:
                 inputs = cached_inputs.setdefault(view.id_, inputs)
             stack.append((node_id, view, inputs))
             stack += [(input_id, None, []) for input_id in reversed(inputs)]
-    translation.node = None
     return frames[root]

@@ -1,5 +1,6 @@
 """A query as the core's plan, and its result as a Polars frame."""
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterator
@@ -19,7 +20,6 @@ from headrace.polars._held import is_held_as_it_is, restored
 from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
-from headrace.polars._reader import Reader
 from headrace.polars._recent import Recent
 
 _T = TypeVar("_T")
@@ -32,20 +32,20 @@ class Plan:
 
     def __init__(self, query: Query) -> None:
         self.builder = Builder()
-        translation = Translation(
-            query.traverser, Context(self.builder), Reader(query.traverser, query.evaluations), query.scan_behind
-        )
+        translation = Translation(query.traverser, Context(self.builder), query.reader(), query.scan_behind)
+        self.suspicions = found = translation.suspicions
         try:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
-            _guards.check_schema(frame, query.traverser.get_schema(), translation.suspicions)
+            _guards.check_schema(frame, query.traverser.get_schema(), found)
+            self.may_decline = self.builder.may_decline or found.may_decline_batches  # depending on its rows
+            if found.reads_once:
+                _guards.check_single_pass(found, bool(translation.checks) or (self.may_decline and not query.is_strict))
         except BaseException:
-            query.declined_node = translation.node
             self.builder.close()
             raise
         self.handle = frame.plan
-        self.suspicions = translation.suspicions
-        self.suspicions.may_have_lost_nanoseconds = translation.reader.may_have_lost_nanoseconds
+        self._nanoseconds = translation.reader.nanoseconds.table if translation.reader.nanoseconds else None
         self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
         self.reads_files = translation.reads_files
         self.is_reusable = not translation.feeds
@@ -54,8 +54,10 @@ class Plan:
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
 
-    def has_dtypes_of(self, query: Query) -> bool:
-        """For a query with this plan's fingerprint, which lacks the dtypes that views do not show."""
+    def suits(self, query: Query) -> bool:
+        """For a query with this plan's fingerprint, which lacks the dtypes and digits that views do not show."""
+        if self._nanoseconds is not None and query.reader().nanoseconds.table != self._nanoseconds:
+            return False
         for (plan_node, expression_node), dtype in self._declared_dtypes.items():
             query.traverser.set_node(plan_node)
             if repr(query.traverser.get_dtype(expression_node)) != repr(dtype):
@@ -67,10 +69,16 @@ class Plan:
         with self.running(context, watch), context.execute(self.handle, watch) as table:
             return self._exported(table), table.counters()
 
-    def stream(self, context: CoreContext, watch: Watch) -> _Chunks:
-        """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty."""
-        if self.suspicions.may_decline_late:
+    def stream(self, context: CoreContext, watch: Watch, rehearses: bool) -> _Chunks:
+        """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty.
+
+        If it `rehearses`, a plan that its rows could make it decline first runs to the end and gives nothing.
+        """
+        if self.suspicions.hides_scan_options:
             raise HiddenScanError("streaming a result is not supported where a scan's options are hidden")
+        if rehearses and self.may_decline:
+            with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
+                collections.deque(cursor.map(lambda _: True), maxlen=0)
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
@@ -80,11 +88,14 @@ class Plan:
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
         """Runs the checks, and raises what a streamed leaf raised in place of the core's report of it."""
         try:
-            for check, error in self._checks:
+            for check, failure in self._checks:
                 with context.execute(check, watch) as table:
                     if table.rows:
-                        raise error()
+                        raise failure()
             yield
+        except UnsupportedError as error:
+            error.is_final |= self.suspicions.reads_once and any(feed.has_started for feed in self._feeds)
+            raise
         except FileError:
             if not self._failures:
                 raise
@@ -116,7 +127,7 @@ _translated: Recent[Plan] = Recent()
 
 def _reused(query: Query, key: str) -> Plan:
     plan = _translated.get(key)
-    if plan is None or not plan.has_dtypes_of(query):
+    if plan is None or not plan.suits(query):
         plan = Plan(query)
         if plan.is_reusable:
             plan.is_kept = True
@@ -155,17 +166,6 @@ def prepare(query: Query) -> Iterator[Plan]:
         yield plan
 
 
-@contextlib.contextmanager
-def prepare_part(part: Query) -> Iterator[Plan]:
-    """Like `prepare`, for a subtree of a plan that has to stay as it is."""
-    with contextlib.ExitStack() as cleanup:
-        with declining_unviewable():
-            plan = Plan(part)
-            cleanup.callback(plan.builder.close)
-            _guards.check_hidden_options(plan.suspicions, part.optimised)
-        yield plan
-
-
 def start(
     query: Query,
     cleanup: contextlib.ExitStack,
@@ -180,7 +180,7 @@ def start(
         try:
             return begin(plan, context)
         except UnsupportedError as error:
-            if not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+            if error.is_final or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
                 raise
             declined = f"Polars read the files, since Headrace had declined them: {error}"
         except PolarsError as error:
@@ -189,16 +189,20 @@ def start(
             raise
 
 
-def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch) -> _Chunks:
-    """Prepares and streams the query. Until rows have come, declined files go to Polars as in `start`."""
-    rows = 0
+def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, may_restart: bool) -> _Chunks:
+    """Prepares and streams the query. Until rows have come, declined files go to Polars as in `start`.
+
+    Unless its reader `may_restart`, it is declined before its first chunk or not at all, size limits apart.
+    """
+    rows, rehearses = 0, not (may_restart or query.is_strict)
     while True:
-        with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch)) as chunks:
+        with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch, rehearses)) as chunks:
             try:
                 for chunk, counters in chunks:
                     rows += chunk.height
                     yield chunk, counters
                 return
-            except UnsupportedError:
-                if rows or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+            except UnsupportedError as error:
+                error.is_final |= rows > 0 and not may_restart
+                if rows or error.is_final or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
                     raise

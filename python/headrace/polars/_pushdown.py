@@ -10,6 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from headrace._errors import UnsupportedError
+from headrace.polars._reader import Reader
+
 _MAX_DEPTH = 64
 
 _OPERATORS: dict[str, Callable[..., pl.Expr]] = {
@@ -41,25 +44,27 @@ class _NotRebuiltError(Exception):
 
 
 def _literal(value: Any, dtype: pl.DataType) -> pl.Expr:
-    if type(value).__name__ == "PySeries":
-        return pl.lit(pl.Series._from_pyseries(value))
+    if isinstance(value, pl.Series):
+        return pl.lit(value.implode())
     if dtype == pl.Unknown:
         raise _NotRebuiltError
     return pl.lit(value, dtype=dtype)
 
 
-def _expression(traverser: Any, node: int, depth: int = 0) -> pl.Expr:
-    view = traverser.view_expression(node)
+def _expression(reader: Reader, node: int, depth: int = 0) -> pl.Expr:
+    view = reader.traverser.view_expression(node)
     kind = type(view).__name__
     if depth == _MAX_DEPTH:
         raise _NotRebuiltError
-    child = functools.partial(_expression, traverser, depth=depth + 1)
+    child = functools.partial(_expression, reader, depth=depth + 1)
     if kind == "Column":
         if view.name == "*" or (view.name.startswith("^") and view.name.endswith("$")):  # pl.col would expand it
             raise _NotRebuiltError
         return pl.col(view.name)
     if kind == "Literal":
-        return _literal(view.value, view.dtype)
+        if type(view.value).__name__ == "PySeries":
+            return pl.lit(pl.Series._from_pyseries(view.value))
+        return _literal(*reader.read(node).options)
     if kind == "BinaryExpr" and str(view.op) in _OPERATORS:
         return _OPERATORS[str(view.op)](child(view.left), child(view.right))
     if kind == "Function" and isinstance(data := view.function_data, tuple) and str(data[0]) in _FUNCTIONS:
@@ -67,16 +72,17 @@ def _expression(traverser: Any, node: int, depth: int = 0) -> pl.Expr:
     raise _NotRebuiltError
 
 
-def weaker_predicate(traverser: Any, root: int | None) -> pl.Expr | None:
+def weaker_predicate(reader: Reader, root: int | None) -> pl.Expr | None:
     """True for every row for which the predicate is."""
     conditions, stack = [], [] if root is None else [root]
     while stack:
-        view = traverser.view_expression(node := stack.pop())
-        if str(getattr(view, "op", None)) in ("Operator.And", "Operator.LogicalAnd"):
-            stack += view.right, view.left
-            continue
         try:
-            conditions.append(_expression(traverser, node))
-        except (_NotRebuiltError, TypeError, ValueError, OverflowError):
+            view = reader.traverser.view_expression(node := stack.pop())
+            if str(getattr(view, "op", None)) in ("Operator.And", "Operator.LogicalAnd"):
+                stack += view.right, view.left
+                continue
+            reader.read(node)  # which finds its literals' exact values
+            conditions.append(_expression(reader, node))
+        except (_NotRebuiltError, UnsupportedError, NotImplementedError, TypeError, ValueError, OverflowError):
             continue
     return functools.reduce(operator.and_, conditions) if conditions else None

@@ -1,7 +1,6 @@
 """A LazyFrame and its optimised plan. Small queries load this, so it imports little."""
 
 import contextlib
-import copy
 import json
 import warnings
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from headrace.polars import _inputs, _versions
 
 if TYPE_CHECKING:
     from headrace.polars._hidden import Evaluations
+    from headrace.polars._reader import Reader
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
@@ -32,20 +32,33 @@ def declining_unviewable() -> Iterator[None]:
         raise UnsupportedError(f"Polars does not show engines this part of the plan: {error}") from error
 
 
-def read_schemas(inner_frame: Any) -> None:
-    """Before `visit`.
+class _StopError(Exception):
+    pass
 
-    Both list the files and read schemas, but only this lets other threads run meanwhile, as a credential provider
-    must. The scans remember what it found.
+
+def visit(inner_frame: Any) -> Any:
+    """The traverser of a PyLazyFrame's optimised plan.
+
+    Its own `visit` holds the GIL, for which table formats and credential providers wait on Polars' other threads. So
+    this starts to collect, and stops when the plan is shown to it.
     """
-    # Each call adds a copy of the plan to a store, which a clone would share with the user's frame for as long as that
-    # lives. Adding no columns gives the same plan with a store of its own.
-    inner_frame.with_columns([]).collect_schema()
+    shown: list[Any] = []
+
+    def stop(traverser: Any, *_: object) -> None:
+        shown.append(traverser)
+        raise _StopError
+
+    try:
+        inner_frame.collect("in-memory", stop)
+    except ComputeError:
+        if not shown:
+            raise
+    return shown.pop()
 
 
 @contextlib.contextmanager
 def planning(query: pl.LazyFrame) -> Iterator[None]:
-    """Around `read_schemas` and `visit`."""
+    """Around `visit`."""
     try:
         yield
     except ComputeError as error:
@@ -60,13 +73,13 @@ def planning(query: pl.LazyFrame) -> Iterator[None]:
 class Query:
     """Optimises on creation, which raises what Polars raises for a query that is not valid."""
 
-    def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> None:
+    def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags, is_strict: bool = False) -> None:
+        self.is_strict = is_strict  # a decline is an error, so it may come at any time
         self._given = self._query = query
         self._skips_sink = False
         self.evaluations: Evaluations | None = None  # once the query has stand-ins for them
         self._hidden_scans: list[pl.LazyFrame] = []
         self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
-        self.declined_node: int | None = None  # where the latest translation stopped, if at a node
         flags: Any = optimizations._pyoptflags.copy()
         self._flags = flags
         self._flags.gpu = True
@@ -84,8 +97,7 @@ class Query:
     def _visit(self) -> None:
         self.optimised: Any = self._query._ldf.with_optimizations(self._flags)
         with planning(self._query):
-            read_schemas(self.optimised)
-            self.traverser: Any = self.optimised.visit()
+            self.traverser: Any = visit(self.optimised)
         self.root: int = self.traverser.get_inputs()[0] if self._skips_sink else self.traverser.get_node()
 
     def take_file_sink(self) -> dict[str, Any] | None:
@@ -131,7 +143,7 @@ class Query:
         self._spliced = "all scans" if parquet_too or self._spliced == "other scans" else "other scans"
         try:
             self._query, self._hidden_scans = splice(self._given, keeps_parquet=self._spliced == "other scans")
-        except (PolarsError, PanicException):  # it holds an open file, or a function that cannot be pickled
+        except (PolarsError, PanicException):  # it holds an open file
             return False
         self._visit()
         return True
@@ -139,15 +151,14 @@ class Query:
     def scan_behind(self, function: object) -> pl.LazyFrame | None:
         if not self._hidden_scans:
             return None
-        from headrace.polars._splice import Placeholder
+        from headrace.polars._serialised import Placeholder
 
         return self._hidden_scans[function.index] if isinstance(function, Placeholder) else None
 
-    def part(self, traverser: Any, root: int) -> "Query":
-        """A subtree of this plan, or of one that Polars has optimised in the same way."""
-        part = copy.copy(self)
-        part.traverser, part.root = traverser, root
-        return part
+    def reader(self) -> "Reader":
+        from headrace.polars._reader import Reader
+
+        return Reader(self.traverser, self.optimised.describe_optimized_plan, self.evaluations)
 
     def only_reads(self) -> bool:
         """Whether the plan just picks columns of a source that Polars decodes, which leaves a device nothing to do."""

@@ -9,9 +9,9 @@ import polars as pl
 from headrace.polars import _sequences, _statistics, _versions
 from headrace.polars._expressions import Expr, Graph, ItemPlan, Kind
 from headrace.polars._functions import decline
+from headrace.polars._nanoseconds import PLACES, Nanoseconds
 from headrace.polars._rewrites import REWRITES
 from headrace.polars._selections import SPELLINGS, Site
-from headrace.polars._types import leaves
 
 if TYPE_CHECKING:
     from headrace.polars._hidden import Evaluations
@@ -126,32 +126,34 @@ def view_parts(traverser: Any, node: int) -> _Parts:
 class Reader:
     """Reads the expressions of one plan."""
 
-    def __init__(self, traverser: Any, evaluations: "Evaluations | None" = None) -> None:
-        self._traverser = traverser
+    def __init__(self, traverser: Any, describe: Callable[[], str], evaluations: "Evaluations | None" = None) -> None:
+        self.traverser = traverser
+        self.nanoseconds = Nanoseconds(describe)
         self._evaluations = evaluations
         self._by_node: dict[int, Expr] = {}
+        self._places: dict[int, str | None] = {}
         self.graph = Graph()
-        self.may_have_lost_nanoseconds = False
 
     def read_column(self, view: Any) -> Expr:
         if view.output_name == _versions.HEIGHT_COLUMN:
-            kind, _, options, _ = view_parts(self._traverser, view.node)
+            kind, _, options, _ = view_parts(self.traverser, view.node)
             if kind is Kind.LITERAL and options[1] == pl.Struct({}):
                 return self.graph.literal(True, pl.Boolean())
         return self.read(view.node)
 
     def read(self, root: int) -> Expr:
-        known = self._by_node
+        known, places = self._by_node, self._places
         stack: list[tuple[int, _Parts | None]] = [(root, None)]
         while stack:
             node, parts = stack.pop()
             if parts is None:
                 if node in known:
                     continue
-                parts = view_parts(self._traverser, node)
+                parts = view_parts(self.traverser, node)
                 if parts[3]:
                     stack.append((node, parts))
                     stack += [(child, None) for child in parts[3]]
+                    places.update((child, PLACES.get((parts[1], at))) for at, child in enumerate(parts[3]))
                     continue
             kind, name, options, children = parts
             known[node] = self._make(node, kind, name, options, tuple([known[child] for child in children]))
@@ -161,7 +163,7 @@ class Reader:
         if kind is Kind.LITERAL:
             if type(options[0]).__name__ == "PySeries":
                 return self.graph.series(pl.Series._from_pyseries(options[0]))
-            options = self._literal(*options)
+            options = self._literal(node, *options)
         elif name == "replace_strict" and (plan := self._stands_for(children)):
             return self.graph.make(node, Kind.EACH_LIST, "", (plan,), children[:1])
         elif (kind, name) in SPELLINGS:
@@ -176,17 +178,9 @@ class Reader:
             return None
         return partial(self._evaluations.plan, name)
 
-    def _literal(self, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
+    def _literal(self, node: int, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
         """The members of a list become a Series."""
-        if isinstance(dtype, pl.List) and value is not None:
-            if _holds_nanoseconds(dtype):
-                decline(f"a literal list of {dtype.inner}")
-            return pl.Series(value, dtype=dtype.inner), dtype
-        if value is not None and not isinstance(dtype, pl.Duration) and _holds_nanoseconds(dtype):
-            self.may_have_lost_nanoseconds = True
-        return value, dtype
-
-
-def _holds_nanoseconds(dtype: pl.DataType) -> bool:
-    """Python's values, in which views give literals, end at microseconds."""
-    return any(isinstance(leaf, pl.Time) or getattr(leaf, "time_unit", None) == "ns" for leaf in leaves(dtype))
+        if dtype.is_temporal() or dtype.is_nested():
+            value = self.nanoseconds.exact(value, dtype, self._places.get(node))
+        is_list = isinstance(dtype, pl.List) and value is not None
+        return pl.Series(value, dtype=dtype.inner) if is_list else value, dtype  # type: ignore[attr-defined]

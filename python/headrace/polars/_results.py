@@ -1,5 +1,6 @@
 """Delivers a result that comes in chunks: as batches of a given size, or to one of Polars' writers."""
 
+import concurrent.futures
 import contextlib
 import functools
 import io
@@ -7,8 +8,7 @@ import itertools
 import json
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from polars.exceptions import ComputeError
@@ -16,10 +16,13 @@ from polars.io.plugins import register_io_source
 from polars.lazyframe.engine import _CollectBatches
 
 from headrace._channel import Channel
-from headrace.polars._staging import staged
+from headrace._threads import start
+from headrace.sinks._targets import Sink, syncs
+
+_T = TypeVar("_T")
 
 # Polars holds a few morsels for each of its threads, so they must be smaller than chunks.
-_MORSEL_ROWS = 100_000
+MORSEL_ROWS = 100_000
 
 # Sources are found by number, since a plan may be serialised on its way to a writer.
 _sources: dict[int, Iterable[pl.DataFrame]] = {}
@@ -28,7 +31,7 @@ _numbers = itertools.count()
 
 def _read_source(number: int, columns: list[str] | None, *_: object) -> tuple[Iterator[pl.DataFrame], bool]:
     chunks = (chunk if columns is None else chunk[columns] for chunk in _sources.pop(number))
-    return (morsel for chunk in chunks for morsel in chunk.iter_slices(_MORSEL_ROWS)), False
+    return (morsel for chunk in chunks for morsel in chunk.iter_slices(MORSEL_ROWS)), False
 
 
 @contextlib.contextmanager
@@ -41,34 +44,39 @@ def _as_query(chunks: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator[pl.
         _sources.pop(number, None)
 
 
-def write(chunks: Iterator[pl.DataFrame], schema: pl.Schema, sink: Callable[[pl.LazyFrame], object]) -> None:
+def write(chunks: Iterator[pl.DataFrame], schema: pl.Schema, sink: Callable[[pl.LazyFrame], _T]) -> _T:
     """Polars writes on another thread, so that this one stays with the query, where Ctrl-C reaches it."""
     channel: Channel[pl.DataFrame] = Channel()
     channel.send(next(chunks, schema.to_frame()))  # most failures come before this, and then no file is touched
-    with _as_query(channel, schema) as query, ThreadPoolExecutor(1, "headrace-writer") as thread:
+
+    def fail() -> None:
+        channel.finish(ComputeError("the query that was being written failed"))
+
+    with _as_query(channel, schema) as query:
+        writing: concurrent.futures.Future[_T] = start(functools.partial(sink, query), fail, "writer")
         try:
-            writing = thread.submit(sink, query)
             writing.add_done_callback(lambda _: channel.abandon())
             all(map(channel.send, chunks))
             channel.finish()
-            writing.result()
+            return writing.result()
         except BaseException:
-            channel.finish(ComputeError("the query that was being written failed"))
+            fail()
+            concurrent.futures.wait([writing])
             raise
 
 
-def _write_lazy_sink(payload: dict[str, Any], query: pl.LazyFrame) -> None:
+def lazy_sink(payload: dict[str, Any]) -> Sink:
     """`payload` is what Polars shows of a sink to one file, in the very form in which plans are serialised."""
-    query._ldf.serialize_json(source := io.BytesIO())
-    plan = {"Sink": {"input": json.loads(source.getvalue()), "payload": payload}}
-    pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json").collect(engine="streaming")
+    file, options = payload["File"], payload["File"]["unified_sink_args"]
 
+    def write_to(query: pl.LazyFrame, path: str) -> None:
+        query._ldf.serialize_json(source := io.BytesIO())
+        plan = {
+            "Sink": {"input": json.loads(source.getvalue()), "payload": {"File": file | {"target": {"inner": path}}}}
+        }
+        pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json").collect(engine="streaming")
 
-@contextlib.contextmanager
-def staged_lazy_sink(payload: dict[str, Any]) -> Iterator[Callable[[pl.LazyFrame], None]]:
-    sink = payload["File"]
-    with staged(sink["target"]["inner"], sink["unified_sink_args"]["mkdir"]) as (path, _):
-        yield functools.partial(_write_lazy_sink, {"File": sink | {"target": {"inner": path}}})
+    return Sink(write_to, file["target"]["inner"], options["mkdir"], syncs(options["sync_on_close"]))
 
 
 def in_batches(chunks: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataFrame]:

@@ -1,5 +1,6 @@
 """Evaluates expressions on a frame. Whatever needs other rows is computed by a group-by and joined back."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -54,6 +55,9 @@ def _sees_order(aggregate: Expr) -> bool:
 
 def _may_empty_groups(steps: Iterable[Step]) -> bool:
     return any(step.name in (*_FILTERS, *_MAKING_VALUES, "slice") for step in steps)
+
+
+_CONVERSIONS = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "trunc_int_div")
 
 
 class Rows:
@@ -143,12 +147,15 @@ class Rows:
         if kind is Kind.COLUMN:
             return self.frame.named(expr.name)
         if kind is Kind.CALL:
-            return context.translate(Call(expr.name, args, expr.options, partial(self._declared, expr.origin)))
+            call = Call(expr.name, args, expr.options, partial(self._declared, expr.origin))
+            with context.about(expr.subject) if expr.name in _CONVERSIONS else contextlib.nullcontext():
+                return context.translate(call)
         if kind is Kind.LITERAL:
             value, dtype = expr.options
             return Value(None, dtype, value) if expr.name == "series" else context.literal(value, dtype)
         if kind is Kind.CAST:
-            return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
+            with context.about(expr.subject):
+                return context.translate_cast(args[0], expr.options[0], CastMode(expr.options[1]))
         if kind is Kind.IF:
             return self._choose(*args)
         if kind is Kind.EACH_LIST:

@@ -23,7 +23,7 @@ from headrace.polars._node import Node
 from headrace.polars._pushdown import weaker_predicate
 from headrace.polars._query import HiddenScanError
 from headrace.polars._shares import Batches, SharedFiles
-from headrace.polars._types import core_type
+from headrace.polars._types import core_type, is_widened, leaves
 
 _FORMATS: dict[str, tuple[str, Callable[[str], pl.LazyFrame]]] = {
     "csv": ("CSV", pl.scan_csv),
@@ -65,11 +65,14 @@ def streamed(
     translation, types = node.translation, array(Type, [core_type(dtype) for dtype in schema.values()])
     translation.feeds.append(feed := feed_of(batches, schema, translation.failures))
     feed.shared = shared
+    translation.suspicions.may_decline_batches |= any(
+        is_widened(leaf) for dtype in schema.values() for leaf in leaves(dtype)
+    )
     reader = ArrowReader(feed.open_address, shared and shared.name, types, len(types), rows, description.encode())
     return Frame(node.context, node.context.make("hr_plan_arrow_reader", reader), list(schema.values()), schema)
 
 
-def _only(query: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame:
+def only(query: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame:
     """Unlike `select`, it takes no name for a pattern."""
     order = {name: index for index, name in enumerate(query.collect_schema())}
     return query.select(pl.nth([order[name] for name in names]))
@@ -93,7 +96,7 @@ def _narrowed(query: pl.LazyFrame, condition: pl.Expr | None, names: Collection[
         query = query.filter(condition)
     if not names:
         return lambda: [pl.DataFrame(height=_row_count(query).item())]
-    narrowed = _only(query, names)
+    narrowed = only(query, names)
     return lambda: pl.StreamingEngine().collect_batches(narrowed, optimizations=pl.QueryOptFlags())
 
 
@@ -159,9 +162,9 @@ def scan(node: Node) -> Frame:
         raise hidden
     predicate = None if view.predicate is None else view.predicate.node
     read = schema | {name: found[name] for name in _named_columns(node, predicate)}
-    condition, files = weaker_predicate(node.translation.traverser, predicate), view.file_options
+    condition, files = weaker_predicate(node.translation.reader, predicate), view.file_options
     is_suspect = _versions.HIDES_SCAN_POLICIES and (len(view.paths) > 1 or bool(json.loads(options)["schema"]))
-    node.translation.suspicions.may_decline_late |= is_suspect
+    node.translation.suspicions.hides_scan_options |= is_suspect
 
     def batches_of(query: pl.LazyFrame) -> Batches:
         batches = _narrowed(query, condition, read)
@@ -221,13 +224,14 @@ def python_scan(node: Node) -> Frame:
     predicate, translation = predicate and predicate[1], node.translation
     translation.suspicions.is_costly_to_serialise = True
     if (hidden := translation.scan_behind(function)) is not None:
-        condition = weaker_predicate(translation.traverser, predicate)
+        condition = weaker_predicate(translation.reader, predicate)
         hidden = hidden if limit is None else hidden.head(limit)
         if predicate is None:
             translation.hidden_reads[node.id] = hidden
         frame = read_hidden(node, hidden, schema, condition)
     else:
-        condition = weaker_predicate(translation.traverser, predicate) if kind == "io_plugin" else None
+        condition = weaker_predicate(translation.reader, predicate) if kind == "io_plugin" else None
+        translation.suspicions.reads_once = True
         arguments = columns, None if condition is None else condition.meta.serialize(), limit
         frame = streamed(node, lambda: _python_batches(function, *arguments), schema, _GUESSED_ROWS, "a Python source")
     return _filtered(node, frame, predicate).select(schema)

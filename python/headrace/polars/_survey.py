@@ -11,7 +11,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from headrace.polars import _inputs, _versions
-from headrace.polars._query import declining_unviewable, planning, read_schemas
+from headrace.polars._query import declining_unviewable, planning, visit
 from headrace.polars._recent import Recent
 
 if TYPE_CHECKING:
@@ -36,9 +36,8 @@ class Survey:
         self._traverser: Any = None
         self._inputs: str | None = None
         with planning(query):
-            read_schemas(self._plain)
             if not any(name in sys.modules for name in _TABLE_FORMATS):
-                traverser = self._plain.visit()
+                traverser = visit(self._plain)
                 if traverser.version() in _versions.TESTED_PLANS:
                     self._traverser, self._root = traverser, traverser.get_node()
 

@@ -173,10 +173,16 @@ static const struct hr_arrow_columns *read_streams(hr_builder *builder, struct A
     return table;
 }
 
-const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count, int64_t rows) {
+const struct hr_arrow_columns *hr_arrow_read_all(hr_builder *builder, struct ArrowArrayStream *const *streams,
+                                                 size_t count, int64_t rows) {
     const struct hr_arrow_columns *table = read_streams(builder, streams, count, rows);
     for (size_t i = 0; streams && i < count; i++)
         if (streams[i] && streams[i]->release) streams[i]->release(streams[i]);
+    return table;
+}
+
+const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count, int64_t rows) {
+    const struct hr_arrow_columns *table = hr_arrow_read_all(builder, streams, count, rows);
     if (!table) return NULL;
 
     hr_type *types = hr_builder_alloc(builder, table->columns.count, sizeof *types);

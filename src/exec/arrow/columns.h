@@ -31,6 +31,10 @@ static inline const uint8_t *hr_arrow_validity(const struct ArrowArray *array) {
 /* The rows from `row` that lie in one array, up to `end` at most. */
 hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int64_t end);
 
+/* Takes the streams, as hr_plan_arrow does. NULL on failure. */
+const struct hr_arrow_columns *hr_arrow_read_all(hr_builder *builder, struct ArrowArrayStream *const *streams,
+                                                 size_t count, int64_t rows);
+
 /* Takes the next batches of `stream`: those that come to `bytes`, or fewer if the stream ends or has none ready. They
  * belong to `builder`. NULL on failure, which is HR_IO if it is the stream's. */
 const struct hr_arrow_columns *hr_arrow_read_window(hr_builder *builder, struct ArrowArrayStream *stream, int64_t bytes,

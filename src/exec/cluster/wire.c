@@ -7,6 +7,7 @@
 void hr_merge_facts(hr_column_facts *merged, hr_column_facts more, double weight) {
     merged->nullable |= more.nullable;
     merged->bounded &= more.bounded;
+    merged->is_hearsay |= more.is_hearsay;
     merged->low = hr_min(merged->low, more.low);
     merged->high = hr_max(merged->high, more.high);
     merged->row_bytes += weight * (more.row_bytes - merged->row_bytes);

@@ -4,10 +4,10 @@ enum { WORD_BITS = 64 };
 
 static const double MAX_CODES = 0x1p62;
 
-static bool find_range(const hr_value *key, hr_group_digit *digit) {
+static bool find_range(const hr_value *key, const hr_run *run, hr_group_digit *digit) {
     if (!hr_type_is_whole(key->type)) return false;
     hr_column_facts facts = key->facts;
-    if (!facts.bounded || facts.low > facts.high) {
+    if (!facts.bounded || (facts.is_hearsay && !run->trusts_statistics) || facts.low > facts.high) {
         int bits = key->type.id == HR_BOOLEAN ? 1 : 8 * hr_type_width(key->type);
         if (bits == WORD_BITS) return false;
         facts.low = key->type.id == HR_BOOLEAN || hr_type_is_unsigned(key->type) ? 0 : -((int64_t)1 << (bits - 1));
@@ -19,11 +19,11 @@ static bool find_range(const hr_value *key, hr_group_digit *digit) {
     return true;
 }
 
-static bool find_digits(hr_grouping *grouping) {
+static bool find_digits(hr_grouping *grouping, const hr_run *run) {
     u64 codes = 1;
     for (size_t i = 0; i < grouping->count; i++) {
         hr_group_digit *digit = &grouping->keys[i].digit;
-        if (!find_range(grouping->keys[i].value, digit) || (double)codes * (double)digit->radix > MAX_CODES)
+        if (!find_range(grouping->keys[i].value, run, digit) || (double)codes * (double)digit->radix > MAX_CODES)
             return false;
         digit->stride = codes;
         codes *= digit->radix;
@@ -36,7 +36,7 @@ static hr_value *code_of(hr_graph *graph, const hr_grouping *grouping) {
     hr_function add_digit = {.code = "u64 digit = ?1 ? (u64)$1 - @0.low : @0.span;"
                                      " if (?1 && digit >= @0.span) { $fail; digit = 0; } $r = $0 + digit * @0.stride;",
                              .nulls = HR_NULL_NEVER,
-                             .failure = HR_UNSUPPORTED,
+                             .failure = HR_CORRUPT,
                              .failure_message =
                                  "a column with values outside the bounds that its file's statistics give"};
     hr_value *code = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), {.code = "$r = 0;"}});
@@ -82,7 +82,7 @@ bool hr_grouping_init(hr_grouping *grouping, hr_query *query, hr_values keys) {
     if (graph->failed) return false;
     grouping->table = HR_PARAMETER(graph, hr_group_table, &grouping->store->table);
     for (size_t i = 0; i < keys.count; i++) grouping->keys[i].value = keys.items[i];
-    if ((keys.count == 0 || hr_query_uses(query, HR_PASS_DENSE_GROUPS)) && find_digits(grouping))
+    if ((keys.count == 0 || hr_query_uses(query, HR_PASS_DENSE_GROUPS)) && find_digits(grouping, query->run))
         grouping->code = code_of(graph, grouping);
     else
         pack_keys(grouping);

@@ -127,6 +127,10 @@ static hr_visit_kind visit_of(hr_window_kind kind) {
     }
 }
 
+static bool may_be_long(const hr_frame *frame) {
+    return frame->kind != HR_FRAME_ROWS || (double)frame->last - (double)frame->first >= HR_VISITED_FRAME_ROWS;
+}
+
 static void choose_visit(hr_builder *builder, hr_window_node *node, const hr_window_function *function,
                          hr_window_step *step) {
     step->kind = HR_STEP_VISIT;
@@ -177,6 +181,8 @@ void hr_window_add_steps(hr_builder *builder, hr_window_node *node, const hr_win
         step.type = word_type(input->type);
         step.options = options_of(function);
         step.nullable = step.options.min_count > 0;
+        builder->may_decline |=
+            (kind == HR_WINDOW_QUANTILE || kind == HR_WINDOW_RANK_IN_FRAME) && may_be_long(&function->frame);
         if (decays)
             choose_decay(builder, node, function, &step);
         else if (function->weights || kind == HR_WINDOW_QUANTILE || kind == HR_WINDOW_RANK_IN_FRAME)

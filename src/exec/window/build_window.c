@@ -126,6 +126,7 @@ static const hr_plan *window_node(hr_builder *builder, const hr_plan *input, con
     hr_type *types = hr_builder_alloc(builder, count, sizeof *types);
     if (!keys || !node || !types) return NULL;
     node->requires_order = window->requires_order;
+    builder->may_decline |= window->requires_order;
     for (size_t i = 0; i < count; i++) {
         if (i >= own) hr_window_add_steps(builder, node, &window->functions[i - own], time_of(window));
         if (builder->status != HR_OK) return NULL;

@@ -8,6 +8,9 @@
 
 #define HR_NO_OPERAND SIZE_MAX
 
+/* A quantile or rank always runs over frames of up to so many rows. */
+enum { HR_VISITED_FRAME_ROWS = 4096 };
+
 typedef struct {
     hr_span_kind kind;
     int64_t first, last;

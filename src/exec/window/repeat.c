@@ -119,7 +119,9 @@ const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const h
                                          .failure_message = "a row with 2^32 copies or matches is not supported"};
     if (!hr_plan_accepts(builder, input, times)) return NULL;
     if (times->type.id != HR_INT64) return hr_builder_fail(builder, HR_INVALID, "a number of copies is an Int64");
+    bool may_decline = builder->may_decline; /* so many copies of one row are past any engine */
     const hr_expr *count = hr_expr_apply(builder, &to_count, HR_TYPE(HR_UINT32), &times, 1);
+    builder->may_decline = may_decline;
     const hr_plan *numbered = hr_plan_row_index(builder, input, 0); /* only for its types */
     hr_plan *plan =
         numbered ? hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, numbered->types, numbered->column_count) : NULL;

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 /* A quantile reads its whole frame several times. Past both of these, a CPU's sorted buffer is the better way. */
-enum { VISITED_FRAME_ROWS = 4096 };
 static const int64_t VISITED_ROWS_IN_ALL = (int64_t)1 << 32;
 
 /* The step's input on the pages that are marked and those between them, as one column. */
@@ -39,7 +38,7 @@ static void visit_frames(hr_scope *scope, const hr_pages *pages, size_t own, con
     u32 too_long = 0;
     args.input = hr_pin_words(scope, input, 0);
     args.min_count = step->options.min_count;
-    args.longest = hr_max(VISITED_FRAME_ROWS, VISITED_ROWS_IN_ALL / pages->rows);
+    args.longest = hr_max(HR_VISITED_FRAME_ROWS, VISITED_ROWS_IN_ALL / pages->rows);
     args.fraction = step->options.alpha;
     args.kind = (u8)step->visit;
     args.interpolation = (u8)step->interpolation;

@@ -68,6 +68,24 @@ HR_FN u128 hr_decimal_pad_magnitude(u128 magnitude, u32 digits) {
     return magnitude < 2 * hr_decimal_unit(38 - digits) ? magnitude * hr_decimal_unit(digits) : 2 * hr_decimal_unit(38);
 }
 
+HR_FN i128 hr_decimal_multiply(i128 a, i128 b, u32 dropped) {
+    if (a == (i64)a && b == (i64)b) {
+        i128 product = (i128)(i64)a * (i64)b;
+        if (dropped == 0) return product;
+        if (dropped <= 18 && product == (i64)product)
+            return hr_decimal_drop_in_word((i64)product, dropped, HR_HALF_TO_EVEN);
+    }
+    return hr_decimal_ratio(hr_decimal_magnitude(a), hr_decimal_magnitude(b), hr_decimal_unit(dropped),
+                            (a < 0) != (b < 0), HR_HALF_TO_EVEN);
+}
+
+/* The dividend gets `zeros` more digits. */
+HR_FN i128 hr_decimal_divide(i128 a, i128 b, u32 zeros) {
+    u32 early = zeros > 38 ? zeros - 38 : 0;
+    return hr_decimal_ratio(hr_decimal_pad_magnitude(hr_decimal_magnitude(a), early), hr_decimal_unit(zeros - early),
+                            hr_decimal_magnitude(b), (a < 0) != (b < 0), HR_HALF_TO_EVEN);
+}
+
 /* From here on, `a_pad` and `b_pad` are the zeros that bring each to the larger scale. One of the two is zero. */
 HR_FN i128 hr_decimal_add(i128 a, u32 a_pad, i128 b, u32 b_pad) {
     if (a_pad == b_pad) return (i128)((u128)a + (u128)b);
@@ -87,24 +105,6 @@ HR_FN i32 hr_decimal_compare(i128 a, u32 a_pad, i128 b, u32 b_pad) {
     u128 left = hr_decimal_pad_magnitude(hr_decimal_magnitude(a), a_pad);
     u128 right = hr_decimal_pad_magnitude(hr_decimal_magnitude(b), b_pad);
     return left == right ? 0 : (left < right) != (a < 0) ? -1 : 1;
-}
-
-HR_FN i128 hr_decimal_multiply(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
-    u32 dropped = scale - a_pad - b_pad;
-    if (a == (i64)a && b == (i64)b) {
-        i128 product = (i128)(i64)a * (i64)b;
-        if (dropped == 0) return product;
-        if (dropped <= 18 && product == (i64)product)
-            return hr_decimal_drop_in_word((i64)product, dropped, HR_HALF_TO_EVEN);
-    }
-    return hr_decimal_ratio(hr_decimal_magnitude(a), hr_decimal_magnitude(b), hr_decimal_unit(dropped),
-                            (a < 0) != (b < 0), HR_HALF_TO_EVEN);
-}
-
-HR_FN i128 hr_decimal_divide(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {
-    u32 zeros = scale + a_pad - b_pad, early = zeros > 38 ? zeros - 38 : 0;
-    return hr_decimal_ratio(hr_decimal_pad_magnitude(hr_decimal_magnitude(a), early), hr_decimal_unit(zeros - early),
-                            hr_decimal_magnitude(b), (a < 0) != (b < 0), HR_HALF_TO_EVEN);
 }
 
 HR_FN i128 hr_decimal_floor_divide(i128 a, u32 a_pad, i128 b, u32 b_pad, u32 scale) {

@@ -4,12 +4,12 @@
 #include "kernels/functions/lookup_abi.h"
 #include "kernels/order.h"
 
-HR_FN u32 hr_list_count(str list) {
-    return (u32)((const u64 *)list.bytes)[0];
+HR_FN const hr_list_header *hr_list_head(str list) {
+    return (const hr_list_header *)list.bytes;
 }
 
 HR_FN const hr_list_entry *hr_list_entries(str list) {
-    return (const hr_list_entry *)(list.bytes + sizeof(u64));
+    return (const hr_list_entry *)(hr_list_head(list) + 1);
 }
 
 HR_FN str hr_list_text(str list, const hr_list_entry *entry) {
@@ -22,25 +22,19 @@ HR_FN i128 hr_list_whole(const hr_list_entry *entry) {
 
 /* NULL for a null, and for a position outside the list. */
 HR_FN const hr_list_entry *hr_list_at(str list, i32 position) {
-    if ((u32)position >= hr_list_count(list) || hr_list_entries(list)[position].position < 0) return 0;
+    if ((u32)position >= hr_list_head(list)->count || hr_list_entries(list)[position].is_null) return 0;
     return hr_list_entries(list) + position;
 }
 
 HR_FN i32 hr_list_search(str list, u64 key, u64 rest, bool is_text, str text) {
-    for (u32 low = 0, high = hr_list_count(list); low < high;) {
-        u32 middle = (low + high) / 2;
-        const hr_list_entry *entry = hr_list_entries(list) + middle;
-        bool before = entry->key < key;
-        if (entry->key == key) {
-            i32 order = is_text ? hr_str_compare(hr_list_text(list, entry), text)
-                                : (i32)(entry->rest > rest) - (i32)(entry->rest < rest);
-            if (order == 0) return entry->position;
-            before = order < 0;
-        }
-        low = before ? middle + 1 : low;
-        high = before ? high : middle;
+    const i32 *slots = (const i32 *)(hr_list_entries(list) + hr_list_head(list)->count);
+    u32 bits = hr_list_head(list)->slot_bits;
+    for (u32 slot = (u32)(HR_LIST_MIX(key, 0) >> (64 - bits));; slot = (slot + 1) & ((1u << bits) - 1)) {
+        if (slots[slot] < 0) return -1;
+        const hr_list_entry *entry = hr_list_entries(list) + slots[slot];
+        if (entry->key == key && (is_text ? hr_str_compare(hr_list_text(list, entry), text) == 0 : entry->rest == rest))
+            return slots[slot];
     }
-    return -1;
 }
 
 HR_FN i32 hr_list_find_whole(str list, i128 value) {
@@ -52,7 +46,9 @@ HR_FN i32 hr_list_find_float(str list, f64 value) {
 }
 
 HR_FN i32 hr_list_find_text(str list, str text) {
-    return hr_list_search(list, hr_str_word(text, 0), 0, true, text);
+    u64 hash = text.size;
+    for (u32 at = 0; at < text.size; at += 8) hash = HR_LIST_MIX(hash, hr_str_word(text, at));
+    return hr_list_search(list, hash, 0, true, text);
 }
 
 /* `steps` is one or more pairs of i64: ascending starts, each with its amount. Gives the amount of the last start that

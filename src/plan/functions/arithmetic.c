@@ -18,7 +18,7 @@ static const hr_expr *apply_wrapping(const hr_call *call, hr_type result) {
 static const hr_expr *resolve_operator(const hr_call *call) {
     if (has_decimals(call)) return hr_decimal_arithmetic(call);
     hr_type type = call->args[0]->type;
-    if (!hr_call_is_uniform(call)) return hr_call_reject(call);
+    if (call->count > 2 || !hr_call_is_uniform(call)) return hr_call_reject(call);
     if (hr_type_is_float(type)) return hr_call_code(call, type, "$r = $0 %s $1;", call->entry->detail);
     if (hr_type_is_integer(type) && call->entry->detail[0] != '/') return apply_wrapping(call, type);
     return hr_call_reject(call);
@@ -68,6 +68,12 @@ static const hr_expr *resolve_floored_division(const hr_call *call) {
     if (!hr_type_is_float(type) || !hr_call_is_uniform(call)) return resolve_integer_division(call);
     return hr_call_code(call, type, "$r = %sfloor%s($0 / $1);", call->entry->detail[0] == '%' ? "$0 - $1 * " : "",
                         float_suffix(type));
+}
+
+static const hr_expr *resolve_remainder(const hr_call *call) {
+    hr_type type = call->args[0]->type;
+    if (!hr_type_is_float(type) || !hr_call_is_uniform(call)) return hr_call_reject(call);
+    return hr_call_code(call, type, "$r = fmod%s($0, $1);", float_suffix(type));
 }
 
 static const hr_expr *resolve_power(const hr_call *call) {
@@ -121,11 +127,12 @@ static const hr_expr *resolve_bit_count(const hr_call *call) {
 const hr_function_entry hr_arithmetic_functions[] = {
     {"add", 2, 2, resolve_sum_or_difference, "+"},
     {"subtract", 2, 2, resolve_sum_or_difference, "-"},
-    {"multiply", 2, 2, resolve_operator, "*"},
-    {"divide", 2, 2, resolve_operator, "/"},
+    {"multiply", 2, 3, resolve_operator, "*"},
+    {"divide", 2, 3, resolve_operator, "/"},
     {"quotient", 2, 2, resolve_integer_division, "/"},
     {"floor_divide", 2, 2, resolve_floored_division, "/"},
     {"modulo", 2, 2, resolve_floored_division, "%"},
+    {"remainder", 2, 2, resolve_remainder},
     {"power", 2, 2, resolve_power},
     {"negate", 1, 1, resolve_negate},
     {"abs", 1, 1, resolve_abs},

@@ -28,6 +28,7 @@ const hr_expr *hr_cast_where(hr_builder *builder, const hr_expr *input, hr_type 
         hr_builder_format(builder, "if (%s) %s else %s;", condition, assignment, strict ? "$fail" : "?r = false");
     if (strict) {
         function.failure = HR_CONVERSION;
+        function.quoted = 1;
         function.failure_message = hr_builder_format(builder, "conversion from %s to %s failed",
                                                      hr_type_name(input->type).text, hr_type_name(type).text);
     }

@@ -131,6 +131,11 @@ const hr_expr *hr_decimal_arithmetic(const hr_call *call) {
     const char *overflow = "division by zero Decimal, or overflow in decimal division";
     hr_decimal_operands operands = hr_decimal_spell(pair);
     int scale = larger_scale(pair), digits = HR_MAX_PRECISION + 1;
+    hr_type a = pair[0]->type, b = pair[1]->type;
+    __int128 asked = scale;
+    if (call->count > 2 && !(hr_expr_as_whole(call->args[2], &asked) && asked >= 0 && asked <= HR_MAX_PRECISION))
+        return hr_call_reject(call);
+    scale = (int)asked;
 
     if (strcmp(name, "add") == 0 || strcmp(name, "subtract") == 0) {
         digits = common_digits(pair) + 1;
@@ -141,13 +146,17 @@ const hr_expr *hr_decimal_arithmetic(const hr_call *call) {
             value = hr_builder_format(builder, "(u128)$0 %s (u128)$1", call->entry->detail);
     } else if (strcmp(name, "modulo") == 0) {
         value = hr_builder_format(builder, "hr_decimal_modulo(%s)", operands.text);
+    } else if (strcmp(name, "floor_divide") == 0) {
+        value = hr_builder_format(builder, "hr_decimal_floor_divide(%s, %d)", operands.text, scale);
     } else {
-        value = hr_builder_format(builder, "hr_decimal_%s(%s, %d)", name, operands.text, scale);
-    }
-    if (strcmp(name, "multiply") == 0) {
-        hr_type a = pair[0]->type, b = pair[1]->type;
-        digits = hr_decimal_digits(a) + hr_decimal_digits(b) - (int)hr_min(a.scale, b.scale);
-        overflow = "overflow in decimal multiplication";
+        bool multiplies = strcmp(name, "multiply") == 0;
+        int shift = multiplies ? a.scale + b.scale - scale : scale + b.scale - a.scale;
+        if (shift < 0 || (multiplies && shift > HR_MAX_PRECISION)) return hr_call_reject(call);
+        value = hr_builder_format(builder, "hr_decimal_%s($0, $1, %d)", name, shift);
+        if (multiplies) {
+            digits = hr_decimal_digits(a) + hr_decimal_digits(b) - shift;
+            overflow = "overflow in decimal multiplication";
+        }
     }
 
     hr_call narrowed = {builder, call->entry, pair, 2};

@@ -119,7 +119,9 @@ static const hr_expr *require(const hr_call *call, hr_status failure) {
     function.failure = failure;
     function.failure_message =
         hr_builder_format(call->builder, "%.*s", (int)message->literal.size, (const char *)message->literal.bytes);
-    return hr_call_apply(&(hr_call){call->builder, call->entry, call->args, 2}, function, call->args[0]->type);
+    const hr_expr *args[] = {call->args[0], call->args[1], call->args[call->count - 1]};
+    function.quoted = call->count > 3 ? 3 : 0;
+    return hr_call_apply(&(hr_call){call->builder, call->entry, args, call->count - 1}, function, call->args[0]->type);
 }
 
 static const hr_expr *resolve_require(const hr_call *call) {
@@ -154,7 +156,7 @@ const hr_function_entry hr_logic_functions[] = {
     {"greatest", 1, HR_ANY_COUNT, resolve_extreme, ">"},
     {"clip", 3, 3, resolve_clip},
     {"require", 3, 3, resolve_require},
-    {"require_convertible", 3, 3, resolve_require_convertible},
+    {"require_convertible", 3, 4, resolve_require_convertible},
     {"require_supported", 3, 3, resolve_require_supported},
     {0},
 };

@@ -1,24 +1,20 @@
-/* Functions of a value and a list of literals. A long list travels as one binary literal. */
+/* A long list travels as one binary literal, in the layout of lookup_abi.h. */
+#include "plan/functions/lookup.h"
+
+#include "base/numbers.h"
 #include "kernels/functions/lookup_abi.h"
 #include "plan/functions/logic.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Up to here, comparing with each literal is faster than a search. */
 enum { MAX_INLINE_LITERALS = 8 };
 
-static bool has_literals_of(const hr_call *call, hr_type type) {
-    for (size_t i = 1; i < call->count; i++)
-        if (call->args[i]->kind != HR_EXPR_LITERAL || !hr_type_equal(call->args[i]->type, type)) return false;
-    return true;
-}
-
-static u64 float_key(const hr_expr *literal, bool for_search) {
+static u64 float_key(hr_member member, bool for_search) {
     float narrow = 0;
     double value = 0;
-    bool is_narrow = literal->type.id == HR_FLOAT32;
-    memcpy(is_narrow ? (void *)&narrow : (void *)&value, literal->literal.bytes, literal->literal.size);
+    bool is_narrow = member.size == sizeof narrow;
+    memcpy(is_narrow ? (void *)&narrow : (void *)&value, member.bytes, member.size);
     if (is_narrow) value = narrow;
     if (for_search && value != value) return HR_NAN_KEY;
     u64 bits = 0;
@@ -26,107 +22,136 @@ static u64 float_key(const hr_expr *literal, bool for_search) {
     return bits;
 }
 
-/* Text is copied to `list` at *end, which moves past it. */
-static hr_list_entry make_entry(const hr_expr *literal, bool for_search, u8 *list, size_t *end) {
-    hr_list_entry entry = {0};
-    __int128 whole;
-    if (hr_expr_as_whole(literal, &whole)) return (hr_list_entry){(u64)whole, (u64)((u128)whole >> 64)};
-    if (hr_type_is_float(literal->type)) return (hr_list_entry){float_key(literal, for_search)};
-    entry.size = (u32)literal->literal.size;
-    entry.rest = *end;
-    memcpy(&entry.key, literal->literal.bytes, entry.size < sizeof entry.key ? entry.size : sizeof entry.key);
-    memcpy(list + *end, literal->literal.bytes, entry.size);
-    *end += entry.size;
-    return entry;
-}
-
-static int order_of(u64 a, u64 b) {
-    return (a > b) - (a < b);
-}
-
-/* `text` is the list if it holds text, and otherwise NULL. */
-static int compare_entries(const void *left, const void *right, void *text) {
-    const hr_list_entry *a = left, *b = right;
-    if (a->key != b->key) return order_of(a->key, b->key);
-    if (!text) return order_of(a->rest, b->rest);
-    int order = memcmp((u8 *)text + a->rest, (u8 *)text + b->rest, a->size < b->size ? a->size : b->size);
-    return order ? order : order_of(a->size, b->size);
-}
-
-/* The call's literals in the layout of lookup_abi.h. A list for searching leaves out the nulls. */
-static const hr_expr *make_list(const hr_call *call, bool for_search) {
-    size_t end = sizeof(u64) + (call->count - 1) * sizeof(hr_list_entry), size = end;
-    bool is_text = hr_type_is_text(call->args[call->count - 1]->type);
-    for (size_t i = 1; is_text && i < call->count; i++) size += call->args[i]->literal.size;
-    u8 *list = calloc(size, 1);
-    if (!list) return hr_builder_fail(call->builder, HR_NO_MEMORY, "out of host memory");
-    hr_list_entry *entries = (hr_list_entry *)(list + sizeof(u64));
-    u64 count = 0;
-    for (size_t i = 1; i < call->count; i++) {
-        if (call->args[i]->literal.is_null) {
-            if (!for_search) entries[count++].position = -1;
-            continue;
-        }
-        entries[count] = make_entry(call->args[i], for_search, list, &end);
-        entries[count++].position = (i32)(i - 1);
+static u64 text_key(hr_member text) {
+    u64 hash = text.size;
+    for (size_t at = 0; at < text.size; at += sizeof hash) {
+        u64 word = 0;
+        memcpy(&word, (const u8 *)text.bytes + at, text.size - at < sizeof word ? text.size - at : sizeof word);
+        hash = HR_LIST_MIX(hash, word);
     }
-    memcpy(list, &count, sizeof count);
-    if (for_search) qsort_r(entries, count, sizeof *entries, compare_entries, is_text ? list : NULL);
-    const hr_expr *literal = hr_expr_literal(call->builder, HR_TYPE(HR_BINARY), list, size);
-    free(list);
-    return literal;
+    return hash;
+}
+
+/* Text is copied to `list` at *end, which moves past it. */
+static hr_list_entry make_entry(hr_type type, hr_member member, bool for_search, u8 *list, size_t *end) {
+    if (!member.bytes) return (hr_list_entry){.is_null = true};
+    if (hr_type_is_float(type)) return (hr_list_entry){float_key(member, for_search)};
+    if (!hr_type_is_text(type)) {
+        u128 whole = (u128)hr_whole_at(type, member.bytes);
+        return (hr_list_entry){(u64)whole, (u64)(whole >> 64)};
+    }
+    memcpy(list + *end, member.bytes, member.size);
+    *end += member.size;
+    return (hr_list_entry){text_key(member), *end - member.size, (u32)member.size};
+}
+
+static bool is_same_entry(const u8 *list, bool is_text, const hr_list_entry *a, const hr_list_entry *b) {
+    if (a->key != b->key || a->size != b->size) return false;
+    return is_text ? memcmp(list + a->rest, list + b->rest, a->size) == 0 : a->rest == b->rest;
+}
+
+/* Of members that are equal, the first is found. */
+static void index_entries(hr_list_header *header, bool is_text) {
+    hr_list_entry *entries = (hr_list_entry *)(header + 1);
+    i32 *slots = (i32 *)(entries + header->count);
+    size_t slot_count = (size_t)1 << header->slot_bits;
+    memset(slots, -1, slot_count * sizeof *slots);
+    for (u32 i = 0; i < header->count; i++) {
+        if (entries[i].is_null) continue;
+        size_t slot = HR_LIST_MIX(entries[i].key, 0) >> (64 - header->slot_bits);
+        while (slots[slot] >= 0 && !is_same_entry((const u8 *)header, is_text, &entries[slots[slot]], &entries[i]))
+            slot = (slot + 1) & (slot_count - 1);
+        if (slots[slot] < 0) slots[slot] = (i32)i;
+    }
+}
+
+static const hr_expr *make_list(hr_builder *builder, const hr_members *members, bool for_search) {
+    bool is_text = hr_type_is_text(members->type);
+    size_t slot_count = for_search ? hr_next_power_of_two(2 * members->count + 2) : 0, text_bytes = 0;
+    size_t end = sizeof(hr_list_header) + members->count * sizeof(hr_list_entry) + slot_count * sizeof(i32);
+    for (size_t i = 0; is_text && i < members->count; i++) text_bytes += members->items[i].size;
+    u8 *list = hr_builder_alloc(builder, end + text_bytes, 1);
+    const hr_expr *table =
+        hr_expr_table(builder, list, end + text_bytes, text_bytes / (members->count + !members->count));
+    if (!table) return NULL;
+    hr_list_header *header = (hr_list_header *)list;
+    *header = (hr_list_header){(u32)members->count, for_search ? (u32)__builtin_ctzll(slot_count) : 0};
+    hr_list_entry *entries = (hr_list_entry *)(header + 1);
+    for (size_t i = 0; i < members->count; i++)
+        entries[i] = make_entry(members->type, members->items[i], for_search, list, &end);
+    if (for_search) index_entries(header, is_text);
+    return table;
 }
 
 /* `use` is dialect statements that read `position`. */
-static const hr_expr *search(const hr_call *call, hr_function function, hr_type result, const char *use) {
-    hr_type type = call->args[0]->type;
-    const char *kind = hr_type_is_text(type) ? "text" : hr_type_is_float(type) ? "float" : "whole";
-    function.code = hr_builder_format(call->builder, "i32 position = hr_list_find_%s($1, $0); %s", kind, use);
-    const hr_expr *args[] = {call->args[0], make_list(call, true)};
-    return hr_expr_apply(call->builder, &function, result, args, 2);
+static const hr_expr *search(hr_builder *builder, const hr_expr *input, const hr_members *members, hr_function function,
+                             hr_type result, const char *use) {
+    function.code =
+        hr_builder_format(builder, "i32 position = hr_list_find_%s($1, $0); %s", hr_type_family(input->type), use);
+    const hr_expr *args[] = {input, make_list(builder, members, true)};
+    return hr_expr_apply(builder, &function, result, args, 2);
 }
 
-static const hr_expr *resolve_is_in(const hr_call *call) {
-    hr_type type = call->args[0]->type;
-    if (!has_literals_of(call, type)) return hr_call_reject(call);
+static const hr_expr *literal_of(hr_builder *builder, hr_type type, hr_member member) {
+    return type.id == HR_DECIMAL ? hr_expr_whole(builder, type, hr_whole_at(type, member.bytes))
+                                 : hr_expr_literal(builder, type, member.bytes, member.size);
+}
+
+static const hr_expr *is_in(hr_builder *builder, const hr_expr *input, const hr_members *members) {
+    hr_type type = input->type, flag = HR_TYPE(HR_BOOLEAN);
     /* Its own name, because whoever reads an "is_in" takes the other arguments for its members. */
-    if (call->count - 1 > MAX_INLINE_LITERALS)
-        return search(call, (hr_function){.name = "is_in_list"}, HR_TYPE(HR_BOOLEAN), "$r = position >= 0;");
-    const hr_expr *args[1 + MAX_INLINE_LITERALS] = {call->args[0]};
-    hr_call inlined = {call->builder, call->entry, args, 1};
+    if (members->count > MAX_INLINE_LITERALS)
+        return search(builder, input, members, (hr_function){.name = "is_in_list"}, flag, "$r = position >= 0;");
+    const hr_expr *args[1 + MAX_INLINE_LITERALS] = {input};
+    size_t count = 1;
     const char *any = "false";
     bool is_text = hr_type_is_text(type);
-    for (size_t i = 1; any && i < call->count; i++) {
-        if (call->args[i]->literal.is_null) continue;
-        const char *equal = is_text
-                                ? hr_builder_format(call->builder, "hr_equals_member($0, head, $%zu)", inlined.count)
-                                : hr_spell_equal(call->builder, type, 0, inlined.count);
-        any = equal ? hr_builder_format(call->builder, "%s || %s", any, equal) : NULL;
-        args[inlined.count++] = call->args[i];
+    for (size_t i = 0; any && i < members->count; i++) {
+        if (!members->items[i].bytes) continue;
+        const char *equal = is_text ? hr_builder_format(builder, "hr_equals_member($0, head, $%zu)", count)
+                                    : hr_spell_equal(builder, type, 0, count);
+        any = equal ? hr_builder_format(builder, "%s || %s", any, equal) : NULL;
+        args[count++] = literal_of(builder, type, members->items[i]);
     }
     const char *locals = is_text ? "u64 head = hr_str_word($0, 0); " : "";
-    return any ? hr_call_code(&inlined, HR_TYPE(HR_BOOLEAN), "%s$r = %s;", locals, any) : NULL;
+    hr_function function = {"is_in", any ? hr_builder_format(builder, "%s$r = %s;", locals, any) : NULL};
+    return hr_expr_apply(builder, &function, flag, args, count);
 }
 
-static const hr_expr *resolve_index_in(const hr_call *call) {
-    if (!has_literals_of(call, call->args[0]->type)) return hr_call_reject(call);
-    return search(call, (hr_function){.name = call->entry->name, .adds_nulls = true}, HR_TYPE(HR_INT32),
-                  "$r = position; ?r = position >= 0;");
-}
-
-static const hr_expr *resolve_choose(const hr_call *call) {
-    hr_type type = call->args[1]->type;
-    if (call->args[0]->type.id != HR_INT32 || !has_literals_of(call, type)) return hr_call_reject(call);
+static const hr_expr *choose(hr_builder *builder, const hr_expr *position, const hr_members *members) {
+    hr_type type = members->type;
     const char *value = hr_type_is_text(type) ? "hr_list_text($1, entry)"
-                                              : hr_builder_format(call->builder, "(%s)%s", hr_type_spelling(type),
+                                              : hr_builder_format(builder, "(%s)%s", hr_type_spelling(type),
                                                                   hr_type_is_float(type) ? "hr_f64_of_bits(entry->key)"
                                                                                          : "hr_list_whole(entry)");
     if (!value) return NULL;
     const char *code = hr_builder_format(
-        call->builder, "const hr_list_entry *entry = hr_list_at($1, $0); if (entry) $r = %s; else ?r = false;", value);
-    const hr_expr *args[] = {call->args[0], make_list(call, false)};
-    return hr_call_apply(&(hr_call){call->builder, call->entry, args, 2},
-                         (hr_function){.code = code, .adds_nulls = true}, type);
+        builder, "const hr_list_entry *entry = hr_list_at($1, $0); if (entry) $r = %s; else ?r = false;", value);
+    const hr_expr *args[] = {position, make_list(builder, members, false)};
+    return hr_expr_apply(builder, &(hr_function){"choose", code, .adds_nulls = true}, type, args, 2);
+}
+
+const hr_expr *hr_look_up(hr_builder *builder, const char *name, const hr_expr *input, const hr_members *members) {
+    bool is_alike = hr_type_equal(input->type, members->type);
+    if (strcmp(name, "choose") == 0 && input->type.id == HR_INT32) return choose(builder, input, members);
+    if (strcmp(name, "is_in") == 0 && is_alike) return is_in(builder, input, members);
+    if (strcmp(name, "index_in") == 0 && is_alike)
+        return search(builder, input, members, (hr_function){.name = "index_in", .adds_nulls = true}, HR_TYPE(HR_INT32),
+                      "$r = position; ?r = position >= 0;");
+    return hr_builder_fail(builder, HR_INVALID, "%s does not take %s and members of %s", name,
+                           hr_type_name(input->type).text, hr_type_name(members->type).text);
+}
+
+static const hr_expr *resolve_lookup(const hr_call *call) {
+    hr_member *items = hr_builder_alloc(call->builder, call->count, sizeof *items);
+    if (!items) return NULL;
+    hr_members members = {call->args[call->count - 1]->type, items, call->count - 1};
+    for (size_t i = 0; i < members.count; i++) {
+        const hr_expr *member = call->args[i + 1];
+        if (member->kind != HR_EXPR_LITERAL || !hr_type_equal(member->type, members.type)) return hr_call_reject(call);
+        if (!member->literal.is_null) items[i] = (hr_member){member->literal.bytes, member->literal.size};
+    }
+    return hr_look_up(call->builder, call->entry->name, call->args[0], &members);
 }
 
 static const hr_expr *resolve_step(const hr_call *call) {
@@ -139,9 +164,9 @@ static const hr_expr *resolve_step(const hr_call *call) {
 }
 
 const hr_function_entry hr_lookup_functions[] = {
-    {"is_in", 1, HR_ANY_COUNT, resolve_is_in},
-    {"index_in", 1, HR_ANY_COUNT, resolve_index_in},
-    {"choose", 2, HR_ANY_COUNT, resolve_choose},
+    {"is_in", 1, HR_ANY_COUNT, resolve_lookup},
+    {"index_in", 1, HR_ANY_COUNT, resolve_lookup},
+    {"choose", 2, HR_ANY_COUNT, resolve_lookup},
     {"step", 2, 2, resolve_step},
     {0},
 };

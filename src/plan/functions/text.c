@@ -83,7 +83,7 @@ static const hr_expr *resolve_case(const hr_call *call) {
                                  : *code == 'L' ? hr_unicode_lower
                                  : *code == 'T' ? hr_unicode_title
                                                 : hr_unicode_properties;
-        args[count++] = hr_expr_literal(call->builder, HR_TYPE(HR_BINARY), table.entries, table.size);
+        args[count++] = hr_expr_table(call->builder, table.entries, table.size, 0);
     }
     hr_function function = hr_text_function(call->entry->name, code + 1);
     return hr_expr_apply(call->builder, &function, HR_TYPE(HR_STRING), args, count);

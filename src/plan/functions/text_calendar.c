@@ -117,8 +117,7 @@ static const char *format_text(const hr_call *call) {
 static const hr_expr *apply_format(hr_builder *builder, hr_function function, hr_type result, const hr_expr *input,
                                    const compiled_format *format) {
     const void *items = format->items.count ? (const void *)format->items.items : "";
-    const hr_expr *args[] = {
-        input, hr_expr_literal(builder, HR_TYPE(HR_BINARY), items, format->items.count * sizeof(hr_format_item))};
+    const hr_expr *args[] = {input, hr_expr_table(builder, items, format->items.count * sizeof(hr_format_item), 0)};
     return hr_expr_apply(builder, &function, result, args, 2);
 }
 

@@ -30,7 +30,7 @@ static const hr_expr *powers_of_ten(hr_builder *builder) {
         for (int i = LIMBS - 1; i >= 0; i--, rest %= 5) falling[i] = (u64)((rest = rest << 64 | falling[i]) / 5);
         powers[power - HR_LEAST_FLOAT_POWER] = leading_bits(falling);
     }
-    return hr_expr_literal(builder, HR_TYPE(HR_BINARY), powers, sizeof powers);
+    return hr_expr_table(builder, hr_builder_copy(builder, powers, 1, sizeof powers), sizeof powers, 0);
 }
 
 /* The widths of the fraction and the exponent, as arguments. */
@@ -79,9 +79,10 @@ hr_function hr_parsing_function(hr_builder *builder, const char *name, const cha
                                         : hr_builder_format(builder, "bool parsed; %s if (!parsed) $fail;", parse);
     hr_function function = hr_text_function(name, code);
     function.failure = failure;
+    function.quoted = 1;
     if (failure != HR_OK)
         function.failure_message =
-            hr_builder_format(builder, "conversion from String to %s failed for some value", hr_type_name(result).text);
+            hr_builder_format(builder, "conversion from String to %s failed", hr_type_name(result).text);
     return function;
 }
 
@@ -125,6 +126,7 @@ const hr_expr *hr_resolve_to_integer(const hr_call *call) {
     if (parse) parse = hr_builder_format(builder, "if ($1 - 2u > 34) $fail; %s", parse);
     hr_function function = hr_parsing_function(builder, call->entry->name, parse, strict ? HR_COMPUTE : HR_OK, type);
     function.failure = HR_COMPUTE;
+    function.quoted = 1;
     function.failure_message = "to_integer met a base outside 2 to 36, or text that is not an integer of its type";
     return hr_expr_apply(builder, &function, type, call->args, 2);
 }

@@ -96,7 +96,10 @@ static void write_automaton(hr_regex_job *job, const hr_syntax *syntax, bool loc
 static const hr_expr *finish(hr_builder *builder, hr_regex_job *job, hr_writer *writer, hr_type_id type) {
     const hr_expr *literal = NULL;
     if (hr_job_allocated(job, !writer->failed))
-        literal = hr_expr_literal(builder, HR_TYPE(type), hr_writer_text(writer), writer->size);
+        literal = type == HR_STRING
+                      ? hr_expr_literal(builder, HR_TYPE(type), hr_writer_text(writer), writer->size)
+                      : hr_expr_table(builder, hr_builder_copy(builder, hr_writer_text(writer), writer->size, 1),
+                                      writer->size, 0);
     else if (job->status == HR_UNSUPPORTED)
         hr_builder_fail(builder, job->status, "a regular expression with %s", job->problem);
     else

@@ -19,10 +19,11 @@ from typing import Any, NoReturn
 
 import polars as pl
 
+from headrace._arrow import stream_address
 from headrace._builder import Builder
 from headrace._errors import UnsupportedError
 from headrace._native import CastMode, array, library
-from headrace.polars._held import held_literal
+from headrace.polars._held import as_held, capsule_of, held_literal
 from headrace.polars._types import core_type, is_encoded, polars_dtype, time_zone
 
 __all__ = ["Call", "CastMode", "Context", "DType", "Value", "caster", "decline", "function", "operator"]
@@ -158,12 +159,18 @@ class Context:
     decline = staticmethod(decline)
 
     def __init__(self, builder: Builder) -> None:
-        self.make = builder.make
+        self.make, self.about = builder.make, builder.about
         self._translators = registry()
 
     def call(self, name: str, *args: Value, dtype: DType | None = None) -> Value:
         """A function of the core, which coerces nothing. `dtype` only labels the result, as with a time zone."""
         handle = self.make("hr_expr_call", name.encode(), array(c_void_p, [arg.expr for arg in args]), len(args))
+        return Value(handle, polars_dtype(library.hr_expr_type(handle)) if dtype is None else _instance(dtype))
+
+    def look_up(self, name: str, value: Value, members: pl.Series, dtype: DType | None = None) -> Value:
+        """Like `call`, with the members as the arguments after the first."""
+        capsule = capsule_of(as_held(members))
+        handle = self.make("hr_expr_look_up", name.encode(), value.expr, stream_address(capsule), len(members))
         return Value(handle, polars_dtype(library.hr_expr_type(handle)) if dtype is None else _instance(dtype))
 
     def literal(self, value: Any, dtype: DType) -> Value:

@@ -7,6 +7,7 @@ from headrace.polars._functions import Call, Context, Value, decline, function
 from headrace.polars._functions._operands import alike, as_float, convert, refuse_null_columns
 from headrace.polars._functions.durations import temporal_arithmetic
 from headrace.polars._functions.maths import divide_floats, reciprocal
+from headrace.polars._types import INDEX
 
 _NAMES = {
     "Operator.Plus": "add",
@@ -55,7 +56,7 @@ def arithmetic(context: Context, name: str, left: Value, right: Value) -> Value:
     if dtype.is_float() or name == "divide":
         return _float_arithmetic(context, name, as_float(context, left), as_float(context, right))
     if name == "add" and dtype == pl.Boolean:
-        return context.call(name, context.cast(left, pl.UInt32), context.cast(right, pl.UInt32))
+        return context.call(name, context.cast(left, INDEX), context.cast(right, INDEX))
     if name == "add" and dtype == pl.String:
         return context.apply("StringFunction.ConcatHorizontal", left, right, dtype=dtype, options=("", False))
     return context.call("floor_divide" if name == "legacy_divide" else name, left, right)

@@ -16,7 +16,7 @@ def _float_to_decimal(context: Context, value: Value, dtype: pl.Decimal, mode: C
     fits = context.call("or", context.call("not", convertible), context.call("is_not_null", result))
     if mode == CastMode.STRICT:
         message = context.literal(f"conversion from {value.dtype} to {dtype} failed", pl.String)
-        result = context.call("require_convertible", result, convertible, message)
+        result = context.call("require_convertible", result, convertible, message, value)
     message = context.literal(f"decimal precision {precision} can't fit a value's digits", pl.String)
     return context.call("require", result, fits, message)
 

@@ -33,26 +33,22 @@ def _as_held(value: Value) -> Value:
     return Value(value.expr, polars_dtype(core_type(value.dtype)))
 
 
-def _categories(context: Context, dtype: pl.Enum) -> list[Value]:
-    return [context.literal(name, pl.String) for name in dtype.categories.to_list() or [None]]
-
-
 def _text_of(context: Context, value: Value) -> Value:
     if value.is_literal and isinstance(value.dtype, _TEXT):
         return context.literal(value.literal("a category"), pl.String)
     if isinstance(value.dtype, pl.Enum):
-        return context.call("choose", context.cast(_as_held(value), pl.Int32), *_categories(context, value.dtype))
+        return context.look_up("choose", context.cast(_as_held(value), pl.Int32), value.dtype.categories)
     return _as_held(value)
 
 
 def _enum_of(context: Context, text: Value, dtype: pl.Enum, mode: CastMode) -> Value:
     if text.is_literal and text.literal("a category") in dtype.categories:
         return context.literal(text.literal("a category"), dtype)
-    position = context.call("index_in", text, *_categories(context, dtype))
+    position = context.look_up("index_in", text, dtype.categories)
     if mode == CastMode.STRICT:
         known = context.call("or", context.call("is_null", text), context.call("is_not_null", position))
-        message = context.literal("conversion to `enum` failed: a value is not among its categories", pl.String)
-        position = context.call("require_convertible", position, known, message)
+        message = context.literal("conversion from `str` to `enum` failed", pl.String)
+        position = context.call("require_convertible", position, known, message, text)
     return Value(context.cast(position, polars_dtype(core_type(dtype)), CastMode.WRAPPING).expr, dtype)
 
 

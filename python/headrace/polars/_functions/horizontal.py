@@ -9,6 +9,7 @@ from headrace.polars import _versions
 from headrace.polars._functions import Call, Context, Value, decline, function
 from headrace.polars._functions._operands import alike, as_float, supertype
 from headrace.polars._functions.arithmetic import arithmetic
+from headrace.polars._types import INDEX
 
 
 def _add_up(context: Context, terms: Sequence[Value]) -> Value:
@@ -35,7 +36,7 @@ def _sum(context: Context, terms: Sequence[Value], ignore_nulls: bool) -> Value:
         zeros = [context.literal("" if term.dtype == pl.String else 0, term.dtype) for term in terms]
         terms = [context.call("coalesce", term, zero) for term, zero in zip(terms, zeros, strict=True)]
     total = _add_up(context, terms)
-    return context.cast(total, pl.UInt32) if total.dtype == pl.Boolean else total
+    return context.cast(total, INDEX) if total.dtype == pl.Boolean else total
 
 
 @function("sum_horizontal")

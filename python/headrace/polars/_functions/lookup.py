@@ -6,12 +6,6 @@ from headrace.polars._functions import Call, CastMode, Context, Value, decline, 
 from headrace.polars._functions._operands import tick_nanoseconds
 
 
-def _literals(context: Context, members: pl.Series) -> list[Value]:
-    dtype = members.dtype
-    items = members.to_physical() if dtype.is_temporal() else members
-    return [context.literal(item, dtype) for item in items.to_list()]
-
-
 def _cast_members(members: pl.Series, dtype: pl.DataType) -> pl.Series:
     try:
         return members.cast(dtype)
@@ -34,7 +28,7 @@ def _is_in(context: Context, call: Call) -> Value:
     value, members = call.args[0], call.args[1].members("is_in with an argument")
     if value.is_untyped_null or not _is_comparable(members, value.dtype):
         decline(f"is_in of {value.dtype} in a list of {members.dtype}")
-    found = context.call("is_in", value, *_literals(context, _cast_members(members.drop_nulls(), value.dtype)))
+    found = context.look_up("is_in", value, _cast_members(members.drop_nulls(), value.dtype))
     if not call.options[0]:
         return found
     return context.call("coalesce", found, context.literal(members.has_nulls(), pl.Boolean))
@@ -49,12 +43,12 @@ def _look_up(context: Context, call: Call, dtype: pl.DataType) -> tuple[Value, V
     old = _cast_members(given, value.dtype)
     if old.is_empty() or old.n_unique() != len(old) or len(new) not in (1, len(old)):
         decline(f"{call.name} by a mapping that is empty, uneven or has a repeated key")
-    position = context.call("index_in", value, *_literals(context, old))
+    position = context.look_up("index_in", value, old)
     if old.has_nulls():
-        of_null = context.literal(old.to_list().index(None), pl.Int32)
+        of_null = context.literal(old.is_null().arg_max(), pl.Int32)
         position = context.if_else(context.call("is_null", value), of_null, position)
-    choices = _literals(context, _cast_members(new, dtype))
-    replaced = choices[0] if len(choices) == 1 else context.call("choose", position, *choices, dtype=dtype)
+    choice = position if len(new) > 1 else context.literal(0, pl.Int32)
+    replaced = context.look_up("choose", choice, _cast_members(new, dtype), dtype)
     return context.call("is_not_null", position), replaced
 
 
@@ -73,4 +67,4 @@ def _replace_strict(context: Context, call: Call) -> Value:
     mapped = context.call("or", found, context.call("is_null", call.args[0]))
     message = context.literal("incomplete mapping specified for `replace_strict`", pl.String)
     result = context.if_else(found, replaced, context.literal(None, dtype))
-    return context.call("require_convertible", result, mapped, message, dtype=dtype)
+    return context.call("require_convertible", result, mapped, message, call.args[0], dtype=dtype)

@@ -112,5 +112,5 @@ def _strptime(context: Context, call: Call) -> Value:
     if not (strict and is_zoned(placed)):
         return placed
     kept = context.call("eq", context.call("is_null", placed), context.call("is_null", parsed))
-    message = context.literal(f"conversion from String to {dtype} failed for an ambiguous time", pl.String)
-    return context.call("require_convertible", placed, kept, message, dtype=dtype)
+    message = context.literal(f"conversion from String to {dtype} failed at an ambiguous time", pl.String)
+    return context.call("require_convertible", placed, kept, message, text, dtype=dtype)

@@ -54,7 +54,7 @@ def _only_where(context: Context, holds: Value, value: Value, mode: CastMode, wh
         return _logic.only_if(context, holds, value)
     if mode == CastMode.WRAPPING:
         return _packed.require(context, value, holds, f"a wrapping {what}")
-    return context.call("require_convertible", value, holds, context.literal(f"{what} failed", pl.String))
+    return context.call("require_convertible", value, holds, context.literal(f"{what} failed", pl.String), value)
 
 
 def _to_whole(context: Context, value: Value, dtype: pl.DataType, mode: CastMode, what: str) -> Value:

@@ -59,7 +59,7 @@ static const hr_plan *pick_columns(hr_builder *builder, const hr_plan *plan, con
 }
 
 static bool accepts_aggregate(hr_builder *builder, const hr_plan *input, const hr_aggregate *aggregate) {
-    if ((unsigned)aggregate->kind > HR_AGG_LAST) return hr_builder_fail(builder, HR_INVALID, "unknown aggregate");
+    if ((unsigned)aggregate->kind > HR_AGG_SUM_ERROR) return hr_builder_fail(builder, HR_INVALID, "unknown aggregate");
     if (aggregate->filter && !hr_plan_accepts(builder, input, aggregate->filter)) return false;
     if (aggregate->filter && aggregate->filter->type.id != HR_BOOLEAN)
         return hr_builder_fail(builder, HR_INVALID, "an aggregate's filter is not Boolean");
@@ -70,8 +70,10 @@ static bool accepts_aggregate(hr_builder *builder, const hr_plan *input, const h
         hr_type_is_integer(type) || hr_type_is_float(type) || type.id == HR_DECIMAL || type.id == HR_DURATION;
     if (aggregate->kind == HR_AGG_SUM && !summable)
         return hr_builder_fail(builder, HR_INVALID, "there is no sum of %s", hr_type_name(type).text);
-    if ((aggregate->kind == HR_AGG_MEAN || aggregate->kind == HR_AGG_VAR) && type.id != HR_FLOAT64)
-        return hr_builder_fail(builder, HR_INVALID, "a mean or variance takes Float64, not %s",
+    bool is_real =
+        aggregate->kind == HR_AGG_MEAN || aggregate->kind == HR_AGG_VAR || aggregate->kind == HR_AGG_SUM_ERROR;
+    if (is_real && type.id != HR_FLOAT64)
+        return hr_builder_fail(builder, HR_INVALID, "a mean, a variance or a sum's error takes Float64, not %s",
                                hr_type_name(type).text);
     return aggregate->ddof >= 0 || hr_builder_fail(builder, HR_INVALID, "ddof is negative");
 }

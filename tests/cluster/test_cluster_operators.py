@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import headrace as hr
+from float_properties import check_aggregates, check_running, samples
 from headrace.dask._crews import LocalCrew
 from random_plans import Generator
 
@@ -135,3 +136,11 @@ def test_random_plan(check, spread, tmp_path, seed):
     engine = spread(target_partition_size=4096, join_strategy=("auto", "shuffle")[seed % 2])
     print(query.frame.explain(optimized=False))
     check(query.frame, ordered=query.ordered, engine=engine)
+
+
+@pytest.mark.parametrize("groups", [1, 7, 900])
+def test_floats_are_rounded_once(spread, groups):
+    scan = pl.LazyFrame(samples(groups, rows=9000, groups=groups))
+    check_aggregates(scan, spread())
+    check_running(scan, spread())
+    assert "reduce on each worker" in spread().explain(scan.select(c("flow").sum()))

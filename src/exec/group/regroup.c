@@ -14,7 +14,7 @@ static void include(hr_graph *graph, hr_values *values, hr_value *value) {
 }
 
 static bool gives_position(const hr_bound_aggregate *aggregate) {
-    return aggregate->definition->kind >= HR_AGG_FIRST && !aggregate->input;
+    return hr_aggregate_picks_a_row(aggregate->definition) && !aggregate->input;
 }
 
 hr_values hr_regrouping_init(hr_regrouping *regrouping, const hr_aggregation *aggregation, hr_pipeline *pipeline) {

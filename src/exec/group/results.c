@@ -30,13 +30,14 @@ static const char *value_code(const hr_record_reader *reader, const hr_bound_agg
     hr_graph *graph = reader->graph;
     const hr_state *state = aggregate->state;
     u32 word = word_of(reader, state->field), count = aggregate->count ? word_of(reader, aggregate->count->field) : 0;
-    if (aggregate->definition->kind == HR_AGG_MEAN)
-        return hr_graph_format(graph, "hr_f64_of_bits(record[%u]) / (f64)record[%u]", word, count);
+    hr_aggregate_kind kind = aggregate->definition->kind;
+    if (kind == HR_AGG_MEAN)
+        return hr_graph_format(graph, "hr_mean(hr_float_sum_at(record + %u, 1), (f64)record[%u])", word, count);
+    if (state->kind == HR_STATE_SUM && hr_type_is_float(type))
+        return hr_graph_format(graph, "(%s)hr_round_sum(hr_float_sum_at(record + %u, 1)).%s", hr_type_spelling(type),
+                               word, kind == HR_AGG_SUM ? "total" : "error");
     switch (state->kind) {
-    case HR_STATE_DEVIATIONS:
-        return hr_graph_format(graph,
-                               "hr_variance(hr_f64_of_bits(record[%u]), hr_f64_of_bits(record[%u]), record[%u], @1)",
-                               word, word + 1, count);
+    case HR_STATE_DEVIATIONS: return hr_graph_format(graph, "hr_variance(record + %u, record[%u], @1)", word, count);
     case HR_STATE_MIN:
     case HR_STATE_MAX: return extreme_code(graph, state, word);
     case HR_STATE_FIRST_ROW: return hr_graph_format(graph, "(i64)~record[%u]", word);

@@ -32,7 +32,8 @@ static bool fits_a_word(hr_type type) {
 
 static hr_field reserve_sum(hr_record *record, hr_type type) {
     if (type.id == HR_DECIMAL) return hr_record_reserve(record, HR_WIDE_SUMS, HR_WIDE_SUM_WORDS);
-    return hr_record_reserve(record, hr_type_is_float(type) ? HR_FLOAT_SUMS : HR_WHOLE_SUMS, 1);
+    if (hr_type_is_float(type)) return hr_record_reserve(record, HR_FLOAT_SUMS, HR_FLOAT_SUM_WORDS);
+    return hr_record_reserve(record, HR_WHOLE_SUMS, 1);
 }
 
 static void reserve_chosen(hr_aggregation *aggregation, hr_state *state) {
@@ -61,7 +62,7 @@ static void reserve_words(hr_aggregation *aggregation, hr_state *state) {
         add_distinct_set(aggregation, state->input);
         break;
     case HR_STATE_DEVIATIONS:
-        state->field = hr_record_reserve(record, HR_FLOAT_SUMS, 2);
+        state->field = hr_record_reserve(record, HR_FLOAT_SUMS, 2 * HR_FLOAT_SUM_WORDS);
         state->extra = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
         break;
     case HR_STATE_FIRST_ROW:
@@ -100,7 +101,8 @@ static void add_aggregate(hr_aggregation *aggregation, hr_bound_aggregate *aggre
     case HR_AGG_LEN:
     case HR_AGG_COUNT: state = count; break;
     case HR_AGG_N_UNIQUE: state.kind = HR_STATE_DISTINCT; break;
-    case HR_AGG_SUM: break;
+    case HR_AGG_SUM:
+    case HR_AGG_SUM_ERROR: break;
     case HR_AGG_MEAN: counts = true; break;
     case HR_AGG_VAR:
         state.kind = HR_STATE_DEVIATIONS;

@@ -105,13 +105,13 @@ static void write_update(writer *kernel, const hr_state *state, size_t number) {
         hr_line(body, "if (added%zu != had%zu) hr_atomic_add_u64(%s, 1);", state->set, state->set, at);
     else if (state->kind == HR_STATE_DEVIATIONS)
         hr_line(body,
-                "%s { hr_atomic_add_f64((f64 *)(%s), distance%zu); hr_atomic_add_f64((f64 *)(%s + stride), distance%zu "
-                "* distance%zu); }",
-                when, at, number, at, number, number);
+                "%s { f64 distance = distance%zu; hr_add_float(%s, stride, distance, 0); "
+                "hr_add_float(%s + HR_FLOAT_SUM_WORDS * stride, stride, distance * distance, 0); }",
+                when, number, at, at);
     else if (state->field.section == HR_WHOLE_SUMS)
         hr_line(body, "%s hr_atomic_add_u64(%s, (u64)%s);", when, at, state->kind == HR_STATE_COUNT ? "1" : input);
     else if (state->field.section == HR_FLOAT_SUMS)
-        hr_line(body, "%s hr_atomic_add_f64((f64 *)(%s), %s);", when, at, input);
+        hr_line(body, "%s hr_add_float(%s, stride, %s, 0);", when, at, input);
     else if (state->field.section == HR_WIDE_SUMS)
         hr_line(body, "%s hr_add_wide(%s, stride, %s);", when, at, input);
     else

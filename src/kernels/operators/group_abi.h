@@ -47,6 +47,9 @@ typedef struct {
 /* A decimal's sum has a third word, so that no overflow can wrap back into range unseen. */
 enum { HR_WIDE_SUM_WORDS = 3 };
 
+/* A float's sum has its rounding error in a second word (kernels/functions/sums.h). */
+enum { HR_FLOAT_SUM_WORDS = 2 };
+
 /* A block gathers its updates to the commonest groups in shared memory, a line for each. A line has several replicas
  * of each word, so that the lanes of a warp do not queue on one. */
 enum { HR_CACHE_CELLS = 2048, HR_CACHE_LINES = 512 };

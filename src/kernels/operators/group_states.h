@@ -1,6 +1,7 @@
 /* Updating a group's aggregates, in its record or in the block's cache, and reading them out. */
 #pragma once
 
+#include "kernels/functions/sums.h"
 #include "kernels/operators/group_abi.h"
 #include "kernels/operators/pipeline.h"
 
@@ -17,6 +18,16 @@ HR_FN void hr_add_wide(u64 *sum, u32 stride, i128 value) {
 
 HR_FN bool hr_wide_sum_fits(const u64 *sum) {
     return sum[2] == (u64)((i64)sum[1] >> 63) && hr_decimal_fits(hr_wide_of_words(sum[0], sum[1]), 38);
+}
+
+/* The atomic add gives the old total, from which its rounding error follows. */
+HR_FN void hr_add_float(u64 *sum, u32 stride, f64 value, f64 error) {
+    error += hr_add_exactly(hr_atomic_add_f64((f64 *)sum, value), value).error;
+    if (error != 0) hr_atomic_add_f64((f64 *)(sum + stride), error);
+}
+
+HR_FN hr_sum hr_float_sum_at(const u64 *sum, u32 stride) {
+    return hr_sum_of(hr_f64_of_bits(sum[0]), hr_f64_of_bits(sum[stride]));
 }
 
 /* The greatest of these is the greatest float, or with a `flip` of all ones the least. NaN is zero, and never wins. */
@@ -43,8 +54,10 @@ HR_FN f64 hr_from_pivot(u64 *pivot, f64 value) {
     return value - hr_f64_of_bits(~hr_first_offer(pivot, ~hr_bits_of_f64(isfinite(value) ? value : 0.0)));
 }
 
-HR_FN f64 hr_variance(f64 sum, f64 squares, u64 count, u64 ddof) {
-    f64 spread = squares - sum * (sum / (f64)count);
+/* `sums` holds that of the distances from the pivot, and then that of their squares. */
+HR_FN f64 hr_variance(const u64 *sums, u64 count, u64 ddof) {
+    f64 sum = hr_round_sum(hr_float_sum_at(sums, 1)).total;
+    f64 spread = hr_round_sum(hr_float_sum_at(sums + HR_FLOAT_SUM_WORDS, 1)).total - sum * (sum / (f64)count);
     return (spread < 0 ? 0 : spread) / (f64)(count - ddof);
 }
 
@@ -88,17 +101,21 @@ HR_FN void hr_cache_flush_word(const u64 *cells, u32 replicas, hr_cached_words k
         hr_add_three_words(state, 1, (u64)low, upper + (low >> 64));
         return;
     }
+    if (word >= kinds.wholes_end && word < kinds.floats_end) {
+        if ((word - kinds.wholes_end) % HR_FLOAT_SUM_WORDS) return;
+        hr_sum sum = hr_sum_of(0, 0);
+        for (u32 i = 0; i < replicas; i++) sum = hr_join_sums(sum, hr_float_sum_at(cells + i, replicas));
+        sum = hr_round_sum(sum);
+        hr_add_float(state, 1, sum.total, sum.error);
+        return;
+    }
     u64 sum = 0, greatest = 0;
-    f64 float_sum = 0;
     for (u32 i = 0; i < replicas; i++) {
         sum += cells[i];
-        float_sum += hr_f64_of_bits(cells[i]);
         if (cells[i] > greatest) greatest = cells[i];
     }
     if (word < kinds.wholes_end)
         hr_atomic_add_u64(state, sum);
-    else if (word < kinds.floats_end)
-        hr_atomic_add_f64((f64 *)state, float_sum);
     else
         hr_atomic_max_u64(state, greatest);
 }

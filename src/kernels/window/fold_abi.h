@@ -29,12 +29,15 @@ enum { HR_FOLD_FAN = 8, HR_FOLD_LEVELS = 11, HR_FOLD_WORDS = 6 };
 /* The rows that one warp scans. */
 enum { HR_SCAN_STRETCH = 1024 };
 
+#define HR_FOLD_IS_WIDE(kind)                                                                                          \
+    ((kind) == HR_FOLD_SUM_WIDE || (kind) == HR_FOLD_EXTREME_WIDE || (kind) == HR_FOLD_PICK_WIDE)
+
 /* The words that a summary takes in memory. The first counts the values. */
 #define HR_WORDS_OF_FOLD(kind)                                                                                         \
     ((kind) == HR_FOLD_COUNT                                                                        ? 1                \
      : (kind) == HR_FOLD_MOMENTS || (kind) == HR_FOLD_DECAYED_SUM || (kind) == HR_FOLD_DECAYED_MEAN ? 4                \
-     : (kind) > HR_FOLD_MOMENTS                                                                     ? 6                \
-     : (kind) == HR_FOLD_SUM_WIDE || (kind) == HR_FOLD_EXTREME_WIDE || (kind) == HR_FOLD_PICK_WIDE  ? 3                \
+     : (kind) > HR_FOLD_MOMENTS || (kind) == HR_FOLD_PRODUCT_FLOAT                                  ? 6                \
+     : (kind) == HR_FOLD_SUM_FLOAT || HR_FOLD_IS_WIDE(kind)                                         ? 3                \
                                                                                                     : 2)
 
 typedef struct {

@@ -86,8 +86,8 @@ HR_FN void hr_store_result(u32 kind, const hr_fold_args *args, u32 row, hr_summa
     }
     bool valid = hr_finish_summary(kind, &args->options, &summary);
     if (args->valid) args->valid[row] = valid;
-    if (HR_WORDS_OF_FOLD(kind) == 3) args->values[2 * (u64)row + 1] = valid ? summary.words[2] : 0;
-    args->values[HR_WORDS_OF_FOLD(kind) == 3 ? 2 * (u64)row : row] = valid ? summary.words[1] : 0;
+    if (HR_FOLD_IS_WIDE(kind)) args->values[2 * (u64)row + 1] = valid ? summary.words[2] : 0;
+    args->values[HR_FOLD_IS_WIDE(kind) ? 2 * (u64)row : row] = valid ? summary.words[1] : 0;
 }
 
 HR_FN hr_summary hr_earlier_pages(u32 kind, const hr_fold_args *args, u32 row, hr_positions frame) {

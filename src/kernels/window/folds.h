@@ -1,5 +1,8 @@
 /* What each fold makes of one row, of two neighbouring summaries, and of a whole frame's. `kind` is always a constant.
  *
+ *   float sum        count, total, rounding error
+ *   float product    count, significand, its rounding error, level, and the highest and lowest level on the way. A
+ *                    level is the binary logarithm of a product's size, so no part of a product overflows.
  *   moments          count, pivot, sum and sum of squares around the pivot. The pivot is one of the values, which keeps
  *                    the variance accurate with no division.
  *   comoments        count, both pivots, both sums, sum of products
@@ -9,6 +12,7 @@
  */
 #pragma once
 
+#include "kernels/functions/sums.h"
 #include "kernels/window/fold_abi.h"
 
 typedef struct {
@@ -70,6 +74,34 @@ HR_FN hr_summary hr_decayed_row(const hr_fold_options *options, const hr_fold_pa
     return hr_summary_of_reals(1, kept, weight, value, 0, weight * weight);
 }
 
+HR_FN hr_sum hr_sum_in(hr_summary summary) {
+    return hr_sum_of(HR_REAL(summary, 1), HR_REAL(summary, 2));
+}
+
+HR_FN hr_summary hr_factor_summary(f64 factor) {
+    int exponent;
+    f64 level = log2(fabs(factor));
+    return hr_summary_of_reals(1, 2 * frexp(factor, &exponent), 0, level, fmax(level, 0.0), fmin(level, 0.0));
+}
+
+HR_FN hr_summary hr_join_products(hr_summary a, hr_summary b) {
+    hr_sum product = hr_multiply_sums(hr_sum_in(a), hr_sum_in(b));
+    f64 scale = fabs(product.total) < 2 ? 1 : 0.5, level = HR_REAL(a, 3);
+    return hr_summary_of_reals(a.words[0] + b.words[0], product.total * scale, product.error * scale,
+                               level + HR_REAL(b, 3), fmax(HR_REAL(a, 4), level + HR_REAL(b, 4)),
+                               fmin(HR_REAL(a, 5), level + HR_REAL(b, 5)));
+}
+
+/* Multiplied in order, a product that has once overflowed or vanished stays so. One that passed both limits is taken to
+ * have passed first the one that it ends farther from. */
+HR_FN f64 hr_product_in(hr_summary product) {
+    f64 significand = HR_REAL(product, 1), level = HR_REAL(product, 3);
+    bool overflowed = HR_REAL(product, 4) > 1024, vanished = HR_REAL(product, 5) < -1075;
+    if (overflowed && (!vanished || level < 0)) return significand * hr_f64_of_bits(0x7FFull << 52);
+    if (vanished || significand != significand) return significand * 0;
+    return ldexp(significand, (int)round(level - log2(fabs(significand))));
+}
+
 HR_FN hr_summary hr_row_summary(u32 kind, const hr_fold_options *options, const hr_fold_page *page, u32 row) {
     hr_summary summary = hr_empty_summary(kind);
     if (!hr_is_valid(page->input.valid, row) || !hr_is_valid(page->other.valid, row)) {
@@ -80,13 +112,14 @@ HR_FN hr_summary hr_row_summary(u32 kind, const hr_fold_options *options, const 
     if (hr_fold_decays(kind)) return hr_decayed_row(options, page, row);
     summary.words[0] = 1;
     if (kind == HR_FOLD_COUNT) return summary;
-    if (HR_WORDS_OF_FOLD(kind) == 3) {
+    if (HR_FOLD_IS_WIDE(kind)) {
         summary.words[1] = page->input.values[2 * (u64)row];
         summary.words[2] = page->input.values[2 * (u64)row + 1];
         return summary;
     }
     u64 bits = kind == HR_FOLD_PICK && options->of_positions ? (u64)hr_clock_at(page, row) : page->input.values[row];
     f64 x = hr_f64_of_bits(bits); /* less itself it is zero, or NaN if it is not finite */
+    if (kind == HR_FOLD_PRODUCT_FLOAT) return hr_factor_summary(x);
     if (kind >= HR_FOLD_MOMENTS && kind != HR_FOLD_COMOMENTS) return hr_summary_of_reals(1, x, x - x, 0, 0, 0);
     if (kind == HR_FOLD_COMOMENTS) {
         f64 y = hr_f64_of_bits(page->other.values[row]);
@@ -162,16 +195,16 @@ HR_FN bool hr_later_wins(u32 kind, const hr_fold_options *options, hr_summary a,
 HR_FN hr_summary hr_join_summaries(u32 kind, const hr_fold_options *options, hr_summary a, hr_summary b) {
     if (kind == HR_FOLD_DECAYED_SUM) return hr_join_decayed_sums(options, a, b);
     if (hr_fold_decays(kind)) return hr_join_decayed(a, b);
+    if (kind == HR_FOLD_PRODUCT_FLOAT) return hr_join_products(a, b);
     hr_summary joined = a;
     if (kind == HR_FOLD_SUM || kind == HR_FOLD_SUM_WIDE) {
         joined.words[1] += b.words[1];
         joined.words[2] += b.words[2] + (joined.words[1] < b.words[1]);
     } else if (kind == HR_FOLD_SUM_FLOAT) {
-        joined.words[1] = hr_bits_of_f64(HR_REAL(a, 1) + HR_REAL(b, 1));
+        hr_sum sum = hr_join_sums(hr_sum_in(a), hr_sum_in(b));
+        joined = hr_summary_of_reals(0, sum.total, sum.error, 0, 0, 0);
     } else if (kind == HR_FOLD_PRODUCT) {
         joined.words[1] *= b.words[1];
-    } else if (kind == HR_FOLD_PRODUCT_FLOAT) {
-        joined.words[1] = hr_bits_of_f64(HR_REAL(a, 1) * HR_REAL(b, 1));
     } else if (kind == HR_FOLD_EXTREME) {
         if (b.words[1] > a.words[1]) joined.words[1] = b.words[1];
     } else if (a.words[0] == 0) {
@@ -188,7 +221,7 @@ HR_FN hr_summary hr_join_summaries(u32 kind, const hr_fold_options *options, hr_
 /* Leaves the result in words 1 and 2, and gives whether there is one. */
 HR_FN bool hr_finish_summary(u32 kind, const hr_fold_options *options, hr_summary *summary) {
     hr_summary all = *summary;
-    f64 count = (f64)(i64)all.words[0], result = HR_REAL(all, 1);
+    f64 count = (f64)(i64)all.words[0], result;
     bool valid = (i64)all.words[0] >= options->min_count;
     if (kind == HR_FOLD_COUNT) {
         summary->words[1] = all.words[0];
@@ -211,8 +244,10 @@ HR_FN bool hr_finish_summary(u32 kind, const hr_fold_options *options, hr_summar
         f64 weight = HR_REAL(all, 2), spare = weight * weight - HR_REAL(all, 5);
         result = options->ddof ? HR_REAL(all, 4) * weight / spare : HR_REAL(all, 4) / weight;
         valid = valid && (!options->ddof || spare > 0);
-    } else if (kind == HR_FOLD_SUM_FLOAT && options->divides) {
-        result /= count;
+    } else if (kind == HR_FOLD_SUM_FLOAT) {
+        result = options->divides ? hr_mean(hr_sum_in(all), count) : hr_round_sum(hr_sum_in(all)).total;
+    } else if (kind == HR_FOLD_PRODUCT_FLOAT) {
+        result = hr_product_in(all);
     } else {
         return valid;
     }

@@ -1,6 +1,7 @@
 /* Functions that visit every row of every frame. Neighbouring threads read neighbouring rows. */
 #pragma once
 
+#include "kernels/functions/float.h"
 #include "kernels/window/quantile.h"
 
 HR_FN u64 hr_visited_rank(const hr_visit_args *args, u32 row) {
@@ -23,11 +24,13 @@ HR_FN f64 hr_rank_in_frame(const hr_visit_args *args, u32 first, u32 end, u32 ow
 
 /* `weights` starts with that of the row `first`. The variance takes a second pass, around the mean. */
 HR_FN f64 hr_weigh_frame(const hr_visit_args *args, u32 first, u32 end, const f64 *weights) {
-    f64 sum = 0, total = 0, extreme = 0, squares = 0;
-    bool is_first = true;
+    f64 sum = 0, total = 0, extreme = 0, squares = 0, previous = 0;
+    bool is_first = true, is_flat = true;
     for (u32 row = first; row < end; row++) {
         if (!hr_is_valid(args->input.valid, row)) continue;
-        f64 term = hr_f64_of_bits(args->input.values[row]) * weights[row - first];
+        f64 value = hr_f64_of_bits(args->input.values[row]), term = value * weights[row - first];
+        is_flat = is_flat && (is_first || value == previous);
+        previous = value;
         sum += term;
         total += weights[row - first];
         if (is_first || term != term || (args->kind == HR_WEIGHTED_MIN ? term < extreme : term > extreme))
@@ -36,7 +39,7 @@ HR_FN f64 hr_weigh_frame(const hr_visit_args *args, u32 first, u32 end, const f6
     }
     if (args->kind >= HR_WEIGHTED_MIN) return extreme;
     if (args->kind == HR_WEIGHTED_SUM) return sum;
-    f64 mean = sum / total;
+    f64 mean = is_flat && hr_is_finite(sum / total) ? previous : sum / total;
     if (args->kind == HR_WEIGHTED_MEAN) return mean;
     for (u32 row = first; row < end; row++) {
         f64 distance = hr_f64_of_bits(args->input.values[row]) - mean;

@@ -20,6 +20,11 @@ static const hr_expr *resolve_is_close(const hr_call *call) {
     return hr_call_code(call, HR_TYPE(HR_BOOLEAN), "$r = hr_is_close($0, $1, $2, $3, $4);");
 }
 
+static const hr_expr *resolve_mean_less(const hr_call *call) {
+    if (!hr_call_is_uniform(call) || call->args[0]->type.id != HR_FLOAT64) return hr_call_reject(call);
+    return hr_call_code(call, HR_TYPE(HR_FLOAT64), "$r = hr_mean_less(hr_sum_of($0, $1), $2, $3);");
+}
+
 static const hr_expr *resolve_rough_float(const hr_call *call) {
     hr_type type = call->args[0]->type;
     if (type.id != HR_DECIMAL) return hr_call_reject(call);
@@ -49,6 +54,7 @@ const hr_function_entry hr_maths_functions[] = {
     {"is_finite", 1, 1, resolve_test, "hr_is_finite($0)"},
     {"is_infinite", 1, 1, resolve_test, "$0 == $0 && !hr_is_finite($0)"},
     {"is_close", 5, 5, resolve_is_close},
+    {"mean_less", 4, 4, resolve_mean_less},
     {"rough_float", 1, 1, resolve_rough_float},
     {0},
 };

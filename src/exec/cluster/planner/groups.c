@@ -7,6 +7,7 @@
 /* Where an aggregate's states are among the partial columns; zero for one that it does not have. */
 typedef struct {
     size_t value, count, variance;
+    size_t error; /* of a float sum in `value` */
 } states;
 
 typedef struct {
@@ -24,7 +25,7 @@ static bool is_needed(const grouping *group, size_t aggregate) {
 }
 
 static bool gives_position(const hr_aggregate *aggregate) {
-    return (aggregate->kind == HR_AGG_FIRST || aggregate->kind == HR_AGG_LAST) && !aggregate->input;
+    return hr_aggregate_picks_a_row(aggregate) && !aggregate->input;
 }
 
 /* Gives its column, counted from one so that zero can mean none. */
@@ -58,12 +59,21 @@ static const hr_expr *null_of(const grouping *group, hr_type type) {
     return hr_expr_literal(group->builder, type, NULL, 0);
 }
 
-/* `total` over `count` less `ddof`, or null if that is not positive. */
-static const hr_expr *average(const grouping *group, const hr_expr *total, const hr_expr *count, int64_t ddof) {
-    const hr_expr *divisor = call(group, "subtract", count, hr_int64(group->planner, ddof));
-    return hr_expr_if(group->builder, call(group, "gt", divisor, hr_int64(group->planner, 0)),
-                      call(group, "divide", total, cast(group, divisor, HR_TYPE(HR_FLOAT64))),
+static const hr_expr *real(const grouping *group, const hr_expr *value) {
+    return cast(group, value, HR_TYPE(HR_FLOAT64));
+}
+
+static const hr_expr *if_positive(const grouping *group, const hr_expr *count, const hr_expr *value) {
+    return hr_expr_if(group->builder, call(group, "gt", count, hr_int64(group->planner, 0)), value,
                       null_of(group, HR_TYPE(HR_FLOAT64)));
+}
+
+/* The mean that a sum's states give, less `centre` if there is one. It is null for no values. */
+static const hr_expr *mean_less(const grouping *group, hr_placed rows, states sum, const hr_expr *centre) {
+    const hr_expr *count = column(group, rows, sum.count);
+    const hr_expr *args[] = {column(group, rows, sum.value), column(group, rows, sum.error), real(group, count),
+                             centre ? centre : real(group, hr_int64(group->planner, 0))};
+    return if_positive(group, count, hr_expr_call(group->builder, "mean_less", args, 4));
 }
 
 /* Makes the positions that each lane found comparable with those of the others. */
@@ -79,14 +89,14 @@ static hr_placed with_lane_positions(const grouping *group, hr_placed rows) {
 static states add_partial(grouping *group, hr_aggregate aggregate) {
     hr_aggregate count = {HR_AGG_COUNT, .input = aggregate.input, .filter = aggregate.filter};
     states added = {0};
-    if (aggregate.kind == HR_AGG_MEAN || aggregate.kind == HR_AGG_VAR) {
-        added.count = add(group, count);
-        aggregate.ddof = 0;
-        if (aggregate.kind == HR_AGG_VAR) added.variance = add(group, aggregate);
-        aggregate.kind = aggregate.kind == HR_AGG_VAR ? HR_AGG_MEAN : HR_AGG_SUM;
-    } else if (aggregate.kind == HR_AGG_SUM && aggregate.input->type.id == HR_FLOAT32) {
-        aggregate.input = cast(group, aggregate.input, HR_TYPE(HR_FLOAT64));
-    } else if (aggregate.kind >= HR_AGG_FIRST && aggregate.input) {
+    if (aggregate.kind == HR_AGG_MEAN || aggregate.kind == HR_AGG_VAR) added.count = add(group, count);
+    aggregate.ddof = 0;
+    if (aggregate.kind == HR_AGG_VAR) added.variance = add(group, aggregate);
+    if (added.count || aggregate.kind == HR_AGG_SUM_ERROR) aggregate.kind = HR_AGG_SUM;
+    if (aggregate.kind == HR_AGG_SUM && hr_type_is_float(aggregate.input->type)) {
+        aggregate.input = real(group, aggregate.input);
+        added.error = add(group, (hr_aggregate){HR_AGG_SUM_ERROR, 0, aggregate.input, aggregate.filter});
+    } else if (hr_aggregate_picks_a_row(&aggregate) && aggregate.input) {
         /* A null value does not tell whether the lane saw a row. */
         count = (hr_aggregate){HR_AGG_LEN, .filter = aggregate.filter};
         for (size_t i = 0; i < group->aggregates.count && !added.count; i++)
@@ -164,40 +174,60 @@ static hr_placed partial_states(grouping *group, hr_placed rows) {
     return count == 1 ? branches[0] : stack(group, branches, count, width);
 }
 
-/* Joins to each partial row its group's count and sum for each variance, in turn. Deviations from the mean that those
- * give are small, so squaring them loses no digits. */
-static hr_placed with_group_means(grouping *group, hr_placed rows) {
-    for (size_t i = 0; i < group->group_by->aggregate_count; i++) {
-        states own = group->states[i];
-        if (!own.variance) continue;
-        const hr_expr *count = column(group, rows, own.count);
-        add(group, (hr_aggregate){HR_AGG_SUM, .input = count});
-        add(group, (hr_aggregate){HR_AGG_SUM, .input = call(group, "multiply", column(group, rows, own.value),
-                                                            cast(group, count, HR_TYPE(HR_FLOAT64)))});
+/* A float sum of partial sums. Its error is in two columns: this addition's, and that of the partial sums. */
+static states add_float_sum(grouping *group, hr_placed rows, states own) {
+    states added = {add(group, (hr_aggregate){HR_AGG_SUM, .input = column(group, rows, own.value)})};
+    added.error = add(group, (hr_aggregate){HR_AGG_SUM_ERROR, .input = column(group, rows, own.value)});
+    add(group, (hr_aggregate){HR_AGG_SUM, .input = column(group, rows, own.error)});
+    if (own.count) added.count = add(group, (hr_aggregate){HR_AGG_SUM, .input = column(group, rows, own.count)});
+    return added;
+}
+
+/* Groups the rows, and leaves the whole error of each of these sums in its first column. */
+static hr_placed grouped_with_errors(grouping *group, hr_placed rows, const states *sums) {
+    rows = grouped(group, rows, NULL);
+    size_t width = hr_plan_column_count(rows.plan);
+    const hr_expr **columns = hr_plan_columns(group->builder, rows.plan, 0, width);
+    for (size_t i = 0; columns && rows.plan && i < group->group_by->aggregate_count; i++) {
+        size_t error = sums[i].error;
+        if (error) columns[error - 1] = call(group, "add", columns[error - 1], columns[error]);
     }
+    return hr_placed_project(group->planner, rows, columns, width);
+}
+
+/* Joins to each partial row its group's sum for each variance, and notes in `totals` where that is. Deviations from
+ * the mean that it gives are small, so squaring them loses no digits. */
+static hr_placed with_group_sums(grouping *group, hr_placed rows, states *totals) {
+    size_t count = group->group_by->aggregate_count, width = rows.plan->column_count;
+    for (size_t i = 0; i < count; i++)
+        if (group->states[i].variance) totals[i] = add_float_sum(group, rows, group->states[i]);
     if (group->aggregates.count == 0) return rows;
-    hr_placed pair[] = {rows, grouped(group, rows, NULL)};
+    hr_placed pair[] = {rows, grouped_with_errors(group, rows, totals)};
+    for (size_t i = 0; i < count; i++)
+        totals[i] = (states){totals[i].value + width, totals[i].count + width, .error = totals[i].error + width};
     const hr_expr **keys = hr_plan_columns(group->builder, rows.plan, 0, group->key_count);
     hr_join join = {
         group->key_count ? HR_JOIN_INNER : HR_JOIN_CROSS, HR_ORDER_LEFT, keys, keys, group->key_count, true};
     return hr_placed_after(group->planner, hr_plan_join(group->builder, pair[0].plan, pair[1].plan, &join), pair);
 }
 
-/* A lane's sum of squared deviations from the mean of the whole group, whose count is the column `totals`. */
-static const hr_expr *squared_deviations(const grouping *group, hr_placed rows, states own, size_t totals) {
-    const hr_expr *mean = average(group, column(group, rows, totals + 1), column(group, rows, totals), 0);
-    const hr_expr *shift = call(group, "subtract", column(group, rows, own.value), mean);
+/* A lane's sum of squared deviations from the mean of the whole group. */
+static const hr_expr *squared_deviations(const grouping *group, hr_placed rows, states own, states total) {
+    const hr_expr *mean = mean_less(group, rows, total, NULL);
+    const hr_expr *shift =
+        call(group, "subtract", mean_less(group, rows, own, mean), mean_less(group, rows, total, mean));
     const hr_expr *each = call(group, "add", column(group, rows, own.variance), call(group, "multiply", shift, shift));
-    return call(group, "multiply", each, cast(group, column(group, rows, own.count), HR_TYPE(HR_FLOAT64)));
+    return call(group, "multiply", each, real(group, column(group, rows, own.count)));
 }
 
-static states add_merge(grouping *group, hr_placed rows, const hr_aggregate *aggregate, states own, size_t totals) {
+static states add_merge(grouping *group, hr_placed rows, const hr_aggregate *aggregate, states own, states total) {
+    if (own.error && !own.variance) return add_float_sum(group, rows, own);
     hr_aggregate merge = {HR_AGG_SUM, .input = column(group, rows, own.value)};
     const hr_expr *count = own.count ? column(group, rows, own.count) : NULL;
-    if (own.variance) merge.input = squared_deviations(group, rows, own, totals);
+    if (own.variance) merge.input = squared_deviations(group, rows, own, total);
     if (aggregate->kind >= HR_AGG_MIN) merge.kind = aggregate->kind;
     if (gives_position(aggregate)) merge.kind = aggregate->kind == HR_AGG_FIRST ? HR_AGG_MIN : HR_AGG_MAX;
-    if (count && aggregate->kind >= HR_AGG_FIRST) {
+    if (count && hr_aggregate_picks_a_row(aggregate)) {
         merge.filter = call(group, "gt", count, hr_int64(group->planner, 0));
         count = NULL;
     }
@@ -205,26 +235,41 @@ static states add_merge(grouping *group, hr_placed rows, const hr_aggregate *agg
     return (states){value, count ? add(group, (hr_aggregate){HR_AGG_SUM, .input = count}) : 0};
 }
 
+static const hr_expr *merged_result(const grouping *group, hr_placed rows, const hr_aggregate *aggregate,
+                                    states merged) {
+    const hr_expr *value = column(group, rows, merged.value);
+    if (aggregate->kind == HR_AGG_MEAN) return mean_less(group, rows, merged, NULL);
+    if (aggregate->kind == HR_AGG_VAR) {
+        const hr_expr *freedom =
+            call(group, "subtract", column(group, rows, merged.count), hr_int64(group->planner, aggregate->ddof));
+        return if_positive(group, freedom, call(group, "divide", value, real(group, freedom)));
+    }
+    if (!merged.error) return value;
+    const hr_expr *error = column(group, rows, merged.error), *sum = call(group, "add", value, error);
+    if (aggregate->kind == HR_AGG_SUM) return sum;
+    const hr_expr *lacking = call(group, "add", call(group, "subtract", value, sum), error);
+    return hr_expr_if(group->builder, hr_expr_call(group->builder, "is_finite", &sum, 1), lacking, error);
+}
+
 static hr_placed merge_states(grouping *group, hr_placed rows) {
     const hr_group_by *group_by = group->group_by;
-    size_t totals = rows.plan->column_count + group->key_count + 1;
-    rows = with_group_means(group, rows);
+    states *totals = HR_PLANNER_NEW(group->planner, states, group_by->aggregate_count);
+    if (!totals) return HR_PENDING;
+    rows = with_group_sums(group, rows, totals);
     for (size_t i = 0; i < group_by->aggregate_count; i++) {
         states own = group->states[i];
-        if (own.value) group->states[i] = add_merge(group, rows, &group_by->aggregates[i], own, totals);
-        if (own.variance) totals += 2;
+        if (own.value) group->states[i] = add_merge(group, rows, &group_by->aggregates[i], own, totals[i]);
     }
-    rows = grouped(group, rows, NULL);
+    rows = grouped_with_errors(group, rows, group->states);
     const hr_expr **columns = HR_PLANNER_NEW(group->planner, const hr_expr *, group->plan->column_count);
     if (!columns) return HR_PENDING;
     for (size_t i = 0; i < group->key_count; i++) columns[i] = column(group, rows, i + 1);
     for (size_t i = 0; i < group_by->aggregate_count; i++) {
         states merged = group->states[i];
         hr_type type = group->plan->types[group->key_count + i];
-        const hr_expr *value = merged.value ? column(group, rows, merged.value) : null_of(group, type);
-        int64_t ddof = group_by->aggregates[i].kind == HR_AGG_VAR ? group_by->aggregates[i].ddof : 0;
-        if (merged.count) value = average(group, value, column(group, rows, merged.count), ddof);
-        columns[group->key_count + i] = cast(group, value, type);
+        columns[group->key_count + i] =
+            merged.value ? cast(group, merged_result(group, rows, &group_by->aggregates[i], merged), type)
+                         : null_of(group, type);
     }
     return hr_placed_project(group->planner, rows, columns, group->plan->column_count);
 }

@@ -9,7 +9,7 @@
 static bool picks_by_order(const hr_studied *node) {
     const hr_group_by *group_by = &node->plan->group_by;
     for (size_t i = 0; i < group_by->aggregate_count; i++)
-        if (node->needed[group_by->key_count + i] && group_by->aggregates[i].kind >= HR_AGG_FIRST) return true;
+        if (node->needed[group_by->key_count + i] && hr_aggregate_picks_a_row(&group_by->aggregates[i])) return true;
     return false;
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import warnings
 
 import numpy as np
@@ -59,6 +60,9 @@ def compare(function, make_data, **options):
         raise got
     assert_same(got, want)
     assert got_warnings == wanted_warnings
+    if not isinstance(want, Exception):
+        hidden = [call.reason for call in profile.calls if re.match(r"\w+Error: ", call.reason)]
+        assert not hidden, hidden
     return want, profile.calls
 
 

@@ -1,14 +1,14 @@
 """A column that the device can read: one that it computed, or one of a block or index on the host."""
 
-import copy
 import threading
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import pandas as pd
 from pandas._libs.internals import BlockPlacement
-from pandas.core.internals.blocks import new_block
+from pandas.core.internals.blocks import maybe_coerce_values, new_block
 
-from headrace.pandas import _dtypes, _mirrors, _text_mirrors
+from headrace.pandas import _device, _dtypes, _mirrors, _text_mirrors
 from headrace.pandas._device import Buffer
 from headrace.pandas._dtypes import Dtype
 from headrace.pandas._session import session
@@ -21,31 +21,76 @@ class Source(Protocol):
         """As `_dtypes.stored` lists them."""
 
 
+def _block_over(values: Any, refs: Any = None) -> Any:
+    return new_block(maybe_coerce_values(values), BlockPlacement(slice(0, len(values))), ndim=values.ndim, refs=refs)
+
+
 class HostColumn:
     """It keeps the block or index and never its array, whose references are counted."""
 
     def __init__(self, holder: Any, position: int = 0) -> None:
         self.dtype = holder.dtype
-        self._holder, self._position = holder, position
+        self.siblings, self.position = holder, position
 
     def buffers(self) -> list[Buffer]:
         if _dtypes.is_text(self.dtype):
-            return [_text_mirrors.buffer_of(self._holder)]
-        return _mirrors.buffers_of(self._holder, self._position)
+            return [_text_mirrors.buffer_of(self.siblings)]
+        return _mirrors.buffers_of(self.siblings, self.position)
+
+    def block(self) -> Any:
+        """One-dimensional, over the same memory."""
+        holder = self.siblings
+        return holder if holder.ndim == 1 else _block_over(holder.iget(self.position), holder.refs)
+
+
+class Siblings:
+    """Results of one NumPy dtype that pandas would keep in one block. Each is downloaded to its row on demand."""
+
+    def __init__(self, dtype: Dtype, shape: tuple[int, int]) -> None:
+        self._dtype, self._shape = dtype, shape
+        self._block: Any = None
+        self._lock = threading.Lock()
+
+    @classmethod
+    def copies_of(cls, items: Sequence[Any]) -> list["Column"]:
+        """Takes Columns, HostColumns, and arrays that nothing else has."""
+        copies = [Column.copy_of(item) for item in items]
+        siblings = cls(copies[0].dtype, (len(copies), copies[0].rows))
+        for position, column in enumerate(copies):
+            column.siblings, column.position = siblings, position
+        return copies
+
+    def block(self) -> Any:
+        with self._lock:
+            if self._block is None:
+                self._block = _block_over(_device.allocate(self._shape, self._dtype))
+            return self._block
 
 
 class Column:
     """A result, on the device alone until the host needs it. From then on the host's block is the truth, and the device
     has its mirror. Objects share a Column exactly where pandas would have them share memory."""
 
-    def __init__(self, dtype: Dtype, buffers: list[Buffer]) -> None:
-        self.dtype, self.rows = dtype, buffers[0].rows
-        self._buffers: list[Buffer] | None = buffers
+    def __init__(self, dtype: Dtype, buffers: list[Buffer] | None, original: HostColumn | None = None) -> None:
+        """A copy of a host column has that `original`. With no buffers, nothing may write to it."""
+        self.dtype = dtype
+        self.rows: int = len(original.block().values) if original else (buffers or [])[0].rows
+        self.siblings: Siblings | None = None
+        self.position = 0
+        self._buffers, self._original = buffers, original
         self._block: Any = None
         self._lock = threading.Lock()
 
+    @classmethod
+    def copy_of(cls, item: Any) -> "Column":
+        if isinstance(item, Column):
+            return item.copy()
+        if isinstance(item, HostColumn):  # the buffers keep its values, should other code write to its memory
+            return cls(item.dtype, item.buffers(), item)
+        return cls(item.dtype, None, HostColumn(_block_over(item)))
+
     def buffers(self) -> list[Buffer]:
-        return self._buffers or HostColumn(self._block).buffers()
+        return self._buffers or (self._original or HostColumn(self._block)).buffers()
 
     def identity(self) -> object:
         """What all that share its memory have in common."""
@@ -53,10 +98,9 @@ class Column:
 
     def copy(self) -> "Column":
         with self._lock:
-            twin = copy.copy(self)
-        twin._lock = threading.Lock()
-        twin._block = twin._block and twin._block.copy(deep=True)
-        return twin
+            if self._block is None:
+                return Column(self.dtype, self._buffers, self._original)
+        return Column.copy_of(self._block.values.copy())
 
     def slice(self, first: int, rows: int) -> "Column":
         return Column(self.dtype, [buffer.slice(first, rows) for buffer in self.buffers()])
@@ -64,14 +108,14 @@ class Column:
     def block(self, *, mirrored: bool = True) -> Any:
         """One-dimensional. It counts as a reference, so pandas copies before it writes while this Column lives."""
         with self._lock:
-            if buffers := self._buffers:
-                block = new_block(self._download(buffers), BlockPlacement(slice(0, self.rows)), ndim=1)
-                if mirrored and self.rows >= max(session.min_rows, 1):
+            if self._block is None:
+                block, buffers = self._fill(), self._buffers
+                if buffers and mirrored and self.rows >= max(session.min_rows, 1):
                     if _dtypes.is_text(self.dtype):
                         _text_mirrors.adopt(block, buffers[0])
                     else:
                         _mirrors.adopt(block, buffers)
-                self._block, self._buffers = block, None
+                self._block, self._buffers, self._original = block, None, None
             return self._block
 
     def values(self) -> Any:
@@ -81,8 +125,25 @@ class Column:
     def scalar(self) -> Any:
         return pd.Series(self.values(), dtype=self.dtype, copy=False).iloc[0]
 
-    def _download(self, buffers: list[Buffer]) -> Any:
+    def _fill(self) -> Any:
+        original = self._original
+        if original and self._buffers and original.buffers() != self._buffers:
+            original = None
+        if not self.siblings:
+            return _block_over(original.block().values.copy() if original else self._download())
+        block = HostColumn(self.siblings.block(), self.position).block()
+        (row,) = _dtypes.arrays_of(block.values)
+        if original:
+            row[:] = _dtypes.arrays_of(original.block().values)[0]
+        else:
+            self.buffers()[0].download(row)
+        return block
+
+    def _download(self) -> Any:
+        buffers = self.buffers()
         if _dtypes.is_text(self.dtype):
             return _dtypes.from_arrays(self.dtype, [buffers[0].download_text()])
-        arrays = [buffer.download(dtype) for buffer, dtype in zip(buffers, _dtypes.stored(self.dtype), strict=True)]
-        return _dtypes.from_arrays(self.dtype, arrays)
+        parts = zip(buffers, _dtypes.stored(self.dtype), strict=True)
+        return _dtypes.from_arrays(
+            self.dtype, [part.download(_device.allocate((self.rows,), kind)) for part, kind in parts]
+        )

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 import time
 import weakref
 from collections.abc import Sequence
@@ -30,7 +31,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bytes": (c_int64, c_void_p),
     "limit": (c_int64, c_void_p),
     "patch": (c_int, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p),
-    "download": (c_int, c_void_p, c_void_p, c_void_p),
+    "allocate": (c_int, c_int64, c_void_p, c_void_p),
+    "download": (c_int, c_void_p, c_void_p, c_int64, c_void_p),
     "download_text": (c_int, c_void_p, c_int64, c_void_p, c_void_p),
     "release": (None, c_void_p),
     "hash": (c_int, c_void_p, c_void_p, c_int64, c_int64, c_void_p, c_void_p),
@@ -60,11 +62,27 @@ class _Image(ctypes.Structure):
 
 
 class Pages:
-    """Host memory that the core filled. NumPy and Arrow use it in place."""
+    """Host memory for the core to fill. NumPy and Arrow use it in place."""
 
     def __init__(self, image: _Image) -> None:
         self.__array_interface__ = {"shape": (image.size,), "typestr": "|u1", "data": (image.bytes, False)}
+        self.handle, self.address = image.pages, image.bytes
         _free_with(self, _core("release"), image.pages)
+
+
+def owner_of(values: Array) -> Array:
+    while isinstance(values.base, np.ndarray):
+        values = values.base
+    return values
+
+
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An array to download into."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    image = _Image()
+    check(_core("allocate"), math.prod(shape) * dtype.itemsize, ctypes.byref(image))
+    return np.asarray(Pages(image)).view(dtype).reshape(shape)
 
 
 class Table:
@@ -104,13 +122,14 @@ class Buffer(Table):
         buffer.count_transfers()
         return buffer
 
-    def download(self, dtype: np.dtype[Any]) -> Array:
-        if not self.rows:
-            return np.empty(0, dtype)
-        image = _Image()
-        check(_core("download"), self.handle, ctypes.byref(image))
-        self.count_transfers()
-        return np.asarray(Pages(image)).view(dtype)
+    def download(self, target: Array) -> Array:
+        """Fills what `allocate` gave, or one row of it."""
+        if self.rows:
+            pages = owner_of(target).base
+            assert isinstance(pages, Pages)
+            check(_core("download"), self.handle, pages.handle, target.ctypes.data - pages.address)
+            self.count_transfers()
+        return target
 
     def download_text(self) -> Any:
         chunks, row = [], 0

@@ -37,13 +37,17 @@ def rows_of(obj: Any) -> int:
     return len((obj._mgr if withheld is None else withheld.manager).axes[-1])
 
 
+def require_accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    try:
+        _signature(function).bind(*args, **kwargs)
+    except TypeError as error:
+        decline(f"the device's form {error}")
+
+
 def _attempt(handler: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, str]:
     """The result, or the reason why there is none."""
     try:
-        try:
-            _signature(handler).bind(*args, **kwargs)
-        except TypeError as error:
-            decline(f"the device's form {error}")
+        require_accepts(handler, *args, **kwargs)
         return handler(*args, **kwargs), ""
     except UnsupportedError as error:
         return None, str(error)

@@ -44,9 +44,15 @@ def as_time(dtype: Dtype, scalar: Any) -> Any:
     return time
 
 
+def holds(dtype: Dtype, number: Any) -> bool:
+    """Whether it is within the range of a NumPy dtype."""
+    return dtype.kind not in "iu" or bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+
+
 def _plain_number(dtype: Dtype, scalar: Any) -> Any:
     require(is_number(scalar) and is_flag(scalar) == (dtype.kind == "b"), f"{dtype} does not hold {scalar!r}")
     number = scalar.item() if isinstance(scalar, np.generic) else scalar
+    require(holds(dtype, number), f"{dtype} does not hold {scalar!r}")
     with np.errstate(all="ignore"):
         held = dtype.type(number).item()
     require(held == number, f"{dtype} does not hold {scalar!r}")

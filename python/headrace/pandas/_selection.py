@@ -73,7 +73,7 @@ def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take
     items = dict(zip(moved, columns, strict=False))
     for position in chosen:
         if position not in items:  # such as Python objects, which pandas moves itself
-            items[position] = view.kept(position).values.take(columns[len(moved)].values())
+            items[position] = view.source(position).block().values.take(columns[len(moved)].values())
     labels = finish(columns[len(moved) + len(takes) :]) if finish else None
     return assemble(view.obj, [items[position] for position in chosen], labels)
 

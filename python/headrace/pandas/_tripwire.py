@@ -23,7 +23,7 @@ from pandas._libs.internals import BlockValuesRefs
 
 from headrace.pandas import _dtypes, _queue
 from headrace.pandas._callers import is_internal
-from headrace.pandas._device import Array, Pages
+from headrace.pandas._device import Array, Pages, owner_of
 
 _is_shared = BlockValuesRefs.has_reference  # quicker than super(), and every write asks
 
@@ -75,12 +75,6 @@ def arm(holder: Any) -> Tripwire:
         if getattr(sharer, _refs_name(sharer)) is refs:
             setattr(sharer, _refs_name(sharer), wire)
     return wire
-
-
-def owner_of(values: Array) -> Array:
-    while isinstance(values.base, np.ndarray):
-        values = values.base
-    return values
 
 
 def _is_in_pandas(frame: FrameType | None) -> bool:

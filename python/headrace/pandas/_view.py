@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas._libs.internals import BlockPlacement
 from pandas.api.types import is_hashable
-from pandas.core.internals import BlockManager, SingleBlockManager
-from pandas.core.internals.blocks import ensure_block_shape, new_block
+from pandas.core.internals import SingleBlockManager
 
-from headrace.pandas import _dtypes, _withheld
+from headrace.pandas import _blocks, _dtypes, _withheld
 from headrace.pandas._columns import Column, HostColumn, Source
 from headrace.pandas._labels import Labels
 from headrace.pandas._session import decline, require, session
-from headrace.pandas._withheld import Placeholder
 
 
 class View:
@@ -28,7 +26,7 @@ class View:
         self.rows = len(self.manager.axes[-1])
         self.width = len(self.manager.axes[0]) if self.is_frame else 1
         require(self.rows and self.width, "the data is empty")
-        self._sources: dict[int, Source] = {}
+        self._sources: dict[int, Column | HostColumn] = {}
 
     @property
     def columns(self) -> Any:
@@ -42,23 +40,12 @@ class View:
         return self.manager.blocks[self.manager.blknos[position] if self.is_frame else 0]
 
     def dtype(self, position: int = 0) -> Any:
-        return _withheld.dtype_of(self.block(position))
+        return _blocks.dtype_of(self.block(position))
 
-    def source(self, position: int = 0) -> Source:
+    def source(self, position: int = 0) -> Column | HostColumn:
         if position not in self._sources:
-            block = self.block(position)
-            if type(block.values) is Placeholder:
-                self._sources[position] = block.values.column
-            else:
-                self._sources[position] = HostColumn(block, int(self.manager.blklocs[position]) if self.is_frame else 0)
+            self._sources[position] = _blocks.source_of(self.manager, position)
         return self._sources[position]
-
-    def kept(self, position: int = 0) -> Any:
-        """A column as `assemble` takes it, for a result that shares it."""
-        source = self.source(position)
-        if isinstance(source, Column):
-            return source
-        return (self.manager.iget(position) if self.is_frame else self.manager).blocks[0]
 
     def has(self, label: Any) -> bool:
         return self.is_frame and is_hashable(label) and label in self.columns
@@ -109,39 +96,30 @@ class View:
     def sample(self) -> Any:
         """An object like this one with one made-up row, for pandas to show what a call gives."""
         arrays = [self._sample_array(position) for position in self.positions]
-        manager = _manager(arrays, self.columns if self.is_frame else None, pd.RangeIndex(1))
-        return _withheld.stand_in(self.obj, manager)
+        return _withheld.stand_in(self.obj, _manager(arrays, self.manager, pd.RangeIndex(1)))
 
     def _sample_array(self, position: int) -> Any:
         dtype = self.dtype(position)
-        return _dtypes.sample(dtype) if _dtypes.is_supported(dtype) else self.kept(position).values[:1].copy()
+        return _dtypes.sample(dtype) if _dtypes.is_supported(dtype) else self.source(position).block().values[:1].copy()
 
 
-def _block(item: Any, placement: Any, ndim: int) -> Any:
-    if isinstance(item, Column):
-        return new_block(Placeholder(item), placement, ndim=ndim)
-    values, refs = (item.values, item.refs) if hasattr(item, "refs") else (item, None)
-    return new_block(ensure_block_shape(values, ndim), placement, ndim=ndim, refs=refs)
-
-
-def _manager(items: Sequence[Any], columns: Any, index: Any) -> Any:
-    if columns is None:
-        return SingleBlockManager(_block(items[0], BlockPlacement(slice(0, len(index))), 1), index)
-    blocks = tuple(_block(item, BlockPlacement(slice(i, i + 1)), 2) for i, item in enumerate(items))
-    return BlockManager(blocks, [columns.view(), index], verify_integrity=False)
+def _manager(items: Sequence[Any], like: Any, index: Any) -> Any:
+    if like.ndim == 1:
+        return SingleBlockManager(_blocks.block_of(items[0], BlockPlacement(slice(0, len(index))), 1), index)
+    require(len(items) == len(like.axes[0]), "pandas gives other columns")
+    return _blocks.frame_manager(items, _blocks.layout_of(like), [like.axes[0].view(), index])
 
 
 def assemble(like: Any, items: Sequence[Any], rows: Any = None) -> Any:
-    """A result with the type, name or column labels and attributes of `like`.
+    """A result with the type, name or column labels, blocks and attributes of `like`.
 
-    An item is a Column, a host array or a host block to share. `rows` is Labels, an Index, or None to count from zero.
+    An item is a Column, a host array, or a HostColumn to share. `rows` is Labels, an Index, or None to count from zero.
     """
     first = items[0]
-    count = first.rows if isinstance(first, Column) else len(first.values if hasattr(first, "refs") else first)
+    count = first.rows if isinstance(first, Column) else len(_blocks.host_values(first))
     labels = rows if isinstance(rows, Labels) else None
     index = rows if isinstance(rows, pd.Index) else pd.RangeIndex(count)
-    require(like.ndim == 1 or len(items) == len(like.columns), "pandas gives other columns")
-    manager = _manager(items, like.columns if like.ndim == 2 else None, index)
+    manager = _manager(items, _withheld.state_of(like).manager, index)
     return publish(_withheld.stand_in(like, manager), labels)
 
 

@@ -13,45 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray, ExtensionDtype
 from pandas.core.generic import NDFrame
 from pandas.core.internals import BlockManager, SingleBlockManager
-from pandas.core.internals.blocks import ensure_block_shape, new_block
 
 from headrace.pandas import _profile, _scalar_access
-from headrace.pandas._columns import Column
+from headrace.pandas._blocks import dtype_of, has_placeholders, on_host
 from headrace.pandas._labels import Labels
 from headrace.pandas._patches import put, wrap
-
-
-class _PlaceholderDtype(ExtensionDtype):  # type: ignore[misc]
-    name = "on the device"
-    type = object
-
-    @classmethod
-    def construct_array_type(cls) -> Any:
-        return Placeholder
-
-
-class Placeholder(ExtensionArray):  # type: ignore[misc]
-    dtype = _PlaceholderDtype()
-
-    def __init__(self, column: Column) -> None:
-        self.column = column
-
-    def __len__(self) -> int:
-        return self.column.rows
-
-    def __getitem__(self, key: Any) -> "Placeholder":
-        if not (isinstance(key, slice) and key == slice(None)):
-            raise TypeError("a column that is on the device cannot be indexed")
-        return self
-
-    def view(self, dtype: Any = None) -> "Placeholder":
-        return self
-
-    def copy(self) -> "Placeholder":
-        return Placeholder(self.column.copy())
 
 
 class Withheld(NamedTuple):
@@ -64,14 +32,6 @@ Settle = Callable[[Any], Any]  # completes an object, and gives the attribute th
 _incomplete: dict[int, tuple["weakref.ref[Any]", Settle]] = {}
 _gates: list[tuple[type, str, Settle]] = []
 _lock = threading.RLock()
-
-
-def has_placeholders(manager: Any) -> bool:
-    return any(type(block.values) is Placeholder for block in manager.blocks)
-
-
-def dtype_of(block: Any) -> Any:
-    return block.values.column.dtype if type(block.values) is Placeholder else block.dtype
 
 
 def hold(obj: Any, manager: Any, labels: Labels | None) -> Any:
@@ -110,20 +70,13 @@ def stand_in(obj: Any, manager: Any) -> Any:
     return result.__finalize__(obj)
 
 
-def _on_host(block: Any) -> Any:
-    if type(block.values) is not Placeholder:
-        return block
-    host = block.values.column.block()
-    return new_block(ensure_block_shape(host.values, block.ndim), block.mgr_locs, ndim=block.ndim, refs=host.refs)
-
-
 def _settle(obj: Any, *, columns: bool) -> Any:
     """Downloads the labels, and perhaps the columns, and gives the manager that has them."""
     while withheld := obj._headrace:
         manager, labels = withheld
         with _profile.download():
             index = labels.index() if labels else manager.axes[-1]
-            blocks = tuple(map(_on_host, manager.blocks)) if columns else manager.blocks
+            blocks = on_host(manager) if columns else manager.blocks
         if manager.ndim == 1:
             manager = SingleBlockManager(blocks[0], index)
         else:

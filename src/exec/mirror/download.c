@@ -36,39 +36,31 @@ static void copy_to_host(hr_scope *scope, const hr_pages *host, int64_t start, c
         run->counters->bytes_to_host += bytes;
 }
 
-static bool allocate_image(hr_scope *scope, hr_mirror_image *image) {
-    if (scope->status != HR_OK) return false;
-    image->pages = hr_pages_new(image->size);
-    if (!image->pages) return hr_scope_note(scope, hr_no_memory(scope->err));
-    image->bytes = image->pages->bytes;
-    return true;
+hr_status hr_private_mirror_allocate(int64_t size, hr_mirror_image *out, hr_error *err) {
+    out->size = size;
+    out->pages = hr_pages_new(size);
+    if (!out->pages) return hr_no_memory(err);
+    out->bytes = out->pages->bytes;
+    return HR_OK;
 }
 
-static hr_status finish_image(hr_scope *scope, hr_mirror_image *image) {
-    hr_status status = hr_scope_close(scope);
-    if (status == HR_OK) return HR_OK;
-    hr_pages_release(image->pages);
-    *image = (hr_mirror_image){0};
-    return status;
-}
-
-hr_status hr_private_mirror_download(hr_table *table, hr_mirror_image *out, hr_error *err) {
+hr_status hr_private_mirror_download(hr_table *table, const hr_pages *pages, int64_t start, hr_error *err) {
     if (!table->column_count || hr_type_is_text(table->types[0]))
         return hr_fail(err, HR_INVALID, "the table does not start with a column of fixed width");
-    int64_t width = hr_type_width(table->types[0]), start = 0;
-    *out = (hr_mirror_image){.size = table->chunks.rows * width, .rows = table->chunks.rows};
+    int64_t width = hr_type_width(table->types[0]);
+    if (start < 0 || table->chunks.rows * width > pages->size - start)
+        return hr_fail(err, HR_INVALID, "the column does not fit its place on the host");
     hr_scope scope = hr_scope_open(&table->run, err);
-    allocate_image(&scope, out);
     for (size_t i = 0; i < table->chunks.count && scope.status == HR_OK; i++) {
         const hr_chunk *chunk = table->chunks.chunks[i];
         hr_span values = chunk->columns[0].values;
         hr_scope part = hr_inner_scope_open(&scope);
         const u8 *device = hr_scope_pin(&part, values.buffer);
-        if (device) copy_to_host(&part, out->pages, start, device + values.offset, chunk->rows * width);
+        if (device) copy_to_host(&part, pages, start, device + values.offset, chunk->rows * width);
         hr_inner_scope_close(&scope, &part);
         start += chunk->rows * width;
     }
-    return finish_image(&scope, out);
+    return hr_scope_close(&scope);
 }
 
 static void download_text(hr_scope *scope, const hr_chunk *chunk, hr_mirror_image *out) {
@@ -87,9 +79,9 @@ static void download_text(hr_scope *scope, const hr_chunk *chunk, hr_mirror_imag
 
     int64_t validity = hr_round_up(offset_bytes, ARRAY_ALIGNMENT);
     int64_t text = hr_round_up(validity + bitmap_bytes, ARRAY_ALIGNMENT);
-    *out = (hr_mirror_image){
-        .size = text + text_bytes, .rows = rows, .validity = bitmap_bytes ? validity : 0, .text = text};
-    if (!allocate_image(scope, out)) return;
+    *out = (hr_mirror_image){.rows = rows, .validity = bitmap_bytes ? validity : 0, .text = text};
+    if (scope->status != HR_OK || !hr_scope_note(scope, hr_private_mirror_allocate(text + text_bytes, out, scope->err)))
+        return;
     copy_to_host(scope, out->pages, 0, args.offsets, offset_bytes);
     copy_to_host(scope, out->pages, validity, args.validity, bitmap_bytes);
     copy_to_host(scope, out->pages, text, args.text, text_bytes);
@@ -108,7 +100,8 @@ hr_status hr_private_mirror_download_text(hr_table *table, int64_t first, hr_mir
     if (!slice) return hr_no_memory(err);
     hr_scope scope = hr_scope_open(&table->run, err);
     download_text(&scope, slice, out);
-    hr_status status = finish_image(&scope, out);
+    hr_status status = hr_scope_close(&scope);
+    if (status != HR_OK) hr_pages_release(out->pages);
     hr_chunk_free(slice);
     return status;
 }

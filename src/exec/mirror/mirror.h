@@ -36,8 +36,13 @@ typedef struct {
     int64_t validity, text; /* where a bitmap and the text start; zero if there is no bitmap */
 } hr_mirror_image;
 
-/* A table's first column as a C array. Nulls give values that mean nothing. */
-HR_API HR_MUST_CHECK hr_status hr_private_mirror_download(hr_table *table, hr_mirror_image *out, hr_error *err);
+/* Room for `size` bytes. */
+HR_API HR_MUST_CHECK hr_status hr_private_mirror_allocate(int64_t size, hr_mirror_image *out, hr_error *err);
+
+/* Writes a table's first column as a C array, from the byte `start` of `pages` on. Nulls give values that mean nothing.
+ */
+HR_API HR_MUST_CHECK hr_status hr_private_mirror_download(hr_table *table, const hr_pages *pages, int64_t start,
+                                                          hr_error *err);
 
 /* One or more rows of a table's first column from `first` on, as Arrow text with 64-bit offsets, which come first. */
 HR_API HR_MUST_CHECK hr_status hr_private_mirror_download_text(hr_table *table, int64_t first, hr_mirror_image *out,

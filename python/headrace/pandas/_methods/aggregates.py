@@ -65,7 +65,18 @@ def _float_total(kind: Kind, number: Value, *, compensated: bool) -> Recipe:
     return Recipe([Aggregate(kind, term) for term in terms], finish, 0 if kind == Kind.SUM else None)
 
 
-def _quantile(value: Value, q: Any) -> Recipe:
+def _blend(name: str, low: Value, high: Value, part: Value, *, in_groups: bool) -> Value:
+    """The formulas differ in the last bit. NumPy, which has whole columns, starts from the nearer end."""
+    if name == "median":
+        return low.call("add", high).call("multiply", 0.5).where(part.test("ne", 0), low)
+    gap = high.call("subtract", low)
+    from_low = low.call("add", gap.call("multiply", part))
+    if in_groups:
+        return from_low
+    return from_low.where(part.test("lt", 0.5), high.call("add", gap.call("multiply", part.call("subtract", 1))))
+
+
+def _quantile(name: str, value: Value, q: Any, *, in_groups: bool) -> Recipe:
     """Between the two values that lie beside that place in the sorted group."""
     require(_scalars.is_float(q) and 0 <= q <= 1, "q is not one number from 0 to 1")
     require(value.dtype.kind != "b", "booleans have no quantile")
@@ -78,7 +89,7 @@ def _quantile(value: Value, q: Any) -> Recipe:
 
     def finish(low: Value, high: Value, count: Value) -> Value:
         part = place(count).call("subtract", place(count).call("floor"))
-        return finite(low.call("add", high.call("subtract", low).call("multiply", part)))
+        return finite(_blend(name, low, high, part, in_groups=in_groups))
 
     own_place = place(over(WindowKind.COUNT, number, ALL, by))
     beside = [Aggregate(Kind.MAX, number, rank.test("eq", own_place.call(end))) for end in ("floor", "ceil")]
@@ -121,7 +132,7 @@ def recipe(
         case "first" | "last":
             return _single(Kind[name.upper()], value, value.is_present())
         case "median" | "quantile":
-            return _quantile(value, q)
+            return _quantile(name, value, q, in_groups=in_groups)
         case "any" | "all":
             return _truth(name, value)
         case "sum" | "mean":

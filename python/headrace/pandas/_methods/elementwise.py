@@ -13,6 +13,7 @@ from headrace.pandas._dtypes import BOOL, FLOAT64, Dtype
 from headrace.pandas._methods.operators import (
     Operand,
     apply_operator,
+    apply_to_columns,
     operands_for,
     read_all,
     require_condition,
@@ -28,17 +29,19 @@ _MOST_MEMBERS = 1000  # a longer list is joined with
 
 def with_replaced(view: View, like: Any, columns: dict[int, Column]) -> Any:
     """The object with some new columns; it shares the rest."""
-    items = [columns.get(position) or view.kept(position) for position in view.positions]
+    items = [columns.get(position) or view.source(position) for position in view.positions]
     return assemble(like, items, view.same_rows())
 
 
-def with_edits(view: View, scan: Scan, edits: dict[int, tuple[Value, Value]], *, gaps: bool = False) -> Any:
+def with_edits(
+    view: View, scan: Scan, edits: dict[int, tuple[Value, Value]], *, gaps: bool = False, like: Any = None
+) -> Any:
     """Takes, for some columns, where each changes and what it becomes. As in pandas, an unchanged one is shared."""
     counts = scan.counts([changes for changes, _ in edits.values()])
     changed = {position: edits[position][1] for position, count in zip(edits, counts, strict=True) if count}
     values = list(changed.values())
     columns = run_with_gaps(with_windows(scan, [], values), values, [gaps] * len(values)) if values else []
-    return with_replaced(view, view.obj, dict(zip(changed, columns, strict=True)))
+    return with_replaced(view, view.obj if like is None else like, dict(zip(changed, columns, strict=True)))
 
 
 @accelerates(BOTH, "isna", "isnull", "notna", "notnull")
@@ -69,7 +72,9 @@ def _fill(obj: Any, value: Any) -> Any:
     for position, fill in fills.items():
         column = scan.read(view.source(position))
         edits[position] = column.is_missing(), column.otherwise(_of_dtype(column.dtype, fill))
-    return with_edits(view, scan, edits)
+    return with_edits(
+        view, scan, edits, like=view.sample.fillna(value) if view.is_frame and isinstance(value, dict) else None
+    )
 
 
 @accelerates(BOTH, "where", "mask")
@@ -126,9 +131,9 @@ def _round(obj: Any, decimals: int = 0) -> Any:
 def _between(series: Any, left: Any, right: Any, inclusive: str = "both") -> Any:
     view, scan = View(series), Scan()
     ((low,), low_sample), ((high,), high_sample) = (operands_for(view, scan, bound) for bound in (left, right))
-    like, value = view.sample.between(low_sample, high_sample, inclusive), scan.read(view.source())
-    above = apply_operator("ge" if inclusive in ("both", "left") else "gt", value, low)
-    below = apply_operator("le" if inclusive in ("both", "right") else "lt", value, high)
+    like = view.sample.between(low_sample, high_sample, inclusive)
+    (above,) = apply_to_columns("ge" if inclusive in ("both", "left") else "gt", view, scan, [low])
+    (below,) = apply_to_columns("le" if inclusive in ("both", "right") else "lt", view, scan, [high])
     return assemble(like, scan.run([apply_operator("and", above, below)]), view.same_rows())
 
 

@@ -19,7 +19,8 @@ _NAMES = (*_OF_BINS, "any", "all")
 
 
 def _groups_of(grouped: Any) -> Grouped:
-    return Binned(grouped) if isinstance(vars(grouped).get("_grouper"), BinGrouper) else Grouped(grouped)
+    is_binned = isinstance(grouped, Resampler) or isinstance(vars(grouped).get("_grouper"), BinGrouper)
+    return Binned(grouped) if is_binned else Grouped(grouped)
 
 
 def _aggregated(group: Grouped, like: Any, recipes: list[Recipe]) -> Any:

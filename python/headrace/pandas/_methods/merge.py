@@ -64,7 +64,7 @@ def _in_left_order(left: Side, right: Side, rows: Relation, values: list[Value],
         numbered, number = rows.numbered()
         (misplaced,) = numbered.counts([number.test("ne", left.scan.position)])
         require(not misplaced, "only pandas knows the order of these rows")
-    return [*map(left.view.kept, left.view.positions), *columns[width - skipped :]]
+    return [*map(left.view.source, left.view.positions), *columns[width - skipped :]]
 
 
 def _indicator(left: Side, right: Side, dtype: Any) -> Value:

@@ -103,5 +103,5 @@ def _merge_asof(left: Any, right: Any, on: Any = None, **options: Any) -> Any:
     second.require_sorted()
     added = [value.or_absent() for position, value in enumerate(second.values) if position not in shared]
     columns = run_with_gaps(rows, added, [True] * len(added)) if added else []
-    kept = [first.view.kept(position) for position in first.view.positions]
+    kept = [first.view.source(position) for position in first.view.positions]
     return assemble(like, [*kept, *columns], first.view.same_rows() if on_index else None)

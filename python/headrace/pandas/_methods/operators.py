@@ -9,7 +9,8 @@ from pandas.core.generic import NDFrame
 
 from headrace.pandas import _dtypes, _scalars, _withheld
 from headrace.pandas._dispatch import BOTH, accelerates
-from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, Dtype
+from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, UINT64, Dtype
+from headrace.pandas._methods import with_numexpr
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, literal, load, nan_as_missing, store
@@ -87,6 +88,10 @@ def _compare(name: str, left: Operand, right: Operand) -> Value:
         )
         kinds = [_dtypes.plain(side.dtype) if isinstance(side, Value) else side for side in sides]
         common = np.result_type(*kinds)
+        wholes = [side for side in sides if type(side) is int]
+        if not all(_scalars.holds(common, whole) for whole in wholes):
+            require(common != UINT64 and _scalars.holds(INT64, *wholes), "an operand is out of range")
+            common = INT64
         require(common.kind != "f" or any(np.result_type(kind).kind == "f" for kind in kinds), "the signs are mixed")
         require(not any(_scalars.is_float(side) and side != side for side in sides), "an operand is missing")
         return _number(left, common).test(name, _number(right, common))
@@ -165,12 +170,23 @@ def read_all(view: View, scan: Scan) -> list[Value]:
     return [scan.read(view.source(position)) for position in view.positions]
 
 
+def apply_to_columns(
+    name: str, view: View, scan: Scan, others: list[Operand], *, reflected: bool = False
+) -> list[Value]:
+    large = with_numexpr.large_columns(view)
+    pairs = [pair[::-1] if reflected else pair for pair in zip(read_all(view, scan), others, strict=True)]
+    return [
+        apply_operator(name, *(with_numexpr.promoted(name, *pair) if position in large else pair))
+        for position, pair in enumerate(pairs)
+    ]
+
+
 def _operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
     view, scan = View(obj), Scan()
     others, sample = operands_for(view, scan, other)
     order = -1 if reflected else 1
     like = getattr(operator, f"__{name}__")(*(view.sample, sample)[::order])
-    values = [apply_operator(name, *pair[::order]) for pair in zip(read_all(view, scan), others, strict=True)]
+    values = apply_to_columns(name, view, scan, others, reflected=reflected)
     return assemble(like, scan.run(values), view.same_rows())
 
 

@@ -15,6 +15,7 @@ from pandas.io._util import arrow_table_to_pandas
 from headrace import _native
 from headrace._native import CastMode, ScanColumnKind, Type, TypeId, array
 from headrace.pandas import _dtypes
+from headrace.pandas._blocks import source_of
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import INT64, Dtype
 from headrace.pandas._mirrors import make_room
@@ -64,9 +65,7 @@ def _value(column: Value) -> Value:
     return nan_as_missing(column) if dtype.kind == "f" else column
 
 
-def _index(schema: Any, rows: int) -> Any:
-    described = (schema.pandas_metadata or {}).get("index_columns", [])
-    require(all(isinstance(each, dict) for each in described), "the file has an index")
+def _index(described: list[Any], rows: int) -> Any:
     if not described:
         return pd.RangeIndex(rows)
     index = pd.RangeIndex(*(described[0][key] for key in ("start", "stop", "step")), name=described[0]["name"])
@@ -88,7 +87,8 @@ def _read_parquet(path: Any, engine: str = "auto", columns: Any = None) -> Any:
     names = schema.names if columns is None else columns
     require(len(set(schema.names)) == len(schema.names) and len(set(names)) == len(names), "a name is repeated")
     require(metadata.num_rows and b"PANDAS_ATTRS" not in (schema.metadata or {}), "the file is empty, or has attrs")
-    index = _index(schema, metadata.num_rows)
+    described = (schema.pandas_metadata or {}).get("index_columns", [])
+    require(all(isinstance(each, dict) for each in described), "the file has an index")
     like = arrow_table_to_pandas(schema.empty_table().select(names))
     dtypes = dict(zip(names, like.dtypes, strict=True))
     types = {name: kind for name in names if (kind := _scan_type(schema.field(name).type, dtypes[name])) is not None}
@@ -96,13 +96,15 @@ def _read_parquet(path: Any, engine: str = "auto", columns: Any = None) -> Any:
         del types[name]  # they become objects
     require(types, "no column has a supported type")
 
-    make_room(_BYTES_PER_VALUE * len(types) * len(index))
+    make_room(_BYTES_PER_VALUE * len(types) * metadata.num_rows)
     fields = [field(dtypes[name]) for name in types]
     rows = _scan(os.fspath(Path(path).absolute()), types, fields)
     items: dict[str, Any] = dict(
         zip(types, run_with_gaps(rows, list(map(_value, fields)), [True] * len(fields)), strict=True)
     )
+    count = items[next(iter(types))].rows  # the footer's may be false
     if rest := [name for name in names if name not in types]:
         manager = pd.read_parquet(path, columns=rest)._mgr
-        items |= {name: manager.iget(position).blocks[0] for position, name in enumerate(rest)}
-    return assemble(like, [items[name] for name in names], index)
+        require(len(manager.axes[-1]) == count, "the columns differ in length")
+        items |= {name: source_of(manager, position) for position, name in enumerate(rest)}
+    return assemble(like, [items[name] for name in names], _index(described, count))

@@ -14,6 +14,7 @@ import pandas as pd
 from headrace.pandas import _dtypes
 from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._dispatch import rewrites, route, rows_of
+from headrace.pandas._methods import with_numexpr
 from headrace.pandas._methods.elementwise import is_among
 from headrace.pandas._methods.operators import Operand, apply_operator, apply_unary, require_condition
 from headrace.pandas._relations import Scan
@@ -54,6 +55,8 @@ class _Query:
         label = self._quoted[int(name.removeprefix(_QUOTED))] if name.startswith(_QUOTED) else name
         column = self._scan.read(self._view.source(self._view.locate(label)))
         require(_dtypes.plain(column.dtype) != _dtypes.FLOAT32, "a query rounds its numbers to float32")
+        is_unknown = _dtypes.is_masked(column.dtype) or column.dtype == _dtypes.UINT64
+        require(not (is_unknown and with_numexpr.is_used()), f"numexpr lacks {column.dtype}")
         return column
 
     def evaluate(self, node: ast.expr) -> Operand:
@@ -62,22 +65,39 @@ class _Query:
                 return self._lookup(name)
             case ast.Constant() | ast.List() | ast.Tuple() | ast.UnaryOp(ast.USub(), ast.Constant()):
                 return ast.literal_eval(node)
-            case ast.UnaryOp(ast.USub() | ast.Not() | ast.Invert() as operator, operand):
-                return apply_unary("neg" if isinstance(operator, ast.USub) else "invert", self._column(operand))
+            case ast.UnaryOp(ast.USub(), operand):
+                value = self._term(operand)
+                return apply_unary("neg", value) if isinstance(value, Value) else -value
+            case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
+                return apply_unary("invert", self._condition(operand))
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return apply_operator(_OPERATORS[type(operator)], self.evaluate(left), self.evaluate(right))
+                name, first, second = _OPERATORS[type(operator)], self._term(left), self._term(right)
+                if with_numexpr.is_used():
+                    name, second = with_numexpr.arithmetic(name, first, second, by_literal=_is_literal(right))
+                    if not (_is_literal(left) or _is_literal(right)):
+                        first, second = with_numexpr.promoted(name, first, second)
+                return apply_operator(name, first, second)
             case ast.BoolOp(operator, parts):
-                return _combine(_OPERATORS[type(operator)], [self._column(part) for part in parts])
+                return _combine(_OPERATORS[type(operator)], [self._condition(part) for part in parts])
             case ast.Compare(left, operators, rights):
                 sides = [self.evaluate(side) for side in (left, *rights)]
                 return _combine("and", list(map(_compare, operators, sides, sides[1:])))
         return decline(f"`{ast.unparse(node)}` is not supported in a query")
 
-    def _column(self, node: ast.expr) -> Value:
+    def _term(self, node: ast.expr) -> Operand:
+        value = self.evaluate(node)
+        return with_numexpr.variable(value) if with_numexpr.is_used() and not _is_literal(node) else value
+
+    def _condition(self, node: ast.expr) -> Value:
         value = self.evaluate(node)
         if not isinstance(value, Value):
             decline("a part of the query has no column")
+        require(value.dtype.kind == "b" or not with_numexpr.is_used(), "numexpr has its own logic of integers")
         return value
+
+
+def _is_literal(node: ast.expr) -> bool:
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
 def _combine(name: str, conditions: list[Value]) -> Value:

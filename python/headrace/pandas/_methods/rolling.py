@@ -61,7 +61,7 @@ def _real(value: Value) -> Value:
     return number.where(number.test("is_finite")) if value.dtype.kind == "f" else number
 
 
-def _quantile_options(q: Any = 0.5, interpolation: str = "linear") -> dict[str, Any]:
+def _quantile_options(q: Any, interpolation: str = "linear") -> dict[str, Any]:
     require(_scalars.is_number(q) and 0 <= q <= 1 and interpolation in _INTERPOLATIONS, "the quantile is not supported")
     return {"fraction": float(q), "interpolation": Interpolation[interpolation.upper()]}
 
@@ -69,7 +69,8 @@ def _quantile_options(q: Any = 0.5, interpolation: str = "linear") -> dict[str, 
 def _statistic(name: str, value: Value, span: Span, least: int, *args: Any, **options: Any) -> Value:
     if name in ("median", "quantile"):
         require(span is not SO_FAR and (name == "quantile" or not args), "the window grows without end")
-        return over(WindowKind.QUANTILE, _real(value), span, min_count=least, **_quantile_options(*args, **options))
+        chosen = _quantile_options(*args, **options) if name == "quantile" else _quantile_options(0.5, "midpoint")
+        return over(WindowKind.QUANTILE, _real(value), span, min_count=least, **chosen)
     ddof = options.pop("ddof", 1)
     require(not args and not options, "an argument is not supported")
     if name == "count":

@@ -13,7 +13,7 @@ from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep
 from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._dispatch import BOTH, accelerates, rewrites, route, rows_of
 from headrace.pandas._methods.operators import read_all, require_condition
-from headrace.pandas._methods.structure import on_stand_in
+from headrace.pandas._methods.structure import choose_columns
 from headrace.pandas._relations import Aggregate, Scan, scan_of
 from headrace.pandas._selection import Picker, by_mask, by_take, select_in_order
 from headrace.pandas._session import require, session
@@ -56,7 +56,7 @@ def _frame_item(original: Any) -> Any:
                     position = None
                 return self._ixs(position, axis=1) if type(position) is int else original(self, key)
         elif _names_columns(self, key):
-            return on_stand_in(original, self, key)
+            return choose_columns(self, lambda draft: original(draft, key))
         if _is_mask(key) and rows_of(self) >= session.min_rows and not is_internal(caller := sys._getframe(1)):
             return route("DataFrame[mask]", caller, original, handler, (self, key), {})
         return original(self, key)

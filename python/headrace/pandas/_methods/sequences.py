@@ -1,7 +1,6 @@
 """Methods that give each row a value from the rows around it, in a whole object or in its groups."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from headrace._native_windows import FRAME_END, WindowKind
 from headrace.pandas import _dtypes, _scalars
-from headrace.pandas._dispatch import BOTH, accelerates
+from headrace.pandas._dispatch import BOTH, accelerates, require_accepts
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import as_dtype, summable, unless_cancelled, widened
 from headrace.pandas._methods.elementwise import with_edits
@@ -41,7 +40,7 @@ def _sequence_method(*names: str) -> Callable[[Any], Any]:
 
 def _pandas_result(name: str, compute: Any, sample: Any, /, *args: Any, **kwargs: Any) -> Any:
     """pandas may warn of other arguments, or of a fill that a column cannot hold, so the sample is spared them."""
-    inspect.signature(compute).bind(name, None, None, *args, **kwargs)
+    require_accepts(compute, name, None, None, *args, **kwargs)
     if (fill := kwargs.get("fill_value")) is not None:
         for dtype in dtypes_of(sample) if isinstance(sample, BOTH) else ():
             _scalars.plain_value(dtype, fill)

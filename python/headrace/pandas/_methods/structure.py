@@ -1,5 +1,6 @@
 """Calls that only rearrange columns or labels. They leave a withheld result on the device, and compute nothing."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from pandas.api.types import is_hashable, is_scalar
 from pandas.core.internals import BlockManager, SingleBlockManager
 
 from headrace._errors import Error
-from headrace.pandas import _withheld
+from headrace.pandas import _blocks, _withheld
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import BOTH, accelerates, rewrites, rows_of
@@ -19,21 +20,45 @@ from headrace.pandas._view import View, assemble, is_whole, publish, require_fla
 from headrace.pandas._withheld import stand_in, state_of
 
 
-def on_stand_in(original: Any, obj: Any, *args: Any, **kwargs: Any) -> Any:
+def on_stand_in(obj: Any, call: Callable[[Any], Any]) -> Any:
     manager, labels = state_of(obj)
-    return publish(original(stand_in(obj, manager), *args, **kwargs), labels)
+    return publish(call(stand_in(obj, manager)), labels)
 
 
-def _when(accepts: Callable[[tuple[Any, ...], dict[str, Any]], bool]) -> Callable[[Any], Any]:
+def choose_columns(frame: Any, choose: Callable[[Any], Any]) -> Any:
+    def call(draft: Any) -> Any:
+        if (result := choose(draft)).ndim == 2:
+            result._mgr = _blocks.after_choosing(draft._mgr, result._mgr, choose)
+        return result
+
+    return on_stand_in(frame, call)
+
+
+def _when(accepts: Callable[[tuple[Any, ...], dict[str, Any]], bool], run: Any = on_stand_in) -> Callable[[Any], Any]:
     def make(original: Any) -> Any:
         def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
             if self._headrace is None or not accepts(args, kwargs):
                 return original(self, *args, **kwargs)
-            return on_stand_in(original, self, *args, **kwargs)
+            return run(self, lambda draft: original(draft, *args, **kwargs))
 
         return disguise(wrapper, original)
 
     return make
+
+
+@rewrites(BOTH, "copy")
+def _copy(original: Any) -> Any:
+    def of_stand_in(draft: Any, deep: bool) -> Any:
+        if (result := original(draft, deep)).ndim == 2 and deep:
+            result._mgr = _blocks.after_copying(result._mgr)
+        return result
+
+    def copy(self: Any, deep: bool = True) -> Any:
+        if self._headrace is None:
+            return original(self, deep)
+        return on_stand_in(self, lambda draft: of_stand_in(draft, deep))
+
+    return disguise(copy, original)
 
 
 def _names_only_columns(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
@@ -46,17 +71,20 @@ def _gives_a_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     return len(args) == 1 and not kwargs and is_scalar(args[0])
 
 
-rewrites(BOTH, "copy")(_when(lambda args, kwargs: True))
 rewrites(pd.Series, "to_frame")(_when(lambda args, kwargs: True))
 rewrites(pd.Series, "rename")(_when(_gives_a_name))
-rewrites(pd.DataFrame, "rename", "drop")(_when(_names_only_columns))
+rewrites(pd.DataFrame, "rename")(_when(_names_only_columns))
+rewrites(pd.DataFrame, "drop")(_when(_names_only_columns, choose_columns))
 
 
-def _edit(frame: Any, change: Callable[[Any], None]) -> None:
-    """Changes the columns of a stand-in, which then takes the frame's place."""
+def _edit(frame: Any, change: Callable[[Any], None], change_model: Callable[[Any], None] | None) -> None:
+    """Changes the columns of a stand-in, which then takes the frame's place. A change that may split a block needs a
+    `change_model` too, for a frame of one row."""
     manager, labels = state_of(frame)
     draft = stand_in(frame, BlockManager(manager.blocks, list(manager.axes), verify_integrity=False))
     change(draft)
+    if change_model:
+        draft._mgr = _blocks.after_choosing(manager, draft._mgr, lambda model: change_model(model) or model)
     _withheld.hold(frame, draft._mgr, labels)
 
 
@@ -72,7 +100,8 @@ def _assignable(frame: Any, key: Any, value: Any) -> Any:
         manager = view.aligned(value).manager
     except Error:
         return None
-    return stand_in(value, SingleBlockManager(manager.blocks[0].copy(deep=False), view.manager.axes[-1]))
+    block = _blocks.block_of(_blocks.source_of(manager, 0), manager.blocks[0].mgr_locs, 1)
+    return stand_in(value, SingleBlockManager(block, view.manager.axes[-1]))
 
 
 @rewrites(pd.DataFrame, "_set_item")
@@ -85,7 +114,8 @@ def _set_item(original: Any) -> Any:
         if column is None:
             original(self, key, value)
         else:
-            _edit(self, lambda draft: original(draft, key, column))
+            replace = (lambda model: original(model, key, 0)) if key in self.columns else None
+            _edit(self, lambda draft: original(draft, key, column), replace)
 
     return disguise(wrapper, original)
 
@@ -96,7 +126,8 @@ def _delete_item(original: Any) -> Any:
         if self._headrace is None:
             original(self, key)
         else:
-            _edit(self, lambda draft: original(draft, key))
+            delete = functools.partial(original, key=key)
+            _edit(self, delete, delete)
 
     return disguise(wrapper, original)
 
@@ -111,7 +142,7 @@ def _reset_index(obj: Any, *, drop: bool = False, **naming: Any) -> Any:
     view = View(obj)
     require_flags(drop)
     require(naming.keys() <= {"name", "names"}, "only a whole index is reset")
-    kept = [view.kept(position) for position in view.positions]
+    kept = [view.source(position) for position in view.positions]
     if drop:
         return assemble(view.sample.reset_index(drop=True, **naming), kept)
     if view.labels and view.labels.levels:
@@ -122,7 +153,7 @@ def _reset_index(obj: Any, *, drop: bool = False, **naming: Any) -> Any:
     inserted = view.index.to_frame(index=False, allow_duplicates=True)
     require(object not in list(inserted.dtypes), "pandas infers the type of objects")
     like = view.sample.set_axis(view.index[:1]).reset_index(**naming)
-    return assemble(like, [*(inserted._mgr.iget(i).blocks[0] for i in range(inserted.shape[1])), *kept])
+    return assemble(like, [*(_blocks.source_of(inserted._mgr, i) for i in range(inserted.shape[1])), *kept])
 
 
 @accelerates(pd.DataFrame, "set_index", size=_withheld_rows)
@@ -133,7 +164,7 @@ def _set_index(frame: Any, keys: Any) -> Any:
     if not isinstance(column, Column) or column.dtype.kind in "iu":
         decline("the labels are on the host, or might form a range")
     like = view.sample.set_index(keys)
-    kept = [view.kept(position) for position in view.positions if position != key]
+    kept = [view.source(position) for position in view.positions if position != key]
     require(kept, "no column is left")
     return assemble(like, kept, FlatLabels(like.index.name, column))
 
@@ -154,7 +185,7 @@ def _end(name: str, obj: Any, n: int = 5) -> Any:
     rows = min(int(n), view.rows)
     first = 0 if name == "head" else view.rows - rows
     items = [
-        item.slice(first, rows) if isinstance(item, Column) else item.values[first : first + rows].copy()
-        for item in map(view.kept, view.positions)
+        item.slice(first, rows) if isinstance(item, Column) else item.block().values[first : first + rows].copy()
+        for item in map(view.source, view.positions)
     ]
-    return assemble(obj, items, _slice_labels(view, first, rows))
+    return assemble(getattr(view.sample, name)(), items, _slice_labels(view, first, rows))

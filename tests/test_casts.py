@@ -76,3 +76,26 @@ def test_a_float_with_too_many_digits_raises_even_in_a_lenient_cast(engine):
 
 def test_a_cast_that_polars_refuses_is_declined(check_declined):
     check_declined(select(temporals([1], pl.Date), [x.cast(pl.Boolean)]), "no cast from Date to Boolean")
+
+
+@pytest.mark.parametrize(
+    ("values", "convert", "shown"),
+    [
+        (["1", "n/a"], lambda x: x.cast(pl.Int64), '"n/a"'),
+        (["1.5", "a value that is too long to be inline"], lambda x: x.cast(pl.Float64), '"a value that is too'),
+        (["1.5", "1,5"], lambda x: x.cast(pl.Decimal(9, 2)), '"1,5"'),
+        ([1, 70_000], lambda x: x.cast(pl.Int16), "70000"),
+        ([1, -3], lambda x: x.cast(pl.UInt64), "-3"),
+        ([1.0, 300.5], lambda x: x.cast(pl.Int8), "300.5"),
+        (["b", "z"], lambda x: x.cast(pl.Enum(["a", "b"])), '"z"'),
+        (["2024-01-01", "2024-13-45"], lambda x: x.str.to_date("%F"), '"2024-13-45"'),
+        (["2024-01-01 10:00", "soon"], lambda x: x.str.to_datetime("%F %R"), '"soon"'),
+        (["10:00", "25:61"], lambda x: x.str.to_time("%R"), '"25:61"'),
+    ],
+)
+def test_a_failure_names_its_column_and_a_value(engine, values, convert, shown):
+    frame = pl.LazyFrame({"amount": [*values[:1] * 3000, *values]})
+    with pytest.raises(pl.exceptions.InvalidOperationError) as caught:
+        frame.select(converted=convert(pl.col("amount"))).collect(engine=engine)
+    assert "'amount'" in str(caught.value)
+    assert shown in str(caught.value)

@@ -82,3 +82,16 @@ def test_tests_and_bounds_of_numbers(check, values):
     exprs += [x.is_close(y), x.is_close(y, abs_tol=0.5, nans_equal=True), x.is_close(y, rel_tol=0.5)]
     exprs += [x.clip(y), x.clip(upper_bound=y), x.clip(y, 2), x.clip(-1, 1.5), x.fill_null(strategy="zero")]
     check(select(pairs(values, values), exprs), exact=True)
+
+
+def test_a_longer_list_of_members_or_replacements_takes_no_more_launches(check, engine):
+    frame = pl.select(number=pl.int_range(0, 30_000, 7), text=pl.format("name {}", pl.int_range(0, 30_000, 7))).lazy()
+    number, text, launches = pl.col("number"), pl.col("text"), []
+    for size in (300, 20_000):
+        numbers = pl.int_range(0, 3 * size, 3, eager=True)
+        names = "name " + numbers.cast(pl.String)
+        members = number.is_in(numbers.implode()).alias("a"), text.is_in(names.implode()).alias("b")
+        replaced = text.replace(names, names.reverse()), number.replace_strict(numbers, names, default="other")
+        check(frame.select(*members, *replaced))
+        launches.append(engine.last_run.kernels_launched)
+    assert launches[0] == launches[1]

@@ -133,6 +133,17 @@ def test_false_bounds_that_polars_does_not_use(engine, tmp_path, values, bounds,
     assert_frame_equal(pl.scan_parquet(path).filter(predicate).collect(engine=engine), expected)
 
 
+def test_false_bounds_lose_no_group_or_match(check, tmp_path):
+    pq.write_table(pa.table({"a": [1, 2, 9, -4, 2, 1 << 40]}), path := tmp_path / "a.parquet")
+    with Footer(path) as footer:
+        bound_by(footer.statistics, whole(1), whole(2))
+    rows = pl.scan_parquet(path)
+    assert check(rows.group_by("a").len(), ordered=False).height == 5
+    assert check(rows.unique(), ordered=False).height == 5
+    assert check(pl.LazyFrame({"a": [9, 1]}).join(rows, on="a"), ordered=False).height == 2
+    check(rows.sort("a"))
+
+
 def test_a_filter_that_polars_does_not_push_down_skips_nothing(engine, tmp_path):
     pq.write_table(pa.table({"a": NUMBERS}), path := tmp_path / "a.parquet")
     with Footer(path) as footer:

@@ -1,5 +1,7 @@
 """Plans that Headrace starts and Polars finishes."""
 
+import gc
+
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
@@ -109,3 +111,15 @@ def test_auto_spares_a_plain_read_by_polars_the_trip(auto, tmp_path, kind):
         assert (auto.last_run.fallback_reason is None) == (kind == "parquet")
     assert scan.select(c("id").max()).collect(engine=auto).item() == 999
     assert auto.last_run.fallback_reason is None
+
+
+def test_the_rest_runs_on_the_engine_that_polars_would_have_used(lenient):
+    """Its engines give different estimates."""
+    users = pl.select(user=pl.int_range(150_000) * 4001 % 40_009).lazy()
+    check_parts(users.filter(c("user") > 3).select(c("user").approx_n_unique()), lenient, 1)
+
+
+def test_batches_of_the_rest_outlive_their_query(lenient):
+    batches = TOTALS.with_columns(in_python("id")).collect_batches(engine=lenient, lazy=True)
+    gc.collect()
+    assert pl.concat(batches)["id"].sum() == 2 * DATA["id"].sum()

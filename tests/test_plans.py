@@ -133,6 +133,18 @@ def test_nanosecond_literals_are_never_rounded(check):
     check(frame.filter(c("at") >= pl.lit(np.datetime64(1001, "ns"))))
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/London"])
+def test_nanoseconds_meet_python_s_datetimes(check, tmp_path, zone):
+    times = pl.Series("at", [999, 1000, 1001, 1999, 2000, 2500, None]).cast(pl.Datetime("ns", zone))
+    times.to_frame().write_parquet(tmp_path / "times", row_group_size=2)
+    first, second = pl.Series([1, 2]).cast(pl.Datetime("us", zone))
+    at = c("at")
+    tests = at < first, at <= first, at > first, at >= first, at == first, at != first, at.is_in([first, second])
+    for rows in (times.to_frame().lazy(), pl.scan_parquet(tmp_path / "times")):
+        for test in (*tests, at.is_between(first, second), at.is_between(first, second, "none")):
+            check(rows.filter(test))
+
+
 @pytest.fixture
 def folder(tmp_path):
     for index, part in enumerate(FRAME.collect().iter_slices(3)):

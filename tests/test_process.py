@@ -113,3 +113,22 @@ for _ in range(2):
 """
     before, after = map(int, _run(script))
     assert after - before < 25
+
+
+@pytest.mark.parametrize("start", ["collect(engine=engine, background=True)", "collect_async(engine=engine)"])
+def test_a_query_in_the_background_lets_python_exit(device, start):
+    script = f"""
+import asyncio, time
+engine = hr.Engine(device={device!r}, raise_on_fail=True)
+side = pl.select(a=pl.int_range(100_000)).lazy()
+endless = side.join(side, how="cross").join(side, how="cross", suffix="_third")
+
+async def main():
+    global running
+    running = endless.select((pl.col("a") ^ pl.col("a_right") ^ pl.col("a_third")).max()).{start}
+    time.sleep(1)
+
+asyncio.run(main())
+print("left")
+"""
+    assert _run(script) == ["left"]

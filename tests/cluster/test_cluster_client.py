@@ -103,6 +103,18 @@ def test_workers_write_a_directory(on_cluster, data, tmp_path):
     assert_frame_equal(pl.read_parquet(tmp_path / "empty"), query.collect().clear())
 
 
+def test_a_second_run_replaces_the_rows_that_polars_would(on_cluster, data, tmp_path):
+    query = pl.scan_parquet(data).with_columns(third=c("i") % 3)
+    narrower = query.filter(c("i") < 100, c("third") < 2)
+    for name, engine in {"ours": on_cluster, "theirs": "streaming"}.items():
+        for each in (query, narrower):
+            each.sink_parquet(pl.PartitionBy(tmp_path / name, key="third"), engine=engine)
+    assert_frame_equal(*(pl.read_parquet(tmp_path / name).sort("i") for name in ("ours", "theirs")))
+    for each in (query, narrower):
+        each.sink_parquet(f"{tmp_path}/plain/", engine=on_cluster)
+    assert_frame_equal(pl.read_parquet(tmp_path / "plain"), narrower.collect())
+
+
 def test_other_ways_to_get_a_result(on_cluster, data, tmp_path):
     query = pl.scan_parquet(data)
     want = query.collect()

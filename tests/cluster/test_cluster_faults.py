@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from distributed import Status
 from polars.testing import assert_frame_equal
 from processes import wait_until
 
@@ -105,6 +106,22 @@ def test_a_worker_is_killed_in_a_sink(client, shuffling, query, tmp_path, worker
     assert sorted(path.name for path in tmp_path.iterdir()) == ["00000000.parquet", "00000001.parquet"]
     assert_frame_equal(pl.read_parquet(tmp_path), query.collect())
     _wait_until_freed(client)
+
+
+def test_a_paused_worker_is_left_out(check, client, on_cluster, query):
+    def pause_at(fraction, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = fraction
+        dask_worker.status = Status.paused if fraction < 0.5 else Status.running
+
+    paused = max(client.nthreads())
+    check(query, engine=on_cluster)
+    client.run(pause_at, 1e-9, workers=[paused])
+    try:
+        wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.running)) == 2)
+        check(query, engine=on_cluster)
+        assert on_cluster.last_run.workers == 2
+    finally:
+        client.run(pause_at, 0.8, workers=[paused])
 
 
 def test_an_error_on_a_worker_reaches_the_client(on_cluster, client, rows, tmp_path):

@@ -66,3 +66,15 @@ def test_a_stream_that_might_have_been_declined_runs_on_the_device(lenient):
         query = build(rows.head(20_000).lazy())
         assert_frame_equal(_in_batches(query, lenient, None), query.collect())
         assert lenient.last_run.fallback_reason is None
+
+
+@pytest.mark.parametrize("frame_rows", [3, 600_000])
+def test_queries_that_share_a_cached_source_all_get_its_rows(lenient, tmp_path, frame_rows):
+    rows = consumed(TIMES).with_columns(odd=c("time") % 2).cache()
+    totals = rows.group_by("odd").len().cache()
+    kept = rows.join(pl.select(time=pl.int_range(frame_rows)).lazy(), on="time", how="semi")
+    queries = [totals.select(c("len").sum()), totals.select(pl.len()), kept.select(pl.len())]
+    *counts, _ = pl.collect_all([*queries, rows.sink_ipc(tmp_path / "out", lazy=True)], engine=lenient)
+    assert [count.item() for count in counts] == [TIMES.height, 2, (TIMES["time"] < frame_rows).sum()]
+    assert pl.read_ipc(tmp_path / "out").height == TIMES.height
+    assert (lenient.last_run.fallback_reason is None) == (frame_rows == 3)

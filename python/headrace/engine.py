@@ -256,12 +256,33 @@ class Engine(pl.Engine):
 
     def _collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
         """Polars gets its queries together, so that it can share their subplans."""
-        results, facts = [], []
-        for lf in lfs:
-            results.append(self._compute(lf, call))
+        facts: list[dict[str, Any]] = []
+
+        def compute(lf: pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
+            result = self._compute(lf, call)
             facts.append(call.facts)
-        declined = [result for result in results if isinstance(result, pl.LazyFrame)]
+            return result
+
+        def collect(lf: pl.LazyFrame) -> pl.DataFrame:
+            result = compute(lf)
+            return (
+                engine.collect(result, optimizations=call.optimizations) if isinstance(result, pl.LazyFrame) else result
+            )
+
         engine = _versions.default_engine()
+        try:
+            texts = [lf.explain(optimized=False) for lf in lfs] if len(lfs) > 1 else []
+            if sum("CACHE[" in text for text in texts) > 1:
+                from headrace.polars._shared_caches import run_shared_once
+
+                lfs = run_shared_once(lfs, texts, call.optimizations, collect, is_strict=self._options.raise_on_fail)
+        except UnsupportedError as error:
+            self._note_decline(error, call)
+            facts.append(call.facts)
+            results: list[pl.DataFrame | pl.LazyFrame] = list(lfs)
+        else:
+            results = [compute(lf) for lf in lfs]
+        declined = [result for result in results if isinstance(result, pl.LazyFrame)]
         rest = iter(engine.collect_all(declined, optimizations=call.optimizations) if declined else ())
         call.facts = total(facts)
         call.record()

@@ -192,8 +192,16 @@ def test_verify_sees_a_write_through_private_names(monkeypatch):
     column = pd.Series(np.zeros(10))
     with accelerated():
         assert column.sum() == 0
-        column._values[0] = 5
+        column._mgr.blocks[0].values[0] = 5
         assert column.sum() == 5
+
+
+def test_a_write_through_the_private_values_is_seen():
+    column, frame = pd.Series(np.zeros(10)), pd.DataFrame(np.zeros((10, 2)))
+    with accelerated():
+        assert column.sum() == frame.sum().sum() == 0
+        column._values[0] = frame._values[0, 1] = 5
+        assert column.sum() == frame.sum().sum() == 5
 
 
 @pytest.mark.parametrize("statement", ["d['a'][0] = 1", "d['a'].fillna(0, inplace=True)", "d[d.a > 5]['b'] = 1"])

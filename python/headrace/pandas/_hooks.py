@@ -46,6 +46,18 @@ def _exposes(choose: Callable[..., Iterable[Any]]) -> Callable[[Any], Any]:
     return make
 
 
+def _exposes_to_others(original: Any) -> Any:
+    """For a private property that libraries use too."""
+
+    def wrapper(self: Any) -> Any:
+        values = original(self)
+        if _tripwire._watches and not is_internal(sys._getframe(1)):
+            _expose(self)
+        return values
+
+    return disguise(wrapper, original)
+
+
 def _itself(*args: Any, **kwargs: Any) -> Iterable[Any]:
     return args[:1] or kwargs.values()
 
@@ -160,6 +172,8 @@ def install() -> None:
     ):
         for name in names:
             wrap(owner, name, _exposes(_itself))
+    for owner in (pd.Series, pd.DataFrame):
+        wrap(owner, "_values", _exposes_to_others)
     wrap(BlockManager, "as_array", _exposes(_lone_block))
     wrap(NDFrame, "__getstate__", _exposes(_with_axes))
     wrap(NDFrame, "__array_ufunc__", _exposes(_ufunc_target))

@@ -141,11 +141,15 @@ def _push_down(rest: Query) -> None:
         part.narrow(own)
 
 
+def is_cheap_to_cut(whole: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> bool:
+    query = Query(whole, optimizations)
+    return _inputs.whole_frame_bytes(query.traverser, query.root) <= _MOST_FRAME_BYTES
+
+
 def cut(whole: pl.LazyFrame, optimizations: pl.QueryOptFlags, policy: Policy) -> tuple[pl.LazyFrame, list[Part]]:
     """What is left for Polars, which may run once each part has its result."""
     try:
-        query = Query(whole, optimizations)
-        if _inputs.whole_frame_bytes(query.traverser, query.root) <= _MOST_FRAME_BYTES:
+        if is_cheap_to_cut(whole, optimizations):
             cutter = _Cutter(whole, optimizations, policy)
             if parts := cutter.cut():
                 _push_down(Query(rest := cutter.plan.query(), optimizations))

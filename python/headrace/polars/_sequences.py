@@ -125,7 +125,7 @@ def _cumulative(of: Input) -> Recipe:
         return Recipe([Function(kind, value, span=span)], lambda count: of.context.cast(count, INDEX))
     if kind == WindowKind.SUM:
         of.require(dtype.is_numeric() or isinstance(dtype, pl.Boolean | pl.Duration))
-        value = of.terms()
+        value = of.cast(pl.UInt32) if dtype == pl.Boolean else of.terms()  # even where the index is wider
     elif kind == WindowKind.PRODUCT:
         of.require(dtype.is_integer() or dtype.is_float() or dtype == pl.Boolean)
         value = value if dtype.is_float() or dtype == pl.UInt64 else of.cast(pl.Int64)

@@ -12,7 +12,7 @@ from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, UINT64, Dtype
 from headrace.pandas._methods import with_numexpr
 from headrace.pandas._relations import Scan
-from headrace.pandas._session import decline, require
+from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal, load, nan_as_missing, store
 from headrace.pandas._view import View, assemble, is_flag, is_whole
 
@@ -242,9 +242,9 @@ def _ufunc(series: Any, ufunc: Any, method: str, *inputs: Any) -> Any:
     if ufunc is np.absolute:
         return _unary("abs", series)
     view, scan = View(series), Scan()
+    require(ufunc in _MATHS, f"{ufunc.__name__} is not supported")
     like = ufunc(view.sample)
-    if ufunc not in _MATHS or like.dtype != FLOAT64:
-        decline(f"{ufunc.__name__} of {view.dtype()} is not supported")
+    require(like.dtype == FLOAT64, f"{ufunc.__name__} of {view.dtype()} is not supported")
     result = scan.read(view.source()).cast(FLOAT64).call(ufunc.__name__)
     result = result.only_if(result.test("is_finite"), "NumPy warns of a result that is not finite")
     return assemble(like, scan.run([result]), view.same_rows())

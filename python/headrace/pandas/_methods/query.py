@@ -38,11 +38,15 @@ class _Query:
     def parse(self, text: str) -> ast.expr:
         """In a query `&` and `|` bind as loosely as `and` and `or`."""
         require("\\" not in text and "\n" not in text, "the query has a backslash or several lines")
+        require("``" not in text, "a name has a backtick")
         source = _TEXT_OR_QUOTED_NAME.sub(lambda match: match[1] or self._name_for(match[2]), text.strip())
         words = {"&": " and ", "|": " or ", "@": f" {_VARIABLE}"}
-        tokens = tokenize.generate_tokens(io.StringIO(source).readline)
-        joined = "".join(words.get(token.string, f"{token.string} ") for token in tokens)
-        return ast.parse(joined.strip(), mode="eval").body
+        try:
+            tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+            joined = "".join(words.get(token.string, f"{token.string} ") for token in tokens)
+            return ast.parse(joined.strip(), mode="eval").body
+        except (SyntaxError, tokenize.TokenError):
+            decline("only pandas can read the query")
 
     def _name_for(self, label: str) -> str:
         self._quoted.append(label)

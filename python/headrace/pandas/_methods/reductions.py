@@ -57,6 +57,10 @@ def _reduce_frame(name: str, frame: Any, *args: Any, **options: Any) -> Any:
     view = View(frame)
     require(not args or (len(args) == 1 and name in COUNTS and "axis" not in options), "an argument has no keyword")
     require_flags(options.get("numeric_only", False))  # before the sample, since pandas warns of other values
+    is_any_dtype = name in COUNTS or options.get("numeric_only")
+    require(
+        is_any_dtype or all(_dtypes.is_number(view.dtype(at)) for at in view.positions), "a column is not of numbers"
+    )
     like = getattr(view.sample, name)(*args, **options)
     down, numeric_only = is_down(args[0] if args else options.pop("axis", 0)), options.pop("numeric_only", False)
     positions = _numeric_positions(view) if numeric_only else list(view.positions)

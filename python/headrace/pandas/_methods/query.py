@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 import pandas as pd
+from pandas.core.computation.engines import _ne_builtins
 
 from headrace.pandas import _dtypes
 from headrace.pandas._callers import disguise, is_internal
@@ -57,6 +58,7 @@ class _Query:
             value = self._variables[name.removeprefix(_VARIABLE)]
             return self._scan.read(self._view.aligned(value).source()) if isinstance(value, pd.Series) else value
         label = self._quoted[int(name.removeprefix(_QUOTED))] if name.startswith(_QUOTED) else name
+        require(name not in _ne_builtins or not with_numexpr.is_used(), "numexpr has a function of that name")
         column = self._scan.read(self._view.source(self._view.locate(label)))
         require(_dtypes.plain(column.dtype) != _dtypes.FLOAT32, "a query rounds its numbers to float32")
         is_unknown = _dtypes.is_masked(column.dtype) or column.dtype == _dtypes.UINT64

@@ -150,7 +150,7 @@ def _reset_index(obj: Any, *, drop: bool = False, **naming: Any) -> Any:
         index = pd.MultiIndex.from_arrays([[0]] * len(levels), names=view.index_names)
         index = index if len(levels) > 1 else index.get_level_values(0)
         return assemble(view.sample.set_axis(index).reset_index(**naming), [*levels, *kept])
-    inserted = view.index.to_frame(index=False, allow_duplicates=True)
+    inserted = view.index.set_names(range(view.index.nlevels)).to_frame(index=False)
     require(object not in list(inserted.dtypes), "pandas infers the type of objects")
     like = view.sample.set_axis(view.index[:1]).reset_index(**naming)
     return assemble(like, [*(_blocks.source_of(inserted._mgr, i) for i in range(inserted.shape[1])), *kept])

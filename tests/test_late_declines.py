@@ -7,6 +7,8 @@ import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
+from headrace.polars import _versions
+
 c = pl.col
 DAYS = pl.DataFrame({"day": ["2024-01-15"] * 20_000 + ["n/a"]})
 TIMES = pl.DataFrame({"time": [*range(20_000), 7, 3]})
@@ -68,7 +70,7 @@ def test_a_stream_that_might_have_been_declined_runs_on_the_device(lenient):
         assert lenient.last_run.fallback_reason is None
 
 
-@pytest.mark.parametrize("frame_rows", [3, 600_000])
+@pytest.mark.parametrize("frame_rows", [3, 600_000] if _versions.POLARS_2 else [3])  # Polars 1 itself loses the rows
 def test_queries_that_share_a_cached_source_all_get_its_rows(lenient, tmp_path, frame_rows):
     rows = consumed(TIMES).with_columns(odd=c("time") % 2).cache()
     totals = rows.group_by("odd").len().cache()

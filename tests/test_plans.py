@@ -139,7 +139,8 @@ def test_nanoseconds_meet_python_s_datetimes(check, tmp_path, zone):
     times.to_frame().write_parquet(tmp_path / "times", row_group_size=2)
     first, second = pl.Series([1, 2]).cast(pl.Datetime("us", zone))
     at = c("at")
-    tests = at < first, at <= first, at > first, at >= first, at == first, at != first, at.is_in([first, second])
+    tests = at < first, at <= first, at > first, at >= first, at == first, at != first
+    tests += (at.is_in([first, second]),) if _versions.ALIGNS_UNITS_OF_MEMBERS else ()
     for rows in (times.to_frame().lazy(), pl.scan_parquet(tmp_path / "times")):
         for test in (*tests, at.is_between(first, second), at.is_between(first, second, "none")):
             check(rows.filter(test))

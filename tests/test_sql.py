@@ -5,6 +5,8 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from headrace.polars import _versions
+
 LINES = pl.LazyFrame(
     {
         "price": [Decimal("1.50"), Decimal("-22.25"), None, Decimal("1000.01")],
@@ -19,8 +21,8 @@ OPERANDS = ("price", "rate"), ("price", "size"), ("count", "size"), ("count", "w
 
 @pytest.mark.parametrize("operator", "+-*/%")
 def test_operators(check, operator):
-    if operator == "%" and pl.__version__ < "2":
-        pytest.skip("Polars 1 has no remainder of decimals")
+    if operator in "/%" and not _versions.POLARS_2:
+        pytest.skip("Polars 1 has other rules for these")
     terms = ", ".join(f"{left} {operator} {right} AS r{i}" for i, (left, right) in enumerate(OPERANDS))
     check(LINES.sql(f"SELECT {terms} FROM self"), exact=True)
 

@@ -1,7 +1,12 @@
 """Delta and Iceberg tables, whose files Polars finds on its own threads while it plans."""
 
+import functools
+
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+
+from headrace.polars import _versions
 
 c = pl.col
 SALES = pl.select(id=pl.int_range(300), shop=pl.format("shop {}", pl.int_range(300) % 3))
@@ -14,6 +19,11 @@ def check_table(check, scan, rows):
     check(scan.select(pl.len()))
 
 
+def check_lenient(engine, query, ordered=True):
+    assert_frame_equal(got := query.collect(engine=engine), query.collect(), check_row_order=ordered)
+    return got
+
+
 def test_delta(check, tmp_path):
     deltalake = pytest.importorskip("deltalake")
     for part in SALES.iter_slices(200):
@@ -24,7 +34,9 @@ def test_delta(check, tmp_path):
     check_table(check, pl.scan_delta(tmp_path, version=0), 200)
 
 
-def test_iceberg(check, tmp_path):
+def test_iceberg(check, make_engine, tmp_path):
+    if not _versions.POLARS_2:  # it does not show engines these scans
+        check = functools.partial(check_lenient, make_engine(raise_on_fail=False))
     catalog = pytest.importorskip("pyiceberg.catalog.sql").SqlCatalog(
         "test", uri=f"sqlite:///{tmp_path}/catalog", warehouse=tmp_path.as_uri()
     )

@@ -24,6 +24,9 @@ MISALIGNS_SORT_KEYS = RELEASE < (2, 2)
 # Polars 2 adds this column of structs with no fields, whose values nothing reads, to keep count of the rows.
 HEIGHT_COLUMN = "__POLARS_INTERNAL_HEIGHT_COLUMN"
 
+# is_in compares times of different units by their values, and not by their ticks.
+ALIGNS_UNITS_OF_MEMBERS = POLARS_2
+
 # // and % take decimals.
 FLOORS_DECIMALS = POLARS_2
 

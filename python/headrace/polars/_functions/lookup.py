@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import tick_nanoseconds
 
@@ -19,7 +20,7 @@ def _is_comparable(members: pl.Series, dtype: pl.DataType) -> bool:
         return True
     if isinstance(members.dtype, pl.Decimal) and isinstance(dtype, pl.Decimal):
         return members.dtype.scale <= dtype.scale
-    same_kind = type(members.dtype) is type(dtype) and dtype.is_temporal()
+    same_kind = type(members.dtype) is type(dtype) and dtype.is_temporal() and _versions.ALIGNS_UNITS_OF_MEMBERS
     return same_kind and tick_nanoseconds(members.dtype) >= tick_nanoseconds(dtype)
 
 

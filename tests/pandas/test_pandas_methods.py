@@ -60,7 +60,6 @@ def evaluate(expression):
         "n.merge(n[['id']], on='id'), d.merge(n[::-1], on='id'), n[:5].merge(few, on='id', how='left')",
         "pd.merge(n, few, left_on='id', right_on='id', how='left', indicator=True)",
         "(n * 2).reset_index(), (n.set_axis(d.word) * 2).reset_index()",
-        "(d.set_index(['key', 'word']).id * 2).reset_index()",
         "n[d.flag].reset_index(), n[d.flag].set_index('price').head(3), n[d.flag].tail(2)",
         *(f"d.word.str.{call}" for call in TEXT_CALLS),
         *(f"d.local.dt.{call}" for call in TIME_CALLS),

@@ -4,7 +4,12 @@ project(headrace VERSION 0.1.0 LANGUAGES C)
 option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
 option(HEADRACE_FUZZ "With the two above, link the fuzzers (needs clang)" OFF)
-set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if the tests should take NVRTC from pip")
+set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if NVRTC should be taken from pip")
+set(HEADRACE_ARCHITECTURES "" CACHE STRING "The GPUs to ship kernels for, such as 80;90;ptx. Others compile them at run time.")
+if(SKBUILD)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import nvidia.cuda_nvrtc as wheel; print(*wheel.__path__, end='/..')"
+                  OUTPUT_VARIABLE NVIDIA_WHEELS)
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -24,7 +29,7 @@ if(HEADRACE_FUZZ)
 endif()
 find_package(Threads REQUIRED)
 
-# The kernel library is text: it is compiled at run time, for whichever target runs the query.
+# The kernel library's text is embedded, since fused kernels are compiled from it at run time.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/kernels/*.h)
 set(embedded_kernels ${CMAKE_BINARY_DIR}/embedded_kernels.c)
 add_custom_command(
@@ -38,12 +43,34 @@ add_library(headrace_objects OBJECT ${sources} ${embedded_kernels})
 target_include_directories(headrace_objects PUBLIC include src)
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
-add_library(headrace SHARED $<TARGET_OBJECTS:headrace_objects>)
+file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c)
+add_executable(headrace-nvrtc programs/nvrtc.c src/backend/loader.c ${base_sources})
+target_include_directories(headrace-nvrtc PRIVATE include src)
+target_link_libraries(headrace-nvrtc ${system_libraries})
+
+# Its own kernels are embedded compiled. A sanitized build compiles them at run time instead, with its checks.
+add_executable(ship_kernels cmake/ship_kernels.c)
+target_link_libraries(ship_kernels headrace_objects ${system_libraries})
+set(shipped ${CMAKE_BINARY_DIR}/shipped)
+if(NOT HEADRACE_SANITIZE)
+  set(shipped_targets cpu ${HEADRACE_ARCHITECTURES})
+endif()
+add_custom_command(
+  OUTPUT ${shipped}/shipped_kernels.c
+  COMMAND ${CMAKE_COMMAND} -E env HEADRACE_CACHE_DIR=${shipped}/cache "HEADRACE_CC=${CMAKE_C_COMPILER} -O2"
+          HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cuda_nvrtc/lib:${NVIDIA_WHEELS}/cu13/lib
+          $<TARGET_FILE:ship_kernels> ${shipped} ${shipped_targets}
+  DEPENDS ship_kernels headrace-nvrtc)
+add_library(headrace_kernels OBJECT ${shipped}/shipped_kernels.c)
+target_include_directories(headrace_kernels PRIVATE src)
+set(objects $<TARGET_OBJECTS:headrace_objects> $<TARGET_OBJECTS:headrace_kernels>)
+
+add_library(headrace SHARED ${objects})
 target_link_libraries(headrace PRIVATE ${system_libraries})
 if(NOT HEADRACE_SANITIZE) # a sanitizer's runtime may come with the program
   target_link_options(headrace PRIVATE -Wl,--no-undefined)
 endif()
-install(TARGETS headrace LIBRARY DESTINATION headrace)
+install(TARGETS headrace headrace-nvrtc DESTINATION headrace)
 install(FILES include/headrace.h DESTINATION headrace/include)
 
 if(HEADRACE_TESTS)
@@ -52,7 +79,7 @@ if(HEADRACE_TESTS)
   target_link_libraries(revenue headrace)
 
   enable_testing()
-  add_library(headrace_static STATIC $<TARGET_OBJECTS:headrace_objects>)
+  add_library(headrace_static STATIC ${objects})
   target_include_directories(headrace_static PUBLIC include src)
   file(GLOB test_files CONFIGURE_DEPENDS tests/c/test_*.c)
   foreach(file ${test_files})
@@ -62,7 +89,7 @@ if(HEADRACE_TESTS)
     add_test(NAME ${name} COMMAND ${name})
     if(NVIDIA_WHEELS)
       set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                           "HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cu13/lib")
+                           "HEADRACE_LIBRARY_PATH=${NVIDIA_WHEELS}/cuda_nvrtc/lib:${NVIDIA_WHEELS}/cu13/lib")
     endif()
   endforeach()
 
@@ -87,7 +114,7 @@ if(HEADRACE_TESTS)
   endforeach()
 
   # A copy of the library whose steps can be made to fail.
-  add_library(headrace_faulty SHARED $<TARGET_OBJECTS:headrace_objects> tests/c/faults/injector.c)
+  add_library(headrace_faulty SHARED ${objects} tests/c/faults/injector.c)
   target_include_directories(headrace_faulty PRIVATE include src)
   target_link_libraries(headrace_faulty PRIVATE ${system_libraries})
   foreach(name malloc calloc realloc aligned_alloc posix_memalign strdup strndup free mmap pthread_create

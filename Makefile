@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 SCALE ?= 0.1
+# Kernels are built for this machine's cards. Any other card compiles them when it first needs them.
+ARCHITECTURES ?= $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d . | sort -u | paste -sd ';')
 SEEDS ?= 100:3000
 FUZZ_SECONDS ?= 60
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
@@ -14,7 +16,7 @@ export PYTHONPATH := $(CURDIR)/python
 CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING \
 	-DNVIDIA_WHEELS="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia"
 SANITIZING = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
-C_FILES = $(shell find include src tests examples -name '*.[ch]' 2>/dev/null)
+C_FILES = $(shell find cmake include programs src tests examples -name '*.[ch]' 2>/dev/null)
 HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
 NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
@@ -48,7 +50,7 @@ $(VENV)/ready: pyproject.toml scripts/requirements.py
 	touch $@
 
 build: $(VENV)/ready
-	$(CONFIGURE) -B build -DHEADRACE_TESTS=$(HAVE_CMOCKA) $(CMAKE_OPTIONS)
+	$(CONFIGURE) -B build -DHEADRACE_TESTS=$(HAVE_CMOCKA) -DHEADRACE_ARCHITECTURES='$(ARCHITECTURES)' $(CMAKE_OPTIONS)
 	$(BIN)/cmake --build build -j $(JOBS) -- --quiet
 	$(BIN)/cmake --install build --prefix python
 
@@ -135,4 +137,4 @@ wheel: $(VENV)/ready
 	$(BIN)/python -m build
 
 clean:
-	rm -rf build build-sanitize build-threads build-fuzz dist python/headrace/libheadrace.so python/headrace/include
+	rm -rf build build-sanitize build-threads build-fuzz dist python/headrace/libheadrace.so python/headrace/headrace-nvrtc python/headrace/include

@@ -68,6 +68,19 @@ def check(engine):
 
 
 @pytest.fixture(scope="module")
+def check_shared_kernels(check, make_engine):
+    """check_shared_kernels(queries) checks each, and that the first one's fused kernels serve the others."""
+    fused = make_engine(kernels="fused")
+
+    def check_queries(queries):
+        for index, query in enumerate(queries):
+            check(query, engine=fused)
+            assert index == 0 or fused.last_run.kernels_compiled == 0
+
+    return check_queries
+
+
+@pytest.fixture(scope="module")
 def check_declined(engine):
     """check_declined(query, match) asserts that Headrace declines the query, for a reason that matches."""
 

@@ -22,10 +22,12 @@ import workload
 from headrace import _contexts, _native
 
 DEVICE = os.environ.get("HEADRACE_TEST_DEVICE", "cpu")
+KERNELS = os.environ.get("HEADRACE_KERNELS", "interpreted")
 
 
 def new_engine(options):
-    return hr.Engine(device=DEVICE, raise_on_fail=True, **options)
+    """Fusion in the background would make failures and what is held depend on timing."""
+    return hr.Engine(device=DEVICE, raise_on_fail=True, kernels=KERNELS, **options)
 
 
 class Injector:

@@ -71,8 +71,11 @@ def test_horizontal_functions_of_mixed_types(check):
     check(select(frame, [*exprs, pl.max_horizontal("d", -pl.col("d"))]))
 
 
-def test_changing_a_literal_compiles_nothing(engine, check):
+def test_changing_a_literal_compiles_nothing(check_shared_kernels):
     frame = pl.DataFrame({"x": [1.5, 20.25], "y": [3, 40]})
-    for size in (3, 17):
-        check(select(frame, [x / size, (x * size).round(size), y // size, y.is_in([size, 40]), y.clip(size)]))
-    assert engine.last_run.kernels_compiled == 0
+
+    def using(size):
+        rounded, members = (x * size).round(size - 1), pl.Series(range(2, size + 1), dtype=pl.Int64).implode()
+        return [x / size, rounded, y // size, y % -size, y.is_in(members), y.clip(size)]
+
+    check_shared_kernels(select(frame, using(size)) for size in (3, 1, 4, 17))

@@ -32,6 +32,6 @@ def test_twice_the_size_needs_no_longer_kernels(make_engine, monkeypatch, tmp_pa
     for query in (build(size), build(2 * size)):
         (folder := tmp_path / str(len(longest))).mkdir()
         monkeypatch.setenv("HEADRACE_DUMP_KERNELS", str(folder))
-        assert query.collect(engine=make_engine()).equals(query.collect())
+        assert query.collect(engine=make_engine(kernels="fused")).equals(query.collect())
         longest.append(max(file.stat().st_size for file in folder.iterdir()))
     assert longest[1] < 1.1 * longest[0]

@@ -1,13 +1,12 @@
 """What outlasts a query: a fatal error of the GPU, a fork, a home folder that cannot be written."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import headrace as hr
+from own_process import run_script
 
 STAND_IN = Path(__file__).parents[1] / "build" / "stand_in"
 PRELUDE = """
@@ -17,12 +16,7 @@ query = pl.LazyFrame({"x": [1, 2, 3]}).select(pl.col("x").sum())
 
 
 def _run(script, **settings):
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **settings}
-    environment = {name: str(value) for name, value in environment.items() if value is not None}
-    command = [sys.executable, "-c", PRELUDE + script]
-    process = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, check=False)
-    assert process.returncode == 0, process.stderr
-    return process.stdout.splitlines()
+    return run_script(PRELUDE + script, **settings)
 
 
 def _run_on_stand_in(script, **settings):
@@ -91,7 +85,7 @@ def test_a_forked_child_is_told_that_cuda_needs_spawn():
 
 def test_kernels_compile_with_no_home_to_keep_them_in(device, tmp_path):
     (home := tmp_path / "not a folder").touch()
-    script = f"print(query.collect(engine=hr.Engine(device={device!r}, raise_on_fail=True)).item())"
+    script = f"print(query.collect(engine=hr.Engine(device={device!r}, raise_on_fail=True, kernels='fused')).item())"
     assert _run(script, HOME=home, HEADRACE_CACHE_DIR=None, XDG_CACHE_HOME=None) == ["6"]
 
 

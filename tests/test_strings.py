@@ -91,8 +91,9 @@ def test_binary(engine, check):
     assert_both_raise(engine, pl.Series([b"tea", b"\xed\xa0\x80"]), x.cast(pl.String), ComputeError)
 
 
-def test_changing_a_literal_compiles_nothing(engine, check):
-    for word, size in (("tea", 2), ("a much longer merchant", 9)):
-        exprs = [*finding(word), x == word, x.is_in([word, "a"]), x.str.slice(size, size), x.str.zfill(size)]
-        check(select(texts(), [*exprs, x.str.contains(f"{word}.*e"), x.str.replace_all(f"[{word}]+", word), x + word]))
-    assert engine.last_run.kernels_compiled == 0
+def test_changing_a_literal_compiles_nothing(check_shared_kernels):
+    def using(word, size):
+        exprs = [*finding(word), x == word, x.is_in([word] * size), x.str.slice(size, size), x.str.zfill(size)]
+        return [*exprs, x.str.contains(f"{word}.*e"), x.str.replace_all(f"[{word}]+", word), x + word]
+
+    check_shared_kernels(select(texts(), using(*each)) for each in (("tea", 2), ("a much longer merchant", 9)))

@@ -57,7 +57,5 @@ def test_a_clock_in_doubt_raises(engine, clock):
     assert_both_raise(engine, pl.Series([clock]), x.dt.replace_time_zone(ZONES[0]), ComputeError)
 
 
-def test_changing_the_zone_compiles_nothing(engine, check):
-    for zone in ZONES[:2]:
-        check(select(year(zone), [x.dt.hour(), x.dt.truncate("1d")]))
-    assert engine.last_run.kernels_compiled == 0
+def test_changing_the_zone_compiles_nothing(check_shared_kernels):
+    check_shared_kernels(select(year(zone), [x.dt.hour(), x.dt.truncate("1d")]) for zone in ZONES[:2])

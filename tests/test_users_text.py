@@ -16,7 +16,7 @@ TEXTS = [f'{MARK}"; */ #error\n//\\', f"{MARK} $0 ?1 @0 $r $fail %s%n {{}}", f"{
 def watched(make_engine, monkeypatch, tmp_path):
     """An engine with a context of its own. Afterwards, none of its kernels may hold the mark."""
     monkeypatch.setenv("HEADRACE_DUMP_KERNELS", str(tmp_path / "kernels"))
-    yield make_engine()
+    yield make_engine(kernels="fused")
     sources = [path.read_text() for path in (tmp_path / "kernels").iterdir()]
     assert sources
     assert not any(MARK in source for source in sources)

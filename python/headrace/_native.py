@@ -272,12 +272,14 @@ def take_text(address: c_void_p) -> str:
 
 @functools.cache
 def add_library_folders() -> None:
-    """Tells the core where pip put NVIDIA's libraries."""
+    """Tells the core where pip and conda put NVIDIA's libraries."""
     spec = importlib.util.find_spec("nvidia")
-    for root in spec.submodule_search_locations or () if spec else ():
-        for folder in (Path(root, name) for name in ("cu13/lib", "cuda_nvrtc/lib")):
-            if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
-                raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
+    roots = spec.submodule_search_locations or () if spec else ()
+    from_pip = (Path(root, name) for root in roots for name in ("cu13/lib", "cuda_nvrtc/lib"))
+    from_conda = [Path(sys.prefix, "lib")] if Path(sys.prefix, "conda-meta").is_dir() else []
+    for folder in (*from_pip, *from_conda):
+        if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
+            raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
 
 
 def describe_system() -> list[tuple[str, bool, str]]:

@@ -12,7 +12,7 @@ from headrace._native import Option, array, check, library
 CoreOptions = tuple[tuple[str, str], ...]
 
 _SIZES = ("device_limit", "host_limit", "target_partition_size", "broadcast_limit")
-_CORE_NAMES = ("device", "spill_dir", "memory", "cache", "decompress", "join_strategy", *_SIZES)
+_CORE_NAMES = ("device", "spill_dir", "memory", "cache", "decompress", "kernels", "join_strategy", *_SIZES)
 _MEMORY_KINDS = ("pool", "managed")
 
 NAMES = sorted(("raise_on_fail", "progress", "scheduler", *_CORE_NAMES))

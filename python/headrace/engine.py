@@ -87,6 +87,7 @@ class Engine(pl.Engine):
     spill_dir: where data goes that fits neither.
     cache: True, to keep input columns on the device between queries.
     decompress: "auto", or "host" to unpack Parquet pages on the host's cores.
+    kernels: "auto" (interpret, and fuse in the background where that pays), "interpreted" or "fused".
     target_partition_size: bytes per chunk.
     progress: True, to show a long query's progress on a terminal or in a notebook.
     memory: "pool", or "managed" for CUDA's unified memory.
@@ -113,6 +114,7 @@ class Engine(pl.Engine):
         memory: str | None = None,
         cache: bool | None = None,
         decompress: str | None = None,
+        kernels: str | None = None,
         target_partition_size: int | str | None = None,
         broadcast_limit: int | str | None = None,
         join_strategy: str | None = None,

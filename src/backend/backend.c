@@ -43,7 +43,6 @@ void hr_backend_close(hr_backend *backend) {
     hr_kernels_close(backend);
     hr_ring_free(backend);
     backend->ops->close(backend);
-    hr_compiler_close(backend->compiler);
     free(backend);
     hr_trace_flush();
 }

@@ -99,6 +99,20 @@ HR_MUST_CHECK hr_status hr_fence_follow(hr_backend *backend, hr_fence *fence, hr
 HR_MUST_CHECK hr_status hr_kernel_request(hr_backend *backend, const char *entry, const char *source, hr_kernel **out,
                                           bool *compiled, hr_error *err);
 
+/* Functions such as sin come from the compiler, and their last bits differ between releases of NVRTC. */
+bool hr_compiler_rounds_as_shipped(hr_backend *backend);
+
+/* Like hr_kernel_request, for a kernel that the caller can do without. Nothing is compiled until its work shows that
+ * this will pay, nor if it `is_inexact` and would round differently. */
+HR_MUST_CHECK hr_status hr_kernel_propose(hr_backend *backend, const char *entry, const char *source, bool is_inexact,
+                                          hr_kernel **out, hr_error *err);
+
+/* Notes that so many operations were interpreted for want of it. True if that starts its build. */
+bool hr_kernel_note_work(hr_kernel *kernel, int64_t operations);
+
+/* Whether a launch would not wait. */
+bool hr_kernel_is_ready(const hr_kernel *kernel);
+
 /* A kernel stays loaded until each request for it has been released, or the backend closes. After that it is kept, as
  * long as it is one of the HR_KEPT_KERNELS latest. The library's are few, and need no release. Accepts NULL. */
 void hr_kernel_release(hr_kernel *kernel);

@@ -35,6 +35,11 @@ hr_status hr_add_library_folder(const char *folder) {
     return HR_OK;
 }
 
+void hr_list_library_folders(const char **folders, size_t room) {
+    for (added_folder *added = added_folders; added && --room; added = added->next) *folders++ = added->path;
+    *folders = NULL;
+}
+
 typedef struct {
     const char *file_name;
     void *library;

@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "backend/compile/compiler.h"
+#include "backend/shipped.h"
 
 enum {
     HR_MAX_ARGS_BYTES = 4000,
@@ -21,9 +22,10 @@ typedef struct {
 
 /* Calls mean what backend.h says of their namesakes, and never have zero bytes or blocks. */
 typedef struct {
-    /* Sets the backend's `state`, `facts` and `compiler`. `close` follows even if it fails. */
+    /* Sets the backend's `state`, `facts` and `shipped`. `close` follows even if it fails. */
     hr_status (*open)(hr_backend *backend, int ordinal, hr_error *err);
     void (*close)(hr_backend *backend);
+    hr_status (*open_compiler)(hr_backend *backend, hr_compiler **out, hr_error *err);
 
     hr_status (*alloc)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
     void (*free)(hr_backend *backend, void *device, int64_t bytes);
@@ -60,7 +62,7 @@ struct hr_backend {
     const hr_target_ops *ops;
     void *state; /* the target's own */
     hr_device_facts facts;
-    hr_compiler *compiler;
+    int shipped; /* the architecture of the shipped kernels that it runs */
     struct hr_ring *ring;
     struct hr_kernels *kernels;
     unsigned fork_count;

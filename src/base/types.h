@@ -71,8 +71,3 @@ static inline bool hr_type_is_temporal(hr_type type) {
 static inline bool hr_type_is_whole(hr_type type) {
     return hr_type_storage(type) <= HR_STORE_U64;
 }
-
-/* For the names of kernel functions that take any type as a str, an f64 or an i128. */
-static inline const char *hr_type_family(hr_type type) {
-    return hr_type_is_text(type) ? "text" : hr_type_is_float(type) ? "float" : "whole";
-}

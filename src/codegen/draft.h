@@ -1,48 +1,61 @@
-/* Writing a pipeline's kernel, and launching it.
+/* Drafting a pipeline's kernel, and launching it in either tier.
  *
- * A kernel is a loop over some rows of a chunk. Its body sees `item`, which counts those rows, and `row`, and drops a
- * row with `break`. Literals and addresses are arguments, and no name of the user's enters the text. */
+ * A kernel takes some rows of a chunk through its steps. Its items count those rows. Literals and addresses are
+ * parameters, and no name of the user's enters it. */
 #pragma once
 
-#include "base/writer.h"
 #include "codegen/value.h"
 
+/* A thread's own count, which is added to one of the launch's counters at the end. */
 typedef struct {
-    hr_kernel *kernel; /* NULL when the plan is only being explained */
+    hr_value *value;
+    size_t counter;
+} hr_tally;
+
+typedef struct {
     hr_graph *graph;
-    HR_LIST(hr_parameter *) parameters;
-    HR_LIST(const hr_value *) failures; /* by failure code, from 1 */
+    hr_steps steps;
+    HR_LIST(hr_tally) tallies;
     size_t counter_count;
+    hr_parameter *cache_plan, *cache_table; /* if its blocks gather updates to a group table */
+} hr_draft;
+
+void hr_draft_steps(hr_draft *draft, const hr_steps *steps);
+void hr_draft_filter(hr_draft *draft, hr_value *condition);
+
+/* Computes `value` at this point, for its effect. */
+hr_value *hr_draft_run(hr_draft *draft, hr_value *value);
+
+/* Has a fused kernel compute `value` here rather than at its first use, so that loads are in flight together. */
+void hr_draft_prefetch(hr_draft *draft, hr_value *value);
+
+/* Reserves `count` counters, and gives the first one's index. */
+size_t hr_draft_counters(hr_draft *draft, size_t count);
+
+/* A UInt64 variable that starts at zero in each thread. */
+hr_value *hr_draft_tally(hr_draft *draft, size_t counter);
+
+/* For the interpreter (kernels/interpreter/interpreter_abi.h). It follows the parameters. */
+typedef struct {
+    HR_LIST(u64) constants;
+    HR_LIST(u32) words;
+    u32 register_count, operation_count, cache_plan, cache_table;
+    bool is_heavy;
+} hr_assembly;
+
+typedef struct {
+    hr_draft draft;
+    HR_LIST(hr_parameter *) parameters;
+    HR_LIST(hr_value *) failures; /* by failure code, from 1 */
     bool uses_scratch;
     int64_t scratch_bytes; /* enough for the launches so far */
     hr_buffer *constants;  /* the graph's */
+    hr_kernel *fused;      /* NULL if it is only ever interpreted */
+    hr_assembly assembly;  /* empty until it is first interpreted */
 } hr_generated;
 
-/* Only the latest draft of a graph may be used. */
-typedef struct {
-    hr_graph *graph;
-    hr_generated generated;
-    hr_writer before, body, after_row, after; /* before the loop; in it; in it, for dropped rows too; after it */
-    uint32_t id, value_count;
-} hr_draft;
-
-hr_draft hr_draft_new(hr_graph *graph);
-
-/* How the body spells a value, and whether it is not null. */
-typedef struct {
-    const char *value, *valid;
-} hr_operand;
-
-/* Computes `value` at this point of the body, unless it already has been. */
-hr_operand hr_draft_value(hr_draft *draft, hr_value *value);
-void hr_draft_steps(hr_draft *draft, const hr_steps *steps);
-const char *hr_draft_parameter(hr_draft *draft, hr_parameter *parameter);
-
-/* Reserves `count` counters, and gives the first one's index in args->head.counters. */
-size_t hr_draft_counters(hr_draft *draft, size_t count);
-
-/* Ends the draft, and starts compiling it. */
-HR_MUST_CHECK hr_status hr_draft_finish(hr_draft *draft, const hr_run *run, const char *entry, hr_generated *out,
+/* `entry` names its fused kernel. */
+HR_MUST_CHECK hr_status hr_draft_finish(const hr_draft *draft, const hr_run *run, const char *entry, hr_generated *out,
                                         hr_error *err);
 
 typedef struct {

@@ -2,6 +2,8 @@
 #include "base/numbers.h"
 #include "codegen/arguments.h"
 #include "codegen/failure.h"
+#include "codegen/interpret.h"
+#include "codegen/tiers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +23,7 @@ static int64_t constant_bytes(const hr_parameter *parameter) {
 }
 
 static void upload_constants(hr_scope *scope, hr_generated *generated) {
-    hr_graph *graph = generated->graph;
+    hr_graph *graph = generated->draft.graph;
     int64_t total = 0, offset = 0;
     for (size_t i = 0; i < generated->parameters.count; i++) total += constant_bytes(generated->parameters.items[i]);
     if (total == 0) return;
@@ -45,9 +47,10 @@ static void pack_parameters(hr_scope *scope, hr_generated *generated, u8 *packed
     const u8 *constants = hr_scope_pin(scope, generated->constants);
     for (size_t i = 0; i < generated->parameters.count && scope->status == HR_OK; i++) {
         const hr_parameter *parameter = generated->parameters.items[i];
-        if (parameter->kind == HR_PARAMETER_COLUMN) {
-            hr_device_column column = hr_scope_pin_column(scope, parameter->data);
-            memcpy(packed, &column, sizeof column);
+        if (parameter->kind == HR_PARAMETER_COLUMNS) {
+            for (size_t item = 0; item < hr_parameter_items(parameter); item++)
+                ((hr_device_column *)packed)[item] =
+                    hr_scope_pin_column(scope, (const hr_column *)parameter->data + item);
         } else if (parameter->kind == HR_PARAMETER_TEXT) {
             memcpy(packed, &(str){constants, (u32)parameter->size}, sizeof(str));
             constants += constant_bytes(parameter);
@@ -67,20 +70,34 @@ static int64_t blocks_for(const hr_scope *scope, int64_t rows) {
     return hr_clamp(rows / ((int64_t)device->block_threads * ROWS_PER_THREAD), one_wave, WAVES * one_wave);
 }
 
-static void launch_packed(hr_scope *scope, const hr_generated *generated, const hr_launch_head *packed, size_t size) {
+static bool runs_fused(const hr_scope *scope, hr_generated *generated, int64_t rows) {
+    if (generated->fused && (scope->run->tier == HR_FUSED || hr_kernel_is_ready(generated->fused))) return true;
+    if (!generated->assembly.words.count) hr_assemble(generated);
+    if (!generated->fused) return false;
+    scope->run->counters->kernels_compiled +=
+        hr_kernel_note_work(generated->fused, rows * generated->assembly.operation_count);
+    return hr_kernel_is_ready(generated->fused);
+}
+
+static void launch_packed(hr_scope *scope, hr_generated *generated, const hr_launch_head *packed, size_t size) {
     int64_t blocks = blocks_for(scope, packed->count);
+    if (!runs_fused(scope, generated, packed->count)) {
+        if (generated->draft.graph->failed) hr_scope_note(scope, hr_no_memory(scope->err));
+        if (scope->status == HR_OK) hr_launch_interpreter(scope, generated, packed, size, blocks);
+        return;
+    }
     if (size <= HR_MAX_ARGUMENT_BYTES) {
-        hr_scope_launch(scope, generated->kernel, blocks, packed, size);
+        hr_scope_launch(scope, generated->fused, blocks, packed, size);
         return;
     }
     hr_indirect_args indirect = {hr_scope_put(scope, packed, (int64_t)size)};
-    hr_scope_launch(scope, generated->kernel, blocks, &indirect, sizeof indirect);
+    hr_scope_launch(scope, generated->fused, blocks, &indirect, sizeof indirect);
 }
 
 /* Leaves the final launch's words in `report`. */
 static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launch_head *head, size_t size,
                               u64 *report) {
-    int64_t report_bytes = (int64_t)((FIRST_COUNTER + generated->counter_count) * sizeof(u64));
+    int64_t report_bytes = (int64_t)((FIRST_COUNTER + generated->draft.counter_count) * sizeof(u64));
     if (generated->uses_scratch && !generated->scratch_bytes)
         generated->scratch_bytes = (int64_t)head->count * FIRST_SCRATCH_BYTES_PER_ROW;
     for (;;) {
@@ -101,7 +118,7 @@ static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launc
 void hr_generated_launch(hr_scope *scope, hr_generated *generated, hr_row_set rows, u64 *counters) {
     if (scope->status != HR_OK) return;
     size_t size = hr_arguments_size(generated);
-    hr_launch_head *head = calloc(1, size + (FIRST_COUNTER + generated->counter_count) * sizeof(u64));
+    hr_launch_head *head = calloc(1, size + (FIRST_COUNTER + generated->draft.counter_count) * sizeof(u64));
     if (!head) {
         hr_scope_note(scope, hr_no_memory(scope->err));
         return;
@@ -109,13 +126,13 @@ void hr_generated_launch(hr_scope *scope, hr_generated *generated, hr_row_set ro
     u64 *report = (u64 *)head + size / sizeof(u64);
     *head = (hr_launch_head){.rows = rows.rows, .first = (u32)rows.first, .count = (u32)rows.count};
     pack_parameters(scope, generated, (u8 *)(head + 1));
-    if (generated->counter_count || generated->failures.count || generated->uses_scratch)
+    if (generated->draft.counter_count || generated->failures.count || generated->uses_scratch)
         launch_and_report(scope, generated, head, size, report);
     else
         launch_packed(scope, generated, head, size);
     if (scope->status == HR_OK && report[FAILURE_WORD])
         hr_scope_note(scope, hr_report_failure(generated, report[FAILURE_WORD],
                                                (hr_quotation *)(report + QUOTATION_WORD), scope->err));
-    if (counters) memcpy(counters, report + FIRST_COUNTER, generated->counter_count * sizeof(u64));
+    if (counters) memcpy(counters, report + FIRST_COUNTER, generated->draft.counter_count * sizeof(u64));
     free(head);
 }

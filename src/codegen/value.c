@@ -1,5 +1,8 @@
 #include "codegen/value.h"
 
+#include "backend/compile/linker.h"
+
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -36,8 +39,18 @@ hr_parameter *hr_parameter_new(hr_graph *graph, hr_parameter_kind kind, const ch
     return parameter;
 }
 
-hr_parameter *hr_column_parameter(hr_graph *graph, const hr_column *column) {
-    return hr_parameter_new(graph, HR_PARAMETER_COLUMN, "hr_device_column", column, sizeof *column);
+hr_parameter *hr_columns_parameter(hr_graph *graph, const hr_column *columns, size_t count) {
+    return hr_parameter_new(graph, HR_PARAMETER_COLUMNS, "hr_device_column", columns, count * sizeof *columns);
+}
+
+/* NULL when memory runs out. */
+static const hr_operation *operation_for(const hr_recipe *recipe) {
+    const hr_library *library;
+    if (hr_embedded_library(&library, NULL) != HR_OK) return NULL;
+    const hr_operation *operation = hr_names_get(&library->operations.by_name, hr_name_of(recipe->function.operation));
+    assert(operation && recipe->parameter_count == operation->parameter_count);
+    assert(recipe->arg_count >= operation->argument_count);
+    return operation;
 }
 
 static bool can_be_null(const hr_recipe *recipe) {
@@ -55,13 +68,15 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe) {
     hr_value **args = hr_arena_copy(&graph->arena, recipe->args, recipe->arg_count, sizeof(hr_value *));
     hr_parameter **parameters =
         hr_arena_copy(&graph->arena, recipe->parameters, recipe->parameter_count, sizeof(hr_parameter *));
-    if (!value || !args || !parameters) {
+    const hr_operation *operation = operation_for(recipe);
+    if (!value || !args || !parameters || !operation) {
         graph->failed = true;
         return &graph->placeholder;
     }
     *value = (hr_value){.type = recipe->type, .function = recipe->function, .args = args, .parameters = parameters};
     value->arg_count = recipe->arg_count;
-    value->needs_scratch = recipe->function.uses_scratch;
+    value->operation = operation;
+    value->needs_scratch = operation->uses_scratch;
     value->facts.nullable = can_be_null(recipe);
     value->facts.row_bytes = hr_type_width(recipe->type);
     for (size_t i = 0; i < recipe->arg_count; i++) {
@@ -78,30 +93,41 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe) {
     return value;
 }
 
-hr_value *hr_value_map(hr_graph *graph, hr_type type, const char *code, hr_value *input) {
-    return hr_value_new(graph, &(hr_recipe){type, {.code = code}, HR_ARGS(input)});
+hr_value *hr_value_map(hr_graph *graph, hr_type type, const char *operation, hr_value *input) {
+    return HR_VALUE(graph, type, {.operation = operation}, HR_ARGS(input));
 }
 
-const char *hr_plain_load_code(hr_graph *graph, hr_type type, const char *column, const char *index) {
-    if (hr_type_is_text(type))
-        return hr_graph_format(graph, "hr_view_text((const hr_view *)%s.values + %s, %s.heap)", column, index, column);
-    if (type.id == HR_BOOLEAN) return hr_graph_format(graph, "(((const u8 *)%s.values)[%s] != 0)", column, index);
-    return hr_graph_format(graph, "((const %s *)%s.values)[%s]", hr_type_spelling(type), column, index);
+hr_value *hr_value_constant(hr_graph *graph, hr_type type, int64_t number) {
+    return HR_VALUE(graph, type, {HR_OP("constant", number)});
+}
+
+hr_value *hr_value_truth(hr_graph *graph) {
+    if (!graph->truth) graph->truth = hr_value_constant(graph, HR_TYPE(HR_BOOLEAN), true);
+    return graph->truth;
+}
+
+hr_value *hr_value_variable(hr_graph *graph, hr_value *first) {
+    return HR_VALUE(graph, first->type, {HR_OP("same"), .nulls = HR_NULL_NEVER}, HR_ARGS(first));
+}
+
+hr_value *hr_value_row(hr_graph *graph) {
+    if (!graph->row) graph->row = HR_VALUE(graph, HR_TYPE(HR_UINT32), {HR_OP("row")});
+    return graph->row;
+}
+
+hr_value *hr_value_word(hr_graph *graph, const uint64_t *word) {
+    hr_value *value =
+        HR_VALUE(graph, HR_TYPE(HR_UINT64), {HR_OP("word_literal")}, HR_PARAMETERS(HR_PARAMETER(graph, u64, word)));
+    value->is_literal = true;
+    return value;
 }
 
 hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
                         hr_value *at) {
-    const char *row = at ? "$0" : "row";
-    const char *load = hr_plain_load_code(graph, type, "@0", "at");
-    if (facts->encoded && hr_type_is_whole(type))
-        load = hr_graph_format(graph, "(%s)(hr_offset_part(&@0, at) + (@0.encoding == HR_OFFSET ? 0 : (u64)%s))",
-                               hr_type_spelling(type), load);
-    const char *index = facts->encoded ? hr_graph_format(graph, "hr_row_or_code(&@0, %s)", row) : row;
-    const char *validity = facts->nullable ? hr_graph_format(graph, " ?r = hr_is_valid(@0.valid, %s);", row) : "";
-    hr_function function = {.code = hr_graph_format(graph, "u32 at = %s; $r = %s;%s", index, load, validity),
-                            .adds_nulls = facts->nullable};
-    hr_parameter *parameter = hr_column_parameter(graph, column);
-    hr_value *value = hr_value_new(graph, &(hr_recipe){type, function, &at, at != NULL, &parameter, 1});
+    hr_function load = {HR_OP("load", hr_shape_of(type), facts->encoded, facts->nullable, type.id == HR_BOOLEAN),
+                        .adds_nulls = facts->nullable};
+    hr_value *value = HR_VALUE(graph, type, load, HR_ARGS(at ? at : hr_value_row(graph)),
+                               HR_PARAMETERS(hr_column_parameter(graph, column)));
     bool nullable = value->facts.nullable;
     value->facts = *facts;
     value->facts.nullable = nullable;
@@ -111,39 +137,35 @@ hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, 
 }
 
 hr_value *hr_value_holds(hr_graph *graph, hr_value *condition, hr_value *also) {
-    hr_function function = {.code = also ? "$r = ?0 && $0 && $1;" : "$r = ?0 && $0;", .nulls = HR_NULL_NEVER};
-    return hr_value_new(graph,
-                        &(hr_recipe){HR_TYPE(HR_BOOLEAN), function, (hr_value *[]){condition, also}, also ? 2 : 1});
+    if (also == graph->truth) also = NULL;
+    if (!also && !condition->facts.nullable) return condition;
+    hr_function function = {HR_OP(also ? "holds_too" : "holds"), .nulls = HR_NULL_NEVER};
+    return HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), function, (hr_value *[]){condition, also}, also ? 2 : 1);
 }
 
 hr_value *hr_value_is_valid(hr_graph *graph, hr_value *value) {
-    return hr_value_new(
-        graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), {.code = "$r = ?0;", .nulls = HR_NULL_NEVER}, HR_ARGS(value)});
+    return HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("is_valid", true), .nulls = HR_NULL_NEVER}, HR_ARGS(value));
+}
+
+hr_value *hr_value_only_if(hr_graph *graph, hr_value *value, hr_value *condition) {
+    return HR_VALUE(graph, value->type, {HR_OP("only_if"), .adds_nulls = true}, HR_ARGS(value, condition));
 }
 
 hr_value *hr_value_rank(hr_graph *graph, hr_value *value) {
-    const char *code = hr_type_is_float(value->type)      ? "$r = hr_rank_f64($0);"
-                       : hr_type_is_unsigned(value->type) ? "$r = $0;"
-                                                          : "$r = hr_rank_i64($0);";
-    return hr_value_map(graph, HR_TYPE(HR_UINT64), code, value);
+    const char *operation = hr_type_is_float(value->type)      ? "rank_float"
+                            : hr_type_is_unsigned(value->type) ? "same"
+                                                               : "rank_signed";
+    return hr_value_map(graph, HR_TYPE(HR_UINT64), operation, value);
 }
 
 uint64_t hr_rank_whole(hr_type type, int64_t number) {
     return (uint64_t)number ^ (hr_type_is_unsigned(type) ? 0 : 1ULL << 63);
 }
 
-static const char *hash_code(hr_type type) {
-    if (hr_type_is_text(type)) return "$r = ?1 ? hr_hash_str($0 + 1, $1) : hr_hash_word($0, 2);";
-    if (hr_type_is_float(type)) return "$r = hr_hash_word($0, ?1 ? hr_rank_f64($1) : 2);";
-    if (hr_type_is_whole(type)) return "$r = hr_hash_word($0 + ?1, ?1 ? (u64)$1 : 0xA0761D6478BD642Full);";
-    return "$r = ?1 ? hr_hash_word(hr_hash_word($0, (u64)$1), (u64)($1 >> 64)) : hr_hash_word($0, 2);";
-}
-
 hr_value *hr_value_hash(hr_graph *graph, hr_value *const *keys, size_t count) {
-    hr_value *hash = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), {.code = "$r = 0;"}});
-    for (size_t i = 0; i < count; i++) {
-        hr_function step = {.code = hash_code(keys[i]->type), .nulls = HR_NULL_NEVER};
-        hash = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), step, HR_ARGS(hash, keys[i])});
-    }
+    hr_value *hash = hr_value_constant(graph, HR_TYPE(HR_UINT64), 0);
+    for (size_t i = 0; i < count; i++)
+        hash = HR_VALUE(graph, hash->type, {HR_OP("hash", hr_shape_of(keys[i]->type)), .nulls = HR_NULL_NEVER},
+                        HR_ARGS(hash, keys[i]));
     return hash;
 }

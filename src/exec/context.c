@@ -21,6 +21,7 @@ hr_run hr_run_for(const hr_options *options, int64_t limit) {
     int64_t usual = options->target == HR_TARGET_CUDA ? GPU_CHUNK_BYTES : CPU_CHUNK_BYTES;
     return (hr_run){.chunk_bytes = hr_chunk_bytes_within(hr_amount_bytes(options->chunk_bytes, limit, usual), limit),
                     .cache = options->cache,
+                    .tier = options->tier,
                     .host_decompress = options->host_decompress};
 }
 

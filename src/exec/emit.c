@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "exec/primitives/primitives.h"
-#include "kernels/operators/pipeline_abi.h"
 #include "kernels/tables/move_abi.h"
 
 /* Compile time grows faster than a kernel's length, and a kernel pins all that it writes. */
@@ -56,30 +55,27 @@ done:
     return status;
 }
 
-static void write_store(hr_draft *draft, hr_value *value, const hr_output *output) {
-    hr_operand operand = hr_draft_value(draft, value);
-    const char *to = hr_draft_parameter(draft, HR_PARAMETER(draft->graph, hr_output, output));
-    if (value->facts.nullable) hr_line(&draft->body, "%s.valid[item] = %s;", to, operand.valid);
-    if (!hr_type_is_text(value->type)) {
-        const char *type = value->type.id == HR_BOOLEAN ? "u8" : hr_type_spelling(value->type);
-        hr_line(&draft->body, "((%s *)%s.values)[item] = %s ? %s : 0;", type, to, operand.valid, operand.value);
-        return;
+void hr_draft_store(hr_draft *draft, hr_value *value, const hr_output *output) {
+    hr_graph *graph = draft->graph;
+    hr_parameter *to = HR_PARAMETER(graph, hr_output, output);
+    hr_value *args[] = {value, NULL};
+    hr_function store = {HR_OP("store", hr_shape_of(value->type), value->facts.nullable), .nulls = HR_NULL_NEVER};
+    if (hr_type_is_text(value->type)) {
+        store = (hr_function){HR_OP("store_text", value->facts.nullable), .nulls = HR_NULL_NEVER};
+        args[1] = hr_draft_tally(draft, hr_draft_counters(draft, 1));
     }
-    size_t counter = hr_draft_counters(draft, 1);
-    hr_line(&draft->before, "u64 long_bytes%zu = 0;", counter);
-    hr_line(&draft->body, "((hr_view *)%s.values)[item] = hr_loose_view(%s ? %s : hr_str(0, 0), &long_bytes%zu);", to,
-            operand.valid, operand.value, counter);
-    hr_line(&draft->after, "hr_add_to_counter(args->head.counters + %zu, long_bytes%zu);", counter, counter);
+    hr_draft_run(draft, HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), store, args, args[1] ? 2 : 1, HR_PARAMETERS(to)));
 }
 
 static hr_status compile(hr_emitter *emitter, emit_kernel *part, hr_error *err) {
-    hr_draft draft = hr_draft_new(&emitter->pipeline->query->graph);
+    hr_query *query = emitter->pipeline->query;
+    hr_draft draft = {&query->graph};
     if (!emitter->selected && part == emitter->kernels.items[0]) hr_draft_steps(&draft, &emitter->pipeline->steps);
     /* A store might alias a later load, so all loads come first and can be in flight together. */
-    for (size_t i = 0; i < part->count; i++) hr_draft_value(&draft, emitter->values.items[part->columns[i]]);
+    for (size_t i = 0; i < part->count; i++) hr_draft_prefetch(&draft, emitter->values.items[part->columns[i]]);
     for (size_t i = 0; i < part->count; i++)
-        write_store(&draft, emitter->values.items[part->columns[i]], &part->outputs[i]);
-    return hr_pipeline_compile(emitter->pipeline, &draft, "pipeline_emit", &part->kernel, err);
+        hr_draft_store(&draft, emitter->values.items[part->columns[i]], &part->outputs[i]);
+    return hr_draft_finish(&draft, query->run, "pipeline_emit", &part->kernel, err);
 }
 
 static emit_kernel *add_kernel(hr_emitter *emitter) {

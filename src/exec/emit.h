@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/pipeline.h"
+#include "kernels/operators/pipeline_abi.h"
 
 /* Rows that did not fit in memory are tried again in windows this many times smaller. */
 enum { HR_WINDOW_SHRINKAGE = 8 };
@@ -27,3 +28,6 @@ HR_MUST_CHECK hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeli
 
 /* Writes the first of `rows`, as many as suit one chunk, and takes them off the set. */
 HR_MUST_CHECK hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err);
+
+/* Writes `value` at each item of `output`. Text takes a counter, for its bytes that are not inline. */
+void hr_draft_store(hr_draft *draft, hr_value *value, const hr_output *output);

@@ -8,8 +8,6 @@
 #include <string.h>
 
 /* With fewer cores, a wrong guess would delay the kernel that is needed now. */
-enum { CORES_TO_COMPILE_AHEAD = 4 };
-
 hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                         hr_error *err) {
     (void)demand;
@@ -98,11 +96,9 @@ static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_
     if (hr_is_needed(demand, index)) {
         /* Positions count the source's rows, so the rows that were dropped must really be gone. */
         if (hr_pipeline_has_filter(*out)) HR_CHECK(hr_pipeline_cut(out, slots, index, err));
-        hr_parameter *first = HR_PARAMETER(graph, u64, &plan->first_row_number);
-        columns[index] = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64),
-                                                          {.code = "$r = (i64)(@0 + (u64)$0);"},
-                                                          HR_ARGS(hr_pipeline_position(*out)),
-                                                          HR_PARAMETERS(first)});
+        hr_value *first = hr_value_word(graph, (const uint64_t *)&plan->first_row_number);
+        columns[index] = HR_VALUE(graph, HR_TYPE(HR_INT64), {HR_OP("combine_whole", '+')},
+                                  HR_ARGS(first, hr_pipeline_position(*out)));
         HR_DESCRIBE(*out, "number the rows");
     }
     (*out)->columns = columns;
@@ -158,30 +154,4 @@ hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err) {
     HR_CHECK(hr_lower(query, query->root, &(hr_demand){0}, &pipeline, err));
     HR_DESCRIBE(pipeline, "output %zu columns", query->root->column_count);
     return hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, query->root->column_count), HR_COMPACT, out, err);
-}
-
-/* Operators ask for these only when they reach them, which on a first run would compile them one after another. */
-static void request_common_kernels(const hr_run *run) {
-    static const char *const entries[] = {
-        "hr_move_rows",           "hr_select_count",         "hr_select_write",     "hr_prefix_sum_totals",
-        "hr_prefix_sum_write",    "hr_join_bounds",          "hr_join_set_bits",    "hr_join_place_rows",
-        "hr_join_represent",      "hr_join_list_members",    "hr_join_count_pairs", "hr_join_write_pairs",
-        "hr_join_flag_leftovers", "hr_join_write_lone_rows", "hr_group_rehash",     "hr_group_measure_heap",
-        "hr_merge_runs",          "hr_sample_rows",          "hr_flag_leading"};
-    hr_error ignored; /* a launch will meet the same failure */
-    hr_scope scope = hr_scope_open(run, &ignored);
-    for (size_t i = 0; i < HR_COUNT_OF(entries); i++) hr_scope_kernel(&scope, entries[i], NULL);
-    (void)hr_scope_close(&scope);
-}
-
-void hr_compile_ahead(const hr_query *query) {
-    bool is_wanted = hr_workers_count(query->run->workers) >= CORES_TO_COMPILE_AHEAD || hr_setting("HEADRACE_PASSES");
-    if (!is_wanted || !hr_query_uses(query, HR_PASS_COMPILE_AHEAD)) return;
-    hr_query twin;
-    hr_source *result = NULL;
-    hr_error ignored; /* the real query will meet the same failure, if it matters */
-    if (hr_query_open_twin(&twin, query, &ignored) == HR_OK && hr_lower_root(&twin, &result, &ignored) == HR_OK)
-        hr_source_close(result);
-    hr_query_close(&twin);
-    if (hr_backend_facts(query->run->backend)->target == HR_TARGET_CUDA) request_common_kernels(query->run);
 }

@@ -16,9 +16,6 @@ HR_MUST_CHECK hr_status hr_lower_input(hr_query *query, const hr_plan *plan, con
 /* The chunks of the whole query's result. */
 HR_MUST_CHECK hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err);
 
-/* Starts compiling the kernels that the query will probably want, by lowering a dry twin of it. */
-void hr_compile_ahead(const hr_query *query);
-
 /* The operators that have files of their own. */
 typedef hr_status hr_operator(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                               hr_error *err);

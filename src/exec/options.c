@@ -71,11 +71,9 @@ static bool parse_choice(const char *text, const char *off, const char *on, bool
     return *out || strcmp(text, off) == 0;
 }
 
-static bool parse_join_strategy(const char *text, hr_join_strategy *out) {
-    static const char *const names[] = {"auto", "broadcast", "shuffle"};
-    for (*out = HR_JOINS_AUTO; *out <= HR_JOINS_SHUFFLE; ++*out)
-        if (strcmp(text, names[*out]) == 0) return true;
-    return false;
+/* Its index, or -1. */
+static int parse_one_of_three(const char *text, const char *first, const char *second, const char *third) {
+    return strcmp(text, first) == 0 ? 0 : strcmp(text, second) == 0 ? 1 : strcmp(text, third) == 0 ? 2 : -1;
 }
 
 static hr_status parse_option(const char *name, const char *value, hr_options *out, hr_error *err) {
@@ -94,7 +92,13 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
         if (!parse_amount(value, false, &amount)) valid = "bytes, or a size such as '64MiB'";
         out->joins.broadcast_bytes = amount.bytes;
     } else if (strcmp(name, "join_strategy") == 0) {
-        if (!parse_join_strategy(value, &out->joins.strategy)) valid = "'auto', 'broadcast' or 'shuffle'";
+        int strategy = parse_one_of_three(value, "auto", "broadcast", "shuffle");
+        if (strategy < 0) valid = "'auto', 'broadcast' or 'shuffle'";
+        if (strategy >= 0) out->joins.strategy = (hr_join_strategy)strategy;
+    } else if (strcmp(name, "kernels") == 0) {
+        int tier = parse_one_of_three(value, "auto", "interpreted", "fused");
+        if (tier < 0) valid = "'auto', 'interpreted' or 'fused'";
+        if (tier >= 0) out->tier = (hr_tier)tier;
     } else if (strcmp(name, "spill_dir") == 0) {
         out->spill_dir = value;
         if (!*value) valid = "the path of a folder";
@@ -107,7 +111,7 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else {
         return hr_fail(err, HR_INVALID,
                        "unknown option '%s'; the options are device, device_limit, host_limit, target_partition_size, "
-                       "broadcast_limit, join_strategy, spill_dir, memory, cache and decompress",
+                       "broadcast_limit, join_strategy, spill_dir, memory, kernels, cache and decompress",
                        name);
     }
     return valid ? hr_fail(err, HR_INVALID, "%s is '%s', but must be %s", name, value, valid) : HR_OK;

@@ -1,7 +1,7 @@
 /* A context's options, parsed. */
 #pragma once
 
-#include "backend/backend.h"
+#include "memory/scope.h"
 
 /* A number of bytes, or a share of what there is. Zeroed, it was not given. */
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     hr_target target;
     hr_join_policy joins;
+    hr_tier tier;
     int ordinal;
     hr_amount device_limit, host_limit, chunk_bytes;
     const char *spill_dir; /* the caller's text; NULL if not given */

@@ -1,7 +1,5 @@
 #include "exec/pipeline.h"
 
-#include "exec/lower.h"
-
 #include <string.h>
 
 static void close_owned(void *pipeline) {
@@ -76,7 +74,7 @@ bool hr_pipeline_has_filter(const hr_pipeline *pipeline) {
 hr_value *hr_pipeline_position(hr_pipeline *pipeline) {
     hr_graph *graph = &pipeline->query->graph;
     hr_parameter *earlier = HR_PARAMETER(graph, i64, &pipeline->position);
-    return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_INT64), {.code = "$r = @0 + row;"}, HR_PARAMETERS(earlier)});
+    return HR_VALUE(graph, HR_TYPE(HR_INT64), {HR_OP("position")}, HR_PARAMETERS(earlier));
 }
 
 hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t count) {
@@ -93,15 +91,4 @@ void hr_pipeline_seal(hr_pipeline *pipeline) {
     hr_line(explanation, "pipeline %d", pipeline->number);
     for (size_t i = 0; i < pipeline->description.count; i++)
         hr_line(explanation, "  %s", pipeline->description.items[i]);
-}
-
-hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry, hr_generated *out,
-                              hr_error *err) {
-    hr_query *query = pipeline->query;
-    HR_CHECK(hr_draft_finish(draft, query->run, entry, out, err));
-    if (!query->dry && !query->rehearsed && query->run->counters->kernels_compiled > 0) {
-        query->rehearsed = true;
-        hr_compile_ahead(query);
-    }
-    return HR_OK;
 }

@@ -67,7 +67,3 @@ hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t cou
 
 /* Its sink calls this once, to number it and write out its explanation. */
 void hr_pipeline_seal(hr_pipeline *pipeline);
-
-/* hr_draft_finish, for a kernel of this pipeline. */
-HR_MUST_CHECK hr_status hr_pipeline_compile(hr_pipeline *pipeline, hr_draft *draft, const char *entry,
-                                            hr_generated *out, hr_error *err);

@@ -138,40 +138,8 @@ hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control,
 
 hr_status hr_query_open_nested(hr_query *query, const hr_query *parent, const hr_plan *root, hr_nesting nesting,
                                hr_error *err) {
-    *query = (hr_query){parent->run, parent->control, nesting, parent->passes, root, .rehearsed = true};
+    *query = (hr_query){parent->run, parent->control, nesting, parent->passes, root};
     return study(query, err);
-}
-
-static void close_nothing(hr_source *source) {
-    (void)source;
-}
-
-/* What a leaf's source says of itself. The real one may have been read and closed by now. */
-static hr_source *describe_leaf(hr_graph *graph, const hr_node *node) {
-    hr_source *source = HR_GRAPH_NEW(graph, hr_source, 1);
-    hr_column_facts *facts = HR_GRAPH_NEW(graph, hr_column_facts, node->plan->column_count);
-    if (!source || !facts) return NULL;
-    for (size_t i = 0; i < node->plan->column_count; i++) facts[i] = node->estimate.columns[i].facts;
-    *source = (hr_source){.close = close_nothing, .rows = (int64_t)node->estimate.rows, .facts = facts};
-    return source;
-}
-
-hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *err) {
-    *twin = (hr_query){.run = query->run,
-                       .control = query->control,
-                       .passes = query->passes,
-                       .root = query->root,
-                       .dry = true,
-                       .rehearsed = true};
-    HR_CHECK(find_nodes(twin, err));
-    for (size_t id = 0; id <= query->root->id; id++) {
-        hr_node *node = &twin->nodes[id];
-        node->combines = query->nodes[id].combines;
-        node->estimate = query->nodes[id].estimate;
-        if (node->plan && node->plan->input_count == 0) node->source = describe_leaf(&twin->graph, node);
-    }
-    hr_order_joins(twin);
-    return hr_query_status(twin, err);
 }
 
 void hr_query_close(hr_query *query) {

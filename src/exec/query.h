@@ -38,9 +38,8 @@ typedef struct hr_query {
     hr_expr_walk walk;
     HR_LIST(hr_cleanup) cleanups;
 
-    /* A dry query makes every pipeline and kernel, guessing what only data can tell, and runs none. */
+    /* A dry query makes every pipeline, guessing what only data can tell, and runs none. */
     bool dry;
-    bool rehearsed;
     hr_writer *explanation; /* optional */
     int pipeline_count;
 } hr_query;
@@ -51,9 +50,6 @@ HR_MUST_CHECK hr_status hr_query_open(hr_query *query, const hr_run *run, hr_con
 HR_MUST_CHECK hr_status hr_query_open_nested(hr_query *query, const hr_query *parent, const hr_plan *root,
                                              hr_nesting nesting, hr_error *err);
 void hr_query_close(hr_query *query);
-
-/* A dry twin of `query`, which has the same estimates and opens nothing. Close it even if this fails. */
-HR_MUST_CHECK hr_status hr_query_open_twin(hr_query *twin, const hr_query *query, hr_error *err);
 
 /* Zeroed state for an operator. `close` is called on it when the query closes, and must bear being called earlier too.
  * NULL when memory runs out. */

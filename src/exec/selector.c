@@ -7,12 +7,12 @@
 hr_status hr_selector_open(hr_selector *selector, hr_pipeline *pipeline, hr_error *err) {
     hr_graph *graph = &pipeline->query->graph;
     selector->pipeline = pipeline;
-    hr_draft draft = hr_draft_new(graph);
+    hr_draft draft = {graph};
+    hr_parameter *flags = HR_PARAMETER(graph, hr_output, &selector->flags);
+    hr_draft_run(&draft, HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("flag", false)}, HR_PARAMETERS(flags)));
     hr_draft_steps(&draft, &pipeline->steps);
-    hr_parameter *flags =
-        hr_parameter_new(graph, HR_PARAMETER_BYTES, "u8 *", (const void *)&selector->flags, sizeof(u8 *));
-    hr_line(&draft.after_row, "%s[item] = passed;", hr_draft_parameter(&draft, flags));
-    return hr_pipeline_compile(pipeline, &draft, "pipeline_select", &selector->kernel, err);
+    hr_draft_run(&draft, HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("flag", true)}, HR_PARAMETERS(flags)));
+    return hr_draft_finish(&draft, pipeline->query->run, "pipeline_select", &selector->kernel, err);
 }
 
 /* One launch takes every row, unless the text that the filter computes does not fit. */
@@ -20,7 +20,7 @@ static hr_status flag_rows(hr_selector *selector, u8 *flags, int64_t rows, hr_er
     for (int64_t first = 0, most = rows; first < rows;) {
         hr_row_set window = {NULL, first, hr_min(most, rows - first)};
         hr_scope scope = hr_scope_open(selector->pipeline->query->run, err);
-        selector->flags = flags + first;
+        selector->flags.values = flags + first;
         hr_generated_launch(&scope, &selector->kernel, window, NULL);
         if (hr_scope_close(&scope) == HR_OK) {
             first += window.count;

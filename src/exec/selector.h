@@ -2,11 +2,12 @@
 #pragma once
 
 #include "exec/pipeline.h"
+#include "kernels/operators/pipeline_abi.h"
 
 typedef struct {
     hr_pipeline *pipeline;
     hr_generated kernel;
-    u8 *flags;
+    hr_output flags;
 } hr_selector;
 
 /* The kernel refers to `selector`, which must stay where it is. */

@@ -14,6 +14,14 @@ static void report(hr_writer *out, const char *name, bool found, const char *det
     hr_write(out, "\n");
 }
 
+/* Closes the compiler, which is NULL if it is missing. */
+static void report_compiler(hr_writer *out, const char *name, hr_compiler *compiler, const hr_error *reason) {
+    hr_error details;
+    if (!compiler) hr_error_set(&details, "kernels stay interpreted; %s", reason->message);
+    report(out, name, compiler != NULL, compiler ? compiler->version : details.message);
+    hr_compiler_close(compiler);
+}
+
 typedef struct {
     char text[48];
 } card_name;
@@ -63,16 +71,14 @@ static void describe_cuda(hr_writer *out) {
 
     hr_compiler *nvrtc;
     bool found = hr_nvrtc_open(version, architecture, &nvrtc, &details) == HR_OK;
-    report(out, "NVRTC", found, found ? nvrtc->version : details.message);
-    hr_compiler_close(nvrtc);
+    report_compiler(out, "NVRTC", found ? nvrtc : NULL, &details);
 }
 
 static void describe_c_compiler(hr_writer *out) {
     hr_compiler *compiler;
     hr_error reason;
     bool found = hr_c_compiler_open(false, &compiler, &reason) == HR_OK;
-    report(out, "C compiler", found, found ? compiler->version : reason.message);
-    hr_compiler_close(compiler);
+    report_compiler(out, "C compiler", found ? compiler : NULL, &reason);
 }
 
 static void describe_decompressors(hr_writer *out) {

@@ -2,9 +2,12 @@
  * with no dictionary has an entry for each row. */
 #include "exec/verdicts.h"
 
+#include "exec/emit.h"
+
 typedef struct {
     const hr_column *tested;
     hr_column entries, verdicts;
+    hr_output written;
     u64 entry_count;
     hr_generated judge;
 } verdict_table;
@@ -21,7 +24,7 @@ static void judge_entries(hr_scope *scope, void *data, int64_t rows) {
     table->entries = (hr_column){tested->type, .values = tested->values, .heap = tested->heap};
     table->entry_count = (u64)count;
     free_verdicts(table);
-    hr_scope_new_column(scope, HR_TYPE(HR_BOOLEAN), count + 1, false, &table->verdicts);
+    table->written.values = hr_scope_new_column(scope, HR_TYPE(HR_BOOLEAN), count + 1, false, &table->verdicts).values;
     hr_generated_launch(scope, &table->judge, (hr_row_set){.count = count + 1}, NULL);
 }
 
@@ -37,18 +40,16 @@ static hr_status compile_judge(hr_pipeline *pipeline, verdict_table *table, cons
     hr_value **columns = HR_GRAPH_NEW(graph, hr_value *, column + 1);
     if (!columns) return hr_no_memory(err);
     hr_type type = pipeline->columns[column]->type;
-    hr_function numbered = {.code = "$r = row; ?r = row < @0;", .adds_nulls = true};
-    hr_value *entry = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), numbered,
-                                                       HR_PARAMETERS(HR_PARAMETER(graph, u64, &table->entry_count))});
+    hr_value *entry =
+        HR_VALUE(graph, HR_TYPE(HR_UINT32), {HR_OP("row_below"), .adds_nulls = true},
+                 HR_ARGS(hr_value_row(graph), hr_value_word(graph, (const uint64_t *)&table->entry_count)));
     columns[column] = hr_value_load(graph, &table->entries, type, &(hr_column_facts){0}, entry);
     hr_binder binder = hr_binder_new(graph, columns, NULL);
     hr_value *holds = hr_value_holds(graph, hr_bind(&binder, condition, NULL), NULL);
 
-    hr_draft draft = hr_draft_new(graph);
-    const char *verdict = hr_draft_value(&draft, holds).value;
-    hr_line(&draft.body, "((u8 *)%s.values)[row] = %s;",
-            hr_draft_parameter(&draft, hr_column_parameter(graph, &table->verdicts)), verdict);
-    return hr_pipeline_compile(pipeline, &draft, "pipeline_judge", &table->judge, err);
+    hr_draft draft = {graph};
+    hr_draft_store(&draft, holds, &table->written);
+    return hr_draft_finish(&draft, pipeline->query->run, "pipeline_judge", &table->judge, err);
 }
 
 hr_status hr_look_up_verdict(hr_pipeline *pipeline, const hr_expr *condition, hr_value **out, hr_error *err) {
@@ -68,12 +69,10 @@ hr_status hr_look_up_verdict(hr_pipeline *pipeline, const hr_expr *condition, hr
     HR_CHECK(compile_judge(pipeline, table, condition, column, err));
     HR_GRAPH_PUSH(graph, pipeline->preparations, (hr_preparation){judge_entries, table});
     HR_GRAPH_PUSH(graph, pipeline->state, (hr_cleanup){free_verdicts, table});
-    hr_function look_up = {
-        .code = "$r = ((const u8 *)@1.values)[hr_is_valid(@0.valid, row) ? hr_row_or_code(&@0, row) : (u32)@2] != 0;"};
-    *out = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), look_up,
-                                            HR_PARAMETERS(hr_column_parameter(graph, table->tested),
-                                                          hr_column_parameter(graph, &table->verdicts),
-                                                          HR_PARAMETER(graph, u64, &table->entry_count))});
+    *out =
+        HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("verdict")},
+                 HR_PARAMETERS(hr_column_parameter(graph, table->tested), hr_column_parameter(graph, &table->verdicts),
+                               HR_PARAMETER(graph, u64, &table->entry_count)));
     HR_DESCRIBE(pipeline, "test a condition on a column's dictionary");
     return HR_OK;
 }

@@ -5,6 +5,9 @@
 #include "base/workers.h"
 #include "memory/buffer.h"
 
+/* How pipelines run. */
+typedef enum { HR_FUSED_IF_IT_PAYS, HR_INTERPRETED, HR_FUSED } hr_tier;
+
 /* What every part of one query shares. Any thread may use it. */
 typedef struct {
     hr_backend *backend; /* NULL, as is the pool, when the plan is only being explained */
@@ -13,9 +16,10 @@ typedef struct {
     hr_counters *counters;
     struct hr_scan_cache *scan_cache; /* optional: footers, and with `cache` columns, from earlier queries */
     int64_t chunk_bytes;              /* the decoded size that a source aims at for a chunk */
-    bool cache;                       /* sources may keep columns on the device between queries */
-    bool host_decompress;             /* pages are decompressed on the host */
-    bool trusts_statistics;           /* kernels may rely on them, since the query can start again if one is false */
+    hr_tier tier;
+    bool cache;             /* sources may keep columns on the device between queries */
+    bool host_decompress;   /* pages are decompressed on the host */
+    bool trusts_statistics; /* kernels may rely on them, since the query can start again if one is false */
 } hr_run;
 
 enum { HR_SCOPE_INLINE_HOLDS = 16 };

@@ -82,14 +82,3 @@ hr_status hr_load_columns(hr_loader *loader, const hr_load_request *request, hr_
     if (status != HR_OK) release_columns(request, out);
     return status;
 }
-
-void hr_loader_prepare(const hr_loader *loader) {
-    hr_error ignored; /* a launch will meet the same failure */
-    hr_scope scope = hr_scope_open(loader->survey->run, &ignored);
-    const hr_route *routes = loader->routes.by_codec;
-    if (routes[HR_CODEC_SNAPPY] == HR_BY_KERNEL) hr_scope_kernel(&scope, "hr_decompress_snappy_pages", NULL);
-    if (routes[HR_CODEC_ZSTD] == HR_BY_KERNEL) hr_zstd_prepare(&scope);
-    hr_scope_kernel(&scope, "hr_decode_pages", NULL);
-    if (loader->survey->run->cache) hr_narrow_prepare(&scope);
-    (void)hr_scope_close(&scope);
-}

@@ -26,9 +26,6 @@ typedef struct {
 HR_MUST_CHECK hr_status hr_load_columns(hr_loader *loader, const hr_load_request *request, hr_decoded_column *out,
                                         hr_error *err);
 
-/* Starts compiling the kernels that loads will need. */
-void hr_loader_prepare(const hr_loader *loader);
-
 /* ---- The stages of a load. Each does nothing once the scope has failed. ---- */
 
 typedef struct {

@@ -116,8 +116,3 @@ hr_status hr_narrow_columns(const hr_run *run, hr_decoded_column *columns, const
     HR_TRACE_END(start, "parquet narrow %zu columns", count);
     return status;
 }
-
-void hr_narrow_prepare(hr_scope *scope) {
-    hr_scope_kernel(scope, "hr_study_column", NULL);
-    hr_scope_kernel(scope, "hr_narrow_column", NULL);
-}

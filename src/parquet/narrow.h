@@ -7,6 +7,3 @@
 /* Rewrites columns[chosen[0 .. count)] in place, and waits. One for which there is no memory stays as it is. */
 HR_MUST_CHECK hr_status hr_narrow_columns(const hr_run *run, hr_decoded_column *columns, const size_t *chosen,
                                           size_t count, int64_t rows, hr_error *err);
-
-/* Starts compiling its kernels. */
-void hr_narrow_prepare(hr_scope *scope);

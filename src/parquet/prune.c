@@ -1,13 +1,14 @@
 #include "parquet/prune.h"
 
 #include "base/numbers.h"
+#include "kernels/functions/lookup_abi.h"
 #include "parquet/statistics.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Shared subexpressions could make a predicate's tree exponentially large. */
-enum { MAX_TESTS = 256 };
+enum { MAX_TESTS = 256, MAX_MEMBERS = 8 };
 
 /* Sets: of how a value may stand to a literal, and of what a test may give besides null. */
 enum { LESS = 1, EQUAL = 2, GREATER = 4, ANY_ORDER = 7 };
@@ -103,27 +104,42 @@ static const hr_expr *without_widening(const hr_expr *expr) {
     return expr;
 }
 
-static const hr_pruner *compile_comparison(compiler *state, const hr_expr *left, const hr_expr *right, unsigned orders,
-                                           reliance most) {
+static const hr_pruner *compile_comparison(compiler *state, const hr_expr *left, const hr_expr *right,
+                                           unsigned orders) {
     if (left->type.id != right->type.id || left->type.scale != right->type.scale) return NULL;
     const hr_expr *column = without_widening(left), *literal = without_widening(right);
     if (column->kind == HR_EXPR_LITERAL && literal->kind == HR_EXPR_COLUMN) {
         unsigned mirrored = (orders & EQUAL) | (orders & LESS ? GREATER : 0) | (orders & GREATER ? LESS : 0);
-        return compile_comparison(state, right, left, mirrored, most);
+        return compile_comparison(state, right, left, mirrored);
     }
     if (column->kind != HR_EXPR_COLUMN || literal->kind != HR_EXPR_LITERAL || literal->literal.is_null) return NULL;
     reliance own = column != left || orders == (LESS | GREATER) ? CONSTANTS : orders == EQUAL ? ALL_STATISTICS : BOUNDS;
-    return new_test(state, (hr_pruner){COMPARE, .column = column->column, orders, bound_of_literal(literal),
-                                       own < most ? own : most});
+    return new_test(state, (hr_pruner){COMPARE, .column = column->column, orders, bound_of_literal(literal), own});
+}
+
+static hr_bound bound_of_member(hr_type type, const hr_list_header *list, const hr_list_entry *member) {
+    hr_bound bound = {0};
+    if (hr_type_is_text(type))
+        bound.text = (hr_bytes){(const uint8_t *)list + member->rest, member->size};
+    else if (hr_type_is_float(type))
+        memcpy(&bound.real, &member->key, sizeof bound.real);
+    else
+        bound.whole = (__int128)((unsigned __int128)member->rest << 64 | member->key);
+    return bound;
 }
 
 static const hr_pruner *compile_membership(compiler *state, const hr_expr *expr) {
+    const hr_expr *column = without_widening(expr->args[0]);
+    const hr_list_header *list = expr->args[1]->literal.bytes;
+    const hr_list_entry *members = (const hr_list_entry *)(list + 1);
+    if (column->kind != HR_EXPR_COLUMN || list->count > MAX_MEMBERS) return NULL;
+    reliance own = column == expr->args[0] && !hr_type_is_float(column->type) ? ALL_STATISTICS : CONSTANTS;
     const hr_pruner *any = NULL;
-    bool is_plain = !hr_type_is_float(expr->args[0]->type);
-    for (size_t i = 1; i < expr->arg_count; i++) {
-        const hr_pruner *equal =
-            compile_comparison(state, expr->args[0], expr->args[i], EQUAL, is_plain ? ALL_STATISTICS : CONSTANTS);
-        any = equal && i > 1 ? new_test(state, (hr_pruner){OR, any, equal}) : equal;
+    for (size_t i = 0; i < list->count; i++) {
+        if (members[i].is_null) continue;
+        hr_bound bound = bound_of_member(expr->args[0]->type, list, &members[i]);
+        const hr_pruner *equal = new_test(state, (hr_pruner){COMPARE, .column = column->column, EQUAL, bound, own});
+        any = equal && any ? new_test(state, (hr_pruner){OR, any, equal}) : equal;
         if (!any) return NULL;
     }
     return any;
@@ -138,7 +154,7 @@ static const hr_pruner *compile_call(compiler *state, const hr_expr *expr) {
     const char *name = expr->function.name;
     for (size_t i = 0; i < HR_COUNT_OF(comparisons); i++)
         if (strcmp(name, comparisons[i].name) == 0)
-            return compile_comparison(state, expr->args[0], expr->args[1], comparisons[i].orders, ALL_STATISTICS);
+            return compile_comparison(state, expr->args[0], expr->args[1], comparisons[i].orders);
     if (strcmp(name, "is_in") == 0) return compile_membership(state, expr);
     bool wants_null = strcmp(name, "is_null") == 0;
     if ((!wants_null && strcmp(name, "is_not_null") != 0) || expr->args[0]->kind != HR_EXPR_COLUMN) return NULL;

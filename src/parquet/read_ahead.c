@@ -37,7 +37,7 @@ struct hr_read_ahead {
     entry *first, **last;
     int queued, waiting, loading;
     int64_t claimed;
-    bool is_prepared, is_starved, has_failed, is_closing;
+    bool is_starved, has_failed, is_closing;
     int lane_count, idle_lanes, most_lanes;
     hr_job *lanes[MAX_LANES];
 };
@@ -144,10 +144,6 @@ static void run_lane(void *data) {
 
 /* `own` is how many of the waiting batches the caller will load itself. A lane that cannot start is done without. */
 static void call_lanes(hr_read_ahead *ahead, int own) {
-    if (ahead->waiting > 0 && !ahead->is_prepared) {
-        ahead->is_prepared = true;
-        hr_loader_prepare(ahead->batcher.loader);
-    }
     if (ahead->waiting <= own || !find_work(ahead)) return;
     hr_error ignored;
     while (ahead->idle_lanes < ahead->waiting - own && ahead->lane_count < ahead->most_lanes &&

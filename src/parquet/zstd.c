@@ -5,12 +5,6 @@
 /* Of a GPU's block. With any other shape, the kernels still cover their work. */
 enum { WARPS_PER_BLOCK = 8 };
 
-void hr_zstd_prepare(hr_scope *scope) {
-    hr_scope_kernel(scope, "hr_decode_zstd_blocks", NULL);
-    hr_scope_kernel(scope, "hr_write_zstd_pages", NULL);
-    hr_scope_kernel(scope, "hr_list_zstd_blocks", NULL);
-}
-
 void hr_zstd_decompress(hr_scope *scope, const hr_transfer_args *work) {
     hr_zstd_counts totals = {0};
     hr_zstd_args args = {*work, hr_scope_scratch(scope, work->count * (int64_t)sizeof *args.pages),

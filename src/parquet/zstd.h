@@ -6,6 +6,3 @@
 
 /* Waits once, to learn how much scratch memory the pages need. A page that is refused is noted in `work->failure`. */
 void hr_zstd_decompress(hr_scope *scope, const hr_transfer_args *work);
-
-/* Starts compiling the kernels. */
-void hr_zstd_prepare(hr_scope *scope);

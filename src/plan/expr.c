@@ -31,7 +31,19 @@ const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t 
     if (!hr_builder_accepts(builder, input)) return NULL;
     if (index >= input->column_count)
         return hr_builder_fail(builder, HR_INVALID, "there is no column %zu among %zu", index, input->column_count);
-    hr_expr *expr = new_expr(builder, HR_EXPR_COLUMN, input->types[index], NULL, 0);
+    return hr_expr_body_column(builder, input->types[index], index);
+}
+
+const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args) {
+    hr_expr *copy = new_expr(builder, expr->kind, expr->type, args, expr->arg_count);
+    if (!copy || expr->kind != HR_EXPR_CALL) return copy;
+    copy->function = expr->function;
+    copy->may_fail |= expr->function.failure != HR_OK;
+    return copy;
+}
+
+const hr_expr *hr_expr_body_column(hr_builder *builder, hr_type type, size_t index) {
+    hr_expr *expr = new_expr(builder, HR_EXPR_COLUMN, type, NULL, 0);
     if (expr) expr->column = index;
     return expr;
 }
@@ -95,7 +107,7 @@ bool hr_expr_as_whole(const hr_expr *expr, __int128 *value) {
 
 const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
                              const hr_expr *const *args, size_t count) {
-    if (!hr_builder_accepts(builder, function->code)) return NULL;
+    if (!hr_builder_accepts(builder, function->operation)) return NULL;
     hr_expr *expr = new_expr(builder, HR_EXPR_CALL, result, args, count);
     if (!expr) return NULL;
     expr->function = *function;

@@ -2,39 +2,50 @@
 #pragma once
 
 #include "base/types.h"
+#include "kernels/operations/operation_abi.h"
 #include "plan/builder.h"
 
 typedef enum { HR_EXPR_COLUMN, HR_EXPR_LITERAL, HR_EXPR_CALL, HR_EXPR_IF } hr_expr_kind;
 
 typedef enum {
-    HR_NULL_IF_ANY,  /* the code runs only when no argument is null; otherwise the result is null */
-    HR_NULL_BY_CODE, /* the code always runs, and can give a null only if some argument can be null */
-    HR_NULL_IF_ALL,  /* the code always runs, and can give a null only if every argument can be null */
-    HR_NULL_NEVER    /* the code always runs, and gives no null */
+    HR_NULL_IF_ANY,  /* the operation runs only when no argument is null; otherwise the result is null */
+    HR_NULL_BY_CODE, /* it always runs, and can give a null only if some argument can be null */
+    HR_NULL_IF_ALL,  /* it always runs, and can give a null only if every argument can be null */
+    HR_NULL_NEVER    /* it always runs, and gives no null */
 } hr_null_rule;
 
-/* A function, resolved for its arguments' types.
+enum { HR_MOST_FIXED = 4 };
+
+/* Starts an hr_function's initialiser with an operation's name and its fixed numbers. */
+#define HR_OP(name, ...) .operation = (name), .fixed = {__VA_ARGS__}
+
+/* A function, resolved for its arguments' types to an operation (kernels/README.md).
  *
- * `code` is dialect statements, placed in a block of their own. Its placeholders are:
- *   $0, $1, ...  an argument's value; a null one is safe to read but means nothing
- *   ?0, ?1, ...  whether that argument is not null (so a conditional needs a space after its question mark)
- *   $r           the result, to be assigned; it starts as zero
- *   ?r           whether the result is not null; it starts true
- *   $launch      the const hr_launch_state *, for hr_scratch (kernels/launch.h)
- *   $fail        an expression that fails the query with `failure` and `failure_message`
- * The code may depend on types, but never on a literal's value or on any other text of the user's: those are arguments,
- * so that one kernel serves many queries. */
+ * Its fixed numbers are part of a fused kernel's identity. They may depend on types, but never on a literal's value:
+ * that is an argument, so that one kernel serves many queries. */
 typedef struct {
     const char *name; /* as in hr_expr_call, or "cast"; for explain, estimates and row-group pruning */
-    const char *code;
+    const char *operation;
+    int64_t fixed[HR_MOST_FIXED];
     hr_null_rule nulls;
-    bool adds_nulls;   /* the code can clear ?r even when no argument is null */
-    bool uses_scratch; /* it calls hr_scratch */
+    bool adds_nulls;   /* it can give a null even when no argument is null */
     bool keeps_value;  /* a cast between types held as whole numbers whose results equal their inputs as held */
-    hr_status failure; /* HR_OK if it has no $fail */
+    hr_status failure; /* with HR_OK, a failure of the operation gives a null */
     const char *failure_message;
     size_t quoted; /* one more than the index of the argument whose value the failure quotes; zero for none */
+
+    /* For a loop over lists, which are its first fixed[0] arguments: each item of the result. Its columns are the
+     * arguments, with a list's item in place of the list. The last arguments are samples of those items. */
+    const hr_expr *body;
 } hr_function;
+
+static inline int64_t hr_shape_of(hr_type type) {
+    if (hr_type_is_text(type)) return HR_SHAPE(HR_HELD_TEXT, 0);
+    hr_family family = hr_type_is_float(type)      ? HR_HELD_FLOAT
+                       : hr_type_is_unsigned(type) ? HR_HELD_UNSIGNED
+                                                   : HR_HELD_SIGNED;
+    return HR_SHAPE(family, hr_type_width(type));
+}
 
 struct hr_expr {
     hr_expr_kind kind;
@@ -59,6 +70,12 @@ struct hr_expr {
 /* A call of a resolved function. The strings in `function` must be static or the builder's. */
 const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
                              const hr_expr *const *args, size_t count);
+
+/* The same call or choice, of other arguments of the same types. */
+const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args);
+
+/* A column of a function's `body`. */
+const hr_expr *hr_expr_body_column(hr_builder *builder, hr_type type, size_t index);
 
 /* A binary literal that a function consults, such as a compiled pattern; on the device its bytes are aligned to 16. It
  * borrows them, so they must be static or the builder's. A result takes about `row_bytes` of text from it. */

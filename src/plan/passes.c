@@ -24,7 +24,6 @@ static const struct {
     {"block_groups", HR_PASS_BLOCK_GROUPS},
     {"sparse_groups", HR_PASS_SPARSE_GROUPS},
     {"top_k", HR_PASS_TOP_K},
-    {"compile_ahead", HR_PASS_COMPILE_AHEAD},
 };
 
 static hr_status add_choice(const char *name, size_t size, unsigned *passes, hr_error *err) {

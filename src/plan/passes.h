@@ -13,10 +13,9 @@ typedef enum {
     HR_PASS_DENSE_GROUPS = 1 << 6,
     HR_PASS_BLOCK_GROUPS = 1 << 7,
     HR_PASS_TOP_K = 1 << 8,
-    HR_PASS_COMPILE_AHEAD = 1 << 9,
-    HR_PASS_JOIN_ORDER = 1 << 10,
-    HR_PASS_DICTIONARIES = 1 << 11,
-    HR_PASS_SPARSE_GROUPS = 1 << 12
+    HR_PASS_JOIN_ORDER = 1 << 9,
+    HR_PASS_DICTIONARIES = 1 << 10,
+    HR_PASS_SPARSE_GROUPS = 1 << 11
 } hr_pass;
 
 /* The set that HEADRACE_PASSES chooses: all of them if it is unset, empty or "all"; "none"; or a list of names. */

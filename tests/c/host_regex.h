@@ -16,7 +16,6 @@
 #define hr_load_relaxed_u64(at) (*(at))
 #define hr_atomic_add_u64(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
 #define hr_atomic_max_u64(at, value) (*(at) = (value) > *(at) ? (value) : *(at))
-#define hr_atomic_cas_u64 __sync_val_compare_and_swap
 #include "kernels/functions/regex_match.h"
 
 /* A copy that starts `skew` bytes into a word, and ends with its last word, as on a device. */

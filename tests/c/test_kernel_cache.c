@@ -182,6 +182,12 @@ static hr_status compile_nothing(const hr_compiler *compiler, hr_program *progra
     return HR_OK;
 }
 
+static hr_status open_idle_compiler(hr_backend *backend, hr_compiler **out, hr_error *err) {
+    HR_CHECK(hr_cpu_ops.open_compiler(backend, out, err));
+    (*out)->compile = compile_nothing;
+    return HR_OK;
+}
+
 static hr_status count_load(hr_backend *backend, const hr_program *program, void **module, hr_error *err) {
     (void)program, (void)err;
     __atomic_add_fetch(&loaded_count, 1, __ATOMIC_SEQ_CST);
@@ -207,10 +213,10 @@ static void only_the_latest_kernels_and_those_in_use_stay_loaded(void **state) {
     (void)state;
     harness *test = harness_open(HR_TARGET_CPU, NULL);
     hr_target_ops counting = hr_cpu_ops;
+    counting.open_compiler = open_idle_compiler;
     counting.load = count_load;
     counting.unload = count_unload;
     test->run.backend->ops = &counting;
-    test->run.backend->compiler->compile = compile_nothing;
     hr_kernel *held = load_numbered(test, -1);
     for (int number = 0; number < HR_KEPT_KERNELS + 300; number++) {
         hr_kernel_release(load_numbered(test, number));

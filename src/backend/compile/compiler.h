@@ -1,6 +1,7 @@
 /* From a kernel's source to its binary, through the linker, the disk cache and a target's compiler. */
 #pragma once
 
+#include "backend/compile/command.h"
 #include "backend/compile/disk_cache.h"
 
 enum { HR_LABEL_BYTES = 96 };
@@ -11,12 +12,14 @@ typedef struct {
     hr_writer text;             /* linked */
     hr_writer binary;           /* empty until it is found or compiled */
     hr_digest key;
+    hr_background background;
 } hr_program;
 
 /* The first member of each kind of compiler, which is one block from malloc. Any thread may use it. */
 typedef struct hr_compiler {
     const char *const *prelude;
     char version[256];  /* one line, for people */
+    int cuda_version;   /* of an NVRTC, in the form of a driver's */
     hr_digest identity; /* of the version and the options */
 
     /* Fills the program's binary. On failure `log` says why. */

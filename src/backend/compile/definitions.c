@@ -31,8 +31,7 @@ static const char *skip_quoted(const char *at) {
     return *at == quote ? at + 1 : at;
 }
 
-/* A word, a number, quoted text, an arrow or one character. It is empty at the end of the text. */
-static hr_name next_token(const char **cursor) {
+hr_name hr_next_token(const char **cursor) {
     const char *start = skip_blanks(*cursor), *at = start;
     if (starts_word(*at) || is_digit(*at))
         while (starts_word(*at) || is_digit(*at) || (*at == '.' && is_digit(*start))) at++;
@@ -45,12 +44,12 @@ static hr_name next_token(const char **cursor) {
 }
 
 static hr_name peek_token(const char *at) {
-    return next_token(&at);
+    return hr_next_token(&at);
 }
 
 bool hr_next_reference(const char **at, const char *end, hr_name *name) {
     bool is_member = false;
-    while ((*name = next_token(at)).size && name->text < end) {
+    while ((*name = hr_next_token(at)).size && name->text < end) {
         if (starts_word(*name->text) && !is_member) return true;
         is_member = *name->text == '.' || hr_name_is(*name, "->");
     }
@@ -72,7 +71,7 @@ static void define(splitter *split, hr_name name) {
 static void skip_brackets(splitter *split, bool holds_constants) {
     bool starts_item = true;
     for (int depth = 1; depth > 0;) {
-        hr_name token = next_token(&split->at);
+        hr_name token = hr_next_token(&split->at);
         if (!token.size) return;
         char c = *token.text;
         if (holds_constants && starts_item && starts_word(c)) define(split, token);
@@ -83,7 +82,7 @@ static void skip_brackets(splitter *split, bool holds_constants) {
 
 static void read_directive(splitter *split) {
     const char *words = split->at;
-    if (hr_name_is(next_token(&words), "define")) define(split, next_token(&words));
+    if (hr_name_is(hr_next_token(&words), "define")) define(split, hr_next_token(&words));
     const char *at = split->at;
     while (*at && *at != '\n') {
         const char *after = *at == '"' || *at == '\'' ? skip_quoted(at) : skip_comment(at);
@@ -94,11 +93,11 @@ static void read_directive(splitter *split) {
 
 /* A macro used at the top level, as HR_KERNEL is, defines its first argument. */
 static void read_macro_use(splitter *split) {
-    (void)next_token(&split->at);
+    (void)hr_next_token(&split->at);
     define(split, peek_token(split->at));
     skip_brackets(split, false);
     char following = *peek_token(split->at).text;
-    if (following == '{' || following == ';') (void)next_token(&split->at);
+    if (following == '{' || following == ';') (void)hr_next_token(&split->at);
     if (following == '{') skip_brackets(split, false);
 }
 
@@ -106,10 +105,10 @@ static void read_macro_use(splitter *split) {
 static void read_declaration(splitter *split, hr_name token) {
     hr_name word = {0};
     bool is_named = false, is_enum = false, has_parameters = false, has_value = false;
-    for (; token.size && *token.text != ';'; token = next_token(&split->at)) {
+    for (; token.size && *token.text != ';'; token = hr_next_token(&split->at)) {
         char c = *token.text;
         if (hr_name_is(token, "__attribute__")) {
-            (void)next_token(&split->at);
+            (void)hr_next_token(&split->at);
             skip_brackets(split, false);
             continue;
         }
@@ -132,7 +131,7 @@ static void read_declaration(splitter *split, hr_name token) {
 
 bool hr_split_definitions(hr_arena *arena, const char *file, const char *text, hr_definitions *out) {
     splitter split = {.arena = arena, .at = text};
-    for (hr_name first; !split.failed && (first = next_token(&split.at)).size;) {
+    for (hr_name first; !split.failed && (first = hr_next_token(&split.at)).size;) {
         split.definition = (hr_definition){.file = file, .is_kernel = hr_name_is(first, "HR_KERNEL")};
         if (*first.text == '#')
             read_directive(&split);

@@ -17,11 +17,21 @@ static bool index_definition(hr_library *library, hr_definition *definition) {
     return true;
 }
 
+static bool add_dispatch(hr_library *library) {
+    if (!hr_read_operations(&library->arena, &library->definitions, &library->operations)) return false;
+    hr_writer text = {0};
+    hr_write_dispatch(&library->operations, &text);
+    const char *kept = text.failed ? NULL : hr_arena_string(&library->arena, text.text);
+    hr_writer_free(&text);
+    return kept && hr_split_definitions(&library->arena, "the table of operations", kept, &library->definitions);
+}
+
 hr_status hr_library_index(const hr_kernel_file *files, hr_library *out, hr_error *err) {
     *out = (hr_library){.files = files};
     for (const hr_kernel_file *file = files; file->name; file++)
         if (!is_prelude(file->name) && !hr_split_definitions(&out->arena, file->name, file->text, &out->definitions))
             return hr_no_memory(err);
+    if (!add_dispatch(out)) return hr_no_memory(err);
     for (size_t i = 0; i < out->definitions.count; i++)
         if (!index_definition(out, &out->definitions.items[i])) return hr_no_memory(err);
     return HR_OK;
@@ -106,6 +116,7 @@ hr_status hr_link(const hr_library *library, const char *const *prelude, const c
     linker link = {library, HR_NEW(&arena, bool, library->definitions.count), out, err};
     HR_TRY(link.reached && (!source || hide_redefined(&link, &arena, source)) ? HR_OK : hr_no_memory(err));
     for (; *prelude; prelude++) write_prelude_file(library, *prelude, out);
+    if (source && *source == '#') hr_write(out, "%.*s\n", (int)strcspn(source, "\n"), source);
     HR_TRY(write_needs(&link, hr_name_of(source ? source : entry)));
     if (source) hr_write(out, "%s\n", source);
     if (out->failed) status = hr_no_memory(err);

@@ -1,7 +1,7 @@
 /* Makes a whole program of one kernel: a prelude, then the library definitions that it names, directly or not. */
 #pragma once
 
-#include "backend/compile/definitions.h"
+#include "backend/compile/operations.h"
 #include "backend/library.h"
 #include "base/writer.h"
 
@@ -9,6 +9,7 @@ typedef struct {
     hr_arena arena;
     const hr_kernel_file *files;
     hr_definitions definitions;
+    hr_operations operations;
     hr_names by_name;
     hr_names clashes; /* the second definition of each name that has several */
 } hr_library;
@@ -20,6 +21,6 @@ HR_MUST_CHECK hr_status hr_library_index(const hr_kernel_file *files, hr_library
 HR_MUST_CHECK hr_status hr_embedded_library(const hr_library **out, hr_error *err);
 
 /* `prelude` lists files, and ends with NULL. `source` is as in hr_kernel_request; its own definitions hide the
- * library's. Naming something that the library defines twice is an error. */
+ * library's, and a macro on its first line serves the library too. Naming something that the library defines twice is an error. */
 HR_MUST_CHECK hr_status hr_link(const hr_library *library, const char *const *prelude, const char *entry,
                                 const char *source, hr_writer *out, hr_error *err);

@@ -5,18 +5,14 @@
 #include "base/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { COMMAND_BYTES = 2048, MAX_WORDS = 96 };
+enum { COMMAND_BYTES = 2048 };
 
 /* The warnings are for C that a CUDA compiler, which reads it as C++, would refuse. */
 #define COMMON_OPTIONS                                                                                                 \
@@ -29,66 +25,6 @@ typedef struct {
     hr_compiler base;
     char command[COMMAND_BYTES]; /* words between spaces */
 } c_compiler;
-
-/* What is preloaded into this process, such as a sanitizer, is not meant for the compiler. */
-static char **compiler_environment(void) {
-    size_t count = 0, kept = 0;
-    while (environ && environ[count]) count++;
-    char **variables = (char **)calloc(count + 1, sizeof *variables);
-    for (size_t i = 0; variables && i < count; i++)
-        if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0) variables[kept++] = environ[i];
-    return variables;
-}
-
-/* Gives an errno value. */
-static int spawn(char *const *words, int output, pid_t *child) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    (void)sigemptyset(&none);
-    (void)posix_spawnattr_init(&attributes);
-    (void)posix_spawnattr_setsigmask(&attributes, &none);
-    (void)posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    (void)posix_spawn_file_actions_init(&actions);
-    char **environment = compiler_environment();
-    int failure = environment ? posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) : ENOMEM;
-    if (!failure) failure = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    if (!failure) failure = posix_spawnp(child, words[0], &actions, &attributes, words, environment);
-    free((void *)environment);
-    (void)posix_spawn_file_actions_destroy(&actions);
-    (void)posix_spawnattr_destroy(&attributes);
-    return failure;
-}
-
-/* A program that reaps every child leaves no exit status; callers also look at what the compiler produced. */
-static bool ends_well(pid_t child) {
-    int exit_status = 0;
-    while (waitpid(child, &exit_status, 0) < 0 && errno == EINTR) continue;
-    return exit_status == 0;
-}
-
-/* Runs `command`, split at spaces, and then `extra`, which ends with NULL. No shell sees either. */
-static bool run(const char *command, const char *const *extra, hr_writer *output) {
-    char text[COMMAND_BYTES], *words[MAX_WORDS + 1], *rest;
-    size_t count = 0;
-    (void)snprintf(text, sizeof text, "%s", command);
-    for (char *word = strtok_r(text, " ", &rest); word && count < MAX_WORDS; word = strtok_r(NULL, " ", &rest))
-        words[count++] = word;
-    while (*extra && count < MAX_WORDS) words[count++] = (char *)*extra++;
-    words[count] = NULL;
-
-    int ends[2];
-    pid_t child = 0;
-    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
-    if (!failure) {
-        failure = spawn(words, ends[1], &child);
-        (void)close(ends[1]);
-        if (!failure) (void)hr_read_all(ends[0], output);
-        (void)close(ends[0]);
-    }
-    if (failure) hr_write(output, "cannot run %s: %s", words[0], strerror(failure));
-    return !failure && ends_well(child);
-}
 
 /* An error's message is short, so the log drops the folder that starts each of its lines. */
 static void write_without(hr_writer *log, const char *text, const char *folder) {
@@ -107,9 +43,11 @@ static hr_status compile(const hr_compiler *base, hr_program *program, hr_writer
     (void)snprintf(source, sizeof source, "%s/kernel.c", folder);
     (void)snprintf(object, sizeof object, "%s/kernel.so", folder);
     hr_writer output = {0};
-    const char *const files[] = {source, "-o", object, "-lgcc", NULL};
-    bool compiled = hr_save_file(source, program->text.text, program->text.size) &&
-                    run(((const c_compiler *)base)->command, files, &output) && hr_load_file(object, &program->binary);
+    hr_command command = {.spaced = ((const c_compiler *)base)->command,
+                          .last = (const char *const[]){source, "-o", object, "-lgcc", NULL},
+                          .background = program->background};
+    bool compiled = hr_save_file(source, program->text.text, program->text.size) && hr_run_command(&command, &output) &&
+                    hr_load_file(object, &program->binary);
     if (!compiled) write_without(log, output.size ? output.text : strerror(errno), folder);
     hr_writer_free(&output);
     (void)unlink(source);
@@ -124,8 +62,8 @@ static const char *find_compiler(hr_writer *version) {
     const char *const candidates[] = {chosen, hr_setting("CC"), "cc", "gcc", "clang"};
     for (size_t i = 0; i < (chosen ? 1 : HR_COUNT_OF(candidates)); i++) {
         hr_writer_free(version);
-        if (candidates[i] && run(candidates[i], (const char *const[]){"--version", NULL}, version) && version->size)
-            return candidates[i];
+        hr_command command = {.spaced = candidates[i], .last = (const char *const[]){"--version", NULL}};
+        if (candidates[i] && hr_run_command(&command, version) && version->size) return candidates[i];
     }
     return NULL;
 }
@@ -151,7 +89,7 @@ static hr_status describe(c_compiler *compiler, bool for_warps, hr_writer *versi
     if (!program && chosen)
         return hr_fail(err, HR_DEVICE, "HEADRACE_CC is '%s', which does not run: set it to gcc or clang", chosen);
     if (!program)
-        return hr_fail(err, HR_DEVICE, "the CPU backend needs a C compiler: install gcc or clang, or set HEADRACE_CC");
+        return hr_fail(err, HR_DEVICE, "fusing kernels for the CPU needs a C compiler: install gcc or clang, or set HEADRACE_CC");
     const char *text = hr_writer_text(version);
     compiler->base = (hr_compiler){.prelude = for_warps ? warp_prelude : cpu_prelude, .compile = compile};
     (void)snprintf(compiler->base.version, sizeof compiler->base.version, "%.*s", (int)strcspn(text, "\n"), text);

@@ -14,6 +14,7 @@ enum { ALIGNMENT = 256, RESIDENT_BLOCKS = 2, MIN_MAPPED_BYTES = 1 << 20 };
 
 static hr_status open_cpu(hr_backend *backend, int ordinal, hr_error *err) {
     (void)ordinal;
+    (void)err;
     hr_device_facts *facts = &backend->facts;
     (void)snprintf(facts->name, sizeof facts->name, "cpu");
     facts->block_threads = 1;
@@ -23,7 +24,9 @@ static hr_status open_cpu(hr_backend *backend, int ordinal, hr_error *err) {
     facts->free_bytes = memory.available / 2; /* the rest is left to play the host */
     /* Linking each kernel to the maths library would slow its compiling. */
     (void)dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
-    return hr_c_compiler_open(facts->target == HR_TARGET_WARPS, &backend->compiler, err);
+    bool is_shipped = facts->target == HR_TARGET_CPU && hr_find_shipped(HR_SHIPPED_FOR_CPU, NULL);
+    backend->shipped = is_shipped ? HR_SHIPPED_FOR_CPU : HR_NOT_SHIPPED;
+    return HR_OK;
 }
 
 static void close_cpu(hr_backend *backend) {
@@ -121,6 +124,7 @@ const hr_target_ops hr_cpu_ops = {
     .upload_small = copy_now,
     .download_small = copy_now,
     .place_fence = place_fence,
+    .open_compiler = hr_open_host_compiler,
     .load = hr_host_module_load,
     .unload = hr_host_module_unload,
     .launch = launch,

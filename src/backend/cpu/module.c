@@ -66,3 +66,7 @@ void hr_host_module_unload(hr_backend *backend, void *loaded) {
     free(module->text);
     free(module);
 }
+
+hr_status hr_open_host_compiler(hr_backend *backend, hr_compiler **out, hr_error *err) {
+    return hr_c_compiler_open(backend->facts.target == HR_TARGET_WARPS, out, err);
+}

@@ -19,3 +19,4 @@ typedef struct {
 
 HR_MUST_CHECK hr_status hr_host_module_load(hr_backend *backend, const hr_program *program, void **out, hr_error *err);
 void hr_host_module_unload(hr_backend *backend, void *loaded);
+HR_MUST_CHECK hr_status hr_open_host_compiler(hr_backend *backend, hr_compiler **out, hr_error *err);

@@ -123,6 +123,8 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(compile, nvrtcCompileProgram, hr_nvrtc_program, int, const char *const *)                                        \
     X(get_log_size, nvrtcGetProgramLogSize, hr_nvrtc_program, size_t *)                                                \
     X(get_log, nvrtcGetProgramLog, hr_nvrtc_program, char *)                                                           \
+    X(get_ptx_size, nvrtcGetPTXSize, hr_nvrtc_program, size_t *) \
+    X(get_ptx, nvrtcGetPTX, hr_nvrtc_program, char *) \
     X(get_binary_size, nvrtcGetCUBINSize, hr_nvrtc_program, size_t *)                                                  \
     X(get_binary, nvrtcGetCUBIN, hr_nvrtc_program, char *)
 /* clang-format on */

@@ -34,14 +34,20 @@ static hr_status open_cuda(hr_backend *backend, int ordinal, hr_error *err) {
     (void)snprintf(backend->facts.name, sizeof backend->facts.name, "cuda:%d", ordinal);
     HR_CHECK(hr_cuda_start(&version, err));
     HR_CHECK(hr_cuda_find_card(ordinal, &card, err));
-    HR_CHECK(hr_nvrtc_open(version, card.architecture, &backend->compiler, err));
+    backend->shipped = hr_shipped_for_card(card.architecture, version);
     if (hr_cuda_check(hr_cu.retain_context(&context, card.handle), "open the GPU", err) != HR_OK) return HR_DEVICE;
     hr_cuda_device *device = backend->state = calloc(1, sizeof *device);
     if (!device) return hr_no_memory(err);
     device->context = context;
     device->card = card;
+    device->driver_version = version;
     pthread_mutex_init(&device->fence_lock, NULL);
     return set_up_device(backend, &card, err);
+}
+
+static hr_status open_nvrtc(hr_backend *backend, hr_compiler **out, hr_error *err) {
+    const hr_cuda_device *device = backend->state;
+    return hr_nvrtc_open(device->driver_version, device->card.architecture, out, err);
 }
 
 static void close_cuda(hr_backend *backend) {
@@ -250,6 +256,7 @@ const hr_target_ops hr_cuda_ops = {
     .follow_fence = follow_fence,
     .has_passed = has_passed,
     .free_fence = free_fence,
+    .open_compiler = open_nvrtc,
     .load = load,
     .unload = unload,
     .launch = launch,

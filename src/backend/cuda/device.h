@@ -38,6 +38,7 @@ struct hr_fence {
 typedef struct {
     hr_cu_context context;
     hr_cuda_card card;
+    int driver_version;
     hr_cu_pool pool;          /* NULL with managed memory, and on a device that has no stream-ordered allocation */
     int64_t managed_capacity; /* zero unless the memory is managed */
     pthread_mutex_t fence_lock;

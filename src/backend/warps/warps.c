@@ -238,6 +238,7 @@ const hr_target_ops hr_warp_ops = {
     .follow_fence = follow_fence,
     .has_passed = has_passed,
     .free_fence = free_fence,
+    .open_compiler = hr_open_host_compiler,
     .load = hr_host_module_load,
     .unload = hr_host_module_unload,
     .launch = launch,

@@ -67,7 +67,7 @@ static hr_status take_in(group_sink *sink, hr_generated *kernel, hr_row_set rows
             sink->kernels.unplaced.missed = hr_scope_zeros(&sink->chunk_scope, sink->pipeline->chunk->rows);
             hr_scope_note(&scope, sink->chunk_scope.status);
         }
-        sink->kernels.cache = cache_for(store_at(sink, 0));
+        sink->kernels.cache.shape = cache_for(store_at(sink, 0));
         hr_generated_launch(&scope, kernel, rows, sink->counters);
         for (size_t i = 0; i < sink->aggregation->groupings.count; i++)
             hr_group_store_count(store_at(sink, i), sink->counters + hr_grouping_counter(i));

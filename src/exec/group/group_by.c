@@ -100,9 +100,8 @@ static hr_status read_groups(const hr_aggregation *aggregation, hr_pipeline **ou
         (slot_source){{.next = next_slots, .close = close_slots, .rows = groups->store->table.capacity}, groups->store};
     HR_CHECK(hr_pipeline_open(aggregation->query, &slots->source, NULL, NULL, 0, out, err));
 
-    hr_record_reader reader = {graph, groups, hr_pipeline_position(*out)};
-    hr_function is_used = {.code = "$r = record[0] != HR_NO_TAG;"};
-    if (groups->count) hr_pipeline_filter(*out, hr_record_value(&reader, HR_TYPE(HR_BOOLEAN), is_used, NULL));
+    hr_record_reader reader = hr_record_reader_at(graph, groups, hr_pipeline_position(*out));
+    if (groups->count) hr_pipeline_filter(*out, hr_record_exceeds(&reader, 0, NULL)); /* it has a tag */
     for (size_t i = 0; i < plan->column_count; i++) {
         if (!is_needed(aggregation, i)) continue;
         columns[i] = i < groups->count ? hr_record_key(&reader, i)

@@ -1,5 +1,7 @@
 #include "exec/group/keys.h"
 
+#include "base/numbers.h"
+
 enum { WORD_BITS = 64 };
 
 static const double MAX_CODES = 0x1p62;
@@ -33,13 +35,10 @@ static bool find_digits(hr_grouping *grouping, const hr_run *run) {
 }
 
 static hr_value *code_of(hr_graph *graph, const hr_grouping *grouping) {
-    hr_function add_digit = {.code = "u64 digit = ?1 ? (u64)$1 - @0.low : @0.span;"
-                                     " if (?1 && digit >= @0.span) { $fail; digit = 0; } $r = $0 + digit * @0.stride;",
-                             .nulls = HR_NULL_NEVER,
-                             .failure = HR_CORRUPT,
+    hr_function add_digit = {HR_OP("add_digit"), .nulls = HR_NULL_NEVER, .failure = HR_CORRUPT,
                              .failure_message =
                                  "a column with values outside the bounds that its file's statistics give"};
-    hr_value *code = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), {.code = "$r = 0;"}});
+    hr_value *code = hr_value_constant(graph, HR_TYPE(HR_UINT64), 0);
     for (size_t i = 0; i < grouping->count; i++) {
         hr_key *key = &grouping->keys[i];
         hr_parameter *digit = HR_PARAMETER(graph, hr_group_digit, &key->digit);
@@ -89,86 +88,88 @@ bool hr_grouping_init(hr_grouping *grouping, hr_query *query, hr_values keys) {
     return !graph->failed;
 }
 
-static void write_packing(hr_draft *draft, const hr_key *key, size_t name) {
-    hr_operand operand = hr_draft_value(draft, key->value);
-    hr_writer *body = &draft->body;
-    u32 word = key->bit / WORD_BITS, bits = bits_of(key->value);
-    if (key->value->facts.nullable)
-        hr_line(body, "words%zu[%u] |= (u64)!%s << %u;", name, key->null_bit / WORD_BITS, operand.valid,
-                key->null_bit % WORD_BITS);
-    if (bits == 0)
-        hr_line(body, "texts%zu[%u] = hr_viewed(%s ? %s : hr_str(0, 0));", name, key->bit, operand.valid,
-                operand.value);
-    else if (hr_type_is_float(key->value->type))
-        hr_line(body, "if (%s) words%zu[%u] = hr_rank_f64(%s);", operand.valid, name, word, operand.value);
-    else
-        hr_line(body, "if (%s) words%zu[%u] |= (u64)(u%u)%s << %u;", operand.valid, name, word,
-                bits > WORD_BITS ? WORD_BITS : bits, operand.value, key->bit % WORD_BITS);
-    if (bits > WORD_BITS)
-        hr_line(body, "if (%s) words%zu[%u] = (u64)(%s >> 64);", operand.valid, name, word + 1, operand.value);
+static void pack(hr_graph *graph, hr_value **word, hr_function function, hr_value *part) {
+    function.nulls = HR_NULL_NEVER;
+    *word = HR_VALUE(graph, HR_TYPE(HR_UINT64), function, HR_ARGS(*word, part));
 }
 
-const char *hr_grouping_write_search(const hr_grouping *grouping, hr_draft *draft, size_t name, size_t first_counter) {
+/* `parts` has the words, and then each text and its view. */
+static void pack_key(hr_graph *graph, const hr_key *key, hr_value **parts, u32 word_count) {
+    hr_value *value = key->value, **word = &parts[key->bit / WORD_BITS];
+    u32 bits = bits_of(value);
+    if (value->facts.nullable)
+        pack(graph, &parts[key->null_bit / WORD_BITS], (hr_function){HR_OP("pack_null", key->null_bit % WORD_BITS)},
+             value);
+    if (bits == 0) {
+        hr_type pair = {HR_DECIMAL, .precision = HR_MAX_PRECISION};
+        parts[word_count + 2 * key->bit] = value;
+        parts[word_count + 2 * key->bit + 1] =
+            HR_VALUE(graph, pair, {HR_OP("view"), .nulls = HR_NULL_NEVER}, HR_ARGS(value));
+        return;
+    }
+    hr_function put = {HR_OP("pack_key", hr_min(bits, WORD_BITS), key->bit % WORD_BITS)};
+    pack(graph, word, put, hr_type_is_float(value->type) ? hr_value_rank(graph, value) : value);
+    if (bits > WORD_BITS) pack(graph, word + 1, put, hr_value_map(graph, HR_TYPE(HR_UINT64), "high_word", value));
+}
+
+hr_value *hr_grouping_search(const hr_grouping *grouping, hr_draft *draft, hr_value *takes, size_t first_counter) {
     hr_graph *graph = draft->graph;
     const hr_record *record = &grouping->store->record;
-    hr_line(&draft->before, "u32 added%zu = 0;", name);
-    hr_line(&draft->after, "hr_add_to_counter(args->head.counters + %zu + HR_GROUPS_ADDED, added%zu);", first_counter,
-            name);
-    const char *table =
-        hr_graph_format(graph, "&%s, %u", hr_draft_parameter(draft, grouping->table), hr_record_words(record));
-    const char *report = hr_graph_format(graph, "args->head.counters + %zu, &added%zu", first_counter, name);
-    if (grouping->code)
-        return hr_graph_format(graph, "hr_group_find_code(%s, %s, %s)", table,
-                               hr_draft_value(draft, grouping->code).value, report);
-    u32 words = record->words[HR_KEY_WORDS], texts = grouping->text_count;
-    hr_line(&draft->body, "u64 words%zu[%u] = {0}; hr_viewed_text texts%zu[%u];", name, words + 1, name, texts + 1);
-    for (size_t i = 0; i < grouping->count; i++) write_packing(draft, &grouping->keys[i], name);
-    return hr_graph_format(graph, "hr_group_find_key(%s, words%zu, %u, texts%zu, %u, %s)", table, name, words, name,
-                           texts, report);
+    u32 words = record->words[HR_KEY_WORDS], count = 2 + (grouping->code ? 1 : words + 2 * grouping->text_count);
+    hr_value **args = HR_GRAPH_NEW(graph, hr_value *, count);
+    if (!args) return &graph->placeholder;
+    args[0] = hr_draft_tally(draft, first_counter + HR_GROUPS_ADDED);
+    args[1] = takes;
+    args[2] = grouping->code;
+    for (u32 i = 0; i < words; i++) args[2 + i] = hr_value_constant(graph, HR_TYPE(HR_UINT64), 0);
+    for (size_t i = 0; !grouping->code && i < grouping->count; i++)
+        pack_key(graph, &grouping->keys[i], args + 2, words);
+    hr_function find = {HR_OP(grouping->code ? "find_code" : "find_key", hr_record_words(record),
+                              (int64_t)first_counter, grouping->text_count),
+                        .nulls = HR_NULL_NEVER};
+    return hr_draft_run(draft, HR_VALUE(graph, HR_TYPE(HR_UINT64), find, args, count, &grouping->table, 1));
 }
 
-hr_value *hr_record_value(const hr_record_reader *reader, hr_type type, hr_function function, hr_parameter *extra) {
+hr_record_reader hr_record_reader_at(hr_graph *graph, const hr_grouping *grouping, hr_value *slot) {
+    hr_value *words = hr_value_constant(graph, HR_TYPE(HR_UINT64), hr_record_words(&grouping->store->record));
+    return (hr_record_reader){graph, grouping,
+                              HR_VALUE(graph, words->type, {HR_OP("combine_whole", '*')}, HR_ARGS(slot, words))};
+}
+
+hr_value *hr_record_value(const hr_record_reader *reader, hr_type type, hr_function function, hr_value *extra) {
+    hr_value *args[] = {reader->start, extra};
+    return HR_VALUE(reader->graph, type, function, args, extra ? 2 : 1, &reader->grouping->table, 1);
+}
+
+hr_value *hr_record_exceeds(const hr_record_reader *reader, u32 word, hr_value *least) {
+    if (!least) least = hr_value_constant(reader->graph, HR_TYPE(HR_UINT64), 0);
+    return hr_record_value(reader, HR_TYPE(HR_BOOLEAN), (hr_function){HR_OP("record_exceeds", word)}, least);
+}
+
+static hr_value *decoded_key(const hr_record_reader *reader, size_t index) {
     const hr_grouping *grouping = reader->grouping;
-    function.code = hr_graph_format(reader->graph, "const u64 *record = @0.records + $0 * %u; %s",
-                                    hr_record_words(&grouping->store->record), function.code);
-    hr_parameter *parameters[] = {grouping->table, extra};
-    return hr_value_new(reader->graph, &(hr_recipe){type, function, &reader->slot, 1, parameters, extra ? 2 : 1});
+    const hr_key *key = &grouping->keys[index];
+    hr_function read = {HR_OP("record_digit", index == 0, index + 1 == grouping->count),
+                        .adds_nulls = key->value->facts.nullable};
+    return HR_VALUE(reader->graph, key->value->type, read, HR_ARGS(reader->start),
+                    HR_PARAMETERS(grouping->table, HR_PARAMETER(reader->graph, hr_group_digit, &key->digit)));
 }
 
-static const char *digit_code(const hr_record_reader *reader, size_t index) {
-    const hr_value *key = reader->grouping->keys[index].value;
-    return hr_graph_format(reader->graph, "u64 digit = (record[0] - HR_FIRST_TAG)%s%s; $r = (%s)(@1.low + digit);%s",
-                           index > 0 ? " / @1.stride" : "", index + 1 < reader->grouping->count ? " % @1.radix" : "",
-                           hr_type_spelling(key->type), key->facts.nullable ? " ?r = digit != @1.span;" : "");
-}
-
-static const char *unpacking_code(const hr_record_reader *reader, const hr_key *key) {
-    hr_graph *graph = reader->graph;
+static hr_value *unpacked_key(const hr_record_reader *reader, const hr_key *key) {
     hr_type type = key->value->type;
-    u32 word = 1 + key->bit / WORD_BITS, bits = bits_of(key->value);
-    const char *value;
-    if (bits == 0)
-        value = hr_graph_format(graph, "hr_record_text(&@0, record + %u)",
-                                hr_section_start(&reader->grouping->store->record, HR_VIEWS) + 2 * key->bit);
-    else if (hr_type_is_float(type))
-        value = hr_graph_format(graph, "(%s)hr_float_of_score(record[%u], 0)", hr_type_spelling(type), word);
-    else if (bits > WORD_BITS)
-        value = hr_graph_format(graph, "hr_wide_of_words(record[%u], record[%u])", word, word + 1);
-    else
-        value = hr_graph_format(graph, "(%s)(u%u)(record[%u] >> %u)", hr_type_spelling(type), bits, word,
-                                key->bit % WORD_BITS);
-    if (!key->value->facts.nullable) return hr_graph_format(graph, "$r = %s;", value);
-    return hr_graph_format(graph, "$r = %s; ?r = !(record[%u] >> %u & 1);", value, 1 + key->null_bit / WORD_BITS,
-                           key->null_bit % WORD_BITS);
+    hr_function read = {HR_OP("record_value", 1 + key->bit / WORD_BITS, hr_shape_of(type), key->bit % WORD_BITS)};
+    if (hr_type_is_text(type))
+        read.fixed[0] = hr_section_start(&reader->grouping->store->record, HR_VIEWS) + 2 * key->bit;
+    if (hr_type_is_float(type)) read = (hr_function){HR_OP("record_float_score", 1 + key->bit / WORD_BITS, 0)};
+    hr_value *value = hr_record_value(reader, type, read, NULL);
+    if (!key->value->facts.nullable) return value;
+    hr_function is_given = {HR_OP("record_lacks_bit", 1 + key->null_bit / WORD_BITS, key->null_bit % WORD_BITS)};
+    return hr_value_only_if(reader->graph, value, hr_record_value(reader, HR_TYPE(HR_BOOLEAN), is_given, NULL));
 }
 
 hr_value *hr_record_key(const hr_record_reader *reader, size_t key) {
     const hr_key *held = &reader->grouping->keys[key];
-    bool coded = reader->grouping->code;
-    hr_function read = {.code = coded ? digit_code(reader, key) : unpacking_code(reader, held),
-                        .adds_nulls = held->value->facts.nullable};
-    hr_parameter *digit = coded ? HR_PARAMETER(reader->graph, hr_group_digit, &held->digit) : NULL;
-    hr_value *value = hr_record_value(reader, held->value->type, read, digit);
+    hr_value *value = reader->grouping->code ? decoded_key(reader, key) : unpacked_key(reader, held);
     value->facts = held->value->facts;
     value->facts.encoded = false;
     return value;

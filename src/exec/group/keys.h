@@ -1,5 +1,4 @@
-/* A set of keys with a table of their groups: the code that finds a row's group, and the values that read a key back.
- */
+/* A set of keys with a table of their groups: the values that find a row's group, and that read a key back. */
 #pragma once
 
 #include "exec/group/store.h"
@@ -23,17 +22,22 @@ typedef struct {
 /* False when memory runs out. The caller may then reserve more words in the store's record. */
 bool hr_grouping_init(hr_grouping *grouping, hr_query *query, hr_values keys);
 
-/* Writes the search, and gives the expression for its slot. `name` tells a kernel's tables apart: the kernel gets a
- * variable `added<name>`, and reports at `first_counter`. */
-const char *hr_grouping_write_search(const hr_grouping *grouping, hr_draft *draft, size_t name, size_t first_counter);
+/* Finds the group of each row for which `takes` holds, as hr_op_find_key does. It reports at `first_counter`. */
+hr_value *hr_grouping_search(const hr_grouping *grouping, hr_draft *draft, hr_value *takes, size_t first_counter);
 
 /* A pipeline whose rows are the slots of a finished table. */
 typedef struct {
     hr_graph *graph;
     const hr_grouping *grouping;
-    hr_value *slot;
+    hr_value *start; /* the index of the record's first word */
 } hr_record_reader;
 
-/* A value whose `code` sees `const u64 *record`, and the table as @0. `extra` is optional, and is @1. */
-hr_value *hr_record_value(const hr_record_reader *reader, hr_type type, hr_function function, hr_parameter *extra);
+hr_record_reader hr_record_reader_at(hr_graph *graph, const hr_grouping *grouping, hr_value *slot);
+
+/* An operation on the table and the record's start, and on `extra` if there is one. */
+hr_value *hr_record_value(const hr_record_reader *reader, hr_type type, hr_function function, hr_value *extra);
+
+/* Whether that word of the record is above `least`, or above zero if that is NULL. */
+hr_value *hr_record_exceeds(const hr_record_reader *reader, u32 word, hr_value *least);
+
 hr_value *hr_record_key(const hr_record_reader *reader, size_t key);

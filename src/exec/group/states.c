@@ -14,7 +14,7 @@ static void add_distinct_set(hr_aggregation *aggregation, hr_value *input) {
     const hr_grouping *groups = &aggregation->groupings.items[0];
     hr_record *record = hr_aggregation_record(aggregation);
     if (!aggregation->label && (groups->text_count > 0 || record->words[HR_KEY_WORDS] > 1)) {
-        aggregation->label = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT64), {.code = "$r = label;"}});
+        aggregation->label = hr_value_constant(graph, HR_TYPE(HR_UINT64), 0);
         aggregation->label_field = hr_record_reserve(record, HR_PLAIN_WORDS, 1);
     }
     hr_values keys = {0};

@@ -42,7 +42,7 @@ typedef struct {
     HR_LIST(hr_state *) states;
     bool chooses;
 
-    /* Optional: a number that only one group has, which the kernel holds in its variable `label`. */
+    /* Optional: a number that only one group has, which the kernel's draft fills in. */
     hr_value *label;
     hr_field label_field;
 } hr_aggregation;

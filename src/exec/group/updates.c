@@ -2,191 +2,207 @@
 
 typedef struct {
     hr_draft draft;
+    hr_graph *graph;
     const hr_aggregation *aggregation;
     const hr_record *record;
+    hr_parameter *table, *unplaced;
     hr_value *position;
-    const char *table, *defer;
-    const char *heap; /* the first two arguments of a function that adds to the heap */
-} writer;
+    hr_value *slot, *start; /* of the row's group, and of its record */
+    hr_value *cell;         /* in the block's cache */
+    hr_value *fitted;       /* whether all that the row has tried so far found room */
+} drafter;
 
-/* Whether a state takes the row. Only some kinds take nulls. */
-static const char *takes_row(writer *kernel, const hr_state *state) {
-    hr_draft *draft = &kernel->draft;
+static hr_value *in_table(const drafter *kernel, hr_type type, hr_function function, hr_value *const *args,
+                          size_t count) {
+    return HR_VALUE(kernel->graph, type, function, args, count, &kernel->table, 1);
+}
+
+#define IN_TABLE(kernel, type_id, function, ...)                                                                       \
+    in_table(kernel, HR_TYPE(type_id), function, (hr_value *[]){(kernel)->start, __VA_ARGS__},                         \
+             1 + sizeof((hr_value *[]){__VA_ARGS__}) / sizeof(void *))
+
+/* Whether a state takes the row, and `also` holds. Only some kinds take nulls. */
+static hr_value *takes_row(const drafter *kernel, const hr_state *state, hr_value *also) {
+    hr_graph *graph = kernel->graph;
     bool skips_nulls = state->input && state->kind != HR_STATE_DISTINCT && state->kind != HR_STATE_CHOSEN;
-    return hr_graph_format(draft->graph, "%s && %s",
-                           state->filter ? hr_draft_value(draft, state->filter).value : "true",
-                           skips_nulls ? hr_draft_value(draft, state->input).valid : "true");
+    if (state->filter) also = hr_value_holds(graph, state->filter, also);
+    if (!skips_nulls || !state->input->facts.nullable) return also;
+    return hr_value_holds(graph, hr_value_is_valid(graph, state->input), also);
 }
 
-/* The greatest of these marks the row that a state wants, and none is zero. */
-static const char *row_score(writer *kernel, const hr_state *state) {
-    const char *position = hr_draft_value(&kernel->draft, kernel->position).value;
-    return hr_graph_format(kernel->draft.graph, state->kind == HR_STATE_FIRST_ROW ? "~(u64)%s" : "(u64)%s + 1",
-                           position);
+static hr_value *score(const drafter *kernel, const hr_state *state) {
+    hr_function function = {HR_OP("row_score", state->kind == HR_STATE_FIRST_ROW)};
+    if (state->input)
+        function = (hr_function){HR_OP("score", hr_shape_of(state->input->type), state->kind == HR_STATE_MIN ? -1 : 0)};
+    return HR_VALUE(kernel->graph, HR_TYPE(HR_UINT64), function,
+                    HR_ARGS(state->input ? state->input : kernel->position));
 }
 
-static const char *score(writer *kernel, const hr_state *state) {
-    if (!state->input) return row_score(kernel, state);
-    hr_graph *graph = kernel->draft.graph;
-    hr_type type = state->input->type;
-    const char *value = hr_draft_value(&kernel->draft, state->input).value,
-               *flip = state->kind == HR_STATE_MIN ? "~0ull" : "0";
-    if (hr_type_is_float(type)) return hr_graph_format(graph, "hr_float_score(%s, %s)", value, flip);
-    return hr_graph_format(graph, "%s(%s) ^ %s", hr_type_is_unsigned(type) ? "(u64)" : "hr_rank_i64", value, flip);
+static void require_room(drafter *kernel, hr_value *has_room) {
+    kernel->fitted = hr_value_holds(kernel->graph, hr_draft_run(&kernel->draft, has_room), kernel->fitted);
 }
 
-/* Starts a kernel, up to the point where it has the row's `slot` and `record`. */
-static writer start_kernel(hr_group_kernels *kernels, hr_pipeline *pipeline, const hr_aggregation *aggregation,
-                           bool updates) {
+/* Starts a kernel, up to the point where it has the row's record. */
+static drafter start_kernel(hr_group_kernels *kernels, hr_pipeline *pipeline, const hr_aggregation *aggregation,
+                            bool updates) {
     hr_graph *graph = &pipeline->query->graph;
     const hr_grouping *groups = &aggregation->groupings.items[0];
-    writer kernel = {hr_draft_new(graph), aggregation, &groups->store->record, hr_pipeline_position(pipeline)};
+    drafter kernel = {{graph},
+                      graph,
+                      aggregation,
+                      &groups->store->record,
+                      groups->table,
+                      HR_PARAMETER(graph, hr_unplaced_rows, &kernels->unplaced),
+                      hr_pipeline_position(pipeline),
+                      .fitted = hr_value_truth(graph)};
     hr_draft *draft = &kernel.draft;
     hr_draft_counters(draft, hr_grouping_counter(aggregation->groupings.count));
     hr_draft_steps(draft, &pipeline->steps);
-    /* Inputs are loaded ahead of the search, so that they are in flight together. */
     for (size_t i = 0; updates && i < aggregation->states.count; i++) {
         const hr_state *state = aggregation->states.items[i];
-        if (state->filter) hr_draft_value(draft, state->filter);
-        if (state->input && state->kind != HR_STATE_CHOSEN) hr_draft_value(draft, state->input);
+        if (state->filter) hr_draft_prefetch(draft, state->filter);
+        if (state->input && state->kind != HR_STATE_CHOSEN) hr_draft_prefetch(draft, state->input);
     }
-    const char *unplaced = hr_draft_parameter(draft, HR_PARAMETER(graph, hr_unplaced_rows, &kernels->unplaced));
-    const char *where = hr_graph_format(graph, "%s, args->head.counters + %d, row", unplaced, HR_DEFERRED_COUNTER);
-    kernel.defer = hr_graph_format(graph, "hr_group_defer(%s)", where);
-    kernel.table = hr_draft_parameter(draft, groups->table);
-    kernel.heap = hr_graph_format(graph, "&%s, args->head.counters + %zu + HR_GROUP_HEAP_TAKEN", kernel.table,
-                                  hr_grouping_counter(0));
-    hr_line(&draft->body, "u32 slot = %s;",
-            groups->count ? hr_grouping_write_search(groups, draft, 0, hr_grouping_counter(0)) : "0");
-    hr_line(&draft->body, "if (slot == HR_NO_ROW) { hr_group_miss(&%s, %s); break; }", kernel.table, where);
-    hr_line(&draft->body, "u64 *record = %s.records + (u64)slot * %u; bool fitted = true;", kernel.table,
-            hr_record_words(kernel.record));
+    kernel.slot = kernel.start = hr_value_constant(graph, HR_TYPE(HR_UINT64), 0);
+    if (!groups->count) return kernel;
+    kernel.slot = hr_grouping_search(groups, draft, kernel.fitted, hr_grouping_counter(0));
+    hr_draft_filter(draft, HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("is_placed", HR_DEFERRED_COUNTER)},
+                                    HR_ARGS(kernel.slot), HR_PARAMETERS(kernel.table, kernel.unplaced)));
+    kernel.start = HR_VALUE(graph, HR_TYPE(HR_UINT64), {HR_OP("record_start", hr_record_words(kernel.record))},
+                            HR_ARGS(kernel.slot));
     return kernel;
 }
 
+static hr_status finish_kernel(drafter *kernel, const char *entry, hr_generated *out, hr_error *err) {
+    hr_graph *graph = kernel->graph;
+    if (kernel->fitted != hr_value_truth(graph))
+        hr_draft_run(&kernel->draft, HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("defer_unless", HR_DEFERRED_COUNTER)},
+                                              HR_ARGS(kernel->fitted), HR_PARAMETERS(kernel->unplaced)));
+    return hr_draft_finish(&kernel->draft, kernel->aggregation->query->run, entry, out, err);
+}
+
 /* A slot changes when the table grows, but the position of one of the group's rows does not. */
-static void write_label(writer *kernel) {
-    const char *position = hr_draft_value(&kernel->draft, kernel->position).value;
-    hr_line(&kernel->draft.body, "u64 label = hr_first_offer(record + %u, (u64)%s + 1);",
-            hr_field_word(kernel->record, kernel->aggregation->label_field), position);
+static void fill_label(drafter *kernel) {
+    hr_function label = {HR_OP("group_label", hr_field_word(kernel->record, kernel->aggregation->label_field))};
+    *kernel->aggregation->label = *IN_TABLE(kernel, HR_UINT64, label, kernel->position);
 }
 
-/* What may be repeated: everything but the updates of cached words. */
-static void write_preparation(writer *kernel, const hr_state *state, size_t number) {
-    hr_draft *draft = &kernel->draft;
-    hr_writer *body = &draft->body;
+/* Drafts what may be repeated: everything but the update of cached words. Gives what that update takes. */
+static hr_value *prepare(drafter *kernel, const hr_state *state) {
+    hr_graph *graph = kernel->graph;
+    hr_value *takes = takes_row(kernel, state, hr_value_truth(graph));
     if (state->kind == HR_STATE_DISTINCT) {
-        size_t set = state->set;
-        const char *search =
-            hr_grouping_write_search(&kernel->aggregation->groupings.items[set], draft, set, hr_grouping_counter(set));
-        hr_line(body, "u32 had%zu = added%zu; if (%s) fitted &= %s != HR_NO_ROW;", set, set, takes_row(kernel, state),
-                search);
-    } else if (state->kind == HR_STATE_DEVIATIONS) {
-        hr_line(body, "f64 distance%zu = %s ? hr_from_pivot(record + %u, %s) : 0;", number, takes_row(kernel, state),
-                hr_field_word(kernel->record, state->extra), hr_draft_value(draft, state->input).value);
-    } else if (state->field.section == HR_CHAMPIONS) {
-        hr_line(body, "if (%s) fitted &= hr_champion_offer%s(%s, record + %u, %s, %d);", takes_row(kernel, state),
-                hr_type_is_text(state->input->type) ? "" : "_wide", kernel->heap,
-                hr_field_word(kernel->record, state->field), hr_draft_value(draft, state->input).value,
-                state->kind == HR_STATE_MIN ? -1 : 1);
+        const hr_grouping *set = &kernel->aggregation->groupings.items[state->set];
+        hr_value *found = hr_grouping_search(set, &kernel->draft, takes, hr_grouping_counter(state->set));
+        require_room(kernel, hr_value_map(graph, HR_TYPE(HR_BOOLEAN), "is_found", found));
+        return found;
     }
+    if (state->kind == HR_STATE_DEVIATIONS) {
+        hr_function from_pivot = {HR_OP("from_pivot", hr_field_word(kernel->record, state->extra))};
+        return IN_TABLE(kernel, HR_FLOAT64, from_pivot, takes, state->input);
+    }
+    if (state->field.section == HR_CHAMPIONS) {
+        hr_function offer = {HR_OP("offer_champion", hr_field_word(kernel->record, state->field),
+                                   (int64_t)hr_grouping_counter(0), hr_type_is_text(state->input->type),
+                                   state->kind == HR_STATE_MIN ? -1 : 1),
+                             .nulls = HR_NULL_NEVER};
+        require_room(kernel, IN_TABLE(kernel, HR_BOOLEAN, offer, takes, state->input));
+    }
+    if (state->kind == HR_STATE_COUNT) return hr_value_constant(graph, HR_TYPE(HR_UINT64), 1);
+    return state->field.section == HR_MAXIMA ? score(kernel, state) : state->input;
 }
 
-/* The cached words are at `words`, `stride` apart. */
-static void write_update(writer *kernel, const hr_state *state, size_t number) {
-    hr_draft *draft = &kernel->draft;
-    hr_writer *body = &draft->body;
-    if (state->field.section < HR_WHOLE_SUMS) return;
-    u32 word = hr_field_word(kernel->record, state->field) - hr_section_start(kernel->record, HR_WHOLE_SUMS);
-    const char *at = hr_graph_format(draft->graph, "words + %u * stride", word);
-    const char *when = hr_graph_format(draft->graph, "if (fitted && %s)", takes_row(kernel, state));
-    const char *input = state->input ? hr_draft_value(draft, state->input).value : NULL;
-    if (state->kind == HR_STATE_DISTINCT) /* the value will not be new when a deferred row comes again */
-        hr_line(body, "if (added%zu != had%zu) hr_atomic_add_u64(%s, 1);", state->set, state->set, at);
-    else if (state->kind == HR_STATE_DEVIATIONS)
-        hr_line(body,
-                "%s { f64 distance = distance%zu; hr_add_float(%s, stride, distance, 0); "
-                "hr_add_float(%s + HR_FLOAT_SUM_WORDS * stride, stride, distance * distance, 0); }",
-                when, number, at, at);
-    else if (state->field.section == HR_WHOLE_SUMS)
-        hr_line(body, "%s hr_atomic_add_u64(%s, (u64)%s);", when, at, state->kind == HR_STATE_COUNT ? "1" : input);
-    else if (state->field.section == HR_FLOAT_SUMS)
-        hr_line(body, "%s hr_add_float(%s, stride, %s, 0);", when, at, input);
-    else if (state->field.section == HR_WIDE_SUMS)
-        hr_line(body, "%s hr_add_wide(%s, stride, %s);", when, at, input);
-    else
-        hr_line(body, "%s hr_atomic_max_u64(%s, %s);", when, at, score(kernel, state));
+static void update_word(drafter *kernel, const char *operation, u32 word, hr_value *takes, hr_value *amount) {
+    u32 first = hr_section_start(kernel->record, HR_WHOLE_SUMS);
+    hr_function update = {HR_OP(operation, first, word - first), .nulls = HR_NULL_NEVER};
+    hr_draft_run(&kernel->draft, HR_VALUE(kernel->graph, HR_TYPE(HR_BOOLEAN), update,
+                                          HR_ARGS(kernel->start, kernel->cell, takes, amount),
+                                          HR_PARAMETERS(kernel->draft.cache_plan, kernel->table)));
 }
 
-static void write_updates(writer *kernel) {
-    for (size_t i = 0; i < kernel->aggregation->states.count; i++)
-        write_update(kernel, kernel->aggregation->states.items[i], i);
+static void update(drafter *kernel, const hr_state *state, hr_value *amount) {
+    static const char *const operations[HR_SECTION_COUNT] = {[HR_WHOLE_SUMS] = "add_whole",
+                                                             [HR_FLOAT_SUMS] = "add_float",
+                                                             [HR_MAXIMA] = "raise_score",
+                                                             [HR_WIDE_SUMS] = "add_wide"};
+    hr_graph *graph = kernel->graph;
+    const char *operation = operations[state->field.section];
+    if (!operation) return;
+    u32 word = hr_field_word(kernel->record, state->field);
+    if (state->kind ==
+        HR_STATE_DISTINCT) { /* fitted or not, since the value will not be new when the row comes again */
+        hr_value *is_new = hr_value_map(graph, HR_TYPE(HR_BOOLEAN), "is_new", amount);
+        update_word(kernel, operation, word, is_new, is_new);
+        return;
+    }
+    hr_value *takes = takes_row(kernel, state, kernel->fitted);
+    update_word(kernel, operation, word, takes, amount);
+    if (state->kind == HR_STATE_DEVIATIONS)
+        update_word(kernel, operation, word + HR_FLOAT_SUM_WORDS, takes,
+                    HR_VALUE(graph, amount->type, {HR_OP("combine_f64", '*')}, HR_ARGS(amount, amount)));
 }
 
-/* The updates are written twice, so that the compiler knows which memory each atomic is in. */
-static void write_cached_updates(writer *kernel, hr_group_kernels *kernels) {
-    hr_draft *draft = &kernel->draft;
+static void open_cache(drafter *kernel, hr_cache_plan *plan) {
     const hr_record *record = kernel->record;
     u32 first = hr_section_start(record, HR_WHOLE_SUMS), count = hr_cached_word_count(record);
-    const char *shape = hr_draft_parameter(draft, HR_PARAMETER(draft->graph, hr_cache_shape, &kernels->cache));
-    hr_draft_value(draft, kernel->position);
-    hr_line(&draft->before, "HR_SHARED hr_group_cache cache; hr_cache_clear(&cache, %s, %u);", shape, count);
-    hr_line(&draft->body, "u32 cell = hr_cache_find(&cache, %s, %u, slot);", shape, count);
-    hr_line(&draft->body, "if (cell != HR_NO_ROW) { u64 *words = cache.cells + cell; u32 stride = %s.replicas;", shape);
-    write_updates(kernel);
-    hr_line(&draft->body, "} else { u64 *words = record + %u; u32 stride = 1;", first);
-    write_updates(kernel);
-    hr_line(&draft->body, "}");
-    hr_line(&draft->after, "hr_cached_words kinds = {%u, %u, %u, %u};", hr_section_start(record, HR_FLOAT_SUMS) - first,
-            hr_section_start(record, HR_MAXIMA) - first, hr_section_start(record, HR_WIDE_SUMS) - first, count);
-    hr_line(&draft->after, "hr_cache_flush(&cache, %s, kinds, %s.records + %u, %u);", shape, kernel->table, first,
-            hr_record_words(record));
+    hr_cached_words kinds = {hr_section_start(record, HR_FLOAT_SUMS) - first,
+                             hr_section_start(record, HR_MAXIMA) - first,
+                             hr_section_start(record, HR_WIDE_SUMS) - first, count};
+    *plan = (hr_cache_plan){.kinds = kinds, first, hr_record_words(record)};
+    kernel->draft.cache_plan = HR_PARAMETER(kernel->graph, hr_cache_plan, plan);
+    kernel->draft.cache_table = kernel->table;
+    kernel->cell = HR_VALUE(kernel->graph, HR_TYPE(HR_UINT32), {HR_OP("cache_cell", count)}, HR_ARGS(kernel->slot),
+                            HR_PARAMETERS(kernel->draft.cache_plan));
 }
 
-static void write_choice(writer *kernel, const hr_state *state) {
-    hr_writer *body = &kernel->draft.body;
-    hr_type type = state->input->type;
-    hr_operand input = hr_draft_value(&kernel->draft, state->input);
-    u32 word = hr_field_word(kernel->record, state->field);
-    hr_line(body, "if (chosen%u) {", state->row->field.index);
-    if (state->input->facts.nullable)
-        hr_line(body, "record[%u] = %s;", hr_field_word(kernel->record, state->extra), input.valid);
-    if (hr_type_is_text(type))
-        hr_line(body, "if (%s) fitted &= hr_record_set_text(%s, record + %u, %s);", input.valid, kernel->heap, word,
-                input.value);
-    else
-        hr_line(body, "record[%u] = %s(%s);", word, hr_type_is_float(type) ? "hr_bits_of_f64" : "(u64)", input.value);
-    if (hr_type_storage(type) == HR_STORE_I128) hr_line(body, "record[%u] = (u64)(%s >> 64);", word + 1, input.value);
-    hr_line(body, "}");
-}
-
-static void write_choices(writer *kernel) {
+static void draft_updates(drafter *kernel, hr_cache_plan *plan) {
     const hr_aggregation *aggregation = kernel->aggregation;
-    hr_writer *body = &kernel->draft.body;
-    hr_line(body, "bool chosen = false;");
+    hr_value **amounts = HR_GRAPH_NEW(kernel->graph, hr_value *, aggregation->states.count);
+    if (!amounts) return;
+    if (aggregation->label) fill_label(kernel);
+    for (size_t i = 0; i < aggregation->states.count; i++) amounts[i] = prepare(kernel, aggregation->states.items[i]);
+    if (hr_cached_word_count(kernel->record)) open_cache(kernel, plan);
+    for (size_t i = 0; i < aggregation->states.count; i++) update(kernel, aggregation->states.items[i], amounts[i]);
+}
+
+static hr_value *is_chosen(const drafter *kernel, const hr_state *row) {
+    hr_function holds = {HR_OP("record_holds", hr_field_word(kernel->record, row->field))};
+    return IN_TABLE(kernel, HR_BOOLEAN, holds, score(kernel, row));
+}
+
+static void draft_choices(drafter *kernel) {
+    const hr_aggregation *aggregation = kernel->aggregation;
+    hr_value *any = hr_value_constant(kernel->graph, HR_TYPE(HR_BOOLEAN), false);
     for (size_t i = 0; i < aggregation->states.count; i++) {
         const hr_state *state = aggregation->states.items[i];
-        if (state->kind != HR_STATE_FIRST_ROW && state->kind != HR_STATE_LAST_ROW) continue;
-        hr_line(body, "bool chosen%u = record[%u] == %s; chosen |= chosen%u;", state->field.index,
-                hr_field_word(kernel->record, state->field), row_score(kernel, state), state->field.index);
+        if (state->kind == HR_STATE_FIRST_ROW || state->kind == HR_STATE_LAST_ROW)
+            any = HR_VALUE(kernel->graph, any->type, {HR_OP("combine_bits", '|')},
+                           HR_ARGS(any, is_chosen(kernel, state)));
     }
-    hr_line(body, "if (!chosen) break;");
-    for (size_t i = 0; i < aggregation->states.count; i++)
-        if (aggregation->states.items[i]->kind == HR_STATE_CHOSEN) write_choice(kernel, aggregation->states.items[i]);
+    hr_draft_filter(&kernel->draft, any);
+    for (size_t i = 0; i < aggregation->states.count; i++) {
+        const hr_state *state = aggregation->states.items[i];
+        if (state->kind != HR_STATE_CHOSEN) continue;
+        u32 witness = state->input->facts.nullable ? hr_field_word(kernel->record, state->extra) : 0;
+        hr_function keep = {HR_OP("keep_chosen", hr_field_word(kernel->record, state->field),
+                                  (int64_t)hr_grouping_counter(0), hr_shape_of(state->input->type), witness),
+                            .nulls = HR_NULL_NEVER};
+        hr_value *kept = IN_TABLE(kernel, HR_BOOLEAN, keep, is_chosen(kernel, state->row), state->input);
+        if (hr_type_is_text(state->input->type))
+            require_room(kernel, kept);
+        else
+            hr_draft_run(&kernel->draft, kept);
+    }
 }
 
 hr_status hr_group_kernels_compile(hr_group_kernels *kernels, hr_pipeline *pipeline, const hr_aggregation *aggregation,
                                    hr_error *err) {
-    writer kernel = start_kernel(kernels, pipeline, aggregation, true);
-    if (aggregation->label) write_label(&kernel);
-    for (size_t i = 0; i < aggregation->states.count; i++) write_preparation(&kernel, aggregation->states.items[i], i);
-    if (hr_cached_word_count(kernel.record)) write_cached_updates(&kernel, kernels);
-    hr_line(&kernel.draft.body, "if (!fitted) %s;", kernel.defer);
-    HR_CHECK(hr_pipeline_compile(pipeline, &kernel.draft, "pipeline_group", &kernels->update, err));
+    drafter kernel = start_kernel(kernels, pipeline, aggregation, true);
+    draft_updates(&kernel, &kernels->cache);
+    HR_CHECK(finish_kernel(&kernel, "pipeline_group", &kernels->update, err));
     if (!aggregation->chooses) return HR_OK;
 
     kernel = start_kernel(kernels, pipeline, aggregation, false);
-    write_choices(&kernel);
-    hr_line(&kernel.draft.body, "if (!fitted) %s;", kernel.defer);
-    return hr_pipeline_compile(pipeline, &kernel.draft, "pipeline_choose", &kernels->choose, err);
+    draft_choices(&kernel);
+    return finish_kernel(&kernel, "pipeline_choose", &kernels->choose, err);
 }

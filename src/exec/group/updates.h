@@ -15,8 +15,8 @@ static inline size_t hr_grouping_counter(size_t grouping) {
 
 typedef struct {
     hr_generated update, choose; /* the second only if the aggregation chooses values */
-    hr_unplaced_rows unplaced;   /* these two are set before each launch */
-    hr_cache_shape cache;
+    hr_unplaced_rows unplaced;   /* this and the cache's shape are set before each launch */
+    hr_cache_plan cache;
 } hr_group_kernels;
 
 HR_MUST_CHECK hr_status hr_group_kernels_compile(hr_group_kernels *kernels, hr_pipeline *pipeline,

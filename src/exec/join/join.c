@@ -205,23 +205,22 @@ static void load_payload(const join_state *join, size_t side, const hr_column *s
 /* Adds the lookup to the pipeline, drops the rows that the join would, and gives the match. */
 static hr_value *add_probe(const join_state *join, hr_pipeline *pipeline) {
     hr_graph *graph = &join->query->graph;
-    if (join->table->key_count == 0) return hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), {.code = "$r = 0;"}});
+    if (join->table->key_count == 0) return hr_value_constant(graph, HR_TYPE(HR_UINT32), 0);
     hr_values keys = bind_keys(join, join->probing, pipeline);
     if (graph->failed) return &graph->placeholder;
     hr_value *match = hr_join_probe(graph, join->table, keys.items, join->table->needs.finds_rows);
     hr_value *found = hr_value_is_valid(graph, match);
     if (keeps_unmatched(join, join->probing)) {
-        if (tests_only(join)) hr_pipeline_filter(pipeline, hr_value_map(graph, found->type, "$r = !$0;", found));
+        if (tests_only(join)) hr_pipeline_filter(pipeline, hr_value_map(graph, found->type, "not", found));
         return match;
     }
     hr_pipeline_filter(pipeline, found);
-    return hr_value_new(graph, &(hr_recipe){match->type, {.code = "$r = $0;", .nulls = HR_NULL_NEVER}, HR_ARGS(match)});
+    return hr_value_new(graph, &(hr_recipe){match->type, {HR_OP("same"), .nulls = HR_NULL_NEVER}, HR_ARGS(match)});
 }
 
 static hr_value *nullable_row(hr_graph *graph, hr_value *row, bool can_be_missing) {
     if (!can_be_missing) return row;
-    return hr_value_new(
-        graph, &(hr_recipe){row->type, {.code = "$r = $0; ?r = $0 != HR_NO_ROW;", .adds_nulls = true}, HR_ARGS(row)});
+    return hr_value_new(graph, &(hr_recipe){row->type, {HR_OP("row_or_null"), .adds_nulls = true}, HR_ARGS(row)});
 }
 
 static hr_status cut_into_pairs(const join_state *join, hr_pipeline **pipeline, hr_value *match, hr_value **columns,

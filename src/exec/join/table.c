@@ -25,7 +25,7 @@ hr_value *hr_join_code(hr_graph *graph, const hr_join_table *table, hr_value *co
     hr_value *code = hr_value_hash(graph, keys, table->key_count);
     for (size_t i = 0; i < table->key_count && !table->needs.nulls_equal; i++)
         if (keys[i]->facts.nullable)
-            code = hr_value_new(graph, &(hr_recipe){code->type, {.code = "$r = $0;"}, HR_ARGS(code, keys[i])});
+            code = hr_value_new(graph, &(hr_recipe){code->type, {HR_OP("same")}, HR_ARGS(code, keys[i])});
     return code;
 }
 

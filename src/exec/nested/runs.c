@@ -1,6 +1,7 @@
 /* Puts end to end the values of neighbouring rows that have equal keys. A chunk's last run may go on in the next, so
  * its row is held back and read again in front of that one. */
 #include "base/numbers.h"
+#include "exec/emit.h"
 #include "exec/lower.h"
 #include "exec/primitives/primitives.h"
 #include "kernels/operators/nested_abi.h"
@@ -14,7 +15,7 @@ typedef struct {
 
     hr_generated find_starts;
     hr_column *keys; /* of the current chunk, for that kernel */
-    u8 *flags;
+    hr_output flags;
 } joiner;
 
 static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args args, hr_column *joined) {
@@ -39,10 +40,11 @@ static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args ar
 static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
     for (size_t i = 0; i < self->key_count; i++) self->keys[i] = chunk->columns[i];
     hr_scope finding = hr_inner_scope_open(scope);
-    self->flags = hr_scope_scratch(&finding, chunk->rows);
+    self->flags.values = hr_scope_scratch(&finding, chunk->rows);
     hr_generated_launch(&finding, &self->find_starts, (hr_row_set){.count = chunk->rows}, NULL);
     hr_runs_args args = {.rows = chunk->rows};
-    if (hr_scope_note(scope, finding.status)) args.runs = hr_select_rows(scope, self->flags, chunk->rows, &args.starts);
+    if (hr_scope_note(scope, finding.status))
+        args.runs = hr_select_rows(scope, self->flags.values, chunk->rows, &args.starts);
     if (!hr_inner_scope_close(scope, &finding)) return NULL;
 
     size_t width = chunk->column_count;
@@ -100,23 +102,18 @@ static void close_source(hr_source *source) {
 
 static hr_status compile_find_starts(joiner *self, hr_pipeline *input, const hr_type *types, hr_error *err) {
     hr_graph *graph = &input->query->graph;
-    hr_value *before = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_UINT32), {.code = "$r = row - (row > 0);"}});
-    hr_value *starts = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), {.code = "$r = row == 0;"}});
+    hr_value *before = HR_VALUE(graph, HR_TYPE(HR_UINT32), {HR_OP("previous_row")});
+    hr_value *starts = HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("compare_signed", HR_IS_EQUAL)},
+                                HR_ARGS(before, hr_value_row(graph)));
     for (size_t i = 0; i < self->key_count; i++) {
-        const char *differ = hr_type_is_text(types[i])    ? "!hr_str_equal($1, $2)"
-                             : hr_type_is_float(types[i]) ? "hr_rank_f64($1) != hr_rank_f64($2)"
-                                                          : "$1 != $2";
-        hr_function step = {.code = hr_graph_format(graph, "$r = $0 || ?1 != ?2 || (?1 && %s);", differ),
-                            .nulls = HR_NULL_NEVER};
+        hr_function step = {HR_OP("starts_run", hr_shape_of(types[i])), .nulls = HR_NULL_NEVER};
         hr_value *key = hr_value_load(graph, &self->keys[i], types[i], &self->input->facts[i], NULL);
         hr_value *earlier = hr_value_load(graph, &self->keys[i], types[i], &self->input->facts[i], before);
         starts = hr_value_new(graph, &(hr_recipe){HR_TYPE(HR_BOOLEAN), step, HR_ARGS(starts, key, earlier)});
     }
-    hr_draft draft = hr_draft_new(graph);
-    hr_parameter *flags = hr_parameter_new(graph, HR_PARAMETER_BYTES, "u8 *", (const void *)&self->flags, sizeof(u8 *));
-    const char *flag = hr_draft_value(&draft, starts).value;
-    hr_line(&draft.body, "%s[item] = %s;", hr_draft_parameter(&draft, flags), flag);
-    return hr_pipeline_compile(input, &draft, "runs_find", &self->find_starts, err);
+    hr_draft draft = {graph};
+    hr_draft_store(&draft, starts, &self->flags);
+    return hr_draft_finish(&draft, input->query->run, "runs_find", &self->find_starts, err);
 }
 
 static hr_status lower_runs(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,

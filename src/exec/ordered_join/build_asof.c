@@ -39,15 +39,15 @@ static const hr_plan *last_of_equals(hr_builder *builder, const hr_plan *side, c
 
 /* A float, or a UInt64, which holds the distance between any two whole numbers. */
 static const hr_expr *distance(hr_builder *builder, const hr_expr *low, const hr_expr *high) {
-    static const hr_function between = {.name = "distance", .code = "$r = (u64)$1 - (u64)$0;"};
+    static const hr_function between = {.name = "distance", HR_OP("combine_whole", '-')};
     if (!low || hr_type_is_float(low->type)) return hr_call_2(builder, "subtract", high, low);
-    return hr_expr_apply(builder, &between, HR_TYPE(HR_UINT64), (const hr_expr *[]){low, high}, 2);
+    return hr_expr_apply(builder, &between, HR_TYPE(HR_UINT64), (const hr_expr *[]){high, low}, 2);
 }
 
 /* Null where there is no match. */
 static const hr_expr *within(hr_builder *builder, const hr_expr *gap, const hr_expr *tolerance) {
-    static const hr_function whole = {.name = "within", .code = "$r = $1 >= 0 && $0 <= (u64)$1;"};
-    static const hr_function real = {.name = "within", .code = "$r = $0 <= $1;"};
+    static const hr_function whole = {.name = "within", HR_OP("compare_whole", HR_IS_LESS | HR_IS_EQUAL)};
+    static const hr_function real = {.name = "within", HR_OP("float_within")};
     return hr_expr_apply(builder, hr_type_is_float(tolerance->type) ? &real : &whole, HR_TYPE(HR_BOOLEAN),
                          (const hr_expr *[]){gap, tolerance}, 2);
 }

@@ -32,9 +32,10 @@ static void keep_keys(hr_scope *scope, hr_asof_table *table, const hr_chunk *key
     table->bytes += hr_chunk_bytes(keys);
     int64_t slots = 2;
     while (slots < 2 * keys->rows) slots *= 2;
-    table->slot_mask = (u64)slots - 1;
+    table->sizes.slot_mask = (u64)slots - 1;
     hr_asof_slots_args args = {hr_pin_sort_keys(scope, keys, layout, keys->column_count),
-                               new_numbers(scope, table, slots, &table->slots), (u32)table->slot_mask, (u32)keys->rows};
+                               new_numbers(scope, table, slots, &table->slots), (u32)table->sizes.slot_mask,
+                               (u32)keys->rows};
     hr_scope_fill(scope, args.slots, 0, slots * (int64_t)sizeof(u32));
     HR_LAUNCH(scope, hr_asof_fill_slots, keys->rows, args);
 }
@@ -52,7 +53,7 @@ static void list_groups(hr_scope *scope, hr_asof_table *table, const hr_chunk *r
     args.starts = new_numbers(&work, table, args.count, &table->starts);
     args.rows = hr_scratch_rows(&work, args.count);
     HR_LAUNCH(&work, hr_list_group_starts, args.count, args);
-    table->group_count = (u64)args.count;
+    table->sizes.group_count = (u64)args.count;
     hr_chunk *keys = pick(&work, rows, table->on + 1, args.rows, args.count);
     if (keys) keep_keys(&work, table, keys, layout);
     hr_chunk_free(keys);
@@ -61,7 +62,7 @@ static void list_groups(hr_scope *scope, hr_asof_table *table, const hr_chunk *r
 
 /* `rows` is sorted, and ends with the value. */
 static void make_guide(hr_scope *scope, hr_asof_table *table, const hr_chunk *rows) {
-    int64_t groups = (int64_t)table->group_count,
+    int64_t groups = (int64_t)table->sizes.group_count,
             count = hr_min(rows->rows / ROWS_BETWEEN_BOUNDS / groups, MOST_BOUNDS);
     if (count == 0) return;
     hr_scope work = hr_inner_scope_open(scope);
@@ -72,7 +73,7 @@ static void make_guide(hr_scope *scope, hr_asof_table *table, const hr_chunk *ro
         hr_sort_column only = {0}, value = {table->on};
         hr_arrange_rows(&work, bounds, hr_order_rows(&work, bounds, &only, 1), NULL);
         table->bounds = hr_column_share(bounds->columns);
-        table->bound_count = (u64)count;
+        table->sizes.bound_count = (u64)count;
         table->bytes += hr_chunk_bytes(bounds);
         hr_asof_guide_args args = {hr_pin_sort_keys(&work, rows, &value, 1),
                                    hr_pin_sort_keys(&work, bounds, &only, 1),
@@ -101,7 +102,7 @@ static void arrange(hr_scope *scope, hr_asof_table *table, hr_chunk *rows, hr_so
     if (!hr_inner_scope_close(scope, &work)) return;
     if (key_count) make_guide(scope, table, rows);
     for (size_t i = 0; i <= on; i++) table->columns[i] = hr_column_share(&rows->columns[i]);
-    table->row_count = (u64)rows->rows;
+    table->sizes.row_count = (u64)rows->rows;
     table->bytes += hr_chunk_bytes(rows);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "exec/pipeline.h"
+#include "kernels/window/asof_abi.h"
 
 typedef struct {
     size_t key_count;
@@ -17,7 +18,7 @@ typedef struct {
     hr_column *columns; /* up to that one */
     hr_column *keys;    /* of each group */
     hr_column starts, slots, bounds, guide;
-    u64 row_count, group_count, slot_mask, bound_count;
+    hr_asof_sizes sizes;
     int64_t bytes;
 } hr_asof_table;
 

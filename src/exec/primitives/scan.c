@@ -15,12 +15,11 @@ static hr_scan_ranges cut_into_ranges(const hr_scope *scope, int64_t items, int6
 void hr_prefix_sum(hr_scope *scope, const u32 *counts, int64_t count, u64 *sums) {
     hr_prefix_sum_args args = {.ranges = cut_into_ranges(scope, count, ONE_RANGE_COUNTS), .counts = counts};
     args.sums = sums;
-    hr_kernel *write = hr_scope_kernel(scope, "hr_prefix_sum_write", NULL);
     if (args.ranges.count > 1) {
         args.ranges.totals = hr_scope_scratch(scope, args.ranges.count * (int64_t)sizeof(u64));
         HR_LAUNCH_BLOCKS(scope, hr_prefix_sum_totals, args.ranges.count, args);
     }
-    hr_scope_launch(scope, write, args.ranges.count, &args, sizeof args);
+    HR_LAUNCH_BLOCKS(scope, hr_prefix_sum_write, args.ranges.count, args);
 }
 
 static int64_t download_total(hr_scope *scope, const hr_scan_ranges *ranges) {
@@ -39,7 +38,6 @@ int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u3
                            .flags = flags - first,
                            .first = first,
                            .end = first + count};
-    hr_kernel *write = hr_scope_kernel(scope, "hr_select_write", NULL);
     hr_scope work = hr_inner_scope_open(scope);
     args.ranges.totals = hr_scope_scratch(&work, args.ranges.count * (int64_t)sizeof(u64));
 
@@ -52,7 +50,7 @@ int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u3
     }
     if (hr_scope_note(scope, work.status) && (!counts_first || (selected > 0 && selected < count))) {
         args.rows = hr_scope_scratch(scope, selected * (int64_t)sizeof(u32));
-        hr_scope_launch(scope, write, args.ranges.count, &args, sizeof args);
+        HR_LAUNCH_BLOCKS(scope, hr_select_write, args.ranges.count, args);
         if (!counts_first) selected = download_total(scope, &args.ranges);
     }
     if (!hr_inner_scope_close(scope, &work)) return 0;

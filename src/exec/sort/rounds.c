@@ -76,8 +76,6 @@ static bool sort_one_round(hr_scope *scope, sorter *sort) {
 }
 
 static void sort_in_rounds(hr_scope *scope, sorter *sort) {
-    static const char *const kernels[] = {"hr_sort_survey", "hr_sort_encode", "hr_radix_count", "hr_radix_scatter"};
-    for (size_t i = 0; i < HR_COUNT_OF(kernels); i++) hr_scope_kernel(scope, kernels[i], NULL);
     hr_sort_fields all_keys = sort->keys;
     place_rows(scope, sort, NULL);
     for (int rounds = 0; scope->status == HR_OK && sort->keys.count && sort->tied.count;) {

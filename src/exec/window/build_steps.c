@@ -7,18 +7,19 @@
 /* Further than any row, and still safe to add to a position. */
 static const int64_t FAR = (int64_t)1 << 61;
 
-static const hr_function same_value = {.name = "reinterpret", .code = "$r = $0;"};
+#define REINTERPRET "reinterpret"
 
 static bool is_wide(hr_type type) {
     return hr_type_storage(type) == HR_STORE_I128;
 }
 
 static const hr_expr *reinterpret(hr_builder *builder, const hr_expr *expr, hr_type type) {
+    hr_function same_value = {REINTERPRET, hr_type_is_float(type) ? "float" : "whole"};
     return !expr || hr_type_equal(expr->type, type) ? expr : hr_expr_apply(builder, &same_value, type, &expr, 1);
 }
 
 static bool reinterprets(const hr_expr *expr) {
-    return expr->kind == HR_EXPR_CALL && expr->function.code && strcmp(expr->function.code, same_value.code) == 0;
+    return expr->kind == HR_EXPR_CALL && strcmp(expr->function.name, REINTERPRET) == 0;
 }
 
 size_t hr_window_operand(hr_builder *builder, hr_window_node *node, const hr_expr *expr) {
@@ -199,8 +200,7 @@ const hr_expr *hr_window_result(hr_builder *builder, const hr_window_function *f
     hr_type type = function->input->type;
     if (function->kind != HR_WINDOW_SUM || type.id != HR_DECIMAL) return reinterpret(builder, column, type);
     hr_function check = {.name = "require",
-                         .code = "i128 limit = (i128)10000000000000000000ull * 10000000000000000000ull; "
-                                 "if ($0 >= limit || $0 <= -limit) $fail; $r = $0;",
+                         HR_OP("fit_decimal", HR_MAX_PRECISION),
                          .failure = HR_COMPUTE,
                          .failure_message = "overflow in decimal addition"};
     return hr_expr_apply(builder, &check, column->type, &column, 1);

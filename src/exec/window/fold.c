@@ -21,15 +21,14 @@ typedef struct {
     bool *has_total;
 } folder;
 
-hr_kernel *hr_fold_kernel(hr_scope *scope, const hr_window_step *step) {
+static hr_kernel *kernel_for(hr_scope *scope, const hr_window_step *step) {
     static const char *const names[] = {
         "count",   "sum",          "sum_float",   "sum_wide",     "product",        "product_float",
         "extreme", "extreme_wide", "pick",        "pick_wide",    "moments",        "comoments",
         "skew",    "kurtosis",     "decayed_sum", "decayed_mean", "decayed_moments"};
-    char entry[32], source[128];
-    (void)snprintf(entry, sizeof entry, "fold_%s", names[step->fold]);
-    (void)snprintf(source, sizeof source, "HR_KERNEL(%s, hr_fold_args) { hr_fold(%d, args); }\n", entry, step->fold);
-    return hr_scope_kernel(scope, entry, source);
+    char entry[32];
+    (void)snprintf(entry, sizeof entry, "hr_fold_%s", names[step->fold]);
+    return hr_scope_kernel(scope, entry, NULL);
 }
 
 static void launch(hr_scope *scope, const folder *self, hr_fold_args *args, hr_fold_phase phase, int64_t items) {
@@ -133,7 +132,7 @@ static void fold_page(hr_scope *scope, const folder *self, size_t own) {
 void hr_fold_pages(hr_scope *scope, hr_pages *pages, size_t step) {
     hr_scope work = hr_inner_scope_open(scope);
     folder self = {pages, &pages->node->steps.items[step], step};
-    self.kernel = hr_fold_kernel(&work, self.step);
+    self.kernel = kernel_for(&work, self.step);
     self.summary_bytes = HR_WORDS_OF_FOLD(self.step->fold) * (int64_t)sizeof(u64);
     self.page_totals = hr_scope_scratch(&work, (int64_t)(pages->list.count + 1) * self.summary_bytes);
     self.has_total = calloc(pages->list.count, sizeof *self.has_total);

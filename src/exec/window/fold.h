@@ -3,8 +3,5 @@
 
 #include "exec/window/pages.h"
 
-/* Starts compiling the step's kernel, and gives it. */
-hr_kernel *hr_fold_kernel(hr_scope *scope, const hr_window_step *step);
-
 /* Fills that step's column of every page's results. */
 void hr_fold_pages(hr_scope *scope, hr_pages *pages, size_t step);

@@ -99,7 +99,7 @@ static void close_source(hr_source *source) {
 /* A stored column may be encoded, or share a heap with rows that are gone. */
 static hr_value *plain(hr_graph *graph, hr_value *value) {
     bool is_plain = !value->column || (!value->facts.encoded && !hr_type_is_text(value->type));
-    return is_plain ? value : hr_value_map(graph, value->type, "$r = $0;", value);
+    return is_plain ? value : hr_value_map(graph, value->type, "same", value);
 }
 
 static hr_status describe_output(window_source *self, hr_query *query, const hr_window_node *node, hr_error *err) {
@@ -148,9 +148,6 @@ hr_status hr_lower_window(hr_query *query, const hr_plan *plan, const hr_demand 
         HR_DESCRIBE(input, "check the order within %zu keys", node->layout.key_count);
     HR_CHECK(hr_materialize(input, values, HR_AS_STORED, &self->input, err));
     HR_CHECK(describe_output(self, query, node, err));
-    hr_scope scope = hr_scope_open(query->run, err);
-    if (query->run->backend) hr_request_steps(&scope, node);
-    HR_CHECK(hr_scope_close(&scope));
     HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, present, plan->column_count, out, err));
     HR_DESCRIBE(*out, "read the rows of pipeline %d", input->number);
     return HR_OK;

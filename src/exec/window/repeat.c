@@ -113,7 +113,7 @@ const struct hr_opaque_operator hr_repeat_operator = {lower_repeat};
 
 const hr_plan *hr_plan_repeat(hr_builder *builder, const hr_plan *input, const hr_expr *times) {
     static const hr_function to_count = {.name = "count",
-                                         .code = "if (?0 && $0 > 0xFFFFFFFFll) $fail; $r = ?0 && $0 > 0 ? (u32)$0 : 0;",
+                                         HR_OP("copies"),
                                          .nulls = HR_NULL_NEVER,
                                          .failure = HR_UNSUPPORTED,
                                          .failure_message = "a row with 2^32 copies or matches is not supported"};

@@ -83,11 +83,6 @@ static bool needs_fold(const hr_pages *pages, const hr_window_step *step) {
     return false;
 }
 
-void hr_request_steps(hr_scope *scope, const hr_window_node *node) {
-    for (size_t i = 0; i < node->steps.count; i++)
-        if (node->steps.items[i].kind == HR_STEP_FOLD) hr_fold_kernel(scope, &node->steps.items[i]);
-}
-
 void hr_run_steps(hr_scope *scope, hr_pages *pages) {
     for (size_t index = 0; index < pages->node->steps.count && scope->status == HR_OK; index++) {
         const hr_window_step *step = &pages->node->steps.items[index];

@@ -4,8 +4,7 @@
 
 #include "kernels/functions/integer.h"
 #include "kernels/functions/wide.h"
-
-typedef enum { HR_HALF_TO_EVEN, HR_HALF_AWAY, HR_TOWARDS_ZERO, HR_DOWNWARDS, HR_UPWARDS } hr_rounding;
+#include "kernels/operations/operation_abi.h"
 
 /* For exponents up to 38. */
 HR_FN u128 hr_decimal_unit(u32 exponent) {

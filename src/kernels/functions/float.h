@@ -3,16 +3,8 @@
 
 #include "kernels/types.h"
 
-HR_FN bool hr_equal_f32(f32 a, f32 b) {
-    return a == b || (a != a && b != b);
-}
-
 HR_FN bool hr_equal_f64(f64 a, f64 b) {
     return a == b || (a != a && b != b);
-}
-
-HR_FN bool hr_less_f32(f32 a, f32 b) {
-    return a == a && !(a >= b);
 }
 
 HR_FN bool hr_less_f64(f64 a, f64 b) {

@@ -2,16 +2,15 @@
 #pragma once
 
 #include "kernels/functions/text_output.h"
+#include "kernels/operations/operation_abi.h"
 #include "kernels/order.h"
-
-typedef enum { HR_ITEMS_SIGNED, HR_ITEMS_UNSIGNED, HR_ITEMS_FLOAT, HR_ITEMS_TEXT } hr_item_kind;
 
 /* A walk over a packed value. `width` is that of an item's value, and zero for text. */
 typedef struct {
     str list;
-    u32 width, kind;
-    u32 start, end; /* of the current item, whole */
-    str value;      /* empty for null text, and zeros for any other null */
+    u32 width, kind; /* an hr_family */
+    u32 start, end;  /* of the current item, whole */
+    str value;       /* empty for null text, and zeros for any other null */
     bool valid;
 } hr_items;
 
@@ -74,10 +73,6 @@ HR_FN bool hr_seek_item(hr_items *items, i64 index) {
     return hr_next_item(items);
 }
 
-HR_FN str hr_item_text(hr_items items) {
-    return items.value;
-}
-
 HR_FN u64 hr_item_bits(hr_items items) {
     return hr_str_word(items.value, 0);
 }
@@ -86,20 +81,20 @@ HR_FN i128 hr_item_whole(hr_items items) {
     u64 low = hr_item_bits(items);
     if (items.width == 16) return (i128)((u128)hr_str_word(items.value, 8) << 64 | low);
     u32 unused = 64 - 8 * items.width;
-    return items.kind == HR_ITEMS_SIGNED ? (i128)((i64)(low << unused) >> unused) : (i128)low;
+    return items.kind == HR_HELD_SIGNED ? (i128)((i64)(low << unused) >> unused) : (i128)low;
 }
 
 HR_FN f64 hr_item_number(hr_items items) {
     u64 bits = hr_item_bits(items);
-    if (items.kind == HR_ITEMS_FLOAT) return items.width == 4 ? (f64)hr_f32_of_bits((u32)bits) : hr_f64_of_bits(bits);
-    return items.kind == HR_ITEMS_SIGNED ? (f64)(i64)hr_item_whole(items) : (f64)bits;
+    if (items.kind == HR_HELD_FLOAT) return items.width == 4 ? (f64)hr_f32_of_bits((u32)bits) : hr_f64_of_bits(bits);
+    return items.kind == HR_HELD_SIGNED ? (f64)(i64)hr_item_whole(items) : (f64)bits;
 }
 
 /* Negative, zero or positive, for items that are not null. */
 HR_FN i32 hr_compare_items(hr_items a, hr_items b) {
-    if (a.kind == HR_ITEMS_TEXT) return hr_str_compare(a.value, b.value);
-    i128 left = a.kind == HR_ITEMS_FLOAT ? (i128)hr_rank_f64(hr_item_number(a)) : hr_item_whole(a);
-    i128 right = a.kind == HR_ITEMS_FLOAT ? (i128)hr_rank_f64(hr_item_number(b)) : hr_item_whole(b);
+    if (a.kind == HR_HELD_TEXT) return hr_str_compare(a.value, b.value);
+    i128 left = a.kind == HR_HELD_FLOAT ? (i128)hr_rank_f64(hr_item_number(a)) : hr_item_whole(a);
+    i128 right = a.kind == HR_HELD_FLOAT ? (i128)hr_rank_f64(hr_item_number(b)) : hr_item_whole(b);
     return (i32)(left > right) - (i32)(left < right);
 }
 

@@ -32,9 +32,9 @@ HR_FN u32 hr_extreme_item(hr_items items, i32 sign) {
     bool found_nan = false;
     hr_items best = items;
     for (u32 index = 0; hr_next_item(&items); index++) {
-        bool is_nan = items.kind == HR_ITEMS_FLOAT && hr_item_number(items) != hr_item_number(items);
+        bool is_nan = items.kind == HR_HELD_FLOAT && hr_item_number(items) != hr_item_number(items);
         if (!items.valid) continue;
-        bool is_better = found_nan || sign * hr_compare_items(items, best) < (sign < 0 && items.kind == HR_ITEMS_TEXT);
+        bool is_better = found_nan || sign * hr_compare_items(items, best) < (sign < 0 && items.kind == HR_HELD_TEXT);
         if (found != HR_NOWHERE && (is_nan || !is_better)) continue;
         found = index;
         found_nan = is_nan;
@@ -73,7 +73,7 @@ HR_SLOW_FN str hr_thin_items(const hr_launch_state *launch, hr_items all, u64 of
 HR_SLOW_FN str hr_gather_items(const hr_launch_state *launch, hr_items all, str indices, bool *outside) {
     hr_text_writer out = hr_new_text_writer();
     do {
-        for (hr_items index = hr_items_of(indices, 8, HR_ITEMS_SIGNED); hr_next_item(&index);) {
+        for (hr_items index = hr_items_of(indices, 8, HR_HELD_SIGNED); hr_next_item(&index);) {
             hr_items item = all;
             bool found = index.valid && hr_seek_item(&item, (i64)hr_item_bits(index));
             *outside |= index.valid && !found;
@@ -209,7 +209,7 @@ HR_SLOW_FN str hr_items_sort_key(const hr_launch_state *launch, hr_items all) {
         for (hr_items items = all; hr_next_item(&items);) {
             hr_put_byte(&out, items.valid);
             if (!items.valid) continue;
-            if (items.kind == HR_ITEMS_TEXT) {
+            if (items.kind == HR_HELD_TEXT) {
                 for (u32 at = 0; at < items.value.size; at++) {
                     hr_put_byte(&out, items.value.bytes[at]);
                     if (!items.value.bytes[at]) hr_put_byte(&out, 1);
@@ -217,10 +217,10 @@ HR_SLOW_FN str hr_items_sort_key(const hr_launch_state *launch, hr_items all) {
                 hr_put_little_endian(&out, 0, 2);
                 continue;
             }
-            bool is_float = items.kind == HR_ITEMS_FLOAT;
+            bool is_float = items.kind == HR_HELD_FLOAT;
             u32 width = is_float ? 8 : items.width;
             u128 rank = is_float ? (u128)hr_rank_f64(hr_item_number(items)) : (u128)hr_item_whole(items);
-            if (items.kind == HR_ITEMS_SIGNED) rank ^= (u128)1 << (8 * width - 1);
+            if (items.kind == HR_HELD_SIGNED) rank ^= (u128)1 << (8 * width - 1);
             while (width-- > 0) hr_put_byte(&out, (u8)(rank >> (8 * width)));
         }
     } while (hr_start_writing(&out, launch));

@@ -16,10 +16,6 @@ HR_FN str hr_list_text(str list, const hr_list_entry *entry) {
     return hr_str(list.bytes + entry->rest, entry->size);
 }
 
-HR_FN i128 hr_list_whole(const hr_list_entry *entry) {
-    return (i128)((u128)entry->rest << 64 | entry->key);
-}
-
 /* NULL for a null, and for a position outside the list. */
 HR_FN const hr_list_entry *hr_list_at(str list, i32 position) {
     if ((u32)position >= hr_list_head(list)->count || hr_list_entries(list)[position].is_null) return 0;

@@ -38,18 +38,6 @@ HR_FN bool hr_equals_literal(str text, str literal) {
     return literal.size == text.size && hr_follows_literal(text, literal, 0);
 }
 
-/* Not inlined, since a list would repeat its loop for every member. */
-HR_SLOW_FN bool hr_ends_as_member(str text, str literal) {
-    return hr_follows_literal(text, literal, 8);
-}
-
-/* Equality, given the text's first word, so that a list of short members loads the text once. */
-HR_FN bool hr_equals_member(str text, u64 head, str literal) {
-    u64 counted = literal.size < 8 ? (1ull << (8 * literal.size)) - 1 : ~0ull;
-    u64 differences = (head ^ *(const u64 *)literal.bytes) & counted;
-    return !(differences | (text.size ^ literal.size)) && (text.size <= 8 || hr_ends_as_member(text, literal));
-}
-
 /* The first place at or after `from` that holds `needle`, or HR_NOWHERE. Each aligned word is loaded once, and only
  * places that agree with the needle's first two bytes are compared in full. */
 HR_FN u32 hr_find_text(str text, str needle, u32 from) {

@@ -57,3 +57,19 @@ enum { HR_CACHE_CELLS = 2048, HR_CACHE_LINES = 512 };
 typedef struct {
     u32 lines, replicas, probes, unused;
 } hr_cache_shape;
+
+/* Cached words come in this order: whole sums, float sums, maxima, wide sums. */
+typedef struct {
+    u32 wholes_end, floats_end, maxima_end, words;
+} hr_cached_words;
+
+typedef struct {
+    hr_cache_shape shape;
+    hr_cached_words kinds;
+    u32 first, record_words; /* where a record has its cached words, and its size */
+} hr_cache_plan;
+
+typedef struct {
+    u64 cells[HR_CACHE_CELLS];  /* by line, word and replica */
+    u32 owners[HR_CACHE_LINES]; /* slots, or HR_NO_ROW */
+} hr_group_cache;

@@ -48,30 +48,13 @@ HR_FN str hr_record_text(const hr_group_table *table, const u64 *view) {
     return hr_str(size <= HR_INLINE_BYTES ? (const u8 *)view + 4 : table->heap + view[1], size);
 }
 
-/* Every thread queues on `taken`, so the texts share one request. False, with nothing changed, if the heap is full. */
-HR_FN bool hr_record_set_texts(const hr_group_table *table, u64 *taken, u64 *views, const hr_viewed_text *texts,
-                               u32 count) {
-    u64 bytes = 0;
-    HR_UNROLL
-    for (u32 i = 0; i < count; i++)
-        if (texts[i].text.size > HR_INLINE_BYTES) bytes += hr_heap_bytes(texts[i].text.size);
-    u64 place = bytes ? hr_heap_reserve(table, taken, bytes) : 0;
-    if (place == HR_NO_PLACE) return false;
-    HR_UNROLL
-    for (u32 i = 0; i < count; i++) {
-        str text = texts[i].text;
-        views[2 * i] = texts[i].head;
-        views[2 * i + 1] = text.size > HR_INLINE_BYTES ? place : texts[i].tail;
-        if (text.size <= HR_INLINE_BYTES) continue;
-        hr_heap_write(table->heap + place, text);
-        place += hr_heap_bytes(text.size);
-    }
-    return true;
-}
-
+/* False, with nothing changed, if the heap is full. */
 HR_FN bool hr_record_set_text(const hr_group_table *table, u64 *taken, u64 *view, str text) {
     hr_viewed_text viewed = hr_viewed(text);
-    return hr_record_set_texts(table, taken, view, &viewed, 1);
+    if (text.size > HR_INLINE_BYTES && (viewed.tail = hr_heap_add(table, taken, text)) == HR_NO_PLACE) return false;
+    view[0] = viewed.head;
+    view[1] = viewed.tail;
+    return true;
 }
 
 HR_FN u64 hr_champion_at(u64 place, u32 size) {

@@ -61,13 +61,9 @@ HR_FN f64 hr_variance(const u64 *sums, u64 count, u64 ddof) {
     return (spread < 0 ? 0 : spread) / (f64)(count - ddof);
 }
 
-typedef struct {
-    u64 cells[HR_CACHE_CELLS];  /* by line, word and replica */
-    u32 owners[HR_CACHE_LINES]; /* slots, or HR_NO_ROW */
-} hr_group_cache;
-
-HR_FN void hr_cache_clear(hr_group_cache *cache, hr_cache_shape shape, u32 words) {
-    for (u32 i = hr_thread(); i < shape.lines * words * shape.replicas; i += HR_BLOCK) cache->cells[i] = 0;
+HR_FN void hr_cache_clear(hr_group_cache *cache, const hr_cache_plan *plan) {
+    hr_cache_shape shape = plan->shape;
+    for (u32 i = hr_thread(); i < shape.lines * plan->kinds.words * shape.replicas; i += HR_BLOCK) cache->cells[i] = 0;
     for (u32 i = hr_thread(); i < shape.lines; i += HR_BLOCK) cache->owners[i] = HR_NO_ROW;
     hr_barrier();
 }
@@ -84,11 +80,6 @@ HR_FN u32 hr_cache_find(hr_group_cache *cache, hr_cache_shape shape, u32 words, 
     }
     return HR_NO_ROW;
 }
-
-/* Cached words come in this order: whole sums, float sums, maxima, wide sums. */
-typedef struct {
-    u32 wholes_end, floats_end, maxima_end, words;
-} hr_cached_words;
 
 HR_FN void hr_cache_flush_word(const u64 *cells, u32 replicas, hr_cached_words kinds, u32 word, u64 *state) {
     if (word >= kinds.maxima_end) {
@@ -120,14 +111,14 @@ HR_FN void hr_cache_flush_word(const u64 *cells, u32 replicas, hr_cached_words k
         hr_atomic_max_u64(state, greatest);
 }
 
-/* `states` is the first cached word of the first record. */
-HR_FN void hr_cache_flush(const hr_group_cache *cache, hr_cache_shape shape, hr_cached_words kinds, u64 *states,
-                          u32 record_words) {
+HR_FN void hr_cache_flush(const hr_group_cache *cache, const hr_cache_plan *plan, const hr_group_table *table) {
+    hr_cache_shape shape = plan->shape;
+    hr_cached_words kinds = plan->kinds;
     hr_barrier();
     for (u32 i = hr_thread(); i < shape.lines * kinds.words; i += HR_BLOCK) {
         u32 slot = cache->owners[i / kinds.words], word = i % kinds.words;
         if (slot == HR_NO_ROW) continue;
         hr_cache_flush_word(cache->cells + i * shape.replicas, shape.replicas, kinds, word,
-                            states + (u64)slot * record_words + word);
+                            table->records + (u64)slot * plan->record_words + plan->first + word);
     }
 }

@@ -2,6 +2,7 @@
  * full; the host then makes room and sends the row again. A frozen table also gives that for a new group. */
 #pragma once
 
+#include "kernels/operations/operation.h"
 #include "kernels/operators/group_heap.h"
 
 enum { HR_QUICK_PROBES = 8, HR_MAX_PROBES = 256 };
@@ -35,12 +36,24 @@ HR_FN u32 hr_group_find_code(const hr_group_table *table, u32 record_words, u64 
     }
 }
 
-/* In a record the words follow the tag, and a view for each text follows them. */
+/* Its parts are the words, and then each text and its view. In a record the words follow the tag, and the views follow
+ * them. */
 typedef struct {
-    const u64 *words;
-    const hr_viewed_text *texts;
+    hr_arguments parts;
     u32 word_count, text_count;
 } hr_group_key;
+
+HR_FN u64 hr_key_word(hr_group_key key, u32 index) {
+    return hr_operand_word(key.parts.registers, key.parts.operands[index], 0);
+}
+
+/* The size is the view's, which is zero for a null. */
+HR_FN hr_viewed_text hr_key_text(hr_group_key key, u32 index) {
+    hr_any view = hr_argument(key.parts, key.word_count + 2 * index + 1);
+    hr_viewed_text viewed = {hr_str((const u8 *)hr_key_word(key, key.word_count + 2 * index), (u32)view.low), view.low,
+                             view.high};
+    return viewed;
+}
 
 /* Most text keys are short. Inlined, the loops over long ones would take registers from every row. */
 HR_SLOW_FN u64 hr_hash_long_key(str text) {
@@ -53,11 +66,11 @@ HR_SLOW_FN bool hr_long_keys_equal(str text, const u8 *held) {
 
 HR_FN u64 hr_group_tag(hr_group_key key) {
     u64 hash = 0;
-    HR_UNROLL
-    for (u32 i = 0; i < key.word_count; i++) hash = hr_hash_word(hash, key.words[i]);
-    HR_UNROLL
+    HR_OVER_ARGUMENTS
+    for (u32 i = 0; i < key.word_count; i++) hash = hr_hash_word(hash, hr_key_word(key, i));
+    HR_OVER_ARGUMENTS
     for (u32 i = 0; i < key.text_count; i++) {
-        hr_viewed_text viewed = key.texts[i];
+        hr_viewed_text viewed = hr_key_text(key, i);
         u64 rest = viewed.text.size <= HR_INLINE_BYTES ? viewed.tail : hr_hash_long_key(viewed.text);
         hash = hr_hash_word(hr_hash_word(hash, viewed.head), rest);
     }
@@ -66,12 +79,12 @@ HR_FN u64 hr_group_tag(hr_group_key key) {
 
 HR_FN bool hr_record_has_key(const hr_group_table *table, const u64 *record, hr_group_key key) {
     bool same = true;
-    HR_UNROLL
-    for (u32 i = 0; i < key.word_count; i++) same &= record[1 + i] == key.words[i];
-    HR_UNROLL
+    HR_OVER_ARGUMENTS
+    for (u32 i = 0; i < key.word_count; i++) same &= record[1 + i] == hr_key_word(key, i);
+    HR_OVER_ARGUMENTS
     for (u32 i = 0; i < key.text_count; i++) {
         const u64 *view = record + 1 + key.word_count + 2 * i;
-        hr_viewed_text viewed = key.texts[i];
+        hr_viewed_text viewed = hr_key_text(key, i);
         same &= view[0] == viewed.head;
         if (viewed.text.size <= HR_INLINE_BYTES)
             same &= view[1] == viewed.tail;
@@ -81,19 +94,39 @@ HR_FN bool hr_record_has_key(const hr_group_table *table, const u64 *record, hr_
     return same;
 }
 
+/* Every thread queues on `taken`, so the texts share one request. False, with nothing changed, if the heap is full. */
+HR_FN bool hr_record_set_texts(const hr_group_table *table, u64 *taken, u64 *views, hr_group_key key) {
+    u64 bytes = 0;
+    HR_OVER_ARGUMENTS
+    for (u32 i = 0; i < key.text_count; i++) {
+        u32 size = hr_key_text(key, i).text.size;
+        if (size > HR_INLINE_BYTES) bytes += hr_heap_bytes(size);
+    }
+    u64 place = bytes ? hr_heap_reserve(table, taken, bytes) : 0;
+    if (place == HR_NO_PLACE) return false;
+    HR_OVER_ARGUMENTS
+    for (u32 i = 0; i < key.text_count; i++) {
+        hr_viewed_text viewed = hr_key_text(key, i);
+        views[2 * i] = viewed.head;
+        views[2 * i + 1] = viewed.text.size > HR_INLINE_BYTES ? place : viewed.tail;
+        if (viewed.text.size <= HR_INLINE_BYTES) continue;
+        hr_heap_write(table->heap + place, viewed.text);
+        place += hr_heap_bytes(viewed.text.size);
+    }
+    return true;
+}
+
 /* For a record that the caller has made busy. If the heap is full it leaves the record empty again. */
 HR_FN bool hr_record_publish(const hr_group_table *table, u64 *record, hr_group_key key, u64 tag, u64 *counters) {
-    HR_UNROLL
-    for (u32 i = 0; i < key.word_count; i++) record[1 + i] = key.words[i];
-    bool stored = hr_record_set_texts(table, counters + HR_GROUP_HEAP_TAKEN, record + 1 + key.word_count, key.texts,
-                                      key.text_count);
+    HR_OVER_ARGUMENTS
+    for (u32 i = 0; i < key.word_count; i++) record[1 + i] = hr_key_word(key, i);
+    bool stored = hr_record_set_texts(table, counters + HR_GROUP_HEAP_TAKEN, record + 1 + key.word_count, key);
     hr_store_release_u64(record, stored ? tag : (u64)HR_NO_TAG);
     return stored;
 }
 
-HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, const u64 *words, u32 word_count,
-                            const hr_viewed_text *texts, u32 text_count, u64 *counters, u32 *added) {
-    hr_group_key key = {words, texts, word_count, text_count};
+HR_FN u32 hr_group_find_key(const hr_group_table *table, u32 record_words, hr_group_key key, u64 *counters,
+                            u32 *added) {
     u64 tag = hr_group_tag(key);
     for (u32 slot = hr_group_home(table, tag), probes = 1;;) {
         u64 *record = table->records + (u64)slot * record_words;

@@ -20,7 +20,7 @@ HR_FN i64 hr_row_holding(const u64 *sums, i64 low, i64 rows, u64 place) {
 }
 
 HR_FN hr_items hr_exploded_list(const hr_explode_args *args, i64 row) {
-    return hr_items_of(hr_text_or_empty(&args->lists, row), args->width, HR_ITEMS_TEXT);
+    return hr_items_of(hr_text_or_empty(&args->lists, row), args->width, HR_HELD_TEXT);
 }
 
 HR_KERNEL(hr_explode_count, hr_explode_args) {

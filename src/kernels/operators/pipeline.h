@@ -1,7 +1,7 @@
 /* Loads and stores for generated kernels. */
 #pragma once
 
-#include "kernels/column.h"
+#include "kernels/operations/operation.h"
 #include "kernels/operators/pipeline_abi.h"
 
 /* A whole number is this plus its entry among the values, and one of the two is zero. A sum compiles to no branch. */
@@ -9,8 +9,8 @@ HR_FN u64 hr_offset_part(const hr_device_column *column, u32 code) {
     return column->encoding == HR_OFFSET ? (u64)column->base + code : 0;
 }
 
-HR_FN i128 hr_wide_of_words(u64 low, u64 high) {
-    return (i128)((u128)high << 64 | low);
+HR_FN u32 hr_row_of_item(const hr_launch_head *head, u32 item) {
+    return head->rows ? head->rows[item] : head->first + item;
 }
 
 /* Long text is only pointed at, and counted, so that the host can size its heap exactly (hr_adopt_text). */

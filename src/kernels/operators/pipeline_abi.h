@@ -16,10 +16,6 @@ typedef struct {
 } hr_indirect_args;
 
 typedef struct {
-    u64 low, high;
-} hr_word_pair;
-
-typedef struct {
     void *values;
     u8 *valid;
 } hr_output;

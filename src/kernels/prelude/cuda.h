@@ -16,6 +16,7 @@
 #define HR_TABLE static __device__ const
 #define HR_SHARED __shared__
 #define HR_UNROLL _Pragma("unroll")
+#define HR_NO_UNROLL _Pragma("unroll 1")
 
 /* A grid constant can be pointed to where it lies; any other argument would first be copied by every thread. */
 #define HR_KERNEL(name, type)                                                                                          \
@@ -35,6 +36,7 @@
 
 #define hr_barrier() __syncthreads()
 #define hr_warp_barrier() __syncwarp()
+#define hr_reconverge() __syncwarp()
 #define hr_fence() __threadfence()
 #define hr_pause() __nanosleep(32)
 #define hr_ballot(passed) __ballot_sync(HR_ALL_LANES, (passed) ? 1 : 0)

@@ -10,6 +10,8 @@
 #define HR_SLOW_FN static __attribute__((noinline, unused))
 #define HR_TABLE static const
 #define HR_UNROLL
+#define hr_reconverge() ((void)0)
+#define HR_NO_UNROLL
 
 #define HR_KERNEL(name, type)                                                                                          \
     _Static_assert(sizeof(type) <= 4000, "a kernel's arguments are at most 4,000 bytes");                              \

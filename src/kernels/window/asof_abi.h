@@ -3,6 +3,10 @@
 
 #include "kernels/tables/sort_abi.h"
 
+typedef struct {
+    u64 row_count, group_count, slot_mask, bound_count;
+} hr_asof_sizes;
+
 /* Lists the `picks` of an order, as positions and as rows. NULL stands for 0, 1, 2... in either. */
 typedef struct {
     const u32 *picks, *order;

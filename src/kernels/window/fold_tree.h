@@ -163,3 +163,71 @@ HR_FN void hr_fold(u32 kind, const hr_fold_args *args) {
                                       args->page_index));
     }
 }
+
+HR_KERNEL(hr_fold_count, hr_fold_args) {
+    hr_fold(HR_FOLD_COUNT, args);
+}
+
+HR_KERNEL(hr_fold_sum, hr_fold_args) {
+    hr_fold(HR_FOLD_SUM, args);
+}
+
+HR_KERNEL(hr_fold_sum_float, hr_fold_args) {
+    hr_fold(HR_FOLD_SUM_FLOAT, args);
+}
+
+HR_KERNEL(hr_fold_sum_wide, hr_fold_args) {
+    hr_fold(HR_FOLD_SUM_WIDE, args);
+}
+
+HR_KERNEL(hr_fold_product, hr_fold_args) {
+    hr_fold(HR_FOLD_PRODUCT, args);
+}
+
+HR_KERNEL(hr_fold_product_float, hr_fold_args) {
+    hr_fold(HR_FOLD_PRODUCT_FLOAT, args);
+}
+
+HR_KERNEL(hr_fold_extreme, hr_fold_args) {
+    hr_fold(HR_FOLD_EXTREME, args);
+}
+
+HR_KERNEL(hr_fold_extreme_wide, hr_fold_args) {
+    hr_fold(HR_FOLD_EXTREME_WIDE, args);
+}
+
+HR_KERNEL(hr_fold_pick, hr_fold_args) {
+    hr_fold(HR_FOLD_PICK, args);
+}
+
+HR_KERNEL(hr_fold_pick_wide, hr_fold_args) {
+    hr_fold(HR_FOLD_PICK_WIDE, args);
+}
+
+HR_KERNEL(hr_fold_moments, hr_fold_args) {
+    hr_fold(HR_FOLD_MOMENTS, args);
+}
+
+HR_KERNEL(hr_fold_comoments, hr_fold_args) {
+    hr_fold(HR_FOLD_COMOMENTS, args);
+}
+
+HR_KERNEL(hr_fold_skew, hr_fold_args) {
+    hr_fold(HR_FOLD_SKEW, args);
+}
+
+HR_KERNEL(hr_fold_kurtosis, hr_fold_args) {
+    hr_fold(HR_FOLD_KURTOSIS, args);
+}
+
+HR_KERNEL(hr_fold_decayed_sum, hr_fold_args) {
+    hr_fold(HR_FOLD_DECAYED_SUM, args);
+}
+
+HR_KERNEL(hr_fold_decayed_mean, hr_fold_args) {
+    hr_fold(HR_FOLD_DECAYED_MEAN, args);
+}
+
+HR_KERNEL(hr_fold_decayed_moments, hr_fold_args) {
+    hr_fold(HR_FOLD_DECAYED_MOMENTS, args);
+}

@@ -3,41 +3,27 @@
 
 #include "plan/functions/decimal.h"
 
-#include <inttypes.h>
-
-static const hr_expr *apply_cast(hr_builder *builder, const hr_expr *input, hr_type type, hr_function function) {
+const hr_expr *hr_cast_always(hr_builder *builder, const hr_expr *input, hr_type type, hr_function function) {
     function.name = "cast";
     return hr_expr_apply(builder, &function, type, &input, 1);
 }
 
-static const char *assign(hr_builder *builder, hr_type type, const char *value) {
-    return value ? hr_builder_format(builder, "$r = (%s)(%s);", hr_type_spelling(type), value) : NULL;
-}
-
-const hr_expr *hr_cast_always(hr_builder *builder, const hr_expr *input, hr_type type, const char *value) {
-    return apply_cast(builder, input, type, (hr_function){.code = assign(builder, type, value)});
-}
-
 const hr_expr *hr_cast_where(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode,
-                             const char *condition, const char *value) {
-    const char *assignment = assign(builder, type, value);
-    if (!input || !condition || !assignment) return NULL;
-    bool strict = mode == HR_CAST_STRICT;
-    hr_function function = {.adds_nulls = !strict};
-    function.code =
-        hr_builder_format(builder, "if (%s) %s else %s;", condition, assignment, strict ? "$fail" : "?r = false");
-    if (strict) {
+                             hr_function function) {
+    if (!input) return NULL;
+    function.adds_nulls = mode != HR_CAST_STRICT;
+    if (mode == HR_CAST_STRICT) {
         function.failure = HR_CONVERSION;
         function.quoted = 1;
         function.failure_message = hr_builder_format(builder, "conversion from %s to %s failed",
                                                      hr_type_name(input->type).text, hr_type_name(type).text);
     }
-    return apply_cast(builder, input, type, function);
+    return hr_cast_always(builder, input, type, function);
 }
 
 const hr_expr *hr_cast_keeping_value(hr_builder *builder, const hr_expr *input, hr_type type) {
     if (!input || hr_type_equal(input->type, type)) return input;
-    return apply_cast(builder, input, type, (hr_function){.code = assign(builder, type, "$0"), .keeps_value = true});
+    return hr_cast_always(builder, input, type, (hr_function){HR_OP("whole"), .keeps_value = true});
 }
 
 static int value_bits(hr_type type) {
@@ -65,33 +51,34 @@ static const hr_expr *cast_whole(hr_builder *builder, const hr_expr *input, hr_t
     if (hr_expr_as_whole(input, &value) && value >= to.least && value <= to.greatest)
         return hr_expr_whole(builder, type, value);
     if (from.least >= to.least && from.greatest <= to.greatest) return hr_cast_keeping_value(builder, input, type);
-    if (type.id == HR_TIME) return hr_cast_where(builder, input, type, mode, "(u64)$0 < 86400000000000ull", "$0");
-    if (mode == HR_CAST_WRAPPING && input->type.id != HR_DECIMAL) return hr_cast_always(builder, input, type, "$0");
-    const char *survives = hr_builder_format(builder, "(i128)(%s)$0 == (i128)$0", hr_type_spelling(type));
-    return hr_cast_where(builder, input, type, mode, survives, "$0");
+    if (mode == HR_CAST_WRAPPING && input->type.id != HR_DECIMAL && type.id != HR_TIME)
+        return hr_cast_always(builder, input, type, (hr_function){HR_OP("whole")});
+    hr_function within = {HR_OP("whole_within", (int64_t)to.least, (int64_t)(uint64_t)to.greatest)};
+    return hr_cast_where(builder, input, type, mode, within);
 }
 
 static const hr_expr *cast_float(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
     if (type.id == HR_TIME) return cast_whole(builder, cast_float(builder, input, HR_TYPE(HR_INT64), mode), type, mode);
-    if (type.id == HR_DECIMAL) {
-        const char *value = hr_builder_format(builder, "hr_decimal_of_f64($0, %d)", type.scale);
-        if (!value) return NULL;
-        const char *fits = hr_builder_format(builder, "hr_decimal_fits(%s, %d)", value, type.precision);
-        return hr_cast_where(builder, input, type, mode, fits, value);
-    }
+    if (type.id == HR_DECIMAL)
+        return hr_cast_where(builder, input, type, mode,
+                             (hr_function){HR_OP("float_to_decimal", type.scale, type.precision)});
     bool saturates = mode == HR_CAST_WRAPPING;
-    const char *code = hr_builder_format(builder, "hr_float_%s($0, %d, %s)", saturates ? "saturate" : "fits",
-                                         value_bits(type), hr_type_is_unsigned(type) ? "false" : "true");
-    return saturates ? hr_cast_always(builder, input, type, code)
-                     : hr_cast_where(builder, input, type, mode, code, "$0");
+    hr_function function = {
+        HR_OP(saturates ? "saturate" : "float_to_whole", value_bits(type), !hr_type_is_unsigned(type))};
+    return saturates ? hr_cast_always(builder, input, type, function)
+                     : hr_cast_where(builder, input, type, mode, function);
+}
+
+static const hr_expr *cast_to_float(hr_builder *builder, const hr_expr *input, hr_type type) {
+    hr_type from = input->type;
+    hr_function function = {HR_OP(type.id == HR_FLOAT32 ? "whole_to_f32" : "whole_to_f64", !hr_type_is_unsigned(from))};
+    if (hr_type_is_float(from)) function = (hr_function){HR_OP("float")};
+    if (from.id == HR_DECIMAL) function = (hr_function){HR_OP("decimal_to_float", from.scale, type.id == HR_FLOAT32)};
+    return hr_cast_always(builder, input, type, function);
 }
 
 static const hr_expr *cast_decimal(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
     if (type.id == HR_DECIMAL) return hr_decimal_rescale(builder, input, type, mode);
-    if (hr_type_is_float(type))
-        return hr_cast_always(
-            builder, input, type,
-            hr_builder_format(builder, "hr_decimal_to_float($0, %d, %d)", input->type.scale, type.id == HR_FLOAT32));
     const hr_expr *whole = hr_decimal_rescale(builder, input, hr_decimal_type(HR_MAX_PRECISION, 0), mode);
     return cast_whole(builder, whole ? hr_decimal_narrow(builder, whole) : NULL, type,
                       mode == HR_CAST_STRICT ? mode : HR_CAST_OR_NULL);
@@ -102,23 +89,19 @@ static const hr_expr *change_unit(hr_builder *builder, const hr_expr *input, hr_
     int64_t from = hr_ticks_per_day(input->type), to = hr_ticks_per_day(type);
     if (from == to) return hr_cast_keeping_value(builder, input, type);
     if (from > to) {
-        const char *value = hr_builder_format(builder, "%s($0, %" PRId64 "ll)",
-                                              type.id == HR_DURATION ? "hr_quotient" : "hr_floor_divide", from / to);
+        hr_function coarsen = {HR_OP("coarsen", from / to, type.id != HR_DURATION)};
         if (range_of(input->type).greatest / (from / to) <= range_of(type).greatest)
-            return hr_cast_always(builder, input, type, value);
-        return cast_whole(builder, hr_cast_always(builder, input, HR_TYPE(HR_INT64), value), type, mode);
+            return hr_cast_always(builder, input, type, coarsen);
+        return cast_whole(builder, hr_cast_always(builder, input, HR_TYPE(HR_INT64), coarsen), type, mode);
     }
-    const char *value = hr_builder_format(builder, "$0 * %" PRId64 "ll", to / from);
-    if (range_of(input->type).least * (to / from) >= INT64_MIN) return hr_cast_always(builder, input, type, value);
-    const char *fits = hr_builder_format(builder, "hr_product_fits($0, %" PRId64 "ll)", to / from);
-    return hr_cast_where(builder, input, type, mode, fits, value);
+    hr_function refine = {HR_OP("refine", to / from)};
+    if (range_of(input->type).least * (to / from) >= INT64_MIN) return hr_cast_always(builder, input, type, refine);
+    return hr_cast_where(builder, input, type, mode, refine);
 }
 
 static const hr_expr *cast_temporal(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
     if (type.id != HR_TIME) return change_unit(builder, input, type, mode);
-    return hr_cast_always(
-        builder, input, type,
-        hr_builder_format(builder, "hr_time_of_day($0, %" PRId64 "ll)", hr_ticks_per_day(input->type)));
+    return hr_cast_always(builder, input, type, (hr_function){HR_OP("time_of_day", hr_ticks_per_day(input->type))});
 }
 
 static bool is_castable(hr_type from, hr_type to) {
@@ -143,9 +126,10 @@ const hr_expr *hr_expr_cast(hr_builder *builder, const hr_expr *input, hr_type t
     if (!is_castable(from, type))
         return hr_builder_fail(builder, HR_INVALID, "there is no cast from %s to %s", hr_type_name(from).text,
                                hr_type_name(type).text);
-    if (type.id == HR_BOOLEAN) return hr_cast_always(builder, input, type, "$0 != 0");
+    const char *not_zero = hr_type_is_float(from) ? "float_is_not_zero" : "whole_is_not_zero";
+    if (type.id == HR_BOOLEAN) return hr_cast_always(builder, input, type, (hr_function){HR_OP(not_zero)});
+    if (hr_type_is_float(type)) return cast_to_float(builder, input, type);
     if (from.id == HR_DECIMAL) return cast_decimal(builder, input, type, mode);
-    if (hr_type_is_float(type)) return hr_cast_always(builder, input, type, "$0");
     if (hr_type_is_float(from)) return cast_float(builder, input, type, mode);
     if (type.id == HR_DECIMAL) return hr_decimal_rescale(builder, input, type, mode);
     if (hr_type_is_temporal(from) && hr_type_is_temporal(type)) return cast_temporal(builder, input, type, mode);

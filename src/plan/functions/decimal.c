@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "plan/functions/cast.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 __int128 hr_decimal_limit(int precision) {
@@ -60,16 +60,13 @@ const hr_expr *hr_decimal_rescale(hr_builder *builder, const hr_expr *input, hr_
     if (!input) return NULL;
     int added = type.scale - input->type.scale;
     int needed = hr_decimal_digits(input->type) + added + (added < 0); /* rounding may carry */
-    const char *value = added < 0 ? hr_builder_format(builder, "hr_decimal_drop($0, %d, HR_HALF_TO_EVEN)", -added)
-                                  : hr_builder_format(builder, "hr_decimal_pad($0, %d)", added);
-    if (!value) return NULL;
     if (needed <= type.precision) {
-        if (added) input = hr_cast_always(builder, input, hr_decimal_type(needed, type.scale), value);
+        hr_function rescale = {HR_OP(added < 0 ? "drop_digits" : "pad_decimal", abs(added))};
+        if (added) input = hr_cast_always(builder, input, hr_decimal_type(needed, type.scale), rescale);
         return hr_cast_keeping_value(builder, input, type);
     }
-    const char *condition = hr_builder_format(builder, "hr_decimal_fits(%s, %d)", added < 0 ? value : "$0",
-                                              type.precision - (int)hr_max(added, 0));
-    return hr_cast_where(builder, input, type, mode, condition, value);
+    hr_function within = {HR_OP(added < 0 ? "drop_digits_within" : "pad_decimal_within", abs(added), type.precision)};
+    return hr_cast_where(builder, input, type, mode, within);
 }
 
 static int larger_scale(const hr_expr *const pair[2]) {
@@ -105,31 +102,25 @@ bool hr_decimal_align(hr_builder *builder, const hr_expr *pair[2]) {
     return digits <= HR_MAX_PRECISION && rescale_both(builder, pair, hr_decimal_type(digits, larger_scale(pair)));
 }
 
-hr_decimal_operands hr_decimal_spell(const hr_expr *const pair[2]) {
-    hr_decimal_operands operands;
-    int scale = larger_scale(pair);
-    snprintf(operands.text, sizeof operands.text, "$0, %d, $1, %d", scale - pair[0]->type.scale,
-             scale - pair[1]->type.scale);
-    return operands;
+int hr_decimal_pad_of(const hr_expr *const pair[2], int side) {
+    return larger_scale(pair) - pair[side]->type.scale;
 }
 
-const hr_expr *hr_decimal_apply(const hr_call *call, hr_type result, const char *value, const char *overflow) {
-    if (!value) return NULL;
-    const char *held = hr_type_spelling(result);
-    if (!overflow) return hr_call_code(call, result, "$r = (%s)(%s);", held, value);
-    const char *code =
-        hr_builder_format(call->builder, "i128 exact = %s; if (hr_decimal_fits(exact, %d)) $r = (%s)exact; else $fail;",
-                          value, result.precision, held);
-    return hr_call_apply(call, (hr_function){.code = code, .failure = HR_COMPUTE, .failure_message = overflow}, result);
+const hr_expr *hr_decimal_apply(const hr_call *call, hr_type result, hr_function function, const char *overflow) {
+    if (!overflow) return hr_call_apply(call, function, result);
+    const hr_expr *exact = hr_call_apply(call, function, hr_decimal_type(HR_MAX_PRECISION, result.scale));
+    hr_function fit = {HR_OP("fit_decimal", result.precision), .failure = HR_COMPUTE, .failure_message = overflow};
+    return hr_call_apply(&(hr_call){call->builder, call->entry, &exact, 1}, fit, result);
 }
 
 const hr_expr *hr_decimal_arithmetic(const hr_call *call) {
     hr_builder *builder = call->builder;
     const hr_expr *pair[2] = {call->args[0], call->args[1]};
     if (!narrow_both(builder, pair)) return NULL;
-    const char *name = call->entry->name, *value = NULL;
+    const char *name = call->entry->name;
     const char *overflow = "division by zero Decimal, or overflow in decimal division";
-    hr_decimal_operands operands = hr_decimal_spell(pair);
+    int a_pad = hr_decimal_pad_of(pair, 0), b_pad = hr_decimal_pad_of(pair, 1);
+    hr_function function = {HR_OP("combine_wide", call->entry->variant)};
     int scale = larger_scale(pair), digits = HR_MAX_PRECISION + 1;
     hr_type a = pair[0]->type, b = pair[1]->type;
     __int128 asked = scale;
@@ -141,27 +132,28 @@ const hr_expr *hr_decimal_arithmetic(const hr_call *call) {
         digits = common_digits(pair) + 1;
         overflow = "overflow in decimal addition or subtraction";
         if (digits > HR_MAX_PRECISION)
-            value = hr_builder_format(builder, "hr_decimal_%s(%s)", name, operands.text);
-        else if (rescale_both(builder, pair, hr_decimal_type(digits, scale)))
-            value = hr_builder_format(builder, "(u128)$0 %s (u128)$1", call->entry->detail);
+            function = (hr_function){HR_OP("add_decimals", a_pad, b_pad, call->entry->variant == '-')};
+        else if (!rescale_both(builder, pair, hr_decimal_type(digits, scale)))
+            return NULL;
     } else if (strcmp(name, "modulo") == 0) {
-        value = hr_builder_format(builder, "hr_decimal_modulo(%s)", operands.text);
+        function = (hr_function){HR_OP("decimal_modulo", a_pad, b_pad)};
     } else if (strcmp(name, "floor_divide") == 0) {
-        value = hr_builder_format(builder, "hr_decimal_floor_divide(%s, %d)", operands.text, scale);
+        function = (hr_function){HR_OP("floor_divide_decimals", a_pad, b_pad, scale)};
     } else {
         bool multiplies = strcmp(name, "multiply") == 0;
         int shift = multiplies ? a.scale + b.scale - scale : scale + b.scale - a.scale;
         if (shift < 0 || (multiplies && shift > HR_MAX_PRECISION)) return hr_call_reject(call);
-        value = hr_builder_format(builder, "hr_decimal_%s($0, $1, %d)", name, shift);
         if (multiplies) {
             digits = hr_decimal_digits(a) + hr_decimal_digits(b) - shift;
             overflow = "overflow in decimal multiplication";
         }
+        if (shift || digits > HR_MAX_PRECISION)
+            function = (hr_function){HR_OP(multiplies ? "multiply_decimals" : "divide_decimals", shift)};
     }
 
     hr_call narrowed = {builder, call->entry, pair, 2};
     hr_type result = hr_decimal_type(HR_MAX_PRECISION, scale);
-    if (digits > HR_MAX_PRECISION) return hr_decimal_apply(&narrowed, result, value, overflow);
-    return hr_cast_keeping_value(builder, hr_decimal_apply(&narrowed, hr_decimal_type(digits, scale), value, NULL),
+    if (digits > HR_MAX_PRECISION) return hr_decimal_apply(&narrowed, result, function, overflow);
+    return hr_cast_keeping_value(builder, hr_decimal_apply(&narrowed, hr_decimal_type(digits, scale), function, NULL),
                                  result);
 }

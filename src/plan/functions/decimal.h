@@ -25,14 +25,11 @@ const hr_expr *hr_decimal_rescale(hr_builder *builder, const hr_expr *input, hr_
 /* Gives two decimals one type, without a change to their values. False if none holds both, or on failure. */
 bool hr_decimal_align(hr_builder *builder, const hr_expr *pair[2]);
 
-/* The dialect's arguments "$0, a_pad, $1, b_pad" for the functions of kernels/functions/decimal.h. */
-typedef struct {
-    char text[40];
-} hr_decimal_operands;
-hr_decimal_operands hr_decimal_spell(const hr_expr *const pair[2]);
+/* The zeros that one of the two lacks for the larger scale. */
+int hr_decimal_pad_of(const hr_expr *const pair[2], int side);
 
 /* A call of add, subtract, multiply, divide, floor_divide or modulo on two decimals. */
 const hr_expr *hr_decimal_arithmetic(const hr_call *call);
 
-/* Applies the call as the dialect expression `value`. With an `overflow` message, it fails if that does not fit. */
-const hr_expr *hr_decimal_apply(const hr_call *call, hr_type result, const char *value, const char *overflow);
+/* With an `overflow` message, it fails if the function's result does not fit. */
+const hr_expr *hr_decimal_apply(const hr_call *call, hr_type result, hr_function function, const char *overflow);

@@ -3,8 +3,6 @@
 #include "base/numbers.h"
 #include "base/writer.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static const hr_function_entry *find_entry(const char *name) {
@@ -43,18 +41,6 @@ const hr_expr *hr_call_reject(const hr_call *call) {
 const hr_expr *hr_call_apply(const hr_call *call, hr_function function, hr_type result) {
     function.name = call->entry->name;
     return hr_expr_apply(call->builder, &function, result, call->args, call->count);
-}
-
-const hr_expr *hr_call_code(const hr_call *call, hr_type result, const char *format, ...) {
-    va_list arguments, again;
-    va_start(arguments, format);
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *code = hr_builder_alloc(call->builder, size, 1);
-    if (code) vsnprintf(code, size, format, again);
-    va_end(again);
-    va_end(arguments);
-    return hr_call_apply(call, (hr_function){.code = code}, result);
 }
 
 bool hr_call_is_uniform(const hr_call *call) {

@@ -1,4 +1,4 @@
-/* Resolving scalar functions: from a name and typed arguments to an expression that carries its code. */
+/* Resolving scalar functions: from a name and typed arguments to an expression that names its operation. */
 #pragma once
 
 #include "plan/expr.h"
@@ -20,7 +20,9 @@ struct hr_function_entry {
     const char *name;
     size_t min_args, max_args;
     const hr_expr *(*resolve)(const hr_call *call);
-    const char *detail; /* for a resolver that serves several names: an operator, say, or a kernel function */
+    /* For a resolver that serves several names: an operation or a signature, say, and one of its fixed numbers. */
+    const char *detail;
+    int64_t variant;
 };
 
 /* The families. Each ends with an entry whose name is NULL. */
@@ -39,11 +41,11 @@ const hr_expr *hr_cast_text(hr_builder *builder, const hr_expr *input, hr_type t
 /* Fails with HR_INVALID and a message that lists the types of the call's arguments. */
 const hr_expr *hr_call_reject(const hr_call *call);
 
-/* Applies `function`, under the entry's name, to the call's arguments. Its code may be NULL after a failure. */
+/* Applies `function`, under the entry's name, to the call's arguments. */
 const hr_expr *hr_call_apply(const hr_call *call, hr_function function, hr_type result);
 
 /* The same for the usual function, which cannot fail and is null just where an argument is. */
-const hr_expr *hr_call_code(const hr_call *call, hr_type result, const char *format, ...) HR_PRINTF(3);
+#define HR_CALL_OP(call, result, ...) hr_call_apply(call, (hr_function){HR_OP(__VA_ARGS__)}, result)
 
 /* True for a literal that is not null. If it is text, kernels may read it in aligned words. */
 static inline bool hr_is_constant(const hr_expr *expr) {

@@ -1,14 +1,11 @@
-/* A long list travels as one binary literal, in the layout of lookup_abi.h. */
+/* A list travels as one binary literal, in the layout of lookup_abi.h. */
 #include "plan/functions/lookup.h"
 
 #include "base/numbers.h"
 #include "kernels/functions/lookup_abi.h"
-#include "plan/functions/logic.h"
+#include "plan/functions/functions.h"
 
 #include <string.h>
-
-/* Up to here, comparing with each literal is faster than a search. */
-enum { MAX_INLINE_LITERALS = 8 };
 
 static u64 float_key(hr_member member, bool for_search) {
     float narrow = 0;
@@ -83,61 +80,27 @@ static const hr_expr *make_list(hr_builder *builder, const hr_members *members, 
     return table;
 }
 
-/* `use` is dialect statements that read `position`. */
 static const hr_expr *search(hr_builder *builder, const hr_expr *input, const hr_members *members, hr_function function,
-                             hr_type result, const char *use) {
-    function.code =
-        hr_builder_format(builder, "i32 position = hr_list_find_%s($1, $0); %s", hr_type_family(input->type), use);
+                             hr_type result) {
+    function.fixed[0] = hr_shape_of(input->type);
     const hr_expr *args[] = {input, make_list(builder, members, true)};
     return hr_expr_apply(builder, &function, result, args, 2);
 }
 
-static const hr_expr *literal_of(hr_builder *builder, hr_type type, hr_member member) {
-    return type.id == HR_DECIMAL ? hr_expr_whole(builder, type, hr_whole_at(type, member.bytes))
-                                 : hr_expr_literal(builder, type, member.bytes, member.size);
-}
-
-static const hr_expr *is_in(hr_builder *builder, const hr_expr *input, const hr_members *members) {
-    hr_type type = input->type, flag = HR_TYPE(HR_BOOLEAN);
-    /* Its own name, because whoever reads an "is_in" takes the other arguments for its members. */
-    if (members->count > MAX_INLINE_LITERALS)
-        return search(builder, input, members, (hr_function){.name = "is_in_list"}, flag, "$r = position >= 0;");
-    const hr_expr *args[1 + MAX_INLINE_LITERALS] = {input};
-    size_t count = 1;
-    const char *any = "false";
-    bool is_text = hr_type_is_text(type);
-    for (size_t i = 0; any && i < members->count; i++) {
-        if (!members->items[i].bytes) continue;
-        const char *equal = is_text ? hr_builder_format(builder, "hr_equals_member($0, head, $%zu)", count)
-                                    : hr_spell_equal(builder, type, 0, count);
-        any = equal ? hr_builder_format(builder, "%s || %s", any, equal) : NULL;
-        args[count++] = literal_of(builder, type, members->items[i]);
-    }
-    const char *locals = is_text ? "u64 head = hr_str_word($0, 0); " : "";
-    hr_function function = {"is_in", any ? hr_builder_format(builder, "%s$r = %s;", locals, any) : NULL};
-    return hr_expr_apply(builder, &function, flag, args, count);
-}
-
 static const hr_expr *choose(hr_builder *builder, const hr_expr *position, const hr_members *members) {
-    hr_type type = members->type;
-    const char *value = hr_type_is_text(type) ? "hr_list_text($1, entry)"
-                                              : hr_builder_format(builder, "(%s)%s", hr_type_spelling(type),
-                                                                  hr_type_is_float(type) ? "hr_f64_of_bits(entry->key)"
-                                                                                         : "hr_list_whole(entry)");
-    if (!value) return NULL;
-    const char *code = hr_builder_format(
-        builder, "const hr_list_entry *entry = hr_list_at($1, $0); if (entry) $r = %s; else ?r = false;", value);
     const hr_expr *args[] = {position, make_list(builder, members, false)};
-    return hr_expr_apply(builder, &(hr_function){"choose", code, .adds_nulls = true}, type, args, 2);
+    hr_function function = {"choose", HR_OP("list_member", hr_shape_of(members->type)), .adds_nulls = true};
+    return hr_expr_apply(builder, &function, members->type, args, 2);
 }
 
 const hr_expr *hr_look_up(hr_builder *builder, const char *name, const hr_expr *input, const hr_members *members) {
     bool is_alike = hr_type_equal(input->type, members->type);
     if (strcmp(name, "choose") == 0 && input->type.id == HR_INT32) return choose(builder, input, members);
-    if (strcmp(name, "is_in") == 0 && is_alike) return is_in(builder, input, members);
+    if (strcmp(name, "is_in") == 0 && is_alike)
+        return search(builder, input, members, (hr_function){"is_in", "is_in_list"}, HR_TYPE(HR_BOOLEAN));
     if (strcmp(name, "index_in") == 0 && is_alike)
-        return search(builder, input, members, (hr_function){.name = "index_in", .adds_nulls = true}, HR_TYPE(HR_INT32),
-                      "$r = position; ?r = position >= 0;");
+        return search(builder, input, members, (hr_function){"index_in", "index_in_list", .adds_nulls = true},
+                      HR_TYPE(HR_INT32));
     return hr_builder_fail(builder, HR_INVALID, "%s does not take %s and members of %s", name,
                            hr_type_name(input->type).text, hr_type_name(members->type).text);
 }
@@ -160,7 +123,7 @@ static const hr_expr *resolve_step(const hr_call *call) {
         return hr_call_reject(call);
     if (steps->literal.size == 0 || steps->literal.size % (2 * sizeof(i64)) != 0)
         return hr_builder_fail(call->builder, HR_INVALID, "step takes one or more pairs of Int64");
-    return hr_call_code(call, HR_TYPE(HR_INT64), "$r = hr_step_amount($1, $0);");
+    return HR_CALL_OP(call, HR_TYPE(HR_INT64), "step");
 }
 
 const hr_function_entry hr_lookup_functions[] = {

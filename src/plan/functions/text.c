@@ -1,7 +1,6 @@
-/* The table of text functions, and those that need no more than a line of code. */
+/* The table of text functions, and the resolvers of those that need little. */
 #include "plan/functions/text.h"
 
-#include "base/writer.h"
 #include "plan/regex/unicode_tables.h"
 
 #include <string.h>
@@ -42,139 +41,96 @@ const char *hr_after_signature(const hr_call *call) {
     return strchr(call->entry->detail, ' ') + 1;
 }
 
-hr_function hr_text_function(const char *name, const char *code) {
-    return (hr_function){.name = name,
-                         .code = code,
-                         .adds_nulls = code && strstr(code, "?r"),
-                         .uses_scratch = code && strstr(code, "$launch")};
+hr_function hr_signed_function(const hr_call *call) {
+    return (hr_function){call->entry->name, HR_OP(hr_after_signature(call), call->entry->variant),
+                         .adds_nulls = strchr(call->entry->detail, '?')};
 }
 
-static const hr_expr *apply_code(const hr_call *call, const char *code, hr_null_rule nulls) {
-    if (!hr_fits_signature(call)) return NULL;
-    hr_function function = hr_text_function(call->entry->name, code);
-    function.nulls = nulls;
-    function.adds_nulls &= nulls == HR_NULL_IF_ANY;
-    return hr_call_apply(call, function, hr_signature_result(call));
+static const hr_expr *apply_signed(const hr_call *call, hr_function function) {
+    return hr_fits_signature(call) ? hr_call_apply(call, function, hr_signature_result(call)) : NULL;
 }
 
-static const hr_expr *resolve_plain(const hr_call *call) {
-    return apply_code(call, hr_after_signature(call), HR_NULL_IF_ANY);
+const hr_expr *hr_resolve_signed(const hr_call *call) {
+    return apply_signed(call, hr_signed_function(call));
 }
 
 static const hr_expr *resolve_affix(const hr_call *call) {
-    const char *code = hr_builder_format(call->builder, "$r = hr_%s%s($0, $1);", call->entry->name,
-                                         hr_is_constant(call->args[1]) ? "_literal" : "");
-    return apply_code(call, code, HR_NULL_IF_ANY);
+    return apply_signed(call, (hr_function){HR_OP(call->entry->name, hr_is_constant(call->args[1]))});
 }
 
-/* For code that gives a meaning to a null argument. */
+/* For an operation that gives a meaning to a null argument. */
 static const hr_expr *resolve_with_nulls(const hr_call *call) {
-    return apply_code(call, hr_after_signature(call), HR_NULL_BY_CODE);
+    hr_function function = hr_signed_function(call);
+    function.nulls = HR_NULL_BY_CODE;
+    return apply_signed(call, function);
 }
 
-/* The code names the Unicode tables that it wants as $1, $2 and so on by a letter each, before its first space. */
+static const hr_expr *resolve_separated(const hr_call *call) {
+    return apply_signed(call, (hr_function){HR_OP(call->entry->name), .nulls = HR_NULL_NEVER});
+}
+
+/* Before the operation, a letter names each Unicode table that it takes. */
 static const hr_expr *resolve_case(const hr_call *call) {
     if (!hr_fits_signature(call)) return NULL;
     const hr_expr *args[4] = {call->args[0]};
-    const char *code = hr_after_signature(call);
+    hr_function function = hr_signed_function(call);
     size_t count = 1;
-    for (; *code != ' '; code++) {
-        hr_unicode_table table = *code == 'U'   ? hr_unicode_upper
-                                 : *code == 'L' ? hr_unicode_lower
-                                 : *code == 'T' ? hr_unicode_title
-                                                : hr_unicode_properties;
+    for (char letter; (letter = *function.operation++) != ' ';) {
+        hr_unicode_table table = letter == 'U'   ? hr_unicode_upper
+                                 : letter == 'L' ? hr_unicode_lower
+                                 : letter == 'T' ? hr_unicode_title
+                                                 : hr_unicode_properties;
         args[count++] = hr_expr_table(call->builder, table.entries, table.size, 0);
     }
-    hr_function function = hr_text_function(call->entry->name, code + 1);
     return hr_expr_apply(call->builder, &function, HR_TYPE(HR_STRING), args, count);
 }
 
-/* Takes the writer, which holds the statements that put the parts. */
-static const hr_expr *apply_parts(const hr_call *call, hr_writer *parts, hr_null_rule nulls) {
-    const char *code =
-        parts->failed
-            ? hr_builder_fail(call->builder, HR_NO_MEMORY, "out of host memory")
-            : hr_builder_format(
-                  call->builder,
-                  "hr_text_writer out = hr_new_text_writer(); do {%s } while (hr_start_writing(&out, $launch)); "
-                  "$r = hr_written_text(out);",
-                  hr_writer_text(parts));
-    hr_writer_free(parts);
-    return apply_code(call, code, nulls);
-}
-
-static const hr_expr *resolve_concat(const hr_call *call) {
-    hr_writer parts = {0};
-    for (size_t i = 0; i < call->count; i++) hr_write(&parts, " hr_put_text(&out, $%zu);", i);
-    return apply_parts(call, &parts, HR_NULL_IF_ANY);
-}
-
-static const hr_expr *resolve_join(const hr_call *call) {
-    hr_writer parts = {0};
-    hr_write(&parts, " bool started = false; str separator = hr_str($0.bytes, ?0 ? $0.size : 0);");
-    for (size_t i = 1; i < call->count; i++)
-        hr_write(&parts, " if (?%zu) hr_put_separated(&out, separator, $%zu, &started);", i, i);
-    return apply_parts(call, &parts, HR_NULL_NEVER);
-}
-
-/* Code that gives the `place` of a match in bytes, or in characters; null if it is HR_NOWHERE. */
-#define BYTES_BEFORE(place) "$r = " place "; ?r = $r != HR_NOWHERE;"
-#define CHARS_BEFORE(place) BYTES_BEFORE(place) " if (?r) $r = hr_count_chars(hr_str($0.bytes, $r));"
-
 const hr_function_entry hr_text_functions[] = {
-    {"len_bytes", 1, 1, resolve_plain, "t:n $r = $0.size;"},
-    {"len_chars", 1, 1, resolve_plain, "s:n $r = hr_count_chars($0);"},
+    {"len_bytes", 1, 1, hr_resolve_signed, "t:n len_bytes"},
+    {"len_chars", 1, 1, hr_resolve_signed, "s:n len_chars"},
 
     {"starts_with", 2, 2, resolve_affix, "t:b"},
     {"ends_with", 2, 2, resolve_affix, "t:b"},
-    {"contains", 2, 2, resolve_plain, "t:b $r = hr_find_text($0, $1, 0) != HR_NOWHERE;"},
-    {"contains_any", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b exact"},
-    {"contains_any_ascii_case", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b either"},
-    {"find", 2, 2, resolve_plain, "s:n " CHARS_BEFORE("hr_find_text($0, $1, 0)")},
-    {"find_bytes", 2, 2, resolve_plain, "t:n " BYTES_BEFORE("hr_find_text($0, $1, 0)")},
-    {"count_matches", 2, 2, resolve_plain, "s:n $r = hr_count_text($0, $1);"},
+    {"contains", 2, 2, hr_resolve_signed, "t:b contains"},
+    {"contains_any", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b", false},
+    {"contains_any_ascii_case", 1, HR_ANY_COUNT, hr_resolve_contains_any, "sl:b", true},
+    {"find", 2, 2, hr_resolve_signed, "s:n? find", true},
+    {"find_bytes", 2, 2, hr_resolve_signed, "t:n? find", false},
+    {"count_matches", 2, 2, hr_resolve_signed, "s:n count_matches"},
 
-    {"slice", 3, 3, resolve_with_nulls, "siu:s ?r = ?0 && ?1; if (?r) $r = hr_slice_chars($0, $1, ?2 ? $2 : ~0ull);"},
-    {"head", 2, 2, resolve_plain, "si:s $r = hr_head_chars($0, $1);"},
-    {"tail", 2, 2, resolve_plain, "si:s $r = hr_tail_chars($0, $1);"},
-    {"strip_chars", 2, 2, resolve_with_nulls,
-     "s:s ?r = ?0; if (?r) $r = hr_strip_end(hr_strip_start($0, $1, ?1), $1, ?1);"},
-    {"strip_chars_start", 2, 2, resolve_with_nulls, "s:s ?r = ?0; if (?r) $r = hr_strip_start($0, $1, ?1);"},
-    {"strip_chars_end", 2, 2, resolve_with_nulls, "s:s ?r = ?0; if (?r) $r = hr_strip_end($0, $1, ?1);"},
-    {"strip_prefix", 2, 2, resolve_plain,
-     "t:t $r = hr_str_between($0, hr_starts_with($0, $1) ? $1.size : 0, $0.size);"},
-    {"strip_suffix", 2, 2, resolve_plain, "t:t $r = hr_str($0.bytes, $0.size - (hr_ends_with($0, $1) ? $1.size : 0));"},
+    {"slice", 3, 3, resolve_with_nulls, "siu:s slice"},
+    {"head", 2, 2, hr_resolve_signed, "si:s head"},
+    {"tail", 2, 2, hr_resolve_signed, "si:s tail"},
+    {"strip_chars", 2, 2, resolve_with_nulls, "s:s strip", HR_AT_START | HR_AT_END},
+    {"strip_chars_start", 2, 2, resolve_with_nulls, "s:s strip", HR_AT_START},
+    {"strip_chars_end", 2, 2, resolve_with_nulls, "s:s strip", HR_AT_END},
+    {"strip_prefix", 2, 2, hr_resolve_signed, "t:t strip_prefix"},
+    {"strip_suffix", 2, 2, hr_resolve_signed, "t:t strip_suffix"},
 
-    {"to_uppercase", 1, 1, resolve_case, "s:s U $r = hr_uppercase($launch, $0, $1);"},
-    {"to_lowercase", 1, 1, resolve_case, "s:s LP $r = hr_lowercase($launch, $0, false, $1, $2);"},
-    {"to_lowercase_blockwise", 1, 1, resolve_case, "s:s LP $r = hr_lowercase($launch, $0, true, $1, $2);"},
-    {"to_titlecase", 1, 1, resolve_case, "s:s TLP $r = hr_titlecase($launch, $0, $1, $2, $3);"},
-    {"capitalize_words", 1, 1, resolve_case, "s:s ULP $r = hr_titlecase($launch, $0, $1, $2, $3);"},
+    {"to_uppercase", 1, 1, resolve_case, "s:s U uppercase"},
+    {"to_lowercase", 1, 1, resolve_case, "s:s LP lowercase", false},
+    {"to_lowercase_blockwise", 1, 1, resolve_case, "s:s LP lowercase", true},
+    {"to_titlecase", 1, 1, resolve_case, "s:s TLP titlecase"},
+    {"capitalize_words", 1, 1, resolve_case, "s:s ULP titlecase"},
 
-    {"concat", 1, HR_ANY_COUNT, resolve_concat, "t:t"},
-    {"concat_separated", 2, HR_ANY_COUNT, resolve_join, "t:t"},
-    {"replace_text", 4, 4, resolve_plain, "sssi:s $r = hr_replace_text($launch, $0, $1, $2, $3);"},
-    {"pad_start", 3, 3, resolve_plain,
-     "sus:s $r = hr_pad_text($launch, $0, 0, hr_fill_char($2), hr_count_chars($0), $1);"},
-    {"pad_end", 3, 3, resolve_plain,
-     "sus:s $r = hr_pad_text($launch, $0, $0.size, hr_fill_char($2), hr_count_chars($0), $1);"},
-    {"zfill", 2, 2, resolve_plain, "su:s $r = hr_fill_with_zeros($launch, $0, hr_count_chars($0), $1);"},
-    {"zfill_bytes", 2, 2, resolve_plain, "su:s $r = hr_fill_with_zeros($launch, $0, $0.size, $1);"},
+    {"concat", 1, HR_ANY_COUNT, hr_resolve_signed, "t:t concat"},
+    {"concat_separated", 2, HR_ANY_COUNT, resolve_separated, "t:t"},
+    {"replace_text", 4, 4, hr_resolve_signed, "sssi:s replace"},
+    {"pad_start", 3, 3, hr_resolve_signed, "sus:s pad", HR_AT_START},
+    {"pad_end", 3, 3, hr_resolve_signed, "sus:s pad", HR_AT_END},
+    {"zfill", 2, 2, hr_resolve_signed, "su:s zfill", true},
+    {"zfill_bytes", 2, 2, hr_resolve_signed, "su:s zfill", false},
 
     {"regex_contains", 2, 2, hr_resolve_regex_contains, "sl:b"},
-    {"regex_find", 2, 2, hr_resolve_regex_search, "sl:n find " CHARS_BEFORE("hr_regex_search($0, $1, 0, 0).start")},
-    {"regex_find_bytes", 2, 2, hr_resolve_regex_search,
-     "sl:n find_bytes " BYTES_BEFORE("hr_regex_search($0, $1, 0, 0).start")},
-    {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n count_matches $r = hr_regex_count($0, $1);"},
-    {"regex_extract", 3, 3, hr_resolve_regex_search,
-     "sln:s - hr_text_span span = hr_regex_search($0, $1, 0, $2); ?r = span.start != HR_NOWHERE; "
-     "if (?r) $r = hr_str_between($0, span.start, span.end);"},
-    {"regex_replace", 4, 4, hr_resolve_regex_search,
-     "slsi:s replace_text $r = hr_regex_replace($launch, $0, $1, $2, $3);"},
+    {"regex_find", 2, 2, hr_resolve_regex_search, "sl:n? find regex_find", true},
+    {"regex_find_bytes", 2, 2, hr_resolve_regex_search, "sl:n? find_bytes regex_find", false},
+    {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n count_matches regex_count"},
+    {"regex_extract", 3, 3, hr_resolve_regex_search, "sln:s? - regex_extract"},
+    {"regex_replace", 4, 4, hr_resolve_regex_search, "slsi:s replace_text regex_replace"},
 
-    {"to_integer", 3, 3, hr_resolve_to_integer, "sn*:* strict"},
-    {"to_integer_or_null", 3, 3, hr_resolve_to_integer, "sn*:* lenient"},
+    {"to_integer", 3, 3, hr_resolve_to_integer, "sn*:*", true},
+    {"to_integer_or_null", 3, 3, hr_resolve_to_integer, "sn*:*", false},
     {"strftime", 2, 2, hr_resolve_strftime, "*l:s"},
-    {"strptime", 3, 3, hr_resolve_strptime, "sl*:* strict"},
-    {"strptime_or_null", 3, 3, hr_resolve_strptime, "sl*:* lenient"},
+    {"strptime", 3, 3, hr_resolve_strptime, "sl*:*", true},
+    {"strptime_or_null", 3, 3, hr_resolve_strptime, "sl*:*", false},
     {NULL}};

@@ -1,7 +1,8 @@
 /* What the files of text functions share.
  *
- * A text function's `detail` is its signature, and after a space whatever else its resolver needs. A signature has a
- * letter for each argument, of which the last may repeat, then a colon and a letter for the result:
+ * A text function's `detail` is its signature, and after a space its operation or whatever else its resolver needs. A
+ * signature has a letter for each argument, of which the last may repeat, then a colon, a letter for the result, and a
+ * question mark if that can be null although no argument is:
  *   s String   l a String literal that is not null   t String, or Binary if the first argument is
  *   b Boolean  i Int64   n UInt32   u UInt64   f Float64   y Binary   * any type */
 #pragma once
@@ -13,14 +14,14 @@ bool hr_fits_signature(const hr_call *call);
 hr_type hr_signature_result(const hr_call *call);
 const char *hr_after_signature(const hr_call *call);
 
-/* A function of `code`, which may be NULL after a failure. It uses scratch space if it mentions $launch, and adds nulls
- * if it mentions ?r. */
-hr_function hr_text_function(const char *name, const char *code);
+/* The function that the entry names, with its variant as the first fixed number. */
+hr_function hr_signed_function(const hr_call *call);
 
-/* A function that runs the statements `parse`, which set $r and the bool `parsed`. Where that is false it fails with
- * `failure`, or gives a null if that is HR_OK. */
-hr_function hr_parsing_function(hr_builder *builder, const char *name, const char *parse, hr_status failure,
-                                hr_type result);
+/* Applies that to the call's arguments, if they fit. */
+const hr_expr *hr_resolve_signed(const hr_call *call);
+
+/* Makes a failure of the operation give a null, or unless `failure` is HR_OK fail the query. */
+hr_function hr_parsing_function(hr_builder *builder, hr_function function, hr_status failure, hr_type result);
 
 /* In text_regex.c */
 const hr_expr *hr_resolve_regex_contains(const hr_call *call);

@@ -135,14 +135,7 @@ static const hr_expr *print(hr_builder *builder, const char *name, const hr_expr
     hr_type type = input->type;
     if (format.fields & (FIELD(OFFSET) | (type.id == HR_DATE ? TIME_FIELDS : type.id == HR_TIME ? DATE_FIELDS : 0)))
         return hr_builder_fail(builder, HR_UNSUPPORTED, "a format with fields that %s lacks", hr_type_name(type).text);
-    long long per_day = hr_ticks_per_day(type);
-    const char *code = hr_builder_format(builder,
-                                         "i64 days = hr_floor_divide($0, %lldll); if (hr_calendar_has_day(days)) "
-                                         "$r = hr_print_instant($launch, (i32)days, hr_time_of_day($0, %lldll), $1); "
-                                         "else $fail;",
-                                         per_day, per_day);
-    hr_function function = hr_text_function(name, code);
-    function.failure = HR_COMPUTE;
+    hr_function function = {name, HR_OP("print_instant", hr_ticks_per_day(type)), .failure = HR_COMPUTE};
     function.failure_message = "a date is outside the years that can be written";
     return apply_format(builder, function, HR_TYPE(HR_STRING), input, &format);
 }
@@ -193,17 +186,6 @@ static bool can_parse(const compiled_format *format, hr_type type) {
     return has_date && (!(fields & TIME_FIELDS) || is_whole_time(fields));
 }
 
-/* Past the range of its unit, a datetime wraps, as in Polars. */
-static const char *result_code(hr_builder *builder, hr_type type) {
-    if (type.id == HR_DATE) return "$r = days;";
-    long long per_day = hr_ticks_per_day(type), per_tick = hr_ticks_per_day(HR_TYPE(HR_TIME)) / per_day;
-    if (type.id == HR_TIME)
-        return hr_builder_format(builder, "if (nanoseconds < %lldll) $r = nanoseconds; else parsed = false;", per_day);
-    return hr_builder_format(builder,
-                             "$r = (i64)((u64)(i64)days * %lldull + (u64)hr_floor_divide(nanoseconds, %lldll));",
-                             per_day, per_tick);
-}
-
 /* The third argument only gives the result's type. */
 const hr_expr *hr_resolve_strptime(const hr_call *call) {
     if (!hr_fits_signature(call)) return NULL;
@@ -211,18 +193,15 @@ const hr_expr *hr_resolve_strptime(const hr_call *call) {
     hr_type type = call->args[2]->type;
     if (!is_printable(type)) return hr_call_reject(call);
     compiled_format format = {0};
-    const char *text = format_text(call), *result = result_code(builder, type);
-    if (!text || !result || !compile_format(builder, text, &format)) return NULL;
+    const char *text = format_text(call);
+    if (!text || !compile_format(builder, text, &format)) return NULL;
     if (!has_plain_spelling(text, format.fields) || !can_parse(&format, type))
         return hr_builder_fail(builder, HR_UNSUPPORTED, "parsing %s with the format \"%.100s\"",
                                hr_type_name(type).text, text);
     bool rigid = type.id != HR_TIME && !format.needs_loose_parser;
     bool loose = type.id == HR_TIME || is_whole_date(format.fields);
-    const char *parse = hr_builder_format(builder,
-                                          "i32 days = 0; i64 nanoseconds = 0; parsed = hr_parse_instant($0, $1, %d, "
-                                          "%d, &days, &nanoseconds); if (parsed) { %s }",
-                                          rigid, loose, result);
-    hr_status failure = strcmp(hr_after_signature(call), "strict") == 0 ? HR_CONVERSION : HR_OK;
-    return apply_format(builder, hr_parsing_function(builder, call->entry->name, parse, failure, type), type,
-                        call->args[0], &format);
+    hr_function parse = {call->entry->name,
+                         HR_OP("parse_instant", hr_ticks_per_day(type), type.id == HR_TIME, rigid, loose)};
+    hr_status failure = call->entry->variant ? HR_CONVERSION : HR_OK;
+    return apply_format(builder, hr_parsing_function(builder, parse, failure, type), type, call->args[0], &format);
 }

@@ -33,13 +33,9 @@ static const hr_expr *powers_of_ten(hr_builder *builder) {
     return hr_expr_table(builder, hr_builder_copy(builder, powers, 1, sizeof powers), sizeof powers, 0);
 }
 
-/* The widths of the fraction and the exponent, as arguments. */
-static const char *float_layout(hr_type type) {
-    return type.id == HR_FLOAT32 ? "23, 8" : "52, 11";
-}
-
-/* Code that involves a float gets the powers of ten as $1. */
+/* An operation that involves a float also takes the powers of ten. */
 static const hr_expr *apply_cast(hr_builder *builder, hr_function function, const hr_expr *input, hr_type type) {
+    function.name = "cast";
     bool has_float = hr_type_is_float(input->type) || hr_type_is_float(type);
     const hr_expr *args[] = {input, has_float ? powers_of_ten(builder) : NULL};
     return hr_expr_apply(builder, &function, type, args, 1 + has_float);
@@ -50,34 +46,26 @@ static const hr_expr *decline_cast(hr_builder *builder, hr_type from, hr_type to
                            hr_type_name(to).text);
 }
 
-static const char *printing_code(hr_builder *builder, hr_type type) {
-    if (type.id == HR_BOOLEAN) return "$r = hr_print_boolean($launch, $0);";
-    if (hr_type_is_signed(type)) return "$r = hr_print_integer($launch, (u64)$0, $0 < 0);";
-    if (hr_type_is_unsigned(type)) return "$r = hr_print_integer($launch, $0, false);";
-    if (type.id == HR_DECIMAL) return hr_builder_format(builder, "$r = hr_print_decimal($launch, $0, %d);", type.scale);
-    return hr_builder_format(builder, "$r = hr_print_float($launch, hr_bits_of_%s($0), %s, $1);",
-                             hr_type_spelling(type), float_layout(type));
+static hr_function printing(hr_type type) {
+    if (type.id == HR_BOOLEAN) return (hr_function){HR_OP("print_boolean")};
+    if (hr_type_is_integer(type)) return (hr_function){HR_OP("print_integer")};
+    if (type.id == HR_DECIMAL) return (hr_function){HR_OP("print_decimal", type.scale)};
+    return (hr_function){HR_OP("print_float", type.id == HR_FLOAT32)};
 }
 
 static const hr_expr *cast_to_string(hr_builder *builder, const hr_expr *input) {
     hr_type string = HR_TYPE(HR_STRING);
     if (input->type.id == HR_BINARY) {
-        hr_function function = hr_text_function("cast", "if (hr_is_utf8($0)) $r = $0; else $fail;");
-        function.failure = HR_COMPUTE;
-        function.failure_message = "invalid utf8";
-        return apply_cast(builder, function, input, string);
+        hr_function check = {HR_OP("check_utf8"), .failure = HR_COMPUTE, .failure_message = "invalid utf8"};
+        return apply_cast(builder, check, input, string);
     }
     if (input->type.id == HR_DURATION) return decline_cast(builder, input->type, string);
     if (hr_type_is_temporal(input->type)) return hr_cast_temporal_to_string(builder, input);
-    return apply_cast(builder, hr_text_function("cast", printing_code(builder, input->type)), input, string);
+    return apply_cast(builder, printing(input->type), input, string);
 }
 
-hr_function hr_parsing_function(hr_builder *builder, const char *name, const char *parse, hr_status failure,
-                                hr_type result) {
-    if (!parse) return (hr_function){0};
-    const char *code = failure == HR_OK ? hr_builder_format(builder, "bool parsed; %s ?r = parsed;", parse)
-                                        : hr_builder_format(builder, "bool parsed; %s if (!parsed) $fail;", parse);
-    hr_function function = hr_text_function(name, code);
+hr_function hr_parsing_function(hr_builder *builder, hr_function function, hr_status failure, hr_type result) {
+    function.adds_nulls = failure == HR_OK;
     function.failure = failure;
     function.quoted = 1;
     if (failure != HR_OK)
@@ -86,47 +74,29 @@ hr_function hr_parsing_function(hr_builder *builder, const char *name, const cha
     return function;
 }
 
-static const char *integer_parsing_code(hr_builder *builder, hr_type type, const char *base) {
-    bool is_signed = hr_type_is_signed(type);
-    return hr_builder_format(builder,
-                             "u64 bits = 0; parsed = hr_parse_integer($0, %s, ~0ull >> %d, %d, &bits); $r = (%s)bits;",
-                             base, 64 - 8 * hr_type_width(type) + is_signed, is_signed, hr_type_spelling(type));
-}
-
-static const char *parsing_code(hr_builder *builder, hr_type type) {
-    if (hr_type_is_integer(type)) return integer_parsing_code(builder, type, "10");
-    if (type.id == HR_DECIMAL)
-        return hr_builder_format(builder,
-                                 "i128 value = 0; parsed = hr_parse_decimal($0, %d, %d, &value); "
-                                 "if (parsed) $r = (%s)value;",
-                                 type.precision, type.scale, hr_type_spelling(type));
-    return hr_builder_format(builder,
-                             "u64 bits = 0; parsed = hr_parse_float($0, %s, $1, &bits); $r = hr_%s_of_bits((u%d)bits);",
-                             float_layout(type), hr_type_spelling(type), 8 * hr_type_width(type));
+static hr_function parsing(hr_type type) {
+    if (hr_type_is_integer(type)) return (hr_function){HR_OP("parse_integer", hr_shape_of(type))};
+    if (type.id == HR_DECIMAL) return (hr_function){HR_OP("parse_decimal", type.precision, type.scale)};
+    return (hr_function){HR_OP("parse_float", type.id == HR_FLOAT32)};
 }
 
 const hr_expr *hr_cast_text(hr_builder *builder, const hr_expr *input, hr_type type, hr_cast_mode mode) {
     if (type.id == HR_STRING) return cast_to_string(builder, input);
     if (input->type.id != HR_STRING || type.id == HR_BOOLEAN || hr_type_is_temporal(type))
         return decline_cast(builder, input->type, type);
-    if (type.id == HR_BINARY) return apply_cast(builder, hr_text_function("cast", "$r = $0;"), input, type);
+    if (type.id == HR_BINARY) return apply_cast(builder, (hr_function){HR_OP("same")}, input, type);
     hr_status failure = mode == HR_CAST_STRICT ? HR_CONVERSION : HR_OK;
-    return apply_cast(builder, hr_parsing_function(builder, "cast", parsing_code(builder, type), failure, type), input,
-                      type);
+    return apply_cast(builder, hr_parsing_function(builder, parsing(type), failure, type), input, type);
 }
 
-/* The third argument only gives the result's type. A base outside 2 to 36 fails, strict or not. */
+/* The third argument only gives the result's type. */
 const hr_expr *hr_resolve_to_integer(const hr_call *call) {
     if (!hr_fits_signature(call)) return NULL;
-    hr_builder *builder = call->builder;
     hr_type type = call->args[2]->type;
     if (!hr_type_is_integer(type)) return hr_call_reject(call);
-    bool strict = strcmp(hr_after_signature(call), "strict") == 0;
-    const char *parse = integer_parsing_code(builder, type, "$1");
-    if (parse) parse = hr_builder_format(builder, "if ($1 - 2u > 34) $fail; %s", parse);
-    hr_function function = hr_parsing_function(builder, call->entry->name, parse, strict ? HR_COMPUTE : HR_OK, type);
-    function.failure = HR_COMPUTE;
-    function.quoted = 1;
+    bool strict = call->entry->variant;
+    hr_function function = {call->entry->name, HR_OP("parse_in_base", hr_shape_of(type), strict), .adds_nulls = !strict,
+                            .failure = HR_COMPUTE, .quoted = 1};
     function.failure_message = "to_integer met a base outside 2 to 36, or text that is not an integer of its type";
-    return hr_expr_apply(builder, &function, type, call->args, 2);
+    return hr_expr_apply(call->builder, &function, type, call->args, 2);
 }

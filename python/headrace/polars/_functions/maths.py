@@ -74,7 +74,7 @@ def _round(context: Context, call: Call) -> Value:
     name = _ROUNDINGS.get(call.options[1]) if call.name == "round" else call.name
     if name is None:
         decline(f"rounding {call.options[1]}")
-    places = [context.literal(count, pl.UInt32) for count in call.options[:1] if count]
+    places = [context.literal(count, pl.UInt32) for count in call.options[:1]]
     rounded = context.call(name, value, *places)
     return rounded if _versions.WIDENS_ROUNDED_DECIMALS else context.cast(rounded, value.dtype)
 

@@ -43,7 +43,8 @@ static void read_expr(fragment_reader *self) {
         expr->literal.bytes = bytes;
     } else if (expr->kind == HR_EXPR_CALL) {
         expr->function.name = hr_get_text(self->in, arena);
-        expr->function.code = hr_get_text(self->in, arena);
+        expr->function.operation = hr_get_text(self->in, arena);
+        expr->function.body = expr_named(self);
         expr->function.failure_message = hr_get_text(self->in, arena);
     }
 }

@@ -13,11 +13,12 @@ static size_t write_expr(hr_fragment_writer *writer, const hr_expr *expr) {
     hr_written *written = &writer->exprs[expr->id];
     if (written->fragment == writer->fragment) return written->number;
     hr_expr own = *expr;
-    if (expr->kind == HR_EXPR_CALL && expr->function.code == hr_lane_value_code) {
+    if (expr->kind == HR_EXPR_CALL && expr->function.operation == hr_lane_value_operation) {
         const int64_t *values = expr->args[0]->literal.bytes;
         own = (hr_expr){HR_EXPR_LITERAL, expr->type, .literal = {false, sizeof *values, values + writer->lane}};
     }
     for (size_t i = 0; i < own.arg_count; i++) write_expr(writer, own.args[i]);
+    if (own.kind == HR_EXPR_CALL) write_expr(writer, own.function.body);
     hr_writer *out = writer->out;
     hr_put_size(out, HR_WIRE_EXPR);
     HR_PUT(out, own);
@@ -25,7 +26,8 @@ static size_t write_expr(hr_fragment_writer *writer, const hr_expr *expr) {
     if (own.kind == HR_EXPR_LITERAL) hr_put_list(out, own.literal.bytes, own.literal.size, 1);
     if (own.kind == HR_EXPR_CALL) {
         hr_put_text(out, own.function.name);
-        hr_put_text(out, own.function.code);
+        hr_put_text(out, own.function.operation);
+        hr_put_size(out, write_expr(writer, own.function.body));
         hr_put_text(out, own.function.failure_message);
     }
     *written = (hr_written){NULL, writer->fragment, writer->expr_count++};

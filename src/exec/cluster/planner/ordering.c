@@ -21,7 +21,7 @@ static const hr_expr *last_column(hr_planner *planner, const hr_plan *plan) {
 
 /* The keys and positions of about one row in `stride`, scattered so that periodic data cannot bias them. */
 static hr_placed sample(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count, int64_t stride) {
-    static const hr_function is_drawn = {"is_drawn", "$r = hr_mix((u64)$0) % (u64)$1 == 0;"};
+    static const hr_function is_drawn = {"is_drawn", "is_drawn"};
     rows = hr_placed_numbered(planner, rows, NULL);
     const hr_expr **columns = HR_PLANNER_NEW(planner, const hr_expr *, count + 1);
     if (!columns) return HR_PENDING;

@@ -116,7 +116,7 @@ hr_placed hr_placed_numbered(hr_planner *planner, hr_placed rows, const int64_t 
 
 /* An Int64 with a value for each lane; with NULL, the lane's first position. */
 const hr_expr *hr_lane_value(hr_planner *planner, const int64_t *values);
-extern const char hr_lane_value_code[];
+extern const char hr_lane_value_operation[];
 
 const hr_expr *hr_binary_call(hr_planner *planner, const char *name, const hr_expr *left, const hr_expr *right);
 const hr_expr *hr_int64(hr_planner *planner, int64_t value);

@@ -5,7 +5,7 @@
 
 enum { TINY_BYTES = 64 << 10 };
 
-const char hr_lane_value_code[] = "";
+const char hr_lane_value_operation[] = "null";
 
 static size_t place_among(size_t column, const hr_expr *const *exprs, size_t count) {
     size_t place = 0;
@@ -101,8 +101,8 @@ const hr_expr *hr_lane_value(hr_planner *planner, const int64_t *values) {
     for (size_t lane = 0; lane < planner->lane_count; lane++) positions[lane] = hr_first_position(lane);
     const hr_expr *table = hr_expr_literal(planner->builder, HR_TYPE(HR_BINARY), values ? values : positions,
                                            planner->lane_count * sizeof(int64_t));
-    return hr_expr_apply(planner->builder, &(hr_function){"lane_value", hr_lane_value_code}, HR_TYPE(HR_INT64), &table,
-                         1);
+    return hr_expr_apply(planner->builder, &(hr_function){"lane_value", hr_lane_value_operation}, HR_TYPE(HR_INT64),
+                         &table, 1);
 }
 
 const hr_expr *hr_binary_call(hr_planner *planner, const char *name, const hr_expr *left, const hr_expr *right) {

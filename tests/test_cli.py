@@ -101,21 +101,50 @@ def test_bench_stops_early_on_bad_settings(bench, capsys, argument, message):
 
 
 def test_bench_modes(bench, capsys):
-    status, results = bench("--mode=files,resident,first-run")
+    status, results = bench("--mode=files,resident,first-run", "--kernels=interpreted")
     assert status == 0
     assert capsys.readouterr().out.count("Every answer is right") == 3
     rates = results["link_bytes_per_second"]
-    for mode, timed_passes in [("files", 2), ("resident", 1), ("first-run", 1)]:
+    for mode, warm_ups, timed_passes in [("files", 1, 2), ("resident", 2, 1), ("first-run", 0, 1)]:
         report = results["modes"][mode]
         first = report["queries"]["1"]
         counters = first["headrace"]["counters"]
         assert len(first["headrace"]["times"]) == timed_passes
-        assert (counters["kernels_compiled"] > 0) == (mode == "first-run")
+        assert len(first["headrace"]["warm_up_times"]) == warm_ups
+        assert counters["kernels_compiled"] == 0
         assert (counters["bytes_read"] > 0) == (mode != "resident")
         floor = counters["bytes_to_device"] / rates["to_device"] + counters["bytes_to_host"] / rates["to_host"]
         assert first["floor_seconds"] == pytest.approx(floor)
         totals = report["total_seconds"]
         assert report["speedup"] == pytest.approx(totals["polars"] / totals["headrace"])
+
+
+@pytest.mark.parametrize(
+    ("suite", "queries"),
+    [("everyday --scale=0.001", 25), ("operations --rows=300", 400), ("pdsh --scale=0.001 --as-generated", 22)],
+)
+def test_bench_suites_give_right_answers(tmp_path, device, suite, queries):
+    options = [f"--device={device}", f"--data={tmp_path}", f"--json={tmp_path}/results", "--engines=headrace"]
+    assert cli.main(["bench", *suite.split(), *options, "--repeats=1"]) == 0
+    assert len(json.loads((tmp_path / "results").read_text())["modes"]["files"]["queries"]) >= queries
+
+
+def test_bench_runs_cudf_polars_apart_and_without_managed_memory(bench, tmp_path, capsys):
+    (tmp_path / "cudf_polars.py").write_text(
+        "import os, polars as pl\n"
+        "assert os.environ['POLARS_GPU_ENABLE_CUDA_MANAGED_MEMORY'] == '0'\n"
+        "pl.GPUEngine = lambda executor: executor\n"
+    )
+    (python := tmp_path / "python").write_text(
+        f'#!/bin/sh\nPYTHONPATH={tmp_path}:$PYTHONPATH exec {sys.executable} "$@"\n'
+    )
+    python.chmod(0o755)
+    engines = "--engines=headrace,cudf-streaming,cudf-in-memory"
+    status, results = bench(engines, f"--cudf-python={python}")
+    assert status == 0
+    assert results["modes"]["files"]["faster_peer"].startswith("cudf-")
+    assert bench(engines, "--cudf-python=true")[0] == 1
+    assert "its process, of true, has ended" in capsys.readouterr().out
 
 
 def test_bench_measures_the_overhead(tmp_path, capsys, monkeypatch):

@@ -6,9 +6,9 @@ import re
 import polars as pl
 import pytest
 
+from headrace.bench._catalogue import TABLE, as_query, operations
 from headrace.polars import _versions
 from manual import code_in, rows, section
-from operations import TABLE, operations
 
 NEWEST = list(_versions.TESTED_PLANS.values())[-1]
 pytestmark = pytest.mark.skipif(not f"{pl.__version__}.".startswith(f"{NEWEST}."), reason=f"the page is about {NEWEST}")
@@ -49,9 +49,9 @@ def test_the_operations(engine):
             assert matches, f"Polars has no {pattern}"
             listed.update(matches)
     declined = set()
-    for name, make_queries in known.items():
-        queries = list(make_queries())
-        assert queries, f"operations.py needs a valid call of {name}"
+    for name, make_uses in known.items():
+        queries = list(map(as_query, make_uses(TABLE)))
+        assert queries, f"_catalogue.py needs a valid call of {name}"
         if not any(_runs(engine, query) for query in queries):
             declined.add(name)
     assert not declined - listed, f"add to the page: {sorted(declined - listed)}"

@@ -2,14 +2,20 @@
 
 import argparse
 import math
+import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from ._suite import BenchError
 
 # Polars runs first, since its answers are the reference.
 ENGINES = ("polars", "duckdb", "headrace")
+CUDF_EXECUTORS: dict[str, Literal["streaming", "in-memory"]] = {
+    "cudf-streaming": "streaming",
+    "cudf-in-memory": "in-memory",
+}
 # In this order, no mode meets device memory that an earlier one still holds.
 MODES = ("first-run", "files", "resident")
 
@@ -74,11 +80,20 @@ def _common_options() -> argparse.ArgumentParser:
         type=partial(_some_of, MODES),
         default=["files"],
         metavar="LIST",
-        help="files: read them every time (default); resident: keep the tables in memory; first-run: compile afresh",
+        help="files: read them every time (default); resident: keep the tables in memory; first-run: a new process",
     )
     add("--compression", choices=["snappy", "zstd"], default="snappy", help="of the Parquet files (default: snappy)")
     add("--queries", type=_query_numbers, metavar="LIST", help="such as 1,6,10-12 (default: all)")
-    add("--engines", type=partial(_some_of, ENGINES), metavar="LIST", help=f"default: {','.join(ENGINES)}")
+    add(
+        "--engines",
+        type=partial(_some_of, (*ENGINES, *CUDF_EXECUTORS)),
+        metavar="LIST",
+        help=f"default: {','.join(ENGINES)}; also {','.join(CUDF_EXECUTORS)}",
+    )
+    add(
+        "--cudf-python", default=sys.executable, metavar="PROGRAM", help="a Python that has cudf-polars (default: this)"
+    )
+    add("--kernels", choices=["auto", "interpreted", "fused"], help="Headrace's option of that name")
     add("--repeats", type=_count, default=3, metavar="N", help="timed passes, of which the best counts (default: 3)")
     add(
         "--device-limit",
@@ -112,11 +127,18 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
     pdsh = suites.add_parser("pdsh", parents=parents, help="the 22 PDS-H queries, derived from TPC-H")
     pdsh.add_argument("--scale", type=_scale, default=1.0, help="each unit is 6 million line items (default: 1)")
     pdsh.add_argument("--prices", choices=["float", "decimal"], default="float", help="their type (default: float)")
+    pdsh.add_argument(
+        "--as-generated", action="store_true", help="the generator's defaults: whole files, with decimals"
+    )
+
+    everyday = suites.add_parser("everyday", parents=parents, help="other formats, frames in memory and sinks")
+    everyday.add_argument("--scale", type=_scale, default=1.0, help="as for pdsh (default: 1)")
 
     for name, about in (
         ("groupby", "from 100 groups to one for each row"),
         ("join", "right sides of three sizes"),
         ("timeseries", "windows, time bars and as-of joins, beside Polars"),
+        ("operations", "each of Polars' expressions alone"),
     ):
         suite = suites.add_parser(name, parents=parents, help=about)
         suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")

@@ -2,12 +2,26 @@
 
 import argparse
 import dataclasses
+import shutil
 from collections.abc import Iterable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from . import _cluster, _groupby, _join, _limits, _machine, _overhead, _pdsh, _report, _timeseries
-from ._arguments import ENGINES, require
+from . import (
+    _cluster,
+    _everyday,
+    _groupby,
+    _join,
+    _limits,
+    _machine,
+    _operations,
+    _overhead,
+    _pdsh,
+    _report,
+    _timeseries,
+)
+from ._arguments import CUDF_EXECUTORS, ENGINES, require
 from ._link import Link
 from ._measure import Judge, measure, save_answers, warm_page_cache
 from ._progress import say
@@ -36,7 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_queries(arguments: argparse.Namespace, client: Any) -> int:
-    engines = _engines(arguments.engines, has_sql=arguments.suite != "timeseries")
+    engines = _engines(arguments.engines, has_sql=arguments.suite in ("pdsh", "groupby", "join"))
+    if CUDF_EXECUTORS.keys() & engines and not shutil.which(arguments.cudf_python):
+        raise BenchError(f"cannot run {arguments.cudf_python}, which --cudf-python names")
     limits, device = arguments.device_limit, None
     if len(limits) > 1 and (len(arguments.mode) > 1 or "headrace" not in engines):
         raise BenchError("several device limits need Headrace among the engines, and one mode")
@@ -55,8 +71,9 @@ def _run_queries(arguments: argparse.Namespace, client: Any) -> int:
 
     _report.show_setting(setting)
     options = {"device": arguments.device, "scheduler": client} if client else {"device": device}
+    options |= {"kernels": arguments.kernels} if arguments.kernels else {}
     trials = [(mode, options | {"device_limit": limit}) for mode in arguments.mode for limit in limits.values()]
-    measured = measure(suite, engines, trials, arguments.repeats, judge)
+    measured = measure(suite, engines, trials, arguments.repeats, judge, arguments.cudf_python)
     reports = (_report.Report(setting, mode, outcomes) for mode, outcomes in measured)
     shown = (_compare_limits if len(limits) > 1 else _compare_modes)(reports, arguments)
     return 1 if any(report.problems() for report in shown) else 0
@@ -113,12 +130,17 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
 
 def _suite(arguments: argparse.Namespace) -> Suite:
-    if arguments.suite == "pdsh":
-        suite = _pdsh.suite(arguments.data, arguments.scale, arguments.prices, arguments.compression)
+    if arguments.suite == "everyday":
+        make = partial(_everyday.suite, arguments.data, arguments.scale)
+    elif arguments.suite == "pdsh" and arguments.as_generated:
+        make = partial(_pdsh.suite_as_generated, arguments.data, arguments.scale)
+    elif arguments.suite == "pdsh":
+        make = partial(_pdsh.suite, arguments.data, arguments.scale, arguments.prices, arguments.compression)
     else:
-        make = {"groupby": _groupby.suite, "join": _join.suite, "timeseries": _timeseries.suite}[arguments.suite]
-        suite = make(arguments.data, arguments.rows, arguments.compression)
+        module = {"groupby": _groupby, "join": _join, "timeseries": _timeseries, "operations": _operations}
+        make = partial(module[arguments.suite].suite, arguments.data, arguments.rows, arguments.compression)
+    suite = make()
     numbers = arguments.queries or suite.queries
     if not set(numbers) <= set(suite.queries):
         raise BenchError(f"the queries of {arguments.suite} are numbered from 1 to {len(suite.queries)}")
-    return dataclasses.replace(suite, queries={number: suite.queries[number] for number in numbers})
+    return dataclasses.replace(suite, queries={number: suite.queries[number] for number in numbers}, remake=make)

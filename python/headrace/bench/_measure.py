@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ import polars as pl
 
 from . import _answers, _runners
 from ._answers import Reference
+from ._apart import open_apart
+from ._arguments import CUDF_EXECUTORS
 from ._data import usable_cores
 from ._progress import steps
 from ._runners import Runner
@@ -28,6 +30,7 @@ class Outcome:
     """One query on one engine. A query with a problem has no time."""
 
     times: list[float] = field(default_factory=list)
+    warm_up_times: list[float] = field(default_factory=list)
     rows: int | None = None
     counters: Mapping[str, int] = field(default_factory=dict)
     problem: str | None = None
@@ -65,11 +68,11 @@ class Judge:
         return self._references[number].difference(answer, self._strictness(engine, number in self._rounded))
 
     def _strictness(self, engine: str, rounded: bool) -> _answers.Strictness:
-        if self._suite.settings.get("prices") == "decimal" and (rounded or engine == "duckdb"):
+        if self._suite.settings.get("prices") == "decimal" and (rounded or engine not in ("polars", "headrace")):
             return _answers.SQL_DECIMALS
         if rounded:
             return _answers.TO_THE_CENT
-        return _answers.SAME_VALUES if engine == "duckdb" else _answers.LIKE_POLARS
+        return _answers.LIKE_POLARS if engine in ("polars", "headrace") else _answers.SAME_VALUES
 
 
 def _origin(suite: Suite) -> str:
@@ -107,7 +110,12 @@ def save_answers(suite: Suite, folder: Path) -> None:
 
 
 def measure(
-    suite: Suite, engines: list[str], trials: list[tuple[Mode, dict[str, Any]]], repeats: int, judge: Judge
+    suite: Suite,
+    engines: list[str],
+    trials: list[tuple[Mode, dict[str, Any]]],
+    repeats: int,
+    judge: Judge,
+    cudf_python: str,
 ) -> Iterator[tuple[Mode, Outcomes]]:
     """A trial is a mode, with the options of Headrace's engine. The engines run one after another."""
 
@@ -116,12 +124,20 @@ def measure(
         open_peer = _runners.open_polars if engine == "polars" else _runners.open_duckdb
         return _run_passes(suite, engine, judge, open_peer(suite, in_memory), 0, repeats)
 
+    @cache
+    def run_cudf(engine: str, mode: Mode) -> dict[int, Outcome]:
+        open_cudf = partial(_runners.open_cudf_polars, in_memory=mode == "resident", executor=CUDF_EXECUTORS[engine])
+        warm_ups, timed = (0, 1) if mode == "first-run" else (1, repeats)
+        return _run_passes(suite, engine, judge, open_apart(suite, open_cudf, cudf_python), warm_ups, timed)
+
     def run(engine: str, mode: Mode, options: Mapping[str, Any]) -> dict[int, Outcome]:
+        if engine in CUDF_EXECUTORS:
+            return run_cudf(engine, mode)
         if engine != "headrace":
             return run_peer(engine, mode == "resident")
-        open_headrace = _runners.open_headrace_afresh if mode == "first-run" else _runners.open_headrace
+        open_headrace = partial(_runners.open_headrace, options={**options, "cache": mode == "resident"})
         warm_ups, timed = {"first-run": (0, 1), "files": (1, repeats), "resident": (2, 1)}[mode]
-        runner = open_headrace(suite, {**options, "cache": mode == "resident"})
+        runner = open_apart(suite, open_headrace) if mode == "first-run" else open_headrace(suite)
         return _run_passes(suite, engine, judge, runner, warm_ups, timed)
 
     for mode, options in trials:
@@ -150,15 +166,15 @@ def _run_passes(
             return "skipped"
         try:
             result = run(suite.queries[number])
+            difference = judge.difference(engine, number, result.rows)
         except (Exception, pl.exceptions.PanicException) as error:
             outcome.problem = f"failed: {type(error).__name__}: {error}"
             return "FAILED"
-        if difference := judge.difference(engine, number, result.rows):
+        if difference:
             outcome.problem = f"wrong: {difference}"
             return "WRONG"
         outcome.rows, outcome.counters = result.rows.height, result.counters
-        if counts:
-            outcome.times.append(result.seconds)
+        (outcome.times if counts else outcome.warm_up_times).append(result.seconds)
         return f"{result.seconds * 1000:.1f}"
 
     with runner as run:

@@ -21,6 +21,13 @@ _TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "regi
 _SCALE_PER_PART = 2.5  # about 1 GB; tpchgen-cli takes a second to start, so smaller parts are slower
 
 
+def suite_as_generated(data: Path, scale: float) -> Suite:
+    """On the files that the generator writes by default: one for each table."""
+    folder = data / f"pdsh-{scale:g}-as-generated"
+    generate(folder, 1, lambda _, part: run_generator({"scale-factor": scale, "output-dir": part}))
+    return _suite(folder, scale, "decimal", "snappy", ", a file for each table")
+
+
 def suite(data: Path, scale: float, prices: Prices = "float", compression: Compression = "snappy") -> Suite:
     """Generates under `data` whatever is not there yet."""
     folder, snappy = (data / f"pdsh-{scale:g}-{prices}-{codec}" for codec in (compression, "snappy"))
@@ -34,8 +41,12 @@ def suite(data: Path, scale: float, prices: Prices = "float", compression: Compr
             _generate_part(scale, prices, compression, parts, index, part)
 
     generate(folder, parts, write_part)
+    return _suite(folder, scale, prices, compression)
+
+
+def _suite(folder: Path, scale: float, prices: Prices, compression: Compression, layout: str = "") -> Suite:
     return Suite(
-        f"PDS-H at scale {scale:g}, {'Float64' if prices == 'float' else 'Decimal'} prices, {compression}",
+        f"PDS-H at scale {scale:g}, {'Float64' if prices == 'float' else 'Decimal'} prices, {compression}{layout}",
         table_files(folder, _TABLES),
         _queries(scale),
         {"suite": "pdsh", "scale": scale, "prices": prices, "compression": compression},
@@ -81,11 +92,7 @@ def _generate_part(
     """Decimal files stay as tpchgen-cli wrote them. Polars rewrites them for Float64."""
     raw = folder / "raw"
     codec = "ZSTD(3)" if (prices, compression) == ("decimal", "zstd") else "SNAPPY"
-    options = {"scale-factor": scale, "parts": parts, "part": index + 1, "compression": codec, "output-dir": raw}
-    command = [_find_generator(), "parquet", "--quiet", *(f"--{name}={value}" for name, value in options.items())]
-    process = subprocess.run(command, capture_output=True, text=True, check=False)
-    if process.returncode:
-        raise BenchError(f"tpchgen-cli failed with status {process.returncode}: {process.stderr.strip()}")
+    run_generator({"scale-factor": scale, "parts": parts, "part": index + 1, "compression": codec, "output-dir": raw})
     for file in raw.glob("*/*.parquet"):
         target = folder / f"{file.parent.name}.parquet"
         if prices == "decimal":
@@ -98,6 +105,13 @@ def _generate_part(
 def _rewrite_with_floats(source: Path, target: Path, compression: Compression) -> None:
     table = pl.scan_parquet(source, glob=False).with_columns(pl.selectors.decimal().cast(pl.Float64))
     table.sink_parquet(target, compression=compression, engine="streaming")
+
+
+def run_generator(options: dict[str, object]) -> None:
+    command = [_find_generator(), "parquet", "--quiet", *(f"--{name}={value}" for name, value in options.items())]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    if process.returncode:
+        raise BenchError(f"tpchgen-cli failed with status {process.returncode}: {process.stderr.strip()}")
 
 
 def _find_generator() -> str:

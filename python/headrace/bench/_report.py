@@ -20,14 +20,25 @@ from ._suite import Suite
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PEER_NAMES = {"polars": "Polars", "duckdb": "DuckDB"}
-COLOURS = {"headrace": "#0b7a75", "polars": "#8a94a6", "duckdb": "#e0b040"}
+_PEER_NAMES = {
+    "polars": "Polars",
+    "duckdb": "DuckDB",
+    "cudf-streaming": "cudf-polars (streaming)",
+    "cudf-in-memory": "cudf-polars (in-memory)",
+}
+COLOURS = {
+    "headrace": "#0b7a75",
+    "polars": "#8a94a6",
+    "duckdb": "#e0b040",
+    "cudf-streaming": "#7a4fb5",
+    "cudf-in-memory": "#b89be0",
+}
 _LINK_HEADINGS = {"bytes_to_device": "MB in", "bytes_to_host": "MB out"}
 _LARGE_RESULT = 1_000_000
 _MODES = {
-    "files": "Every engine reads the files from the page cache. Best of {repeats}, with kernels already compiled.",
+    "files": "Every engine reads the files from the page cache. Best of {repeats}.",
     "resident": "Headrace's third pass with its column cache; the peers' best of {repeats} on tables in memory.",
-    "first-run": "Headrace's only pass, in a new process with no kernel compiled; the peers' best of {repeats}.",
+    "first-run": "Each GPU engine's only pass, in a new process with empty caches; the others' best of {repeats}.",
 }
 
 
@@ -121,7 +132,8 @@ def _table(report: Report) -> Table:
     for heading in headings:
         table.add_column(heading, justify="right")
     for number, query in report.setting.suite.queries.items():
-        table.add_row(f"{number} {query.about}", *_cells(report, [number]))
+        fell_back = "headrace" in report.outcomes and report.counters([number])["fell_back"]
+        table.add_row(f"{number} {query.about}{' (fell back)' if fell_back else ''}", *_cells(report, [number]))
     for title, numbers in _totals(report).items():
         table.add_row(title, *_cells(report, numbers), style="bold")
     return table
@@ -143,6 +155,9 @@ def show(report: Report) -> None:
         print(f"In total, Headrace runs at {ratio:.2f}x the speed of the faster peer, {report.name(peer)}.")
         lowest, number = min((each[1], n) for n in report.numbers if (each := report.against_faster_peer([n])))
         print(f"Its lowest ratio to the faster peer is {lowest:.2f}x, on query {number}.")
+    first_pass = [each.warm_up_times[:1] for each in report.outcomes.get("headrace", {}).values()]
+    if first_pass and all(first_pass):
+        print(f"Headrace's first pass, with the device open, took {1000 * sum(map(sum, first_pass)):,.1f} ms.")
     if "headrace" in report.outcomes and (rate := _cluster.shuffle_rate(report.counters(report.numbers))):
         print(rate)
     if report.setting.device == "cpu":

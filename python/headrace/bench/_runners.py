@@ -1,15 +1,14 @@
 """The engines under test. Each is opened for a suite, and gives a function that times one query."""
 
-import multiprocessing
-import os
+import importlib
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
@@ -19,7 +18,7 @@ from headrace._native import COUNTERS
 
 from . import _cluster
 from ._progress import say
-from ._suite import Query, Suite
+from ._suite import Query, Suite, Tables
 
 
 @dataclass(frozen=True)
@@ -38,22 +37,41 @@ def _timed(compute: Callable[[], pl.DataFrame]) -> Timed:
     return Timed(rows, time.perf_counter() - start, {})
 
 
-def _time_polars(frame: pl.LazyFrame, engine: Literal["streaming", "in-memory"]) -> Timed:
-    return _timed(lambda: frame.collect(engine=engine))
+def _time_query(query: Query, tables: Tables, engine: Callable[[], Any]) -> Timed:
+    """The engine is asked for within the time, so that starting it counts as part of the first query."""
+    frame = query.frame(tables)
+    if not query.sink:
+        return _timed(lambda: frame.collect(engine=engine()))
+    with tempfile.TemporaryDirectory() as folder:
+        path, sink = Path(folder, "rows"), frame.sink_csv if query.sink == "csv" else frame.sink_parquet
+        start = time.perf_counter()
+        sink(path, engine=engine())
+        seconds = time.perf_counter() - start
+        rows = pl.read_csv(path, schema=frame.collect_schema()) if query.sink == "csv" else pl.read_parquet(path)
+    return Timed(rows, seconds, {})
+
+
+def _tables(suite: Suite, in_memory: bool) -> Tables:
+    tables = suite.scan()
+    return {name: table.collect(engine="streaming").lazy() for name, table in tables.items()} if in_memory else tables
 
 
 @contextmanager
 def open_polars(suite: Suite, in_memory: bool) -> Iterator[Runner]:
-    tables = suite.scan()
-    if in_memory:
-        tables = {name: table.collect(engine="streaming").lazy() for name, table in tables.items()}
+    tables = _tables(suite, in_memory)
 
     def run(query: Query) -> Timed:
-        frame = query.frame(tables)
-        runs = (_time_polars(frame, engine) for engine in suite.polars_engines)
+        runs = (_time_query(query, tables, partial(str, engine)) for engine in suite.polars_engines)
         return min(runs, key=lambda timed: timed.seconds)
 
     yield run
+
+
+@contextmanager
+def open_cudf_polars(suite: Suite, in_memory: bool, executor: Literal["streaming", "in-memory"]) -> Iterator[Runner]:
+    importlib.import_module("cudf_polars")  # outside the time, as Headrace's import is
+    engine = cache(partial(pl.GPUEngine, executor=executor))
+    yield partial(_time_query, tables=_tables(suite, in_memory), engine=engine)
 
 
 @contextmanager
@@ -68,48 +86,22 @@ def open_duckdb(suite: Suite, in_memory: bool) -> Iterator[Runner]:
         yield lambda query: _timed(lambda: pl.DataFrame(connection.sql(query.sql)))
 
 
-def _collect(frame: pl.LazyFrame, engine: Callable[[], hr.Engine]) -> Timed:
-    """The engine is made on first use, so that starting it counts as part of the first query."""
-    timed = _timed(lambda: frame.collect(engine=engine()))
-    counters = {name: getattr(engine().last_run, name) for name in COUNTERS}
+def _collect(query: Query, tables: Tables, engine: Callable[[], hr.Engine]) -> Timed:
+    timed = _time_query(query, tables, engine)
+    run = engine().last_run
+    counters = {name: getattr(run, name) for name in COUNTERS} | {"fell_back": int(bool(run and run.fallback_reason))}
     return Timed(timed.rows, timed.seconds, counters | _cluster.counters(engine()))
-
-
-def _make_engine(**options: Any) -> hr.Engine:
-    return hr.Engine(raise_on_fail=True, **options)
 
 
 @contextmanager
 def open_headrace(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
-    engine, tables = _make_engine(**options), suite.scan()
-    yield lambda query: _collect(query.frame(tables), lambda: engine)
-
-
-_engine_of_this_process = cache(_make_engine)
-
-
-def _collect_in_new_process(frame: pl.LazyFrame, options: Mapping[str, Any]) -> Timed:
-    return _collect(frame, lambda: _engine_of_this_process(**options))
-
-
-def _use_empty_caches(folder: str) -> None:
-    # NVRTC keeps a cache of its own, in the driver's folder.
-    os.environ.update(HEADRACE_CACHE_DIR=f"{folder}/headrace", CUDA_CACHE_PATH=f"{folder}/cuda")
-
-
-@contextmanager
-def open_headrace_afresh(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
-    """Runs the queries in a process that has started no device and compiled no kernel."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _use_empty_caches, (folder,)) as process,
-    ):
-        yield lambda query: process.submit(_collect_in_new_process, query.frame(suite.scan()), options).result()
+    engine, tables = cache(partial(hr.Engine, raise_on_fail=not suite.may_fall_back, **options)), suite.scan()
+    yield lambda query: _collect(query, tables, engine)
 
 
 def find_device(options: Mapping[str, Any]) -> str:
     """The device on which Headrace runs with these options, or the error that it raises."""
-    engine = _make_engine(**options)
+    engine = hr.Engine(raise_on_fail=True, **options)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         pl.LazyFrame({"x": [0]}).collect(engine=engine)

@@ -31,6 +31,7 @@ class Query:
     order: tuple[str, ...] = ()
     limit: int | None = None
     about: str = ""
+    sink: Literal["parquet", "csv"] | None = None  # its rows go to such a file
 
     def frame(self, tables: Tables, spare_rows: int = 0) -> pl.LazyFrame:
         rows = sort_rows(self.body(tables), self.order)
@@ -44,6 +45,8 @@ class Suite:
     queries: Mapping[int, Query]
     settings: Mapping[str, object] = field(default_factory=dict)
     polars_engines: tuple[Literal["streaming", "in-memory"], ...] = ("streaming",)  # each query counts the fastest
+    may_fall_back: bool = False
+    remake: Callable[[], "Suite"] | None = None  # can be sent to another process
 
     def scan(self) -> Tables:
         return {name: pl.scan_parquet(files) for name, files in self.files.items()}

@@ -4,10 +4,15 @@ import datetime as dt
 import inspect
 import re
 import warnings
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import polars as pl
 from polars.exceptions import PanicException
+
+Use = pl.Expr | pl.LazyFrame
+_Call = Callable[[Any], Use]  # takes a method
 
 _TIMES = [dt.datetime(2024, 1, day, 12) for day in (1, 2, 4)]
 TABLE = pl.DataFrame(
@@ -47,7 +52,7 @@ _RECEIVERS = {
 }
 
 # For required parameters, by name. Any other takes 1.
-_ARGUMENTS = {
+_ARGUMENTS: dict[str, object] = {
     **dict.fromkeys(("pattern", "prefix", "suffix", "separator", "by", "literal"), "1"),
     **dict.fromkeys(("other", "others", "more_exprs", "exprs", "a", "b", "x", "y", "start", "end"), INT),
     **dict.fromkeys(("columns", "column", "names", "on", "index_column"), "int"),
@@ -71,13 +76,13 @@ _ARGUMENTS = {
 }
 
 
-def _call(*args, **options):
+def _call(*args: object, **options: object) -> _Call:
     return lambda method: method(*args, **options)
 
 
 # Where that does not make a valid call, or makes one that does nothing.
 _OTHER = TABLE.lazy().select("int", "time")
-_CALLS = {
+_CALLS: dict[str, _Call] = {
     "LazyFrame.bottom_k": _call(1, by="int"),
     "LazyFrame.cast": _call({"int": pl.Int8}),
     "LazyFrame.explode": _call("ints"),
@@ -129,10 +134,8 @@ _CALLS = {
     "pl.business_day_count": _call(TIME.dt.date(), TIME.dt.date()),
     "pl.int_ranges": _call(0, INT),
     "pl.linear_space": _call(0, INT.max(), 2),
-    **{
-        f"Expr.{name}": _call(by=INT)
-        for name in ("min_by", "max_by", "top_k_by", "bottom_k_by", "sort_by", "repeat_by", "interpolate_by")
-    },
+    **{f"Expr.{name}_by": _call(by=TIME) for name in ("min", "max", "top_k", "bottom_k")},  # no ties
+    **{f"Expr.{name}_by": _call(by=INT) for name in ("sort", "repeat", "interpolate")},
     **{
         f"Expr.rolling_{kind}_by": _call(TIME, "1d")
         for kind in ("min", "max", "sum", "mean", "median", "std", "var", "rank")
@@ -162,6 +165,7 @@ _CALLS = {
     "str.to_datetime": _call("%F"),
     "str.to_time": _call("%T"),
     **dict.fromkeys(("str.decode", "bin.decode"), _call("hex", strict=False)),
+    "dt.add_business_days": _call(1, roll="forward"),
     "dt.offset_by": _call("1mo"),
     "dt.to_string": _call("%F"),
     "dt.replace": _call(day=1),
@@ -191,8 +195,9 @@ _NOT_OPERATIONS = {
 }
 
 
-def _guess(method):
-    args, options = [], {}
+def _guess(method: Callable[..., Use]) -> Use:
+    args: list[object] = []
+    options = {}
     for name, parameter in inspect.signature(method).parameters.items():
         if parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD:
             if parameter.kind == parameter.KEYWORD_ONLY:
@@ -202,19 +207,21 @@ def _guess(method):
     return method(*args, **options)
 
 
-def _valid_queries(call, methods):
+def as_query(use: Use, table: pl.DataFrame = TABLE) -> pl.LazyFrame:
+    return table.lazy().select(use) if isinstance(use, pl.Expr) else use
+
+
+def _valid_uses(call: _Call, methods: list[Any], table: pl.DataFrame) -> Iterator[Use]:
     for method in methods:
         try:
             with warnings.catch_warnings(action="ignore"):
-                made = call(method)
-                query = TABLE.lazy().select(made) if isinstance(made, pl.Expr) else made
-                query.collect(engine="in-memory")
+                as_query(use := call(method), table).collect(engine="in-memory")
         except (Exception, PanicException):
             continue
-        yield query
+        yield use
 
 
-def _owners():
+def _owners() -> Iterator[tuple[str, list[Any], Sequence[str]]]:
     yield "LazyFrame", [TABLE.lazy().select("int", "float"), TABLE.lazy()], dir(pl.LazyFrame)
     yield "pl", [pl], pl.functions.__all__
     for space, columns in _RECEIVERS.items():
@@ -222,9 +229,9 @@ def _owners():
         yield space, owners, dir(type(owners[0]))
 
 
-def operations():
-    """For each name, such as "str.slice", a maker of the queries that use it and that Polars can run."""
-    found = {}
+def operations() -> dict[str, Callable[[pl.DataFrame], Iterator[Use]]]:
+    """For each name, such as "str.slice", a maker of the uses that Polars can run on a table with TABLE's columns."""
+    found: dict[str, Callable[[pl.DataFrame], Iterator[Use]]] = {}
     for space, owners, names in _owners():
         home = owners[0] if space == "pl" else type(owners[0])
         for name in names:
@@ -234,5 +241,5 @@ def operations():
                 and not re.fullmatch(_NOT_OPERATIONS.get(space, ""), name)
             ):
                 call = _CALLS.get(f"{space}.{name}", _guess)
-                found[f"{space}.{name}"] = partial(_valid_queries, call, [getattr(owner, name) for owner in owners])
+                found[f"{space}.{name}"] = partial(_valid_uses, call, [getattr(owner, name) for owner in owners])
     return found

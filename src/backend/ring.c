@@ -36,7 +36,7 @@ static void free_slots(hr_backend *backend, slot *slots) {
         slot *freed = slots;
         slots = freed->next;
         if (freed->sent) backend->ops->free_fence(backend, freed->sent);
-        backend->ops->free_pinned(backend, freed->stage.bytes);
+        backend->ops->free_pinned(backend, freed->stage.bytes, HR_STAGE_BYTES);
         free(freed);
     }
 }

@@ -30,7 +30,7 @@ typedef struct {
     hr_status (*alloc)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
     void (*free)(hr_backend *backend, void *device, int64_t bytes);
     hr_status (*alloc_pinned)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
-    void (*free_pinned)(hr_backend *backend, void *host);
+    void (*free_pinned)(hr_backend *backend, void *host, int64_t bytes);
 
     hr_status (*fill)(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err);
     /* Its host side is pinned, and is in use until the copy ends. */

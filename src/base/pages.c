@@ -146,7 +146,7 @@ static uint8_t *take_idle(int64_t size) {
 }
 
 /* Mappings are placed downward, so keeping the top of this one tends to make it adjoin the last. */
-static uint8_t *map_fresh(int64_t size) {
+uint8_t *hr_map_huge_pages(int64_t size) {
     uint8_t *mapped =
         mmap(NULL, (size_t)(size + HUGE_PAGE_BYTES), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
@@ -167,7 +167,7 @@ hr_pages *hr_pages_new(int64_t size) {
     } else {
         pages->bytes = take_idle(pages->size);
         pages->is_fresh = !pages->bytes;
-        if (pages->is_fresh) pages->bytes = map_fresh(pages->size);
+        if (pages->is_fresh) pages->bytes = hr_map_huge_pages(pages->size);
     }
     if (pages->bytes) return pages;
     free(pages);

@@ -13,6 +13,9 @@ typedef struct {
     atomic_size_t references;
 } hr_pages;
 
+/* A mapping of its own, which the caller unmaps. NULL when memory runs out. */
+uint8_t *hr_map_huge_pages(int64_t size);
+
 /* The caller has one reference. NULL when memory runs out. */
 hr_pages *hr_pages_new(int64_t size);
 hr_pages *hr_pages_retain(hr_pages *pages);

@@ -190,7 +190,7 @@ static void the_ring_reuses_slots_and_events(void **state) {
     int64_t limit = 3 * (int64_t)hr_core_count();
     driver->capacity = INT64_MAX;
     ASSERT_OK(round_trip(&test->run, (limit + 8) * HR_STAGE_BYTES / 4, 0, &test->err), &test->err);
-    assert_in_range(driver->calls[CALL_alloc_pinned], 2, limit);
+    assert_in_range(driver->calls[CALL_pin], 2, limit);
     assert_in_range(driver->calls[CALL_create_event], 2, limit);
     harness_close(test);
 }

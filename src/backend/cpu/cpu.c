@@ -40,8 +40,8 @@ static hr_status allocate(hr_backend *backend, int64_t bytes, void **out, hr_err
     return HR_OK;
 }
 
-static void release(hr_backend *backend, void *memory) {
-    (void)backend;
+static void release(hr_backend *backend, void *memory, int64_t bytes) {
+    (void)backend, (void)bytes;
     free(memory);
 }
 
@@ -64,7 +64,7 @@ static void release_device(hr_backend *backend, void *memory, int64_t bytes) {
     if (is_mapped(bytes))
         (void)munmap(memory, (size_t)bytes);
     else
-        release(backend, memory);
+        release(backend, memory, bytes);
 }
 
 static hr_status fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err) {

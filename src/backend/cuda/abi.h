@@ -35,6 +35,7 @@ typedef unsigned char hr_cu_uuid[16];
     X(CUDA_ERROR_NOT_READY, 600)                                                                                       \
     X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                                 \
     X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                            \
+    X(CUDA_ERROR_NOT_SUPPORTED, 801)                                                                                   \
     X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                                   \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                                    \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                                          \
@@ -84,6 +85,8 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(alloc_managed, cuMemAllocManaged, hr_cu_address *, size_t, unsigned)                                             \
     X(prefetch, cuMemPrefetchAsync, hr_cu_address, size_t, int, hr_cu_stream)                                          \
     X(alloc_pinned, cuMemHostAlloc, void **, size_t, unsigned)                                                         \
+    X(pin, cuMemHostRegister_v2, void *, size_t, unsigned)                                                             \
+    X(unpin, cuMemHostUnregister, void *)                                                                              \
     X(free_pinned, cuMemFreeHost, void *)                                                                              \
     X(create_pool, cuMemPoolCreate, hr_cu_pool *, const struct CUmemPoolProps_st *)                                    \
     X(destroy_pool, cuMemPoolDestroy, hr_cu_pool)                                                                      \
@@ -123,8 +126,8 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(compile, nvrtcCompileProgram, hr_nvrtc_program, int, const char *const *)                                        \
     X(get_log_size, nvrtcGetProgramLogSize, hr_nvrtc_program, size_t *)                                                \
     X(get_log, nvrtcGetProgramLog, hr_nvrtc_program, char *)                                                           \
-    X(get_ptx_size, nvrtcGetPTXSize, hr_nvrtc_program, size_t *) \
-    X(get_ptx, nvrtcGetPTX, hr_nvrtc_program, char *) \
+    X(get_ptx_size, nvrtcGetPTXSize, hr_nvrtc_program, size_t *)                                                       \
+    X(get_ptx, nvrtcGetPTX, hr_nvrtc_program, char *)                                                                  \
     X(get_binary_size, nvrtcGetCUBINSize, hr_nvrtc_program, size_t *)                                                  \
     X(get_binary, nvrtcGetCUBIN, hr_nvrtc_program, char *)
 /* clang-format on */

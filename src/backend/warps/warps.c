@@ -169,8 +169,8 @@ static hr_status allocate_pinned(hr_backend *backend, int64_t bytes, void **out,
     return hr_cpu_ops.alloc_pinned(backend, bytes, out, err);
 }
 
-static void release_pinned(hr_backend *backend, void *host) {
-    hr_cpu_ops.free_pinned(backend, host);
+static void release_pinned(hr_backend *backend, void *host, int64_t bytes) {
+    hr_cpu_ops.free_pinned(backend, host, bytes);
 }
 
 static hr_status copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_direction direction,

@@ -47,6 +47,7 @@ typedef struct header {
     struct header *next;
     size_t bytes;
     bool is_pinned, is_managed;
+    const void *start; /* after this, unless it is the caller's memory */
 } header;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -94,7 +95,7 @@ static void free_object(void *object) {
 
 static void *new_block(size_t bytes, bool is_pinned, bool is_managed) {
     header *block = new_object(HEADER_BYTES + bytes);
-    *block = (header){blocks, bytes, is_pinned, is_managed};
+    *block = (header){blocks, bytes, is_pinned, is_managed, (char *)block + HEADER_BYTES};
     blocks = block;
     if (!is_pinned) *(is_managed ? &stand_in.managed_bytes : &stand_in.device_bytes) += (int64_t)bytes;
     return (char *)block + HEADER_BYTES;
@@ -107,8 +108,9 @@ static hr_cu_result new_device_block(hr_cu_address *out, size_t bytes) {
 }
 
 static void free_block(void *memory) {
-    header *block = (header *)((char *)memory - HEADER_BYTES), **link = &blocks;
-    while (*link != block) link = &(*link)->next;
+    header **link = &blocks;
+    while ((*link)->start != memory) link = &(*link)->next;
+    header *block = *link;
     *link = block->next;
     if (!block->is_pinned)
         *(block->is_managed ? &stand_in.managed_bytes : &stand_in.device_bytes) -= (int64_t)block->bytes;
@@ -117,7 +119,7 @@ static void free_block(void *memory) {
 
 static bool lies_in_block(const void *memory, size_t bytes, bool is_pinned) {
     for (const header *block = blocks; block; block = block->next) {
-        uintptr_t offset = (uintptr_t)memory - (uintptr_t)block - HEADER_BYTES;
+        uintptr_t offset = (uintptr_t)memory - (uintptr_t)block->start;
         if (block->is_pinned == is_pinned && offset <= block->bytes && bytes <= block->bytes - offset) return true;
     }
     return false;
@@ -245,6 +247,14 @@ hr_cu_result cuMemFree_v2(hr_cu_address address) {
 
 hr_cu_result cuMemHostAlloc(void **out, size_t bytes, unsigned flags) {
     CALL(alloc_pinned, FALLIBLE, (void)flags, *out = new_block(bytes, true, false));
+}
+
+hr_cu_result cuMemHostRegister_v2(void *host, size_t bytes, unsigned flags) {
+    CALL(pin, FALLIBLE, (void)flags, new_block(0, true, false), blocks->start = host, blocks->bytes = bytes);
+}
+
+hr_cu_result cuMemHostUnregister(void *host) {
+    CALL(unpin, IN_CONTEXT, free_block(host));
 }
 
 hr_cu_result cuMemFreeHost(void *host) {

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-/* With fewer cores, a wrong guess would delay the kernel that is needed now. */
 hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                         hr_error *err) {
     (void)demand;

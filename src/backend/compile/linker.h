@@ -21,6 +21,7 @@ HR_MUST_CHECK hr_status hr_library_index(const hr_kernel_file *files, hr_library
 HR_MUST_CHECK hr_status hr_embedded_library(const hr_library **out, hr_error *err);
 
 /* `prelude` lists files, and ends with NULL. `source` is as in hr_kernel_request; its own definitions hide the
- * library's, and a macro on its first line serves the library too. Naming something that the library defines twice is an error. */
+ * library's, and a macro on its first line serves the library too. Naming something that the library defines twice is
+ * an error. */
 HR_MUST_CHECK hr_status hr_link(const hr_library *library, const char *const *prelude, const char *entry,
                                 const char *source, hr_writer *out, hr_error *err);

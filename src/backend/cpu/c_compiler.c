@@ -89,7 +89,8 @@ static hr_status describe(c_compiler *compiler, bool for_warps, hr_writer *versi
     if (!program && chosen)
         return hr_fail(err, HR_DEVICE, "HEADRACE_CC is '%s', which does not run: set it to gcc or clang", chosen);
     if (!program)
-        return hr_fail(err, HR_DEVICE, "fusing kernels for the CPU needs a C compiler: install gcc or clang, or set HEADRACE_CC");
+        return hr_fail(err, HR_DEVICE,
+                       "fusing kernels for the CPU needs a C compiler: install gcc or clang, or set HEADRACE_CC");
     const char *text = hr_writer_text(version);
     compiler->base = (hr_compiler){.prelude = for_warps ? warp_prelude : cpu_prelude, .compile = compile};
     (void)snprintf(compiler->base.version, sizeof compiler->base.version, "%.*s", (int)strcspn(text, "\n"), text);

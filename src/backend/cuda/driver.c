@@ -5,7 +5,7 @@
 
 enum { OLDEST_VERSION = 12000 };
 
-#define INSTALL_DRIVER "install NVIDIA's driver, release 580 or later; in a container, pass the GPU in (--gpus all)"
+#define INSTALL_DRIVER "install NVIDIA's driver, release 525 or later; in a container, pass the GPU in (--gpus all)"
 
 hr_cuda_functions hr_cu;
 

@@ -51,6 +51,8 @@ endless = pairs.filter(bits == -1)
 few = pl.select(a=pl.int_range(20_000)).lazy()
 triples = few.join(few, how="cross").join(few, how="cross", suffix="_third")
 
+few.sum().collect(engine=engine)  # Python can lose a signal that comes during an import
+
 def stuck(*_):
     threading.Event().wait()
     yield

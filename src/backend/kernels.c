@@ -182,7 +182,9 @@ static void build(hr_backend *backend, hr_kernel *kernel) {
     if (is_optional(kernel) && kernel->is_inexact && !hr_compiler_rounds_as_shipped(backend))
         HR_TRY(hr_fail(&kernel->err, HR_UNSUPPORTED, "its results would differ from the interpreter's"));
     if (is_optional(kernel)) HR_TRY(prepare(backend, kernel));
-    HR_TRY(hr_program_compile(&kernel->program, kernels->compiler, &kernels->cache, &kernel->err));
+    /* Another thread may be opening the compiler, unless this kernel needs it. */
+    if (!kernel->program.binary.size)
+        HR_TRY(hr_program_compile(&kernel->program, kernels->compiler, &kernels->cache, &kernel->err));
     if (kernels->checker) HR_TRY(check_kernel(kernels, kernel));
     int64_t start = hr_trace_begin();
     status = backend->ops->load(backend, &kernel->program, &kernel->module, &kernel->err);

@@ -177,8 +177,7 @@ static void write_heavy(const hr_operations *operations, size_t first, hr_writer
         write_end(out);
     }
     hr_line(out, "HR_FN hr_outcome hr_apply_any(hr_machine machine, u32 operation) {");
-    hr_line(out, "if (operation < %u) return hr_apply_light(machine, operation);",
-            operations->list.items[first]->number);
+    hr_line(out, "if (operation < %zu) return hr_apply_light(machine, operation);", HR_FIRST_OPERATION + first);
     hr_line(out, "switch (operation) {\ndefault:");
     for (size_t i = first; i < operations->list.count; i++)
         hr_line(out, "case %u: return hr_apply_%zu(machine);", operations->list.items[i]->number, i);

@@ -63,7 +63,7 @@ static void mark_registers(assembler *self, u32 operand, bool is_taken) {
     for (u32 i = 0; i <= HR_TAKES_TWO_WORDS(operand); i++) {
         size_t place = (operand >> HR_OPERAND_PLACE_SHIFT) + i;
         if (place == self->is_taken.count) HR_GRAPH_PUSH(self->graph, self->is_taken, false);
-        if (!self->graph->failed) self->is_taken.items[place] = is_taken;
+        if (place < self->is_taken.count) self->is_taken.items[place] = is_taken;
     }
 }
 

@@ -41,7 +41,7 @@ static int spawn(char *const *words, const int *streams, bool has_own_group, pid
                                                     (has_own_group ? POSIX_SPAWN_SETPGROUP : 0));
     (void)posix_spawn_file_actions_init(&actions);
     char **environment = compiler_environment();
-    int failure = environment ? 0 : ENOMEM;
+    int failure = !environment ? ENOMEM : !words[0] ? ENOENT : 0;
     for (int i = 0; i < STREAMS && !failure; i++) failure = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
     if (!failure) failure = posix_spawnp(child, words[0], &actions, &attributes, words, environment);
     free((void *)environment);
@@ -105,7 +105,7 @@ bool hr_run_command(const hr_command *command, hr_writer *log) {
         (void)close(ends[0]);
     }
     if (succeeded && command->output && !(rewind_file(output) && hr_read_all(output, command->output))) failure = errno;
-    if (failure) hr_write(log, "cannot run %s: %s", words[0], strerror(failure));
+    if (failure) hr_write(log, "cannot run %s: %s", words[0] ? words[0] : "nothing", strerror(failure));
     if (input >= 0) (void)close(input);
     if (output >= 0) (void)close(output);
     return succeeded && !failure;

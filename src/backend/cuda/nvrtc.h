@@ -12,4 +12,4 @@ enum { HR_USUAL_ARCHITECTURE = 90 };
 HR_MUST_CHECK hr_status hr_nvrtc_open(int driver_version, int architecture, hr_compiler **out, hr_error *err);
 
 /* Makes it give PTX, which a driver compiles for a later card. */
-void hr_nvrtc_stop_at_ptx(hr_compiler *compiler);
+void hr_nvrtc_stop_at_ptx(hr_compiler *base);

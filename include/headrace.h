@@ -261,7 +261,8 @@ typedef enum {
     HR_AGG_MAX,
     HR_AGG_FIRST, /* first and last include nulls */
     HR_AGG_LAST,
-    HR_AGG_SUM_ERROR /* of Float64: what HR_AGG_SUM lacks of the true sum, for adding up partial sums */
+    HR_AGG_SUM_ERROR, /* of Float64: what HR_AGG_SUM lacks of the true sum, for adding up partial sums */
+    HR_AGG_CONCAT     /* of String or Binary: the values that are not null, end to end; no rows give null */
 } hr_aggregate_kind;
 
 typedef struct {
@@ -460,6 +461,87 @@ HR_API HR_MUST_CHECK hr_status hr_arrow_pack(struct ArrowArrayStream *nested, st
                                              hr_error *err);
 HR_API HR_MUST_CHECK hr_status hr_arrow_unpack(struct ArrowArrayStream *packed, struct ArrowArrayStream *like,
                                                struct ArrowArrayStream *out, hr_error *err);
+
+/* ---- Aggregates and windows inside expressions ----
+ * An hr_rows is a plan's rows, divided into groups and perhaps moved within them. The expressions below read such rows,
+ * and can be the arguments of any other. They hold on the rows that they were made on, and on any made from those. */
+
+typedef struct hr_rows hr_rows;
+
+/* All in one group. */
+HR_API const hr_rows *hr_rows_of(hr_builder *builder, const hr_plan *plan);
+
+/* Divides each group by the keys. Its rows count as being in `order`, if there is one, but stay where they are. */
+HR_API const hr_rows *hr_rows_over(hr_builder *builder, const hr_rows *rows, const hr_expr *const *keys,
+                                   size_t key_count, const hr_sort_key *order, size_t order_count);
+
+/* Makes each row a group, as before exploding its list. */
+HR_API const hr_rows *hr_rows_each(hr_builder *builder, const hr_rows *rows);
+
+/* Makes a group of each row's frame, for hr_expr_of_frame. Rows that are not in order of `time` are HR_UNSUPPORTED. */
+HR_API const hr_rows *hr_rows_frames(hr_builder *builder, const hr_rows *rows, const hr_expr *time,
+                                     const hr_frame *frame);
+
+/* These act within each group as the nodes of their names do. A group that they leave empty is still there. */
+HR_API const hr_rows *hr_rows_filter(hr_builder *builder, const hr_rows *rows, const hr_expr *condition);
+HR_API const hr_rows *hr_rows_sort(hr_builder *builder, const hr_rows *rows, const hr_sort_key *keys, size_t count);
+HR_API const hr_rows *hr_rows_reverse(hr_builder *builder, const hr_rows *rows);
+HR_API const hr_rows *hr_rows_slice(hr_builder *builder, const hr_rows *rows, int64_t offset, int64_t length);
+HR_API const hr_rows *hr_rows_unique(hr_builder *builder, const hr_rows *rows, const hr_expr *const *values,
+                                     size_t count, bool ordered);
+HR_API const hr_rows *hr_rows_explode(hr_builder *builder, const hr_rows *rows, const hr_expr *const *lists,
+                                      const hr_type *item_types, size_t count);
+HR_API const hr_rows *hr_rows_repeat(hr_builder *builder, const hr_rows *rows, const hr_expr *times);
+HR_API const hr_rows *hr_rows_cross(hr_builder *builder, const hr_rows *rows, const hr_plan *table);
+
+/* One of the columns that such an explode, repeat or cross join appends. */
+HR_API const hr_expr *hr_expr_made(hr_builder *builder, const hr_rows *rows, size_t index);
+
+/* The same rows; HR_UNSUPPORTED unless each group's come in that order. */
+HR_API const hr_rows *hr_rows_in_order(hr_builder *builder, const hr_rows *rows, const hr_sort_key *keys, size_t count);
+
+/* One row for each group, in any order. Only the groups' aggregates, and the very expressions of their keys, hold on
+ * it. */
+HR_API const hr_rows *hr_rows_groups(hr_builder *builder, const hr_rows *rows);
+
+/* A group's aggregate also holds on the rows from before they were moved. */
+HR_API const hr_expr *hr_expr_aggregate(hr_builder *builder, const hr_rows *rows, const hr_aggregate *aggregate);
+
+/* An aggregate: one of the values that are not null. For a midpoint or a linear quantile, blend the lower and higher.
+ */
+HR_API const hr_expr *hr_expr_quantile(hr_builder *builder, const hr_rows *rows, const hr_expr *value, double fraction,
+                                       hr_interpolation way);
+
+/* Over each group, in `order` and then in the group's own. Those with equal keys and order share one sort. */
+HR_API const hr_expr *hr_expr_window(hr_builder *builder, const hr_rows *rows, const hr_window_function *function,
+                                     const hr_sort_key *order, size_t order_count, bool requires_order);
+
+/* For each row that `frames` was made from, an expression of the aggregates of its frame. */
+HR_API const hr_expr *hr_expr_of_frame(hr_builder *builder, const hr_rows *frames, const hr_expr *expr);
+
+/* Int64, from 0: among all the rows, and within the group in its order. */
+HR_API const hr_expr *hr_expr_row_number(hr_builder *builder, const hr_rows *rows);
+HR_API const hr_expr *hr_expr_position(hr_builder *builder, const hr_rows *rows);
+
+/* For each of `rows`, `value` at that position of its group in `from`, or null. The two were moved from the same
+ * groups. With `requires_same_length`, a group whose two lengths differ is HR_UNSUPPORTED. */
+HR_API const hr_expr *hr_expr_pick(hr_builder *builder, const hr_rows *rows, const hr_expr *position,
+                                   const hr_rows *from, const hr_expr *value, bool requires_same_length);
+
+/* Likewise, whether `value` equals `member` on any row of its group in `from`. A null equals a null. */
+HR_API const hr_expr *hr_expr_is_among(hr_builder *builder, const hr_rows *rows, const hr_expr *value,
+                                       const hr_rows *from, const hr_expr *member);
+
+/* False if it holds any of the above. Only the two nodes below then take it. */
+HR_API bool hr_expr_is_row_wise(const hr_expr *expr);
+
+/* A row for each of `rows`. */
+HR_API const hr_plan *hr_plan_select(hr_builder *builder, const hr_rows *rows, const hr_expr *const *columns,
+                                     size_t count);
+
+/* A row for each group: its keys, and then the columns. `ordered` lists groups as they first appear. */
+HR_API const hr_plan *hr_plan_reduce(hr_builder *builder, const hr_rows *rows, const hr_expr *const *columns,
+                                     size_t count, bool ordered);
 
 /* ---- Running plans ---- */
 

@@ -71,3 +71,16 @@ static inline bool hr_type_is_temporal(hr_type type) {
 static inline bool hr_type_is_whole(hr_type type) {
     return hr_type_storage(type) <= HR_STORE_U64;
 }
+
+static inline bool hr_type_is_real(hr_type type) {
+    return type.id == HR_FLOAT64;
+}
+
+static inline bool hr_type_is_summable(hr_type type) {
+    return hr_type_is_integer(type) || hr_type_is_float(type) || type.id == HR_DECIMAL || type.id == HR_DURATION;
+}
+
+static inline hr_type hr_type_of_sum(hr_type type) {
+    if (type.id == HR_DECIMAL) type.precision = HR_MAX_PRECISION;
+    return type;
+}

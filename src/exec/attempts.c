@@ -17,7 +17,7 @@ static bool can_run_twice(const hr_plan *root) {
     for (size_t id = root->id + 1; id-- > 0 && can;) {
         const hr_plan *plan = nodes[id];
         if (!plan) continue;
-        can = plan->input_count > 0 || plan->kind != HR_PLAN_OPAQUE;
+        can = plan->kind != HR_PLAN_SOURCE || plan->source.kind->is_rereadable;
         for (size_t i = 0; i < plan->input_count; i++)
             if (plan->inputs[i]->id < id) nodes[plan->inputs[i]->id] = plan->inputs[i];
     }

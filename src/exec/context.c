@@ -2,7 +2,7 @@
 
 #include "base/host_memory.h"
 #include "base/numbers.h"
-#include "parquet/cache.h"
+#include "scan/cache.h"
 
 #include <stdlib.h>
 

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                        hr_error *err) {
+static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                            hr_error *err) {
     (void)demand;
     hr_node *node = hr_query_node(query, plan);
     hr_source *source = node->source;
@@ -19,8 +19,9 @@ hr_status hr_lower_leaf(hr_query *query, const hr_plan *plan, const hr_demand *d
         HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count,
                     plan->column_count, node->estimate.rows);
     else
-        HR_DESCRIBE(*out, "read %s: %zu columns, %.0f rows", plan->kind == HR_PLAN_ARROW ? "a frame" : "a table",
-                    plan->column_count, node->estimate.rows);
+        HR_DESCRIBE(*out, "%s: %zu columns, %.0f rows",
+                    plan->kind == HR_PLAN_SOURCE ? plan->source.description : "read a table", plan->column_count,
+                    node->estimate.rows);
     return HR_OK;
 }
 
@@ -44,7 +45,9 @@ static hr_status add_conjuncts(hr_pipeline *pipeline, hr_binder *binder, const h
 static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                               hr_error *err) {
     enum { MAX_SPLITS = 32 };
-    HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    hr_demand passed_down = hr_input_demand(query, plan, demand, 0);
+    hr_offer_conditions(query, plan, &passed_down);
+    HR_CHECK(hr_lower(query, plan->inputs[0], &passed_down, out, err));
     hr_binder binder = hr_pipeline_binder(*out);
     size_t budget = hr_query_uses(query, HR_PASS_SHORT_CIRCUIT) ? MAX_SPLITS : 0;
     HR_CHECK(add_conjuncts(*out, &binder, plan->predicate, &budget, err));
@@ -104,31 +107,68 @@ static hr_status lower_row_index(hr_query *query, const hr_plan *plan, const hr_
     return HR_OK;
 }
 
-static hr_status lower_opaque(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                              hr_error *err) {
-    return plan->opaque.kind->lower(query, plan, demand, out, err);
+static hr_status lower_key_hash(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                                hr_error *err) {
+    size_t kept = plan->column_count - 1;
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
+    hr_value **columns = HR_GRAPH_NEW(&query->graph, hr_value *, plan->column_count);
+    hr_value **keys = HR_GRAPH_NEW(&query->graph, hr_value *, plan->hashed.key_count);
+    if (!columns || !keys) return hr_no_memory(err);
+    hr_binder binder = hr_pipeline_binder(*out);
+    for (size_t i = 0; i < kept; i++) columns[i] = (*out)->columns[i];
+    for (size_t i = 0; i < plan->hashed.key_count; i++) keys[i] = hr_bind(&binder, plan->hashed.keys[i], NULL);
+    columns[kept] = hr_value_hash(&query->graph, keys, plan->hashed.key_count);
+    (*out)->columns = columns;
+    return HR_OK;
 }
 
 static hr_operator *const operators[] = {
-    [HR_PLAN_OPAQUE] = lower_opaque,        [HR_PLAN_PARQUET] = hr_lower_leaf,  [HR_PLAN_ARROW] = hr_lower_leaf,
-    [HR_PLAN_TABLE] = hr_lower_leaf,        [HR_PLAN_FILTER] = lower_filter,    [HR_PLAN_PROJECT] = lower_project,
-    [HR_PLAN_SLICE] = hr_lower_slice,       [HR_PLAN_CONCAT] = hr_lower_concat, [HR_PLAN_ROW_INDEX] = lower_row_index,
-    [HR_PLAN_GROUP_BY] = hr_lower_group_by, [HR_PLAN_JOIN] = hr_lower_join,     [HR_PLAN_SORT] = hr_lower_sort,
+    [HR_PLAN_PARQUET] = lower_leaf,
+    [HR_PLAN_TABLE] = lower_leaf,
+    [HR_PLAN_SOURCE] = lower_leaf,
+    [HR_PLAN_ONE_ROW] = lower_leaf,
+    [HR_PLAN_FILTER] = lower_filter,
+    [HR_PLAN_PROJECT] = lower_project,
+    [HR_PLAN_SLICE] = hr_lower_slice,
+    [HR_PLAN_ROW_INDEX] = lower_row_index,
+    [HR_PLAN_CONCAT] = hr_lower_concat,
+    [HR_PLAN_GROUP_BY] = hr_lower_group_by,
+    [HR_PLAN_JOIN] = hr_lower_join,
+    [HR_PLAN_SORT] = hr_lower_sort,
+    [HR_PLAN_WINDOW] = hr_lower_window,
+    [HR_PLAN_ASOF_JOIN] = hr_lower_asof_join,
+    [HR_PLAN_REPEAT] = hr_lower_repeat,
+    [HR_PLAN_EXPLODE] = hr_lower_explode,
+    [HR_PLAN_JOIN_RUNS] = hr_lower_join_runs,
+    [HR_PLAN_KEY_HASH] = lower_key_hash,
 };
 
+static void apply_condition(hr_pipeline *pipeline, const hr_early_filter *filter) {
+    hr_graph *graph = &pipeline->query->graph;
+    size_t width = 0;
+    for (size_t i = 0; i < filter->count; i++) width = filter->origins[i] < width ? width : filter->origins[i] + 1;
+    hr_value **columns = HR_GRAPH_NEW(graph, hr_value *, width);
+    if (!columns) return;
+    for (size_t i = 0; i < filter->count; i++) columns[filter->origins[i]] = pipeline->columns[filter->columns[i]];
+    hr_binder binder = hr_binder_new(graph, columns, &pipeline->steps);
+    hr_pipeline_filter(pipeline, hr_bind(&binder, filter->condition, NULL));
+    HR_DESCRIBE(pipeline, "keep only what a later filter would");
+}
+
 /* The strongest filter goes first, so that the others see few rows. */
-static void apply_key_filters(hr_pipeline *pipeline, const hr_plan *plan, const hr_key_filter *filters) {
+static void apply_early_filters(hr_pipeline *pipeline, const hr_plan *plan, const hr_early_filter *filters) {
     hr_query *query = pipeline->query;
-    HR_LIST(const hr_key_filter *) sorted = {0};
-    for (const hr_key_filter *filter = filters; filter; filter = filter->next) {
-        if (!filter->saves_work || hr_key_filter_moves_down(query, plan, filter)) continue;
+    HR_LIST(const hr_early_filter *) sorted = {0};
+    for (const hr_early_filter *filter = filters; filter; filter = filter->next) {
+        if (!filter->saves_work || hr_early_filter_moves_down(query, plan, filter)) continue;
         HR_GRAPH_PUSH(&query->graph, sorted, filter);
         if (query->graph.failed) return;
         size_t at = sorted.count - 1;
         for (; at > 0 && sorted.items[at - 1]->share > filter->share; at--) sorted.items[at] = sorted.items[at - 1];
         sorted.items[at] = filter;
     }
-    for (size_t i = 0; i < sorted.count; i++) hr_apply_key_filter(pipeline, sorted.items[i]);
+    for (size_t i = 0; i < sorted.count; i++)
+        (sorted.items[i]->table ? hr_apply_key_filter : apply_condition)(pipeline, sorted.items[i]);
 }
 
 hr_status hr_lower(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out, hr_error *err) {
@@ -137,7 +177,7 @@ hr_status hr_lower(hr_query *query, const hr_plan *plan, const hr_demand *demand
         HR_CHECK(hr_lower_shared(query, plan, demand, operators[plan->kind], out, err));
     else
         HR_CHECK(operators[plan->kind](query, plan, demand, out, err));
-    apply_key_filters(*out, plan, demand->filters);
+    apply_early_filters(*out, plan, demand->filters);
     (*out)->rows = hr_demanded_rows(query, plan, demand);
     return hr_query_status(query, err);
 }

@@ -1,11 +1,10 @@
 #include "exec/query.h"
 
 #include "base/numbers.h"
-#include "exec/arrow/arrow.h"
 #include "exec/join/order.h"
 #include "exec/lower.h"
 #include "exec/table.h"
-#include "parquet/scan.h"
+#include "formats/parquet/scan.h"
 
 #include <stdlib.h>
 
@@ -55,13 +54,26 @@ static hr_status find_nodes(hr_query *query, hr_error *err) {
     return HR_OK;
 }
 
+static void free_chunks(void *list) {
+    hr_chunk_list_free(list);
+}
+
+static hr_status open_one_row(hr_query *query, hr_source **out, hr_error *err) {
+    static const hr_column_facts none;
+    hr_chunk_list *list = hr_query_own(query, sizeof *list, free_chunks);
+    hr_chunk *row = list ? hr_chunk_new(0, 1) : NULL;
+    HR_CHECK(row ? hr_chunk_list_add(list, row, err) : hr_no_memory(err));
+    *out = hr_chunk_list_source(query, list, &none, (hr_cleanup){0});
+    return *out ? HR_OK : hr_no_memory(err);
+}
+
 static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
     const hr_plan *plan = node->plan;
-    if (plan->kind == HR_PLAN_OPAQUE) {
-        node->source = plan->opaque.kind->open(query, plan->opaque.data);
-        return hr_query_status(query, err);
+    if (plan->kind == HR_PLAN_ONE_ROW) return open_one_row(query, &node->source, err);
+    if (plan->kind == HR_PLAN_SOURCE) {
+        node->source = plan->source.kind->open(query, plan->source.data);
+        return node->source ? HR_OK : hr_no_memory(err);
     }
-    if (plan->kind == HR_PLAN_ARROW) return hr_arrow_open(query->run, plan, &node->source, err);
     if (plan->kind == HR_PLAN_TABLE) return hr_table_open(query, plan->table, &node->source, err);
     bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
     return hr_parquet_open(query->run, &plan->parquet, prunes ? node->reader->predicate : NULL, &node->source, err);
@@ -78,11 +90,11 @@ static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
         if (query->nesting.depth == 0) query->control->watch.rows_to_read += node->source->rows;
         return HR_OK;
     }
-    node->combines = plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY;
+    node->has_costly = hr_is_costly(plan);
     for (size_t i = 0; i < plan->input_count; i++) {
         const hr_node *input = hr_query_node(query, plan->inputs[i]);
         inputs[i] = &input->estimate;
-        node->combines |= input->combines;
+        node->has_costly |= input->has_costly;
     }
     hr_estimate_node(plan, inputs, &node->estimate);
     return HR_OK;
@@ -119,10 +131,26 @@ static void start_scans(hr_query *query) {
     }
 }
 
+/* A shared node runs before all its readers have said what they need, so that is worked out beforehand. */
+static void find_shared_columns(hr_query *query) {
+    bool shares = false;
+    for (size_t id = 0; id <= query->root->id; id++) shares |= query->nodes[id].readers > 1;
+    for (size_t id = query->root->id + 1; shares && id-- > 0;) {
+        const hr_node *node = &query->nodes[id];
+        for (size_t i = 0; node->plan && i < node->plan->input_count; i++) {
+            hr_node *input = hr_query_node(query, node->plan->inputs[i]);
+            if (!input->needed) input->needed = HR_GRAPH_NEW(&query->graph, bool, input->plan->column_count);
+            if (!input->needed) return;
+            hr_mark_needed(query, node->plan, &(hr_demand){node->needed}, i, input->needed);
+        }
+    }
+}
+
 static hr_status study(hr_query *query, hr_error *err) {
     HR_CHECK(find_nodes(query, err));
     for (size_t id = 0; id <= query->root->id; id++)
         if (query->nodes[id].plan) HR_CHECK(study_node(query, &query->nodes[id], err));
+    find_shared_columns(query);
     return hr_query_status(query, err);
 }
 

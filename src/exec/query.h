@@ -11,7 +11,8 @@ typedef struct {
     const hr_plan *plan; /* NULL for an id that the root does not reach */
     size_t readers;
     const hr_plan *reader; /* one of them */
-    bool combines;         /* it is a join or a group-by, or has one under it */
+    bool has_costly;       /* it is such a node, or has one under it */
+    bool *needed;          /* if the plan shares any node: the columns that any reader reads */
     hr_estimate estimate;
     hr_source *source; /* a leaf's, until its pipeline takes it */
     struct hr_shared_result *shared;
@@ -44,6 +45,11 @@ typedef struct hr_query {
     int pipeline_count;
 } hr_query;
 
+struct hr_source_kind {
+    hr_source *(*open)(hr_query *query, const void *data); /* NULL if memory runs out */
+    bool is_rereadable;
+};
+
 /* Opens the plan's sources, estimates every node, and starts reading ahead. Close the query even if this fails. */
 HR_MUST_CHECK hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control, const hr_plan *root,
                                       bool dry, hr_error *err);
@@ -54,6 +60,12 @@ void hr_query_close(hr_query *query);
 /* Zeroed state for an operator. `close` is called on it when the query closes, and must bear being called earlier too.
  * NULL when memory runs out. */
 void *hr_query_own(hr_query *query, size_t size, void (*close)(void *));
+
+/* Whether dropping rows before it saves much work. */
+static inline bool hr_is_costly(const hr_plan *plan) {
+    return plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY || plan->kind == HR_PLAN_WINDOW ||
+           plan->kind == HR_PLAN_ASOF_JOIN || plan->kind == HR_PLAN_REPEAT || plan->kind == HR_PLAN_EXPLODE;
+}
 
 static inline bool hr_query_uses(const hr_query *query, hr_pass pass) {
     return query->passes & pass;

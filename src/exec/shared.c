@@ -2,7 +2,7 @@
  * scan runs again for each reader: its pages cost the link far less than its decoded columns would, out and back. */
 #include "exec/chunk_list.h"
 #include "exec/lower.h"
-#include "parquet/scan.h"
+#include "formats/parquet/scan.h"
 
 enum { KEPT_SCANS_IN_LIMIT = 4 };
 
@@ -26,10 +26,10 @@ static hr_status run_once(hr_query *query, hr_node *node, hr_operator *lower, hr
     hr_source *source;
     shared_result *shared = hr_query_own(query, sizeof *shared, free_chunks);
     if (!shared) return hr_no_memory(err);
-    HR_CHECK(lower(query, node->plan, &(hr_demand){0}, &pipeline, err));
+    HR_CHECK(lower(query, node->plan, &(hr_demand){node->needed}, &pipeline, err));
     HR_DESCRIBE(pipeline, "keep for %zu readers", node->readers);
-    HR_CHECK(hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, node->plan->column_count), HR_AS_STORED, &source,
-                            err));
+    HR_CHECK(hr_materialize(pipeline, hr_pipeline_pick(pipeline, node->needed, node->plan->column_count), HR_AS_STORED,
+                            &source, err));
     *shared = (shared_result){.facts = source->facts, .readers_left = node->readers, .pipeline = pipeline->number};
     node->shared = shared;
     return hr_chunk_list_drain(&shared->chunks, query, source, err);
@@ -68,7 +68,7 @@ hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand 
     shared_result *shared = node->shared;
     hr_source *source = hr_chunk_list_source(query, &shared->chunks, shared->facts, (hr_cleanup){end_reader, shared});
     if (!source) return hr_no_memory(err);
-    HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
+    HR_CHECK(hr_pipeline_open(query, source, plan->types, node->needed, plan->column_count, out, err));
     HR_DESCRIBE(*out, "read pipeline %d", shared->pipeline);
     return HR_OK;
 }

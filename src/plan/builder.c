@@ -37,6 +37,11 @@ static void *checked(hr_builder *builder, void *memory) {
     return memory ? memory : hr_builder_fail(builder, HR_NO_MEMORY, "out of host memory");
 }
 
+bool hr_builder_note(hr_builder *builder, bool succeeded) {
+    if (!succeeded) checked(builder, NULL);
+    return succeeded;
+}
+
 void *hr_builder_alloc(hr_builder *builder, size_t count, size_t size) {
     return builder ? checked(builder, hr_arena_alloc(&builder->arena, count, size)) : NULL;
 }

@@ -34,6 +34,10 @@ void *hr_builder_alloc(hr_builder *builder, size_t count, size_t size);
 void *hr_builder_copy(hr_builder *builder, const void *items, size_t count, size_t size);
 char *hr_builder_format(hr_builder *builder, const char *format, ...) HR_PRINTF(2);
 
+/* Remembers that memory ran out, unless it `succeeded`, and gives that. */
+bool hr_builder_note(hr_builder *builder, bool succeeded);
+#define HR_BUILDER_PUSH(builder, list, ...) hr_builder_note(builder, HR_PUSH(&(builder)->arena, list, __VA_ARGS__))
+
 /* Calls release(data) when the builder is freed, or at once, giving false, when memory runs out. */
 bool hr_builder_keep(hr_builder *builder, void (*release)(void *), void *data);
 

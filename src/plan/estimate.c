@@ -159,8 +159,7 @@ static void estimate_groups(const hr_group_by *group_by, const hr_estimate *inpu
 
 void hr_estimate_node(const hr_plan *plan, const hr_estimate *const *inputs, hr_estimate *out) {
     const hr_estimate *input = inputs[0];
-    size_t known = plan->inputs[0]->column_count; /* leading columns that are estimated below */
-    if (plan->kind == HR_PLAN_OPAQUE) known = plan->opaque.kept_columns;
+    size_t known = hr_plan_kept_columns(plan); /* leading columns that are estimated below */
     out->rows = input->rows;
     if (plan->kind == HR_PLAN_PROJECT) {
         for (size_t i = 0; i < plan->column_count; i++) out->columns[i] = estimate_expr(input, plan->projections[i]);

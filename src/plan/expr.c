@@ -4,11 +4,7 @@
 
 #include <string.h>
 
-/* Passes over an expression recurse, so its depth must fit a thread's stack. */
-enum { MAX_DEPTH = 4000 };
-
-static hr_expr *new_expr(hr_builder *builder, hr_expr_kind kind, hr_type type, const hr_expr *const *args,
-                         size_t count) {
+hr_expr *hr_expr_new(hr_builder *builder, hr_expr_kind kind, hr_type type, const hr_expr *const *args, size_t count) {
     if (!hr_builder_accepts(builder, builder)) return NULL;
     if (!hr_type_is_valid(type)) return hr_builder_fail(builder, HR_INVALID, "an expression's type is not valid");
     hr_expr *expr = hr_builder_alloc(builder, 1, sizeof *expr);
@@ -20,10 +16,11 @@ static hr_expr *new_expr(hr_builder *builder, hr_expr_kind kind, hr_type type, c
     for (size_t i = 0; i < count; i++) {
         if (!hr_builder_accepts(builder, args[i])) return NULL;
         if (args[i]->depth >= expr->depth) expr->depth = args[i]->depth + 1;
+        if (args[i]->level > expr->level) expr->level = args[i]->level;
         expr->may_fail |= args[i]->may_fail;
     }
-    if (expr->depth > MAX_DEPTH)
-        return hr_builder_fail(builder, HR_UNSUPPORTED, "an expression nested more than %d deep", MAX_DEPTH);
+    if (expr->depth > HR_MOST_DEPTH)
+        return hr_builder_fail(builder, HR_UNSUPPORTED, "an expression nested more than %d deep", HR_MOST_DEPTH);
     return expr;
 }
 
@@ -35,7 +32,7 @@ const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t 
 }
 
 const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args) {
-    hr_expr *copy = new_expr(builder, expr->kind, expr->type, args, expr->arg_count);
+    hr_expr *copy = hr_expr_new(builder, expr->kind, expr->type, args, expr->arg_count);
     if (!copy || expr->kind != HR_EXPR_CALL) return copy;
     copy->function = expr->function;
     copy->may_fail |= expr->function.failure != HR_OK;
@@ -43,7 +40,7 @@ const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const
 }
 
 const hr_expr *hr_expr_body_column(hr_builder *builder, hr_type type, size_t index) {
-    hr_expr *expr = new_expr(builder, HR_EXPR_COLUMN, type, NULL, 0);
+    hr_expr *expr = hr_expr_new(builder, HR_EXPR_COLUMN, type, NULL, 0);
     if (expr) expr->column = index;
     return expr;
 }
@@ -61,7 +58,7 @@ static bool has_room_for(hr_builder *builder, size_t literal_bytes) {
 
 const hr_expr *hr_expr_table(hr_builder *builder, const void *bytes, size_t size, size_t row_bytes) {
     if (!hr_builder_accepts(builder, bytes) || !has_room_for(builder, size)) return NULL;
-    hr_expr *expr = new_expr(builder, HR_EXPR_LITERAL, HR_TYPE(HR_BINARY), NULL, 0);
+    hr_expr *expr = hr_expr_new(builder, HR_EXPR_LITERAL, HR_TYPE(HR_BINARY), NULL, 0);
     if (!expr) return NULL;
     expr->literal.size = size;
     expr->literal.bytes = bytes;
@@ -70,7 +67,7 @@ const hr_expr *hr_expr_table(hr_builder *builder, const void *bytes, size_t size
 }
 
 const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size) {
-    hr_expr *expr = new_expr(builder, HR_EXPR_LITERAL, type, NULL, 0);
+    hr_expr *expr = hr_expr_new(builder, HR_EXPR_LITERAL, type, NULL, 0);
     if (!expr) return NULL;
     size_t stored = value ? size : 0;
     if (!hr_type_is_text(type)) {
@@ -108,7 +105,7 @@ bool hr_expr_as_whole(const hr_expr *expr, __int128 *value) {
 const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
                              const hr_expr *const *args, size_t count) {
     if (!hr_builder_accepts(builder, function->operation)) return NULL;
-    hr_expr *expr = new_expr(builder, HR_EXPR_CALL, result, args, count);
+    hr_expr *expr = hr_expr_new(builder, HR_EXPR_CALL, result, args, count);
     if (!expr) return NULL;
     expr->function = *function;
     expr->may_fail |= function->failure != HR_OK;
@@ -131,11 +128,20 @@ const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, const h
     if (!hr_type_equal(then->type, otherwise->type))
         return hr_builder_fail(builder, HR_INVALID, "one branch is %s and the other %s", hr_type_name(then->type).text,
                                hr_type_name(otherwise->type).text);
-    return new_expr(builder, HR_EXPR_IF, then->type, (const hr_expr *[]){condition, then, otherwise}, 3);
+    return hr_expr_new(builder, HR_EXPR_IF, then->type, (const hr_expr *[]){condition, then, otherwise}, 3);
+}
+
+const hr_expr *hr_expr_only_if(hr_builder *builder, const hr_expr *condition, const hr_expr *value) {
+    if (!hr_builder_accepts(builder, value)) return NULL;
+    return hr_expr_if(builder, condition, value, hr_expr_literal(builder, value->type, NULL, 0));
 }
 
 hr_type hr_expr_type(const hr_expr *expr) {
     return expr ? expr->type : (hr_type){0};
+}
+
+bool hr_expr_is_row_wise(const hr_expr *expr) {
+    return !expr || expr->level == 0;
 }
 
 /* The marks keep a walk linear when subexpressions are shared. */

@@ -5,7 +5,16 @@
 #include "kernels/operations/operation_abi.h"
 #include "plan/builder.h"
 
-typedef enum { HR_EXPR_COLUMN, HR_EXPR_LITERAL, HR_EXPR_CALL, HR_EXPR_IF } hr_expr_kind;
+typedef enum {
+    HR_EXPR_COLUMN,
+    HR_EXPR_LITERAL,
+    HR_EXPR_CALL,
+    HR_EXPR_IF,
+    HR_EXPR_ACROSS /* it reads other rows than its own, and is lowered before any node holds it (rows/rows.h) */
+} hr_expr_kind;
+
+/* Passes over expressions and plans recurse, so their depth must fit a thread's stack. */
+enum { HR_MOST_DEPTH = 4000 };
 
 typedef enum {
     HR_NULL_IF_ANY,  /* the operation runs only when no argument is null; otherwise the result is null */
@@ -52,6 +61,7 @@ struct hr_expr {
     hr_type type;
     uint32_t id;    /* unique in its builder, and greater than its arguments' */
     uint32_t depth; /* 1 for a leaf */
+    uint32_t level; /* zero if it is row-wise; otherwise the length of the chain of rows that it needs */
     bool may_fail;  /* it, or something under it, has a failure */
     size_t arg_count;
     const hr_expr *const *args; /* for HR_EXPR_IF: the condition, then the two branches */
@@ -64,12 +74,30 @@ struct hr_expr {
             size_t row_bytes;  /* of text: how much of it a row's result usually takes */
         } literal;
         hr_function function;
+        const struct hr_across *across;
     };
 };
+
+/* For its maker to finish. NULL on failure. */
+hr_expr *hr_expr_new(hr_builder *builder, hr_expr_kind kind, hr_type type, const hr_expr *const *args, size_t count);
+
+/* Equal for one expression, and for two references to one column. Zero for NULL. */
+static inline uint64_t hr_expr_identity(const hr_expr *expr) {
+    return !expr ? 0 : expr->kind == HR_EXPR_COLUMN ? 2 * expr->column + 1 : 2 * (uint64_t)expr->id + 2;
+}
 
 /* A call of a resolved function. The strings in `function` must be static or the builder's. */
 const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, hr_type result,
                              const hr_expr *const *args, size_t count);
+
+typedef HR_LIST(const hr_expr *) hr_exprs;
+
+#define HR_CALL_OF(builder, name, ...)                                                                                 \
+    hr_expr_call(builder, name, (const hr_expr *[]){__VA_ARGS__},                                                      \
+                 sizeof((const hr_expr *[]){__VA_ARGS__}) / sizeof(const hr_expr *))
+
+/* `value` where `condition` is true, and elsewhere null. */
+const hr_expr *hr_expr_only_if(hr_builder *builder, const hr_expr *condition, const hr_expr *value);
 
 /* The same call or choice, of other arguments of the same types. */
 const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args);

@@ -1,6 +1,9 @@
 /* Group-by and unique, both lowered to one unordered group-by node. */
 #include "plan/plan.h"
 
+/* One kernel for more would take minutes to fuse, and parts of one shape share theirs. */
+enum { MOST_AGGREGATES = 256, AGGREGATES_IN_A_PART = 96 };
+
 typedef struct {
     const hr_plan *input;
     const hr_expr *const *keys;
@@ -10,8 +13,7 @@ typedef struct {
 
 /* Gives the column that the aggregate will have. */
 static size_t add_aggregate(hr_builder *builder, grouping *group, hr_aggregate aggregate) {
-    if (!HR_PUSH(&builder->arena, group->aggregates, aggregate))
-        hr_builder_fail(builder, HR_NO_MEMORY, "out of host memory");
+    HR_BUILDER_PUSH(builder, group->aggregates, aggregate);
     return group->key_count + group->aggregates.count - 1;
 }
 
@@ -21,20 +23,13 @@ static size_t key_column(hr_builder *builder, grouping *group, size_t key, hr_ag
     return add_aggregate(builder, group, (hr_aggregate){.kind = chosen_row, .input = group->keys[key]});
 }
 
-static hr_type aggregate_type(const hr_aggregate *aggregate) {
-    if (!aggregate->input || aggregate->kind <= HR_AGG_N_UNIQUE) return HR_TYPE(HR_INT64);
-    hr_type type = aggregate->input->type;
-    if (aggregate->kind == HR_AGG_SUM && type.id == HR_DECIMAL) type.precision = HR_MAX_PRECISION;
-    return type;
-}
-
 static const hr_plan *group_node(hr_builder *builder, const grouping *group) {
     size_t count = group->key_count + group->aggregates.count;
     hr_type *types = hr_builder_alloc(builder, count, sizeof *types);
     if (!hr_builder_accepts(builder, types)) return NULL;
     for (size_t i = 0; i < group->key_count; i++) types[i] = group->keys[i]->type;
     for (size_t i = 0; i < group->aggregates.count; i++)
-        types[group->key_count + i] = aggregate_type(&group->aggregates.items[i]);
+        types[group->key_count + i] = hr_aggregate_type(&group->aggregates.items[i]);
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_GROUP_BY, &group->input, 1, types, count);
     if (plan)
         plan->group_by = (hr_group_by){group->keys, group->aggregates.items, group->key_count, group->aggregates.count};
@@ -58,47 +53,101 @@ static const hr_plan *pick_columns(hr_builder *builder, const hr_plan *plan, con
     return hr_plan_project(builder, plan, picked, count);
 }
 
-static bool accepts_aggregate(hr_builder *builder, const hr_plan *input, const hr_aggregate *aggregate) {
-    if ((unsigned)aggregate->kind > HR_AGG_SUM_ERROR) return hr_builder_fail(builder, HR_INVALID, "unknown aggregate");
-    if (aggregate->filter && !hr_plan_accepts(builder, input, aggregate->filter)) return false;
-    if (aggregate->filter && aggregate->filter->type.id != HR_BOOLEAN)
-        return hr_builder_fail(builder, HR_INVALID, "an aggregate's filter is not Boolean");
-    if (aggregate->kind == HR_AGG_LEN) return true;
-    if (!hr_plan_accepts(builder, input, aggregate->input)) return false;
-    hr_type type = aggregate->input->type;
-    bool summable =
-        hr_type_is_integer(type) || hr_type_is_float(type) || type.id == HR_DECIMAL || type.id == HR_DURATION;
-    if (aggregate->kind == HR_AGG_SUM && !summable)
-        return hr_builder_fail(builder, HR_INVALID, "there is no sum of %s", hr_type_name(type).text);
-    bool is_real =
-        aggregate->kind == HR_AGG_MEAN || aggregate->kind == HR_AGG_VAR || aggregate->kind == HR_AGG_SUM_ERROR;
-    if (is_real && type.id != HR_FLOAT64)
-        return hr_builder_fail(builder, HR_INVALID, "a mean, a variance or a sum's error takes Float64, not %s",
-                               hr_type_name(type).text);
-    return aggregate->ddof >= 0 || hr_builder_fail(builder, HR_INVALID, "ddof is negative");
-}
-
-const hr_plan *hr_plan_group_by(hr_builder *builder, const hr_plan *input, const hr_expr *const *keys, size_t key_count,
-                                const hr_aggregate *aggregates, size_t aggregate_count, bool ordered) {
-    if (!hr_builder_accepts(builder, input) || (aggregate_count && !hr_builder_accepts(builder, aggregates)))
-        return NULL;
-    grouping group = {input, hr_plan_copy_exprs(builder, input, keys, key_count), key_count};
-    size_t *columns = hr_builder_alloc(builder, key_count + aggregate_count, sizeof *columns);
-    if (!group.keys || !columns) return NULL;
-    for (size_t i = 0; i < aggregate_count; i++) {
-        hr_aggregate aggregate = aggregates[i];
-        if (!accepts_aggregate(builder, input, &aggregate)) return NULL;
-        if (aggregate.kind == HR_AGG_LEN) aggregate.input = NULL;
-        columns[key_count + i] = add_aggregate(builder, &group, aggregate);
-    }
+static const hr_plan *group_in_one_node(hr_builder *builder, const hr_plan *input, hr_group_by wanted, bool ordered) {
+    size_t key_count = wanted.key_count, count = key_count + wanted.aggregate_count;
+    grouping group = {input, wanted.keys, key_count};
+    size_t *columns = hr_builder_alloc(builder, count, sizeof *columns);
+    if (!columns) return NULL;
+    for (size_t i = key_count; i < count; i++)
+        columns[i] = add_aggregate(builder, &group, wanted.aggregates[i - key_count]);
     for (size_t i = 0; i < key_count; i++) columns[i] = key_column(builder, &group, i, HR_AGG_FIRST);
-    ordered = ordered && key_count > 0;
     size_t position = ordered ? add_aggregate(builder, &group, (hr_aggregate){.kind = HR_AGG_FIRST}) : 0;
 
     const hr_plan *plan = group_node(builder, &group);
     if (ordered) plan = sort_by_column(builder, plan, position);
-    if (group.aggregates.count == aggregate_count) return plan;
-    return pick_columns(builder, plan, columns, key_count + aggregate_count);
+    return group.aggregates.count == wanted.aggregate_count ? plan : pick_columns(builder, plan, columns, count);
+}
+
+/* The keys, and what each aggregate puts end to end. With no keys and no rows, it has no row. */
+static const hr_plan *concatenate(hr_builder *builder, const hr_plan *input, hr_group_by wanted) {
+    size_t keys = wanted.key_count, count = keys + wanted.aggregate_count;
+    const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
+    hr_sort_key *order = hr_builder_alloc(builder, keys, sizeof *order);
+    if (!columns || !order) return NULL;
+    for (size_t i = 0; i < keys; i++)
+        order[i].value = hr_expr_body_column(builder, (columns[i] = wanted.keys[i])->type, i);
+    for (size_t i = keys; i < count; i++) {
+        hr_aggregate aggregate = wanted.aggregates[i - keys];
+        columns[i] = aggregate.filter ? hr_expr_only_if(builder, aggregate.filter, aggregate.input) : aggregate.input;
+    }
+    const hr_plan *rows = hr_plan_project(builder, input, columns, count);
+    return hr_plan_join_runs(builder, keys ? hr_plan_sort(builder, rows, order, keys) : rows, keys);
+}
+
+static const hr_plan *group_by_runs(hr_builder *builder, const hr_plan *input, hr_group_by wanted) {
+    const hr_plan *runs = concatenate(builder, input, wanted);
+    hr_aggregate *firsts = hr_builder_alloc(builder, wanted.aggregate_count, sizeof *firsts);
+    if (wanted.key_count || !firsts) return runs;
+    for (size_t i = 0; i < wanted.aggregate_count; i++)
+        firsts[i] = (hr_aggregate){HR_AGG_FIRST, .input = hr_expr_column(builder, runs, i)};
+    return hr_plan_group_by(builder, runs, NULL, 0, firsts, wanted.aggregate_count, false);
+}
+
+static const hr_plan *group_in_parts(hr_builder *builder, const hr_plan *input, hr_group_by wanted, bool ordered);
+
+/* Two group-bys, joined. The second has the aggregates that are marked. */
+static const hr_plan *group_in_two(hr_builder *builder, const hr_plan *input, hr_group_by wanted, const bool *is_second,
+                                   bool ordered) {
+    size_t keys = wanted.key_count, count = keys + wanted.aggregate_count;
+    grouping halves[2] = {0};
+    size_t *columns = hr_builder_alloc(builder, count, sizeof *columns);
+    if (!columns) return NULL;
+    for (size_t i = keys; i < count; i++)
+        columns[i] = add_aggregate(builder, &halves[is_second[i - keys]], wanted.aggregates[i - keys]);
+    const hr_plan *tables[2];
+    for (size_t i = 0; i < 2; i++)
+        tables[i] = group_in_parts(
+            builder, input, (hr_group_by){wanted.keys, halves[i].aggregates.items, keys, halves[i].aggregates.count},
+            ordered && i == 0);
+    for (size_t i = 0; i < count; i++)
+        columns[i] += i < keys ? i : is_second[i - keys] ? hr_plan_column_count(tables[0]) + keys : keys;
+    const hr_plan *both =
+        hr_plan_look_up(builder, tables[0], tables[1], hr_plan_columns(builder, tables[0], 0, keys), keys);
+    return pick_columns(builder, both, columns, count);
+}
+
+/* Halving keeps the plan's size in proportion to its aggregates. */
+static const hr_plan *group_in_parts(hr_builder *builder, const hr_plan *input, hr_group_by wanted, bool ordered) {
+    size_t count = wanted.aggregate_count, by_runs = 0;
+    bool *is_second = hr_builder_alloc(builder, count, sizeof *is_second);
+    if (!hr_builder_accepts(builder, is_second)) return NULL;
+    for (size_t i = 0; i < count; i++)
+        by_runs += is_second[i] = hr_aggregate_definition_of(wanted.aggregates[i].kind)->state == HR_STATE_NONE;
+    if (by_runs)
+        return by_runs == count && !ordered ? group_by_runs(builder, input, wanted)
+                                            : group_in_two(builder, input, wanted, is_second, ordered);
+    if (count <= AGGREGATES_IN_A_PART) return group_in_one_node(builder, input, wanted, ordered);
+    size_t parts = (count + AGGREGATES_IN_A_PART - 1) / AGGREGATES_IN_A_PART;
+    for (size_t i = parts / 2 * AGGREGATES_IN_A_PART; i < count; i++) is_second[i] = true;
+    return group_in_two(builder, input, wanted, is_second, ordered);
+}
+
+const hr_plan *hr_plan_group_by(hr_builder *builder, const hr_plan *input, const hr_expr *const *keys, size_t key_count,
+                                const hr_aggregate *aggregates, size_t aggregate_count, bool ordered) {
+    if (!hr_builder_accepts(builder, input)) return NULL;
+    hr_aggregate *own = hr_builder_copy(builder, aggregates, aggregate_count, sizeof *own);
+    hr_group_by wanted = {hr_plan_copy_exprs(builder, input, keys, key_count), own, key_count, aggregate_count};
+    bool has_states = true;
+    for (size_t i = 0; i < aggregate_count && builder->status == HR_OK; i++) {
+        own[i] = hr_checked_aggregate(builder, &own[i]);
+        if (own[i].input) hr_plan_accepts(builder, input, own[i].input);
+        if (own[i].filter) hr_plan_accepts(builder, input, own[i].filter);
+        has_states &= hr_aggregate_definition_of(own[i].kind)->state != HR_STATE_NONE;
+    }
+    if (builder->status != HR_OK) return NULL;
+    ordered = ordered && key_count > 0;
+    return (has_states && aggregate_count <= MOST_AGGREGATES ? group_in_one_node : group_in_parts)(builder, input,
+                                                                                                   wanted, ordered);
 }
 
 static const hr_plan *keep_groups_of_one(hr_builder *builder, const hr_plan *plan, size_t length) {

@@ -19,6 +19,7 @@ static const struct {
     {"join_order", HR_PASS_JOIN_ORDER},
     {"build_side", HR_PASS_BUILD_SIDE},
     {"key_filters", HR_PASS_KEY_FILTERS},
+    {"early_filters", HR_PASS_EARLY_FILTERS},
     {"dense_joins", HR_PASS_DENSE_JOINS},
     {"dense_groups", HR_PASS_DENSE_GROUPS},
     {"block_groups", HR_PASS_BLOCK_GROUPS},

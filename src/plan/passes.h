@@ -15,7 +15,8 @@ typedef enum {
     HR_PASS_TOP_K = 1 << 8,
     HR_PASS_JOIN_ORDER = 1 << 9,
     HR_PASS_DICTIONARIES = 1 << 10,
-    HR_PASS_SPARSE_GROUPS = 1 << 11
+    HR_PASS_SPARSE_GROUPS = 1 << 11,
+    HR_PASS_EARLY_FILTERS = 1 << 12
 } hr_pass;
 
 /* The set that HEADRACE_PASSES chooses: all of them if it is unset, empty or "all"; "none"; or a list of names. */

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-/* Passes over a plan recurse, so its depth must fit a thread's stack. */
-enum { MAX_DEPTH = 4000 };
-
 hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
                      const hr_type *types, size_t column_count) {
     if (!hr_builder_accepts(builder, builder)) return NULL;
@@ -23,7 +20,8 @@ hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *cons
         if (!hr_builder_accepts(builder, inputs[i])) return NULL;
         if (inputs[i]->depth >= plan->depth) plan->depth = inputs[i]->depth + 1;
     }
-    if (plan->depth > MAX_DEPTH) return hr_builder_fail(builder, HR_UNSUPPORTED, "a plan more than %d deep", MAX_DEPTH);
+    if (plan->depth > HR_MOST_DEPTH)
+        return hr_builder_fail(builder, HR_UNSUPPORTED, "a plan more than %d deep", HR_MOST_DEPTH);
     return plan;
 }
 
@@ -49,6 +47,9 @@ static bool has_column(const hr_expr *column, void *data) {
 
 bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *expr) {
     if (!hr_builder_accepts(builder, input) || !hr_builder_accepts(builder, expr)) return false;
+    if (expr->level)
+        return hr_builder_fail(builder, HR_INVALID,
+                               "only hr_plan_select and hr_plan_reduce take aggregates and windows");
     column_check check = {builder, input};
     if (hr_expr_each_column(&builder->walk, &builder->arena, expr, has_column, &check)) return true;
     hr_builder_fail(builder, HR_NO_MEMORY, "out of host memory"); /* unless the check has failed first */
@@ -69,9 +70,42 @@ const hr_expr **hr_plan_columns(hr_builder *builder, const hr_plan *input, size_
     return columns;
 }
 
+const hr_sort_key *hr_plan_copy_sort_keys(hr_builder *builder, const hr_plan *input, const hr_sort_key *keys,
+                                          size_t count) {
+    const hr_sort_key *copy = hr_builder_copy(builder, keys, count, sizeof *keys);
+    for (size_t i = 0; copy && i < count; i++)
+        if (!hr_plan_accepts(builder, input, copy[i].value)) return NULL;
+    return copy;
+}
+
+hr_plan *hr_plan_appending(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
+                           const hr_type *added, size_t count) {
+    hr_plan *plan = hr_plan_new(builder, kind, inputs, input_count, NULL, 0);
+    if (!plan) return NULL;
+    plan->column_count = inputs[0]->column_count + count;
+    plan->types = inputs[0]->types;
+    if (count == 0) return plan;
+    hr_type *types = hr_builder_alloc(builder, plan->column_count, sizeof *types);
+    if (!types) return NULL;
+    memcpy(types + inputs[0]->column_count, added, count * sizeof *types);
+    plan->types = memcpy(types, inputs[0]->types, inputs[0]->column_count * sizeof *types);
+    return plan;
+}
+
 static hr_plan *same_columns(hr_builder *builder, hr_plan_kind kind, const hr_plan *input) {
-    if (!hr_builder_accepts(builder, input)) return NULL;
-    return hr_plan_new(builder, kind, &input, 1, input->types, input->column_count);
+    return hr_plan_appending(builder, kind, &input, 1, NULL, 0);
+}
+
+const hr_plan *hr_plan_of_source(hr_builder *builder, hr_plan_source source, const hr_type *types, size_t count) {
+    if (!hr_builder_accepts(builder, source.data)) return NULL;
+    hr_plan *plan = hr_plan_new(builder, HR_PLAN_SOURCE, NULL, 0, types, count);
+    if (plan) plan->source = source;
+    return plan;
+}
+
+size_t hr_plan_kept_columns(const hr_plan *plan) {
+    if (plan->input_count == 0 || plan->kind == HR_PLAN_PROJECT || plan->kind == HR_PLAN_GROUP_BY) return 0;
+    return plan->kind == HR_PLAN_JOIN_RUNS ? plan->run_keys : plan->inputs[0]->column_count;
 }
 
 static bool copy_scan_column(hr_builder *builder, hr_scan_column *column, size_t path_count) {
@@ -137,6 +171,13 @@ const hr_plan *hr_plan_project(hr_builder *builder, const hr_plan *input, const 
     return plan;
 }
 
+const hr_plan *hr_plan_append(hr_builder *builder, const hr_plan *plan, const hr_expr *column) {
+    size_t count = hr_plan_column_count(plan);
+    const hr_expr **columns = hr_builder_alloc(builder, count + 1, sizeof(const hr_expr *));
+    for (size_t i = 0; columns && i <= count; i++) columns[i] = i < count ? hr_expr_column(builder, plan, i) : column;
+    return hr_plan_project(builder, plan, columns, count + 1);
+}
+
 const hr_plan *hr_plan_slice(hr_builder *builder, const hr_plan *input, int64_t offset, int64_t length) {
     if (length < 0) return hr_builder_fail(builder, HR_INVALID, "a slice's length is negative");
     hr_plan *plan = same_columns(builder, HR_PLAN_SLICE, input);
@@ -153,19 +194,8 @@ void hr_slice_bounds(int64_t offset, int64_t length, int64_t rows, int64_t *firs
     *count = hr_clamp(end, 0, rows) - *first;
 }
 
-/* The types of `plan`, followed by `more`. */
-static hr_type *append_types(hr_builder *builder, const hr_plan *plan, const hr_type *more, size_t count) {
-    hr_type *types = hr_builder_alloc(builder, plan->column_count + count, sizeof *types);
-    if (!types) return NULL;
-    memcpy(types, plan->types, plan->column_count * sizeof *types);
-    memcpy(types + plan->column_count, more, count * sizeof *types);
-    return types;
-}
-
 const hr_plan *hr_plan_row_index(hr_builder *builder, const hr_plan *input, int64_t first) {
-    if (!hr_builder_accepts(builder, input)) return NULL;
-    hr_type *types = append_types(builder, input, &HR_TYPE(HR_INT64), 1);
-    hr_plan *plan = hr_plan_new(builder, HR_PLAN_ROW_INDEX, &input, 1, types, input->column_count + 1);
+    hr_plan *plan = hr_plan_appending(builder, HR_PLAN_ROW_INDEX, &input, 1, &HR_TYPE(HR_INT64), 1);
     if (plan) plan->first_row_number = first;
     return plan;
 }
@@ -201,18 +231,22 @@ const hr_plan *hr_plan_join(hr_builder *builder, const hr_plan *left, const hr_p
                                    hr_type_name(own.left_keys[i]->type).text,
                                    hr_type_name(own.right_keys[i]->type).text);
     size_t right_count = own.kind == HR_JOIN_SEMI || own.kind == HR_JOIN_ANTI ? 0 : right->column_count;
-    hr_type *types = append_types(builder, left, right->types, right_count);
-    hr_plan *plan = hr_plan_new(builder, HR_PLAN_JOIN, (const hr_plan *[]){left, right}, 2, types,
-                                left->column_count + right_count);
+    hr_plan *plan =
+        hr_plan_appending(builder, HR_PLAN_JOIN, (const hr_plan *[]){left, right}, 2, right->types, right_count);
     if (plan) plan->join = own;
     return plan;
 }
 
+const hr_plan *hr_plan_look_up(hr_builder *builder, const hr_plan *input, const hr_plan *table,
+                               const hr_expr *const *keys, size_t count) {
+    hr_join join = {count ? HR_JOIN_LEFT : HR_JOIN_CROSS,      HR_ORDER_LEFT, keys,
+                    hr_plan_columns(builder, table, 0, count), count,         count > 0};
+    return hr_plan_join(builder, input, table, &join);
+}
+
 const hr_plan *hr_plan_sort(hr_builder *builder, const hr_plan *input, const hr_sort_key *keys, size_t count) {
     if (count == 0) return hr_builder_fail(builder, HR_INVALID, "a sort needs a key");
-    hr_sort_key *own = hr_builder_copy(builder, keys, count, sizeof *keys);
-    for (size_t i = 0; own && i < count; i++)
-        if (!hr_plan_accepts(builder, input, own[i].value)) return NULL;
+    const hr_sort_key *own = hr_plan_copy_sort_keys(builder, input, keys, count);
     hr_plan *plan = same_columns(builder, HR_PLAN_SORT, input);
     if (!plan) return NULL;
     plan->sort.keys = own;

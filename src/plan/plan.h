@@ -1,12 +1,13 @@
 /* Typed plans. They are immutable, and a node may be the input of several others. */
 #pragma once
 
-#include "plan/expr.h"
+#include "plan/aggregates.h"
 
 typedef enum {
     HR_PLAN_PARQUET,
-    HR_PLAN_ARROW,
     HR_PLAN_TABLE,
+    HR_PLAN_SOURCE,
+    HR_PLAN_ONE_ROW, /* with no columns */
     HR_PLAN_FILTER,
     HR_PLAN_PROJECT,
     HR_PLAN_SLICE,
@@ -15,7 +16,12 @@ typedef enum {
     HR_PLAN_GROUP_BY,
     HR_PLAN_JOIN,
     HR_PLAN_SORT,
-    HR_PLAN_OPAQUE
+    HR_PLAN_WINDOW,
+    HR_PLAN_ASOF_JOIN,
+    HR_PLAN_REPEAT,
+    HR_PLAN_EXPLODE,
+    HR_PLAN_JOIN_RUNS,
+    HR_PLAN_KEY_HASH /* appends the hash by which rows are partitioned */
 } hr_plan_kind;
 
 /* Groups come in any order. Besides what callers may ask for, a first or last with no input gives that row's position:
@@ -26,22 +32,50 @@ typedef struct {
     size_t key_count, aggregate_count;
 } hr_group_by;
 
-static inline bool hr_aggregate_picks_a_row(const hr_aggregate *aggregate) {
-    return aggregate->kind == HR_AGG_FIRST || aggregate->kind == HR_AGG_LAST;
-}
-
-/* An operator that planning does not look into: it needs every column and row of its inputs. */
 typedef struct {
-    const struct hr_opaque_operator *kind;
-    const void *data;
-    size_t kept_columns; /* its leading columns hold only values of its first input's */
+    const hr_sort_key *keys;
+    size_t count;
+    bool is_required;    /* rows that do not come in this order are HR_UNSUPPORTED */
+    const hr_expr *time; /* its one key as a word, if a range is searched in it */
+} hr_window_order;
 
-    /* How its work can be divided. Rows that differ in the keys, which are given for each input, never affect one
-     * another, provided that rows of equal keys stay in order. */
-    const hr_expr *const *keys[2];
+typedef struct {
+    hr_window_function function; /* of words */
+    size_t order;
+} hr_window_column;
+
+/* The columns that a node appends, all over one partitioning. */
+typedef struct {
+    const hr_expr *const *keys;
     size_t key_count;
-    bool streams_first_input; /* any part of that input can be run alone, against the whole of the other */
-} hr_opaque;
+    const hr_window_order *orders;
+    size_t order_count;
+    const hr_window_column *columns;
+    size_t column_count;
+} hr_windows;
+
+typedef struct {
+    size_t key_count;
+    bool forward, strict;
+} hr_asof_search;
+
+typedef struct {
+    const hr_expr *const *operands[2]; /* each side's keys, followed by the value that is searched */
+    hr_asof_search search;
+} hr_asof;
+
+typedef struct {
+    const hr_expr *const *lists;
+    const hr_type *item_types;
+    size_t count;
+} hr_explosion;
+
+/* Rows that a higher layer supplies. */
+typedef struct {
+    const struct hr_source_kind *kind;
+    const void *data;
+    const char *description; /* such as "read a frame" */
+} hr_plan_source;
 
 struct hr_plan {
     hr_plan_kind kind;
@@ -52,7 +86,7 @@ struct hr_plan {
     const hr_plan *const *inputs;
     union {
         hr_parquet_scan parquet;
-        const struct hr_arrow_columns *arrow;
+        hr_plan_source source;
         hr_table *table;
         const hr_expr *predicate;
         const hr_expr *const *projections;
@@ -66,13 +100,37 @@ struct hr_plan {
             const hr_sort_key *keys;
             size_t key_count;
         } sort;
-        hr_opaque opaque;
+        hr_windows windows;
+        hr_asof asof;
+        const hr_expr *copies;
+        hr_explosion explosion;
+        size_t run_keys;
+        struct {
+            const hr_expr *const *keys;
+            size_t key_count;
+        } hashed;
     };
 };
 
 /* A node with a copy of `inputs` and of `types`, for its maker to finish. NULL if an input is, or on failure. */
 hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
                      const hr_type *types, size_t column_count);
+
+/* Likewise, with the first input's columns and then the `added` ones. */
+hr_plan *hr_plan_appending(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
+                           const hr_type *added, size_t count);
+
+const hr_plan *hr_plan_of_source(hr_builder *builder, hr_plan_source source, const hr_type *types, size_t count);
+
+/* How many of its leading columns are its first input's. */
+size_t hr_plan_kept_columns(const hr_plan *plan);
+
+/* `plan` with one more column. */
+const hr_plan *hr_plan_append(hr_builder *builder, const hr_plan *plan, const hr_expr *column);
+
+/* Appends to each row the one row of `table` whose first columns equal its `keys`, or nulls. */
+const hr_plan *hr_plan_look_up(hr_builder *builder, const hr_plan *input, const hr_plan *table,
+                               const hr_expr *const *keys, size_t count);
 
 /* A node like `model`, over other inputs with the same types. It borrows the model's own fields. NULL on failure. */
 hr_plan *hr_plan_copy(hr_builder *builder, const hr_plan *model, const hr_plan *const *inputs);
@@ -86,6 +144,13 @@ bool hr_plan_accepts(hr_builder *builder, const hr_plan *input, const hr_expr *e
 /* A copy of expressions that `input` accepts. NULL on failure. */
 const hr_expr **hr_plan_copy_exprs(hr_builder *builder, const hr_plan *input, const hr_expr *const *exprs,
                                    size_t count);
+
+const hr_sort_key *hr_plan_copy_sort_keys(hr_builder *builder, const hr_plan *input, const hr_sort_key *keys,
+                                          size_t count);
+
+static inline const hr_expr *hr_last_column(hr_builder *builder, const hr_plan *plan) {
+    return hr_expr_column(builder, plan, hr_plan_column_count(plan) - 1);
+}
 
 /* References to `count` columns of `input`, from `first` on. NULL on failure. */
 const hr_expr **hr_plan_columns(hr_builder *builder, const hr_plan *input, size_t first, size_t count);

@@ -3,7 +3,7 @@
 
 #include "host_table.h"
 
-#include "exec/arrow/format.h"
+#include "interop/arrow/format.h"
 
 #include <errno.h>
 

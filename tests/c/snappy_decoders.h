@@ -1,8 +1,8 @@
 /* Compares the Snappy kernel with the host's decoder. */
 #pragma once
 
+#include "formats/parquet/host_codecs.h"
 #include "harness.h"
-#include "parquet/host_codecs.h"
 
 enum { CAPACITY = 1 << 18 }; /* of the output */
 

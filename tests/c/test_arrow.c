@@ -1,6 +1,6 @@
 #include "host_arrow.h"
 
-#include "exec/arrow/arrow.h"
+#include "interop/arrow/arrow.h"
 
 static const hr_arrow_layout TEXT_LAYOUTS[] = {HR_ARROW_VIEWS, HR_ARROW_OFFSETS_32, HR_ARROW_OFFSETS_64};
 
@@ -10,7 +10,7 @@ typedef struct {
 
 static import_totals check_chunks(harness *test, const hr_plan *plan, const host_table *table) {
     hr_source *source;
-    ASSERT_OK(hr_arrow_open(&test->run, plan, &source, &test->err), &test->err);
+    ASSERT_OK(hr_arrow_open(&test->run, plan->source.data, &source, &test->err), &test->err);
     assert_int_equal(source->rows, table->rows);
     source->start(source);
     import_totals totals = {0};
@@ -105,7 +105,7 @@ static hr_status try_import(harness *test, host_stream *stream, int64_t rows) {
     hr_status status;
     test->run.chunk_bytes = 16 * HR_MIB;
     HR_TRY(hr_builder_status(builder, &test->err));
-    HR_TRY(hr_arrow_open(&test->run, plan, &source, &test->err));
+    HR_TRY(hr_arrow_open(&test->run, plan->source.data, &source, &test->err));
     source->start(source);
     HR_TRY(source->next(source, &chunk, &test->err));
 done:

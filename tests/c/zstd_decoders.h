@@ -1,9 +1,9 @@
 /* Compares the zstd kernels with libzstd. */
 #pragma once
 
+#include "formats/parquet/host_codecs.h"
+#include "formats/parquet/zstd.h"
 #include "harness.h"
-#include "parquet/host_codecs.h"
-#include "parquet/zstd.h"
 
 enum { CAPACITY = 1 << 19 }; /* of the output */
 

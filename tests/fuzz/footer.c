@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         assert_true(!found || found == field);
         assert_true(!field->is_readable || hr_type_is_valid(field->type));
     }
-    hr_footer_release(footer);
+    hr_file_summary_release(footer);
     hr_writer_free(&file);
     return 0;
 }

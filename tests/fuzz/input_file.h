@@ -4,7 +4,7 @@
 #include "harness.h"
 
 #include "base/files.h"
-#include "parquet/footer.h"
+#include "formats/parquet/footer.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -40,6 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     for (size_t i = 0; footer && i < footer->field_count && i < MAX_COLUMNS; i++)
         if (footer->fields[i].is_readable)
             scan_column(context_for(bytes[0] != 'P'), path, &footer->fields[i], bytes[1] ^ 'A');
-    hr_footer_release(footer);
+    hr_file_summary_release(footer);
     return 0;
 }

@@ -1,4 +1,4 @@
-"""The ctypes binding of src/exec/cluster/cluster.h."""
+"""The ctypes binding of src/cluster/cluster.h."""
 
 import ctypes
 import enum

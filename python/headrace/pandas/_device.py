@@ -25,7 +25,7 @@ PART_BYTES = 256 << 10  # the unit in which host memory is hashed, and sent agai
 Array = NDArray[Any]
 Hashes = NDArray[np.uint64]  # a row of two words for each part
 
-# src/exec/mirror/mirror.h: each function's result type, then its arguments' types.
+# src/interop/mirror/mirror.h: each function's result type, then its arguments' types.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "pick": (c_int, c_void_p, c_size_t, c_int64, c_int64, c_void_p, c_void_p),
     "bytes": (c_int64, c_void_p),

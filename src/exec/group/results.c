@@ -17,14 +17,14 @@ static hr_function reading(const hr_record_reader *reader, const hr_bound_aggreg
     const hr_state *state = aggregate->state;
     u32 word = word_of(reader, state->field), count = aggregate->count ? word_of(reader, aggregate->count->field) : 0;
     hr_aggregate_kind kind = aggregate->definition->kind;
-    if (kind == HR_AGG_MEAN) return (hr_function){HR_OP("record_mean", word, count)};
+    const char *own = hr_aggregate_definition_of(kind)->reading;
+    if (own) return (hr_function){HR_OP(own, word, count)};
     if (state->field.section == HR_WIDE_SUMS)
         return (hr_function){HR_OP("record_wide_sum", word), .failure = HR_COMPUTE,
                              .failure_message = "overflow in decimal addition in sum"};
     if (state->kind == HR_STATE_SUM && hr_type_is_float(type))
         return (hr_function){HR_OP("record_float_sum", word, kind == HR_AGG_SUM_ERROR)};
     switch (state->kind) {
-    case HR_STATE_DEVIATIONS: return (hr_function){HR_OP("record_variance", word, count)};
     case HR_STATE_MIN:
     case HR_STATE_MAX: return extreme(state, word);
     case HR_STATE_FIRST_ROW: return (hr_function){HR_OP("record_score", word, -1, 0)};

@@ -68,6 +68,7 @@ static void reserve_words(hr_aggregation *aggregation, hr_state *state) {
     case HR_STATE_FIRST_ROW:
     case HR_STATE_LAST_ROW: state->field = hr_record_reserve(record, HR_MAXIMA, 1); break;
     case HR_STATE_CHOSEN: reserve_chosen(aggregation, state); break;
+    case HR_STATE_NONE: break;
     }
     if (state->field.section != HR_VIEWS && state->field.section != HR_CHAMPIONS) return;
     hr_group_store *store = aggregation->groupings.items[0].store;
@@ -94,31 +95,14 @@ static const hr_state *state_for(hr_aggregation *aggregation, hr_state wanted) {
 static void add_aggregate(hr_aggregation *aggregation, hr_bound_aggregate *aggregate) {
     hr_value *input = aggregate->input, *filter = aggregate->filter;
     hr_state count = {HR_STATE_COUNT, input && input->facts.nullable ? input : NULL, filter};
-    hr_state state = {HR_STATE_SUM, input, filter};
-    bool may_see_nothing = count.input || filter || aggregation->keys.count == 0, counts = false;
-    hr_aggregate_kind kind = aggregate->definition->kind;
-    switch (kind) {
-    case HR_AGG_LEN:
-    case HR_AGG_COUNT: state = count; break;
-    case HR_AGG_N_UNIQUE: state.kind = HR_STATE_DISTINCT; break;
-    case HR_AGG_SUM:
-    case HR_AGG_SUM_ERROR: break;
-    case HR_AGG_MEAN: counts = true; break;
-    case HR_AGG_VAR:
-        state.kind = HR_STATE_DEVIATIONS;
-        counts = true;
-        break;
-    case HR_AGG_MIN:
-    case HR_AGG_MAX:
-        state.kind = kind == HR_AGG_MIN ? HR_STATE_MIN : HR_STATE_MAX;
-        counts = may_see_nothing;
-        break;
-    case HR_AGG_FIRST:
-    case HR_AGG_LAST:
-        state = (hr_state){kind == HR_AGG_FIRST ? HR_STATE_FIRST_ROW : HR_STATE_LAST_ROW, NULL, filter};
-        if (input) state = (hr_state){HR_STATE_CHOSEN, input, filter, state_for(aggregation, state)};
-        break;
-    }
+    hr_state state = {hr_aggregate_definition_of(aggregate->definition->kind)->state, input, filter};
+    bool may_see_nothing = count.input || filter || aggregation->keys.count == 0;
+    bool counts = hr_aggregate_has(aggregate->definition, HR_READS_THE_COUNT) ||
+                  (may_see_nothing && (state.kind == HR_STATE_MIN || state.kind == HR_STATE_MAX));
+    if (state.kind == HR_STATE_COUNT) state = count;
+    if (hr_aggregate_picks_a_row(aggregate->definition) && input)
+        state =
+            (hr_state){HR_STATE_CHOSEN, input, filter, state_for(aggregation, (hr_state){state.kind, NULL, filter})};
     aggregate->state = state_for(aggregation, state);
     if (counts) aggregate->count = state_for(aggregation, count);
 }

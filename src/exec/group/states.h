@@ -1,19 +1,7 @@
-/* What a group's record holds for its aggregates. Aggregates that need the same state share it. */
+/* What a group's record holds for its aggregates. */
 #pragma once
 
 #include "exec/group/keys.h"
-
-typedef enum {
-    HR_STATE_COUNT,
-    HR_STATE_SUM,
-    HR_STATE_MIN,
-    HR_STATE_MAX,
-    HR_STATE_DISTINCT,   /* a count of what is new to a table of the group and the input */
-    HR_STATE_DEVIATIONS, /* the sums of the distances from a pivot, and of their squares */
-    HR_STATE_FIRST_ROW,
-    HR_STATE_LAST_ROW,
-    HR_STATE_CHOSEN /* the input at such a row, which a second kernel copies once the row is known */
-} hr_state_kind;
 
 typedef struct hr_state hr_state;
 struct hr_state {

@@ -173,7 +173,7 @@ static void offer_key_filter(join_state *join) {
     size_t count = join->plan->join.key_count;
     if (count == 0 || keeps_unmatched(join, join->probing) || !hr_query_uses(join->query, HR_PASS_KEY_FILTERS)) return;
     double share = share_matching(join);
-    hr_key_filter *filter = HR_GRAPH_NEW(&join->query->graph, hr_key_filter, 1);
+    hr_early_filter *filter = HR_GRAPH_NEW(&join->query->graph, hr_early_filter, 1);
     size_t *columns = HR_GRAPH_NEW(&join->query->graph, size_t, count);
     if (share > USEFUL_FILTER_SHARE || !filter || !columns) return;
     for (size_t i = 0; i < count; i++) {
@@ -182,7 +182,7 @@ static void offer_key_filter(join_state *join) {
         columns[i] = key->column;
     }
     hr_demand *demand = &join->input_demands[join->probing];
-    *filter = (hr_key_filter){demand->filters, join->table, columns, count, share};
+    *filter = (hr_early_filter){demand->filters, join->table, columns, count, share};
     demand->filters = filter;
 }
 

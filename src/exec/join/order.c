@@ -155,7 +155,7 @@ static hr_node *add_node(const join_tree *tree, const hr_plan *plan) {
     const hr_estimate *inputs[2] = {0};
     for (size_t i = 0; i < plan->input_count; i++) inputs[i] = &hr_query_node(tree->query, plan->inputs[i])->estimate;
     hr_node *node = hr_query_node(tree->query, plan);
-    *node = (hr_node){plan, .readers = 1, .combines = true, .estimate.columns = columns};
+    *node = (hr_node){plan, .readers = 1, .has_costly = true, .estimate.columns = columns};
     hr_estimate_node(plan, inputs, &node->estimate);
     return node;
 }

@@ -19,7 +19,7 @@ hr_value *hr_join_probe(hr_graph *graph, const hr_join_table *table, hr_value *c
     return HR_VALUE(graph, HR_TYPE(HR_UINT32), find, HR_ARGS(code), HR_PARAMETERS(index));
 }
 
-void hr_apply_key_filter(hr_pipeline *pipeline, const hr_key_filter *filter) {
+void hr_apply_key_filter(hr_pipeline *pipeline, const hr_early_filter *filter) {
     hr_graph *graph = &pipeline->query->graph;
     hr_value **keys = HR_GRAPH_NEW(graph, hr_value *, filter->count);
     if (!keys) return;

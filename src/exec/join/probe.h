@@ -7,4 +7,4 @@
 /* The row id that represents `keys` in the table, or null. Unless `wants_row`, only its being null means anything. */
 hr_value *hr_join_probe(hr_graph *graph, const hr_join_table *table, hr_value *const *keys, bool wants_row);
 
-void hr_apply_key_filter(hr_pipeline *pipeline, const hr_key_filter *filter);
+void hr_apply_key_filter(hr_pipeline *pipeline, const hr_early_filter *filter);

@@ -1,6 +1,4 @@
 /* A row for each item of a packed list. The items are views into their lists' heap, so they are not copied. */
-#include "exec/nested/explode.h"
-
 #include "base/numbers.h"
 #include "exec/lower.h"
 #include "exec/primitives/primitives.h"
@@ -111,29 +109,20 @@ static void close_source(hr_source *source) {
     hr_source_close(self->input);
 }
 
-static bool mark_needed(const hr_expr *column, void *needed) {
-    ((bool *)needed)[column->column] = true;
-    return true;
-}
-
-static hr_status lower_explode(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                               hr_error *err) {
-    const hr_explosion *spec = plan->opaque.data;
+hr_status hr_lower_explode(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                           hr_error *err) {
+    const hr_explosion *spec = &plan->explosion;
     hr_graph *graph = &query->graph;
     size_t width = plan->inputs[0]->column_count;
     exploder *self = HR_GRAPH_NEW(graph, exploder, 1);
     hr_buffer **starts = HR_GRAPH_NEW(graph, hr_buffer *, spec->count);
-    bool *read = HR_GRAPH_NEW(graph, bool, width), *present = HR_GRAPH_NEW(graph, bool, plan->column_count);
+    bool *present = HR_GRAPH_NEW(graph, bool, plan->column_count);
     hr_column_facts *facts = HR_GRAPH_NEW(graph, hr_column_facts, plan->column_count);
-    if (!self || !starts || !read || !present || !facts) return hr_no_memory(err);
+    if (!self || !starts || !present || !facts) return hr_no_memory(err);
     for (size_t i = 0; i < plan->column_count; i++) present[i] = i >= width || hr_is_needed(demand, i);
-    for (size_t i = 0; i < width; i++) read[i] = present[i];
-    for (size_t i = 0; i < spec->count; i++)
-        if (!hr_expr_each_column(&query->walk, &graph->arena, spec->lists[i], mark_needed, read))
-            return hr_no_memory(err);
 
     hr_pipeline *input;
-    HR_CHECK(hr_lower(query, plan->inputs[0], &(hr_demand){read}, &input, err));
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
     hr_values values = hr_pipeline_pick(input, present, width);
     *self = (exploder){.run = query->run, .spec = spec, .kept = values.count, .starts = starts};
     hr_binder binder = hr_pipeline_binder(input);
@@ -151,28 +140,4 @@ static hr_status lower_explode(hr_query *query, const hr_plan *plan, const hr_de
     HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, present, plan->column_count, out, err));
     HR_DESCRIBE(*out, "read the items of pipeline %d", input->number);
     return HR_OK;
-}
-
-const struct hr_opaque_operator hr_explode_operator = {lower_explode};
-
-const hr_plan *hr_plan_explode(hr_builder *builder, const hr_plan *input, const hr_expr *const *lists,
-                               const hr_type *item_types, size_t count) {
-    if (!hr_builder_accepts(builder, input) || !hr_builder_accepts(builder, item_types)) return NULL;
-    if (count == 0) return hr_builder_fail(builder, HR_INVALID, "there are no lists to explode");
-    hr_explosion spec = {hr_plan_copy_exprs(builder, input, lists, count),
-                         hr_builder_copy(builder, item_types, count, sizeof(hr_type)), count};
-    hr_type *types = hr_builder_alloc(builder, input->column_count + count, sizeof *types);
-    if (!spec.lists || !spec.item_types || !types) return NULL;
-    for (size_t i = 0; i < input->column_count; i++) types[i] = input->types[i];
-    for (size_t i = 0; i < count; i++) {
-        if (lists[i]->type.id != HR_BINARY || !hr_type_is_valid(item_types[i]))
-            return hr_builder_fail(builder, HR_INVALID, "a list to explode is Binary, and its items have a valid type");
-        types[input->column_count + i] = HR_TYPE(HR_BINARY);
-    }
-    hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, types, input->column_count + count);
-    if (!plan) return NULL;
-    plan->opaque.kind = &hr_explode_operator;
-    plan->opaque.data = hr_builder_copy(builder, &spec, 1, sizeof spec);
-    plan->opaque.kept_columns = input->column_count;
-    return plan->opaque.data ? plan : NULL;
 }

@@ -116,17 +116,16 @@ static hr_status compile_find_starts(joiner *self, hr_pipeline *input, const hr_
     return hr_draft_finish(&draft, input->query->run, "runs_find", &self->find_starts, err);
 }
 
-static hr_status lower_runs(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                            hr_error *err) {
-    (void)demand;
-    size_t key_count = plan->opaque.kept_columns, width = plan->column_count;
+hr_status hr_lower_join_runs(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                             hr_error *err) {
+    size_t key_count = plan->run_keys, width = plan->column_count;
     joiner *self = HR_GRAPH_NEW(&query->graph, joiner, 1);
     hr_column *keys = HR_GRAPH_NEW(&query->graph, hr_column, key_count);
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, width);
     if (!self || !keys || !facts) return hr_no_memory(err);
     *self = (joiner){.run = query->run, .key_count = key_count, .keys = keys};
     hr_pipeline *input;
-    HR_CHECK(hr_lower(query, plan->inputs[0], &(hr_demand){0}, &input, err));
+    HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
     HR_DESCRIBE(input, "join %zu columns over the runs of %zu keys", width - key_count, key_count);
     HR_CHECK(hr_materialize(input, hr_pipeline_pick(input, NULL, width), HR_COMPACT, &self->input, err));
     HR_CHECK(compile_find_starts(self, input, plan->types, err));
@@ -138,19 +137,4 @@ static hr_status lower_runs(hr_query *query, const hr_plan *plan, const hr_deman
     HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, NULL, width, out, err));
     HR_DESCRIBE(*out, "read the runs of pipeline %d", input->number);
     return HR_OK;
-}
-
-const struct hr_opaque_operator hr_join_runs_operator = {lower_runs};
-
-const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size_t key_count) {
-    if (!hr_builder_accepts(builder, input)) return NULL;
-    if (key_count >= input->column_count) return hr_builder_fail(builder, HR_INVALID, "there are no columns to join");
-    for (size_t i = key_count; i < input->column_count; i++)
-        if (!hr_type_is_text(input->types[i]))
-            return hr_builder_fail(builder, HR_INVALID, "cannot join values of %s", hr_type_name(input->types[i]).text);
-    hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, &input, 1, input->types, input->column_count);
-    if (!plan) return NULL;
-    plan->opaque.kind = &hr_join_runs_operator;
-    plan->opaque.kept_columns = key_count;
-    return plan;
 }

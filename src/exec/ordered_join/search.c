@@ -1,9 +1,11 @@
 /* The as-of operator. The right side becomes a table, which the left searches inside its own pipeline's kernel. */
-#include "exec/ordered_join/asof.h"
+#include "exec/lower.h"
+#include "exec/ordered_join/table.h"
 #include "exec/partition/series.h"
 #include "exec/partition/stash.h"
 #include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
+#include "plan/asof.h"
 
 #include <string.h>
 
@@ -39,12 +41,11 @@ static hr_status build_table(asof_join *self, hr_error *err) {
 }
 
 /* Lowers one side, and gives its operands: the value, then the keys. */
-static hr_status lower_side(hr_query *query, const hr_plan *plan, const bool *needed, size_t side, hr_pipeline **out,
-                            hr_values *operands, hr_error *err) {
-    const hr_expr *const *exprs = plan->opaque.keys[side];
-    size_t count = plan->opaque.key_count + 1;
-    hr_demand demand = hr_demand_with(query, needed, plan->inputs[side]->column_count, exprs, count);
-    HR_CHECK(hr_lower(query, plan->inputs[side], &demand, out, err));
+static hr_status lower_side(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t side,
+                            hr_pipeline **out, hr_values *operands, hr_error *err) {
+    const hr_expr *const *exprs = plan->asof.operands[side];
+    size_t count = plan->asof.search.key_count + 1;
+    HR_CHECK(hr_lower_input(query, plan, demand, side, out, err));
     hr_binder binder = hr_pipeline_binder(*out);
     for (size_t i = 0; i < count; i++) {
         hr_value *operand = hr_bind(&binder, exprs[(i + count - 1) % count], NULL);
@@ -95,19 +96,18 @@ static hr_status add_probe(asof_join *self, const hr_plan *plan, const bool *nee
     return hr_query_status(self->query, err);
 }
 
-static hr_status lower_search(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
-                              hr_error *err) {
+hr_status hr_lower_asof_join(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
+                             hr_error *err) {
     size_t left_count = plan->inputs[0]->column_count;
     asof_join *self = hr_query_own(query, sizeof *self, hr_series_close);
     bool *needed = HR_GRAPH_NEW(&query->graph, bool, plan->column_count);
     if (!self || !needed) return hr_no_memory(err);
-    *self = (asof_join){
-        {.next_plan = merge_once, .close = close_join}, query, {*(const hr_asof_search *)plan->opaque.data}};
+    *self = (asof_join){{.next_plan = merge_once, .close = close_join}, query, {plan->asof.search}};
     for (size_t i = 0; i < plan->column_count; i++) needed[i] = hr_is_needed(demand, i);
 
     hr_pipeline *right;
     hr_values right_operands = {0}, operands = {0};
-    HR_CHECK(lower_side(query, plan, needed + left_count, 1, &right, &right_operands, err));
+    HR_CHECK(lower_side(query, plan, demand, 1, &right, &right_operands, err));
     HR_DESCRIBE(right, "sort for an as-of join on %zu keys", self->table.search.key_count);
     HR_CHECK(
         stash_side(&self->right, right, needed + left_count, plan->column_count - left_count, right_operands, err));
@@ -115,28 +115,9 @@ static hr_status lower_search(hr_query *query, const hr_plan *plan, const hr_dem
     bool fits = right_fits(self);
     if (fits) HR_CHECK(build_table(self, err));
 
-    HR_CHECK(lower_side(query, plan, needed, 0, out, &operands, err));
+    HR_CHECK(lower_side(query, plan, demand, 0, out, &operands, err));
     HR_DESCRIBE(*out, "as-of join with pipeline %d", right->number);
     if (fits) return add_probe(self, plan, needed, *out, operands, err);
     HR_CHECK(stash_side(&self->left, *out, needed, left_count, operands, err));
     return hr_series_open(&self->series, query, plan, needed, out, err);
-}
-
-const struct hr_opaque_operator hr_asof_operator = {lower_search};
-
-const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sides[2],
-                                   const hr_expr *const *const operands[2], hr_asof_search search) {
-    if (!hr_builder_accepts(builder, operands[0]) || !hr_builder_accepts(builder, operands[1])) return NULL;
-    for (size_t i = 0; i <= search.key_count; i++)
-        if (!hr_type_equal(operands[0][i]->type, operands[1][i]->type))
-            return hr_builder_fail(builder, HR_INVALID, "a join compares %s with %s",
-                                   hr_type_name(operands[0][i]->type).text, hr_type_name(operands[1][i]->type).text);
-    const hr_plan *pairs =
-        hr_plan_join(builder, sides[0], sides[1], &(hr_join){HR_JOIN_CROSS}); /* only for its types */
-    const hr_asof_search *own = hr_builder_copy(builder, &search, 1, sizeof search);
-    hr_plan *plan = pairs ? hr_plan_new(builder, HR_PLAN_OPAQUE, sides, 2, pairs->types, pairs->column_count) : NULL;
-    if (plan)
-        plan->opaque = (hr_opaque){&hr_asof_operator, own, sides[0]->column_count, {operands[0], operands[1]},
-                                   search.key_count,  true};
-    return plan;
 }

@@ -6,11 +6,6 @@
 #include "exec/pipeline.h"
 #include "kernels/window/asof_abi.h"
 
-typedef struct {
-    size_t key_count;
-    bool forward, strict;
-} hr_asof_search;
-
 /* Zeroed, it may be freed. Its address is in kernels' parameters, so it must not move. */
 typedef struct {
     hr_asof_search search;

@@ -93,21 +93,17 @@ static hr_source *open_to_read(hr_query *query, const void *data) {
     return hr_chunk_list_source(query, &stash->chunks, stash->facts, (hr_cleanup){0});
 }
 
-static const hr_plan *leaf(hr_builder *builder, const hr_stash *stash, const struct hr_opaque_operator *kind,
+static const hr_plan *leaf(hr_builder *builder, const hr_stash *stash, const struct hr_source_kind *kind,
                            const void *data) {
-    hr_plan *plan = hr_plan_new(builder, HR_PLAN_OPAQUE, NULL, 0, stash->types, stash->column_count);
-    if (!plan || !data) return NULL;
-    plan->opaque.kind = kind;
-    plan->opaque.data = data;
-    return plan;
+    return hr_plan_of_source(builder, (hr_plan_source){kind, data, "read a table"}, stash->types, stash->column_count);
 }
 
 const hr_plan *hr_plan_take_stash(hr_builder *builder, hr_stash *stash) {
-    static const struct hr_opaque_operator kind = {hr_lower_leaf, open_to_take};
+    static const struct hr_source_kind kind = {open_to_take};
     return leaf(builder, stash, &kind, hr_builder_copy(builder, (const void *)&stash, 1, sizeof(hr_stash *)));
 }
 
 const hr_plan *hr_plan_read_stash(hr_builder *builder, const hr_stash *stash) {
-    static const struct hr_opaque_operator kind = {hr_lower_leaf, open_to_read};
+    static const struct hr_source_kind kind = {open_to_read};
     return leaf(builder, stash, &kind, stash);
 }

@@ -1,7 +1,7 @@
 /* Putting the rows of one plain chunk in order. */
 #pragma once
 
-#include "exec/window/node.h"
+#include "exec/window/pass.h"
 
 /* The stable order by the layout's first `count` columns, in the scope's scratch memory. With none, it has no rows. */
 hr_row_order hr_order_rows(hr_scope *scope, const hr_chunk *chunk, const hr_sort_column *columns, size_t count);

@@ -86,14 +86,14 @@ static void compute(hr_scope *scope, hr_pages *pages) {
 /* Moves what the steps show, and then the operand `numbers` if there is one, to the list of results. */
 static void keep_results(hr_scope *scope, hr_evaluation *self, hr_page *page, size_t numbers) {
     if (scope->status != HR_OK) return;
-    hr_chunk *kept = hr_chunk_new(self->node->steps.count + 1, page->rows);
+    hr_chunk *kept = hr_chunk_new(self->pass->steps.count + 1, page->rows);
     if (!kept) {
         hr_scope_note(scope, hr_no_memory(scope->err));
         return;
     }
     kept->column_count = 0;
-    for (size_t i = 0; i < self->node->steps.count; i++)
-        if (!self->node->steps.items[i].is_hidden)
+    for (size_t i = 0; i < self->pass->steps.count; i++)
+        if (!self->pass->steps.items[i].is_hidden)
             kept->columns[kept->column_count++] = hr_column_share(&page->results->columns[i]);
     if (numbers != HR_NO_OPERAND)
         kept->columns[kept->column_count++] = hr_column_share(&page->operands->columns[numbers]);
@@ -105,9 +105,9 @@ static void run_as_one_page(hr_scope *scope, hr_evaluation *self, hr_pages *page
     self->operands.count = 0;
     if (!whole) return;
     hr_scope work = hr_inner_scope_open(scope);
-    hr_row_order order = hr_order_rows(&work, whole, self->node->layout.columns, sorted_columns);
+    hr_row_order order = hr_order_rows(&work, whole, self->pass->layout.columns, sorted_columns);
     hr_pages_add(&work, pages, whole, order);
-    if (work.status == HR_OK && order.rows && self->node->steps.count)
+    if (work.status == HR_OK && order.rows && self->pass->steps.count)
         hr_arrange_rows(&work, whole, order, hr_scope_alloc(&work, whole->rows * (int64_t)sizeof(u32), &self->inverse));
     if (!hr_inner_scope_close(scope, &work)) return;
     compute(scope, pages);
@@ -133,8 +133,8 @@ static void cut_into_pages(hr_scope *scope, hr_pages *pages, hr_source *source, 
 }
 
 static void run_as_pages(hr_scope *scope, hr_evaluation *self, hr_pages *pages, size_t sorted_columns, int64_t budget) {
-    size_t numbers = self->node->operands.count;
-    hr_sort_request request = {self->node->layout.columns, sorted_columns, numbers + 1, HR_ALL_ROWS};
+    size_t numbers = self->pass->operands.count;
+    hr_sort_request request = {self->pass->layout.columns, sorted_columns, numbers + 1, HR_ALL_ROWS};
     cut_into_pages(scope, pages, read_list(scope, self, &self->operands, sorted_columns > 0, request),
                    hr_clamp(budget / PAGE_ROW_BYTES, 1, HR_MAX_CHUNK_ROWS));
     compute(scope, pages);
@@ -149,10 +149,11 @@ static void run_as_pages(hr_scope *scope, hr_evaluation *self, hr_pages *pages, 
 }
 
 void hr_evaluation_add(hr_scope *scope, hr_evaluation *self, hr_chunk *operands) {
-    const hr_window_node *node = self->node;
+    const hr_window_pass *pass = self->pass;
     hr_survey_rows(scope, &self->survey, operands, (hr_row_order){0}, (hr_run_flags){0});
-    if (node->requires_order && !node->layout.key_count && self->survey.breaks[HR_ORDER_BREAKS]) refuse_disorder(scope);
-    if (scope->status != HR_OK || (!node->steps.count && !node->layout.key_count)) {
+    if (pass->order->is_required && !pass->layout.key_count && self->survey.breaks[HR_ORDER_BREAKS])
+        refuse_disorder(scope);
+    if (scope->status != HR_OK || (!pass->steps.count && !pass->layout.key_count)) {
         hr_chunk_free(operands);
         return;
     }
@@ -161,19 +162,19 @@ void hr_evaluation_add(hr_scope *scope, hr_evaluation *self, hr_chunk *operands)
 }
 
 void hr_evaluation_run(hr_scope *scope, hr_evaluation *self) {
-    const hr_window_node *node = self->node;
+    const hr_window_pass *pass = self->pass;
     hr_survey_free(&self->survey);
     size_t sorted_columns = hr_columns_to_sort(&self->survey);
-    if (node->requires_order) sorted_columns = sorted_columns ? node->layout.key_count : 0;
+    if (pass->order->is_required) sorted_columns = sorted_columns ? pass->layout.key_count : 0;
     int64_t rows = self->operands.rows;
     bool needs_check = sorted_columns && self->survey.breaks[HR_ORDER_BREAKS];
-    if (scope->status == HR_OK && rows && (node->steps.count || needs_check)) {
+    if (scope->status == HR_OK && rows && (pass->steps.count || needs_check)) {
         const hr_pool *pool = scope->run->pool;
         int64_t budget = (int64_t)(BUDGET_SHARE * (double)hr_max(hr_pool_room(pool), hr_pool_limit(pool) / 4));
-        int64_t bytes = self->operand_bytes + rows * RESULT_ROW_BYTES * (int64_t)node->steps.count;
-        hr_pages pages = {node, {node->layout}};
-        if (!(node->requires_order && needs_check) && !node->uses_peers)
-            pages.survey.layout.count = node->layout.key_count;
+        int64_t bytes = self->operand_bytes + rows * RESULT_ROW_BYTES * (int64_t)pass->steps.count;
+        hr_pages pages = {pass, {pass->layout}};
+        if (!(pass->order->is_required && needs_check) && !pass->uses_peers)
+            pages.survey.layout.count = pass->layout.key_count;
         if (rows <= HR_MAX_CHUNK_ROWS && hr_sort_footprint(rows, bytes) <= budget)
             run_as_one_page(scope, self, &pages, sorted_columns);
         else
@@ -183,12 +184,15 @@ void hr_evaluation_run(hr_scope *scope, hr_evaluation *self) {
     hr_chunk_list_free(&self->operands);
 }
 
-hr_chunk *hr_evaluation_take(hr_scope *scope, hr_evaluation *self, int64_t rows) {
+int64_t hr_evaluation_ready(hr_scope *scope, hr_evaluation *self) {
     if (!self->current && scope->status == HR_OK)
         hr_scope_note(scope, self->restored->next(self->restored, &self->current, scope->err));
+    return self->current ? self->current->rows - self->rows_taken : 0;
+}
+
+hr_chunk *hr_evaluation_take(hr_scope *scope, hr_evaluation *self, int64_t rows) {
     const u32 *inverse = hr_scope_pin(scope, self->inverse);
-    if (scope->status != HR_OK || !self->current) return NULL;
-    rows = hr_min(rows, self->current->rows - self->rows_taken);
+    if (scope->status != HR_OK) return NULL;
     hr_chunk *taken = inverse ? hr_chunk_gather(scope, self->current, inverse + self->rows_taken, rows)
                               : hr_chunk_slice(self->current, self->rows_taken, rows);
     if (!taken && scope->status == HR_OK) hr_scope_note(scope, hr_no_memory(scope->err));

@@ -4,9 +4,9 @@
 #include "exec/chunk_list.h"
 #include "exec/window/pages.h"
 
-/* Zeroed but for `node` and the survey's layout, it is ready. */
+/* Zeroed but for `pass` and the survey's layout, it is ready. */
 typedef struct {
-    const hr_window_node *node;
+    const hr_window_pass *pass;
     hr_order_survey survey;
     hr_chunk_list operands;
     int64_t operand_bytes;
@@ -25,7 +25,10 @@ void hr_evaluation_add(hr_scope *scope, hr_evaluation *self, hr_chunk *operands)
 /* After the last of them. */
 void hr_evaluation_run(hr_scope *scope, hr_evaluation *self);
 
-/* The results of the steps that are not hidden, for at least one more row and at most `rows`. NULL on failure. */
+/* How many more rows can be taken at once: at least one, unless it fails. */
+int64_t hr_evaluation_ready(hr_scope *scope, hr_evaluation *self);
+
+/* The results of the steps that are not hidden, for so many rows. NULL on failure. */
 hr_chunk *hr_evaluation_take(hr_scope *scope, hr_evaluation *self, int64_t rows);
 
 /* It may be repeated. */

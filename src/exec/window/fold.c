@@ -131,7 +131,7 @@ static void fold_page(hr_scope *scope, const folder *self, size_t own) {
 
 void hr_fold_pages(hr_scope *scope, hr_pages *pages, size_t step) {
     hr_scope work = hr_inner_scope_open(scope);
-    folder self = {pages, &pages->node->steps.items[step], step};
+    folder self = {pages, &pages->pass->steps.items[step], step};
     self.kernel = kernel_for(&work, self.step);
     self.summary_bytes = HR_WORDS_OF_FOLD(self.step->fold) * (int64_t)sizeof(u64);
     self.page_totals = hr_scope_scratch(&work, (int64_t)(pages->list.count + 1) * self.summary_bytes);

@@ -26,7 +26,7 @@ static unsigned search_in(hr_scope *scope, const hr_pages *pages, hr_search_args
     const hr_page *page = &pages->list.items[index];
     hr_scope work = hr_inner_scope_open(scope);
     u32 wanted[HR_SEARCH_STEPS] = {0};
-    args->times = hr_pin_words(&work, page->operands, pages->node->time);
+    args->times = hr_pin_words(&work, page->operands, pages->pass->time);
     args->times_start = page->start;
     args->time_count = (u32)page->rows;
     args->step = step;

@@ -26,11 +26,11 @@ static void list_runs(hr_scope *scope, const hr_page *page, const u8 *flags, hr_
 }
 
 static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, hr_row_order order) {
-    const hr_window_node *node = pages->node;
+    const hr_window_pass *pass = pages->pass;
     hr_scope work = hr_inner_scope_open(scope);
     hr_run_flags flags = {0};
-    if (node->layout.key_count) flags.partitions = hr_scope_scratch(&work, page->rows);
-    if (node->uses_peers) flags.peers = hr_scope_alloc(&work, page->rows, &page->peer_flags);
+    if (pass->layout.key_count) flags.partitions = hr_scope_scratch(&work, page->rows);
+    if (pass->uses_peers) flags.peers = hr_scope_alloc(&work, page->rows, &page->peer_flags);
     if (flags.partitions || flags.peers) hr_survey_rows(&work, &pages->survey, page->operands, order, flags);
     if (flags.partitions) list_runs(&work, page, flags.partitions, &page->partitions);
     if (flags.peers) list_runs(&work, page, flags.peers, &page->peers);
@@ -38,7 +38,7 @@ static void find_runs(hr_scope *scope, hr_pages *pages, hr_page *page, hr_row_or
 }
 
 void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, hr_row_order order) {
-    const hr_window_node *node = pages->node;
+    const hr_window_pass *pass = pages->pass;
     if (scope->status == HR_OK &&
         !HR_PUSH(&pages->arena, pages->list, (hr_page){pages->rows, operands->rows, operands}))
         hr_scope_note(scope, hr_no_memory(scope->err));
@@ -48,11 +48,11 @@ void hr_pages_add(hr_scope *scope, hr_pages *pages, hr_chunk *operands, hr_row_o
     }
     hr_page *page = &pages->list.items[pages->list.count - 1];
     pages->rows += page->rows;
-    page->results = hr_chunk_new(node->steps.count, page->rows);
+    page->results = hr_chunk_new(pass->steps.count, page->rows);
     if (!page->results) hr_scope_note(scope, hr_no_memory(scope->err));
     find_runs(scope, pages, page, order);
-    for (size_t i = node->read_count; i < node->operands.count; i++) hr_column_release(&operands->columns[i]);
-    if (order.rows) operands->column_count = node->read_count;
+    for (size_t i = pass->read_count; i < pass->operands.count; i++) hr_column_release(&operands->columns[i]);
+    if (order.rows) operands->column_count = pass->read_count;
 }
 
 static void link_runs(hr_pages *pages, bool peers) {

@@ -19,9 +19,9 @@ typedef struct {
     hr_buffer *searched; /* the frames of the latest range */
 } hr_page;
 
-/* Zeroed but for `node` and the survey's layout, it is empty. */
+/* Zeroed but for `pass` and the survey's layout, it is empty. */
 typedef struct {
-    const hr_window_node *node;
+    const hr_window_pass *pass;
     hr_order_survey survey;
     hr_arena arena;
     HR_LIST(hr_page) list;

@@ -46,8 +46,7 @@ static void visit_frames(hr_scope *scope, const hr_pages *pages, size_t own, con
     args.is_unsigned = step->options.is_unsigned;
     if (step->visit >= HR_WEIGHTED_SUM) {
         args.longest = step->span.last - step->span.first + 1;
-        args.weights = hr_scope_put(scope, pages->node->weights.items + step->first_weight,
-                                    args.longest * (int64_t)sizeof(double));
+        args.weights = hr_scope_put(scope, step->weights, args.longest * (int64_t)sizeof(double));
     }
     args.too_long = hr_scope_zeros(scope, sizeof too_long);
     HR_LAUNCH(scope, hr_window_visit, args.frames.rows, args);
@@ -59,7 +58,7 @@ static void visit_frames(hr_scope *scope, const hr_pages *pages, size_t own, con
 }
 
 static void run_on_page(hr_scope *scope, const hr_pages *pages, size_t own, size_t index) {
-    const hr_window_step *step = &pages->node->steps.items[index];
+    const hr_window_step *step = &pages->pass->steps.items[index];
     const hr_page *page = &pages->list.items[own];
     hr_scope work = hr_inner_scope_open(scope);
     hr_frames frames = hr_pin_frames(&work, page, &step->span);
@@ -84,8 +83,8 @@ static bool needs_fold(const hr_pages *pages, const hr_window_step *step) {
 }
 
 void hr_run_steps(hr_scope *scope, hr_pages *pages) {
-    for (size_t index = 0; index < pages->node->steps.count && scope->status == HR_OK; index++) {
-        const hr_window_step *step = &pages->node->steps.items[index];
+    for (size_t index = 0; index < pages->pass->steps.count && scope->status == HR_OK; index++) {
+        const hr_window_step *step = &pages->pass->steps.items[index];
         hr_search_frames(scope, pages, &step->span);
         if (needs_fold(pages, step))
             hr_fold_pages(scope, pages, index);

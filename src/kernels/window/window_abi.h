@@ -116,6 +116,9 @@ typedef enum {
     HR_WEIGHTED_MAX
 } hr_visit_kind;
 
+/* A quantile or rank always runs over frames of up to so many rows. */
+enum { HR_VISITED_FRAME_ROWS = 4096 };
+
 /* For the functions that have no summary, and so visit every row of every frame. */
 typedef struct {
     hr_frames frames;

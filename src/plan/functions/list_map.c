@@ -38,6 +38,7 @@ static part *visit(mapper *map, const hr_expr *expr) {
         return hr_builder_fail(builder, HR_UNSUPPORTED, "so long an expression for a list's items");
     part *made = &map->parts[map->part_count++];
     *made = (part){expr};
+    if (expr->kind == HR_EXPR_ACROSS) return made;
     part **inputs = (part **)hr_builder_alloc(builder, expr->arg_count + 1, sizeof(part *));
     const hr_expr **args = hr_builder_alloc(builder, expr->arg_count + 1, sizeof(const hr_expr *));
     if (!inputs || !args) return NULL;

@@ -1,0 +1,202 @@
+/* Handing a stage's parts to their readers. Another lane gets the columns' facts and the number of chunks, and then for
+ * each chunk its rows, the sizes of its buffers, and their bytes as they lie on the device. */
+#include "base/numbers.h"
+#include "base/process.h"
+#include "base/trace.h"
+#include "cluster/lane/stream.h"
+#include "exec/lower.h"
+#include "exec/partition/stash.h"
+
+#include <stdlib.h>
+
+enum { VALUES, VALID, HEAP, SPANS };
+
+typedef struct {
+    hr_stage_rows *stage;
+    size_t first, end;
+} held_parts;
+
+/* Takes the lock, which the caller gives back. */
+static hr_status find_parts(hr_lane *lane, hr_part_name name, held_parts *out, hr_error *err) {
+    pthread_rwlock_rdlock(&lane->lock);
+    hr_stage_rows *stage = name.stage < lane->stage_count ? lane->stages[name.stage] : NULL;
+    if (!stage || (name.part != HR_ALL_PARTS && name.part >= stage->part_count))
+        return hr_fail(err, HR_INVALID, "worker %zu does not hold the rows of stage %zu", lane->index, name.stage);
+    *out = name.part == HR_ALL_PARTS ? (held_parts){stage, 0, stage->part_count}
+                                     : (held_parts){stage, name.part, name.part + 1};
+    return HR_OK;
+}
+
+static void end_reading(held_parts held) {
+    for (size_t part = held.first; held.stage->is_read_once && part < held.end; part++)
+        hr_pile_free(&held.stage->parts[part]);
+}
+
+static void send_chunk(hr_outflow *flow, const hr_chunk *chunk, int64_t *sizes) {
+    sizes[0] = chunk->rows;
+    for (size_t i = 0; i < chunk->column_count; i++) {
+        const hr_column *column = &chunk->columns[i];
+        int64_t *own = sizes + 1 + i * SPANS;
+        own[VALUES] = chunk->rows * hr_type_width(column->type);
+        own[VALID] = column->valid.buffer ? chunk->rows : 0;
+        own[HEAP] = column->heap.buffer ? hr_buffer_size(column->heap.buffer) - column->heap.offset : 0;
+    }
+    hr_send(flow, sizes, (int64_t)((1 + chunk->column_count * SPANS) * sizeof *sizes));
+    for (size_t i = 0; i < chunk->column_count; i++) {
+        const hr_column *column = &chunk->columns[i];
+        hr_span spans[SPANS] = {column->values, column->valid, column->heap};
+        for (size_t span = 0; span < SPANS; span++) hr_send_span(flow, spans[span], sizes[1 + i * SPANS + span]);
+    }
+}
+
+static void send_held(hr_outflow *flow, held_parts held) {
+    size_t chunk_count = 0;
+    for (size_t part = held.first; part < held.end; part++) chunk_count += held.stage->parts[part].list.count;
+    int64_t *sizes = calloc(1 + held.stage->column_count * SPANS, sizeof *sizes);
+    if (!sizes) {
+        hr_scope_note(&flow->scope, hr_no_memory(flow->scope.err));
+        return;
+    }
+    hr_send(flow, held.stage->facts, (int64_t)(held.stage->column_count * sizeof *held.stage->facts));
+    hr_send(flow, &chunk_count, sizeof chunk_count);
+    for (size_t part = held.first; part < held.end; part++) {
+        const hr_chunk_list *list = &held.stage->parts[part].list;
+        for (size_t i = 0; i < list->count && hr_outflow_is_open(flow); i++) send_chunk(flow, list->chunks[i], sizes);
+    }
+    free(sizes);
+    if (hr_outflow_is_open(flow)) end_reading(held);
+}
+
+void hr_send_parts(hr_lane *lane, hr_part_name name, hr_outflow *flow) {
+    held_parts held = {0};
+    if (hr_scope_note(&flow->scope, find_parts(lane, name, &held, flow->scope.err)) && held.stage)
+        send_held(flow, held);
+    pthread_rwlock_unlock(&lane->lock);
+}
+
+/* The data of a leaf. It is only read, so the plan can run again. */
+typedef struct {
+    const hr_type *types;
+    size_t column_count, part_count;
+    hr_pile *parts;
+    hr_column_facts *facts, *more_facts;
+    int64_t *sizes, rows;
+} received_rows;
+
+static void add_facts(received_rows *rows, const hr_column_facts *more, int64_t more_rows) {
+    for (size_t i = 0; more_rows && i < rows->column_count; i++) {
+        if (rows->rows == 0) rows->facts[i] = more[i];
+        hr_merge_facts(&rows->facts[i], more[i], (double)more_rows / (double)(rows->rows + more_rows));
+    }
+    rows->rows += more_rows;
+}
+
+static hr_chunk *receive_chunk(hr_inflow *flow, const received_rows *rows) {
+    const int64_t *sizes = rows->sizes;
+    hr_receive(flow, rows->sizes, (int64_t)((1 + rows->column_count * SPANS) * sizeof *sizes));
+    hr_chunk *chunk = hr_chunk_new(rows->column_count, *sizes++);
+    if (!chunk) hr_scope_note(&flow->scope, hr_no_memory(flow->scope.err));
+    for (size_t i = 0; chunk && i < rows->column_count; i++, sizes += SPANS) {
+        hr_column *column = &chunk->columns[i];
+        column->type = rows->types[i];
+        column->values = hr_receive_span(flow, sizes[VALUES]);
+        column->valid = hr_receive_span(flow, sizes[VALID]);
+        column->heap = hr_receive_span(flow, sizes[HEAP]);
+    }
+    return chunk;
+}
+
+static hr_status fetch(hr_lane *lane, hr_part_name name, received_rows *rows, hr_pile *pile, hr_error *err) {
+    int64_t start = hr_nanoseconds(), span = hr_trace_begin();
+    hr_inflow flow = {lane, hr_scope_open(&lane->run, err), {.name = name}};
+    size_t chunk_count;
+    hr_receive(&flow, rows->more_facts, (int64_t)(rows->column_count * sizeof *rows->more_facts));
+    hr_receive(&flow, &chunk_count, sizeof chunk_count);
+    for (size_t i = 0; i < chunk_count && flow.scope.status == HR_OK; i++)
+        hr_pile_add(&flow.scope, pile, receive_chunk(&flow, rows));
+    add_facts(rows, rows->more_facts, pile->list.rows);
+    lane->traffic.bytes_received += flow.request.offset;
+    lane->traffic.nanoseconds_receiving += hr_nanoseconds() - start;
+    HR_TRACE_END(span, "fetch %lld bytes from worker %zu", (long long)flow.request.offset, name.lane);
+    return hr_scope_close(&flow.scope);
+}
+
+static hr_status share_chunks(const hr_chunk_list *from, hr_chunk_list *to, hr_error *err) {
+    for (size_t i = 0; i < from->count; i++) {
+        hr_chunk *chunk = hr_chunk_slice(from->chunks[i], 0, from->chunks[i]->rows);
+        HR_CHECK(chunk ? hr_chunk_list_add(to, chunk, err) : hr_no_memory(err));
+    }
+    return HR_OK;
+}
+
+static hr_status share(hr_lane *lane, hr_part_name name, received_rows *rows, hr_pile *pile, hr_error *err) {
+    hr_status status;
+    held_parts held;
+    HR_TRY(find_parts(lane, name, &held, err));
+    for (size_t part = held.first; part < held.end; part++)
+        HR_TRY(share_chunks(&held.stage->parts[part].list, &pile->list, err));
+    add_facts(rows, held.stage->facts, pile->list.rows);
+    end_reading(held);
+done:
+    pthread_rwlock_unlock(&lane->lock);
+    return status;
+}
+
+typedef struct {
+    hr_source source;
+    const hr_run *run;
+    hr_stash stash;
+    size_t next;
+} parts_source;
+
+static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
+    parts_source *self = (parts_source *)source;
+    return hr_stash_take(&self->stash, self->run, &self->next, out, err);
+}
+
+static void close_source(hr_source *source) {
+    hr_stash_close(&((parts_source *)source)->stash);
+}
+
+static hr_source *open_parts(hr_query *query, const void *data) {
+    const received_rows *rows = data;
+    parts_source *self = HR_GRAPH_NEW(&query->graph, parts_source, 1);
+    if (!self) return NULL;
+    *self = (parts_source){{.next = next_chunk, .close = close_source, .rows = rows->rows, .facts = rows->facts},
+                           query->run};
+    hr_error ignored;
+    for (size_t i = 0; i < rows->part_count; i++)
+        query->graph.failed |= share_chunks(&rows->parts[i].list, &self->stash.chunks, &ignored) != HR_OK;
+    return &self->source;
+}
+
+static void free_parts(void *data) {
+    received_rows *rows = data;
+    for (size_t i = 0; i < rows->part_count; i++) hr_pile_free(&rows->parts[i]);
+}
+
+hr_status hr_plan_parts(hr_lane *lane, hr_builder *builder, const hr_type *types, size_t column_count,
+                        const hr_part_name *names, size_t count, const hr_plan **out, hr_error *err) {
+    static const struct hr_source_kind kind = {open_parts};
+    received_rows *rows = hr_builder_alloc(builder, 1, sizeof *rows);
+    const hr_plan *plan =
+        hr_plan_of_source(builder, (hr_plan_source){&kind, rows, "read a table"}, types, column_count);
+    if (!plan || !rows) return hr_builder_status(builder, err);
+    *rows = (received_rows){plan->types,
+                            column_count,
+                            count,
+                            hr_builder_alloc(builder, count, sizeof *rows->parts),
+                            hr_builder_alloc(builder, column_count, sizeof *rows->facts),
+                            hr_builder_alloc(builder, column_count, sizeof *rows->facts),
+                            hr_builder_alloc(builder, 1 + column_count * SPANS, sizeof *rows->sizes)};
+    HR_CHECK(hr_builder_status(builder, err));
+    if (!hr_builder_keep(builder, free_parts, rows)) return hr_builder_status(builder, err);
+    for (size_t i = 0; i < column_count; i++) rows->facts[i].row_bytes = hr_type_width(types[i]);
+    /* Each lane starts at a different peer, so that they do not all queue at one. */
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = (turn + lane->index * count / lane->lane_count) % count;
+        HR_CHECK((names[i].lane == lane->index ? share : fetch)(lane, names[i], rows, &rows->parts[i], err));
+    }
+    *out = plan;
+    return HR_OK;
+}

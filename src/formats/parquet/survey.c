@@ -1,0 +1,202 @@
+#include "formats/parquet/survey.h"
+
+#include "base/numbers.h"
+#include "formats/parquet/prune.h"
+#include "scan/cache.h"
+
+/* Up to here, a scan keeps its files open, and checks cached footers without waking other threads. */
+enum { FEW_FILES = 48 };
+
+typedef struct {
+    const hr_run *run;
+    hr_scan_file *files;
+} footer_wave;
+
+static hr_status find_cached_footer(const hr_run *run, hr_scan_file *file, hr_error *err) {
+    HR_CHECK(hr_identify_file(file->shared.path, &file->shared.identity, err));
+    file->footer = hr_scan_cache_find_file(run->scan_cache, file->shared.path, &file->shared.identity);
+    return HR_OK;
+}
+
+static hr_status fetch_footer(void *data, size_t index, hr_error *err) {
+    const footer_wave *wave = data;
+    const hr_run *run = wave->run;
+    hr_scan_file *file = &wave->files[index];
+    if (!file->footer) HR_CHECK(find_cached_footer(run, file, err));
+    if (file->footer) return HR_OK;
+    bool may_keep = run->scan_cache && hr_identity_is_settled(&file->shared.identity, run->cache);
+    HR_CHECK(hr_footer_read(&file->shared, &run->counters->bytes_read, &file->footer, err));
+    if (may_keep) file->footer = hr_scan_cache_keep_file(run->scan_cache, file->shared.path, &file->footer->summary);
+    return HR_OK;
+}
+
+static hr_status add_files(hr_survey *survey, size_t count, hr_error *err) {
+    footer_wave wave = {survey->run, survey->files + survey->file_count};
+    for (size_t i = 0; i < count; i++) {
+        size_t index = wave.files[i].index = survey->file_count++;
+        hr_shared_file_init(&wave.files[i].shared, survey->scan->paths[index], survey->scan->path_count <= FEW_FILES);
+    }
+    bool all_cached = count <= FEW_FILES;
+    for (size_t i = 0; all_cached && i < count; i++) {
+        HR_CHECK(find_cached_footer(survey->run, &wave.files[i], err));
+        all_cached = wave.files[i].footer != NULL;
+    }
+    return all_cached ? HR_OK : hr_parallel_for(survey->run->workers, count, fetch_footer, &wave, err);
+}
+
+/* The first rows of many files need only the first footers. */
+static hr_status read_footers(hr_survey *survey, int64_t *rows, hr_error *err) {
+    const hr_parquet_scan *scan = survey->scan;
+    int64_t needed;
+    if (scan->offset < 0 || __builtin_add_overflow(scan->offset, scan->length, &needed)) needed = HR_ALL_ROWS;
+    *rows = 0;
+    while (survey->file_count < scan->path_count && *rows < needed) {
+        size_t first = survey->file_count, count = scan->path_count - first;
+        HR_CHECK(add_files(survey, needed == HR_ALL_ROWS || count <= first ? count : first + 1, err));
+        for (size_t i = first; i < survey->file_count; i++)
+            if (__builtin_add_overflow(*rows, survey->files[i].footer->rows, rows))
+                return hr_fail(err, HR_CORRUPT, "%s claims too many rows", scan->paths[i]);
+    }
+    return HR_OK;
+}
+
+/* True if every release of Polars gives the two one type. */
+static bool fields_agree(const hr_field *a, const hr_field *b) {
+    if (!a || !b) return a == b;
+    return hr_type_equal(a->type, b->type) && hr_bytes_equal(a->time_zone, b->time_zone) &&
+           (a->type.id != HR_STRING || a->is_dictionary == b->is_dictionary) &&
+           fields_agree(a->as_stored, b->as_stored);
+}
+
+static hr_status match_column(const hr_scan_file *file, const hr_scan_file *first, const hr_scan_column *column,
+                              const hr_field **out, hr_error *err) {
+    const char *path = file->shared.path;
+    const hr_field *field = hr_footer_find(file->footer, hr_bytes_of(column->name));
+    if (!field) return hr_fail(err, HR_UNSUPPORTED, "%s lacks the column '%s', or has two", path, column->name);
+    *out = field->as_stored && hr_type_equal(field->as_stored->type, column->type) ? field->as_stored : field;
+    if (!field->is_readable || !hr_type_equal((*out)->type, column->type))
+        return hr_fail(err, HR_UNSUPPORTED, "%s does not hold the column '%s' as %s", path, column->name,
+                       hr_type_name(column->type).text);
+    if (!fields_agree(field, hr_footer_find(first->footer, field->name)))
+        return hr_fail(err, HR_UNSUPPORTED, "%s and %s give the column '%s' different types", path, first->shared.path,
+                       column->name);
+    return HR_OK;
+}
+
+/* Where files differ, Polars casts, fills in nulls or fails, according to options that the plan does not carry. */
+static hr_status match_columns(hr_survey *survey, hr_scan_file *file, hr_error *err) {
+    const hr_parquet_scan *scan = survey->scan;
+    const hr_scan_file *first = survey->files;
+    if (scan->same_columns && !hr_footers_have_same_names(file->footer, first->footer))
+        return hr_fail(err, HR_UNSUPPORTED, "%s and %s have different columns", file->shared.path, first->shared.path);
+    file->fields = HR_NEW(&survey->arena, const hr_field *, scan->column_count);
+    if (!file->fields) return hr_no_memory(err);
+    for (size_t i = 0; i < scan->column_count; i++)
+        if (scan->columns[i].kind == HR_FROM_FILE)
+            HR_CHECK(match_column(file, first, &scan->columns[i], &file->fields[i], err));
+    return HR_OK;
+}
+
+static hr_status choose_pieces(hr_survey *survey, int64_t all_rows, const hr_expr *predicate, hr_error *err) {
+    int64_t first, count, position = 0;
+    hr_slice_bounds(survey->scan->offset, survey->scan->length, all_rows, &first, &count);
+    const hr_pruner *pruner = hr_pruner_new(&survey->arena, survey->scan, predicate);
+    for (size_t i = 0; i < survey->file_count; i++) {
+        hr_scan_file *file = &survey->files[i];
+        HR_CHECK(match_columns(survey, file, err));
+        for (size_t group = 0; group < file->footer->group_count; group++) {
+            int64_t rows = file->footer->group_rows[group], skipped = hr_clamp(first - position, 0, rows);
+            hr_piece piece = {file, group, skipped, hr_clamp(first + count - position, 0, rows) - skipped, position};
+            position += rows;
+            if (piece.rows == 0 || !hr_piece_may_pass(pruner, survey->scan, &piece)) continue;
+            if (!HR_PUSH(&survey->arena, survey->pieces, piece)) return hr_no_memory(err);
+            survey->rows += piece.rows;
+        }
+    }
+    return HR_OK;
+}
+
+/* A dictionary hides the text's size, which not every writer states. The bounds are at least a sample. */
+static double text_bytes_of(const hr_piece *piece, const hr_column_chunk *chunk) {
+    if (chunk->text_bytes >= 0) return (double)chunk->text_bytes * hr_piece_share(piece);
+    double sampled = chunk->is_bounded ? (double)(chunk->low.text.size + chunk->high.text.size) / 2 : 0;
+    double stored = (double)chunk->unpacked_size * hr_piece_share(piece);
+    return stored > sampled * (double)piece->rows ? stored : sampled * (double)piece->rows;
+}
+
+static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
+    bool is_text = hr_type_is_text(survey->scan->columns[column].type);
+    double text_bytes = 0, unpacked_bytes = 0;
+    for (size_t i = 0; i < survey->pieces.count; i++) {
+        const hr_piece *piece = &survey->pieces.items[i];
+        const hr_column_chunk *chunk = hr_piece_chunk(piece, column);
+        if (!chunk->is_sound)
+            return hr_fail(err, HR_CORRUPT, "%s: the footer's account of column '%s' in row group %zu is malformed",
+                           piece->file->shared.path, survey->scan->columns[column].name, piece->group);
+        double share = hr_piece_share(piece);
+        survey->stored_bytes[chunk->codec] += (double)chunk->size * share;
+        unpacked_bytes += (double)chunk->unpacked_size * share;
+        if (is_text) text_bytes += text_bytes_of(piece, chunk);
+    }
+    /* Plain text spends four bytes on each length alone. */
+    survey->facts[column].repetitive = is_text && unpacked_bytes < (double)survey->rows * sizeof(u32);
+    if (text_bytes > (double)survey->rows * HR_INLINE_BYTES)
+        survey->facts[column].row_bytes += text_bytes / (double)survey->rows;
+    return HR_OK;
+}
+
+/* Ones that the footer does not count. */
+static bool may_hide_nulls(const hr_run *run, const hr_field *field) {
+    return field && (field->conversion.is_time || (field->is_optional && !run->trusts_statistics));
+}
+
+static hr_column_facts facts_of(const hr_survey *survey, size_t column) {
+    const hr_scan_column *wanted = &survey->scan->columns[column];
+    hr_column_facts facts = {.bounded = hr_type_is_whole(wanted->type), .low = INT64_MAX, .high = INT64_MIN};
+    for (size_t i = 0; i < survey->pieces.count; i++) {
+        const hr_piece *piece = &survey->pieces.items[i];
+        hr_value_range range = hr_piece_range(survey->scan, piece, column);
+        facts.nullable |= range.may_hold_nulls || may_hide_nulls(survey->run, piece->file->fields[column]);
+        if (!facts.bounded || !range.may_hold_values) continue;
+        facts.bounded = range.is_bounded && range.high.whole <= INT64_MAX;
+        facts.low = hr_min(facts.low, (int64_t)range.low.whole);
+        facts.high = hr_max(facts.high, (int64_t)range.high.whole);
+    }
+    if (!facts.bounded || facts.low > facts.high) {
+        facts.bounded = wanted->type.id == HR_BOOLEAN;
+        facts.low = 0;
+        facts.high = facts.bounded;
+    }
+    facts.is_hearsay = wanted->kind == HR_FROM_FILE;
+    int width = hr_type_width(wanted->type);
+    bool may_narrow = hr_type_is_text(wanted->type) || (survey->run->cache && width > 1);
+    facts.encoded = wanted->kind == HR_PER_FILE || (wanted->kind == HR_FROM_FILE && may_narrow);
+    facts.row_bytes = width + facts.nullable;
+    if (wanted->kind == HR_PER_FILE && hr_type_is_text(wanted->type) && survey->file_count)
+        facts.row_bytes += (double)wanted->values[0]->literal.size;
+    return facts;
+}
+
+hr_status hr_survey_open(hr_survey *survey, const hr_run *run, const hr_parquet_scan *scan, const hr_expr *predicate,
+                         hr_error *err) {
+    *survey = (hr_survey){.run = run, .scan = scan};
+    survey->files = HR_NEW(&survey->arena, hr_scan_file, scan->path_count);
+    survey->facts = HR_NEW(&survey->arena, hr_column_facts, scan->column_count);
+    if (!survey->files || !survey->facts) return hr_no_memory(err);
+    int64_t all_rows;
+    HR_CHECK(read_footers(survey, &all_rows, err));
+    HR_CHECK(choose_pieces(survey, all_rows, predicate, err));
+    for (size_t i = 0; i < scan->column_count; i++) {
+        survey->facts[i] = facts_of(survey, i);
+        if (scan->columns[i].kind == HR_FROM_FILE) HR_CHECK(tally_chunks(survey, i, err));
+    }
+    return HR_OK;
+}
+
+void hr_survey_close(hr_survey *survey) {
+    for (size_t i = 0; i < survey->file_count; i++) {
+        hr_shared_file_close(&survey->files[i].shared);
+        hr_file_summary_release(survey->files[i].footer);
+    }
+    hr_arena_free(&survey->arena);
+}

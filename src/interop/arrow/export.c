@@ -1,0 +1,226 @@
+/* The device lays columns out exactly as Arrow wants them, in one zeroed image, and the host only copies that image. So
+ * a small result takes one download however many columns and chunks it has, and no padding is left unwritten. */
+#include "base/numbers.h"
+#include "base/trace.h"
+#include "exec/primitives/mover.h"
+#include "exec/primitives/primitives.h"
+#include "interop/arrow/arrow.h"
+#include "interop/arrow/format.h"
+#include "interop/arrow/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ARRAY_ALIGNMENT = 64, MIN_DOWNLOAD_PIECE = 256 << 10, MAX_IMAGE_BYTES = 256 << 20 };
+
+typedef struct {
+    const hr_run *run;
+    hr_watch *watch;
+    const hr_type *types;
+    size_t column_count;
+    int64_t image_budget; /* what an image may take, unless it has only one column of one chunk */
+    struct ArrowArrayStream *stream;
+} exporter;
+
+typedef struct {
+    hr_backend *backend;
+    const hr_pages *host;
+    const u8 *device;
+    int64_t bytes, piece_bytes;
+} download;
+
+static hr_status download_piece(void *shared, size_t index, hr_error *err) {
+    const download *copy = shared;
+    int64_t start = (int64_t)index * copy->piece_bytes, bytes = hr_min(copy->piece_bytes, copy->bytes - start);
+    hr_pages_prepare(copy->host, start, bytes);
+    return hr_backend_download(copy->backend, copy->host->bytes + start, copy->device + start, bytes, err);
+}
+
+static bool download_image(hr_scope *scope, const hr_pages *host, const u8 *device, int64_t bytes) {
+    if (bytes < 2 * (int64_t)MIN_DOWNLOAD_PIECE) return hr_scope_download(scope, host->bytes, device, bytes);
+    if (!hr_scope_wait(scope)) return false;
+    const hr_run *run = scope->run;
+    int64_t share = hr_next_power_of_two(bytes / hr_workers_count(run->workers));
+    download copy = {run->backend, host, device, bytes, hr_clamp(share, MIN_DOWNLOAD_PIECE, HR_STAGE_BYTES)};
+    size_t pieces = (size_t)hr_divide_up(bytes, copy.piece_bytes);
+    if (!hr_scope_note(scope, hr_parallel_for(run->workers, pieces, download_piece, &copy, scope->err))) return false;
+    run->counters->bytes_to_host += bytes;
+    return true;
+}
+
+/* Where a column's parts lie in an image. */
+typedef struct {
+    hr_arrow_layout layout;
+    int64_t tally, validity, values, heap, end;
+} placement;
+
+static int64_t aligned(int64_t offset) {
+    return hr_round_up(offset, ARRAY_ALIGNMENT);
+}
+
+static placement place_column(hr_type type, const hr_column_needs *needs, int64_t rows, int64_t start) {
+    placement at = {.layout = hr_arrow_format_of(type).layout, .tally = start};
+    int64_t bitmap_bytes = hr_divide_up(rows, 8), value_bytes = rows * hr_type_width(type);
+    if (at.layout == HR_ARROW_BITS) value_bytes = bitmap_bytes;
+    if (at.layout == HR_ARROW_WIDE) value_bytes *= 2;
+    at.validity = aligned(at.tally + (needs->nullable || needs->heap_bytes ? (int64_t)sizeof(hr_move_tally) : 0));
+    at.values = aligned(at.validity + (needs->nullable ? bitmap_bytes : 0));
+    at.heap = aligned(at.values + value_bytes);
+    at.end = aligned(at.heap + needs->heap_bytes);
+    return at;
+}
+
+static void copy_kept_heap(hr_scope *scope, const hr_column_needs *needs, u8 *to) {
+    hr_scope source = hr_inner_scope_open(scope);
+    const u8 *heap = hr_scope_pin(&source, needs->kept_heap.buffer);
+    if (heap) hr_scope_copy(&source, to, heap + needs->kept_heap.offset, needs->heap_bytes);
+    hr_inner_scope_close(scope, &source);
+}
+
+static void draw_column(hr_mover *mover, size_t column, const hr_column_needs *needs, placement at, u8 *image) {
+    hr_move to = {.kind = HR_MOVE_VALUES,
+                  .to_values = image + at.values,
+                  .to_valid = needs->nullable ? image + at.validity : NULL,
+                  .to_heap = image + at.heap,
+                  .tally = (hr_move_tally *)(image + at.tally),
+                  .valid_as_bits = true};
+    if (at.layout == HR_ARROW_BITS) to.kind = HR_MOVE_BITS;
+    if (at.layout == HR_ARROW_WIDE) to.kind = HR_MOVE_WIDENED;
+    if (needs->kept_heap.buffer)
+        copy_kept_heap(mover->scope, needs, to.to_heap);
+    else if (needs->heap_bytes)
+        to.kind = HR_MOVE_TEXT;
+    hr_mover_add(mover, column, to);
+}
+
+static hr_host_column host_column(const hr_column_needs *needs, placement at, hr_pages *pages) {
+    const u8 *image = pages->bytes;
+    hr_move_tally tally = {0};
+    if (needs->nullable) memcpy(&tally, image + at.tally, sizeof tally);
+    return (hr_host_column){.pages = pages,
+                            .nulls = (int64_t)tally.nulls,
+                            .validity = image + at.validity,
+                            .values = image + at.values,
+                            .heap = image + at.heap,
+                            .heap_bytes = needs->heap_bytes,
+                            .is_text = at.layout == HR_ARROW_VIEWS};
+}
+
+typedef struct {
+    const exporter *export;
+    const hr_row_parts *set;
+    hr_column_needs *needs;
+    placement *places;
+    hr_host_batch *host;
+} batch_export;
+
+/* Places as many columns from `first` on as fit one image, and gives the next one's index. */
+static size_t place_image(batch_export *batch, size_t first) {
+    size_t i = first;
+    for (int64_t start = 0; i < batch->export->column_count; start = batch->places[i++].end) {
+        batch->places[i] = place_column(batch->export->types[i], &batch->needs[i], batch->set->rows, start);
+        if (i > first && batch->places[i].end > batch->export->image_budget) break;
+    }
+    return i;
+}
+
+static hr_status export_image(const batch_export *batch, size_t first, size_t end, hr_error *err) {
+    int64_t start = hr_trace_begin(), bytes = batch->places[end - 1].end;
+    hr_pages *host = hr_pages_new(bytes);
+    if (!host) return hr_no_memory(err);
+    hr_scope scope = hr_scope_open_watched(batch->export->run, batch->export->watch, err);
+    u8 *image = hr_scope_zeros(&scope, bytes);
+    hr_mover mover;
+    hr_mover_open(&mover, &scope, batch->set);
+    for (size_t i = first; image && i < end; i++) draw_column(&mover, i, &batch->needs[i], batch->places[i], image);
+    hr_mover_flush(&mover);
+    download_image(&scope, host, image, bytes);
+    hr_status status = hr_scope_close(&scope);
+    for (size_t i = first; i < end && status == HR_OK; i++) {
+        hr_host_column column = host_column(&batch->needs[i], batch->places[i], host);
+        status = hr_host_batch_set(batch->host, i, &column, err);
+    }
+    hr_pages_release(host);
+    HR_TRACE_END(start, "export %lld bytes", (long long)bytes);
+    return status;
+}
+
+static hr_status export_batch(const exporter *export, const hr_row_parts *set, hr_error *err) {
+    hr_status status = HR_OK;
+    hr_scope scope = hr_scope_open(export->run, err);
+    batch_export batch = {.export = export,
+                          .set = set,
+                          .needs = hr_measure_columns(&scope, set),
+                          .places = calloc(export->column_count + 1, sizeof(placement)),
+                          .host = hr_host_batch_new(export->column_count, set->rows)};
+    HR_TRY(hr_scope_close(&scope));
+    if (!batch.places || !batch.host) HR_TRY(hr_no_memory(err));
+    for (size_t first = 0, end; first < export->column_count; first = end) {
+        end = place_image(&batch, first);
+        HR_TRY(export_image(&batch, first, end, err));
+    }
+    hr_host_stream_append(export->stream, batch.host);
+    batch.host = NULL;
+done:
+    hr_host_batch_release(batch.host);
+    free(batch.places);
+    free(batch.needs);
+    return status;
+}
+
+/* The bytes of a chunk's largest column, counting its heap whole and its values at their widest. */
+static int64_t widest_column_bytes(const hr_chunk *chunk) {
+    int64_t widest = 0;
+    for (size_t i = 0; i < chunk->column_count; i++) {
+        const hr_column *column = &chunk->columns[i];
+        int64_t width = column->type.id == HR_DECIMAL ? (int64_t)sizeof(i128) : hr_type_width(column->type);
+        widest = hr_max(widest, chunk->rows * width + hr_buffer_size(column->heap.buffer));
+    }
+    return widest;
+}
+
+/* For a chunk whose columns leave no room on the device for a copy. */
+static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk, hr_error *err) {
+    int64_t rows = hr_divide_up(chunk->rows, widest_column_bytes(chunk) / export->image_budget + 1);
+    for (int64_t first = 0; first < chunk->rows; first += rows) {
+        hr_chunk *slice = hr_chunk_slice(chunk, first, hr_min(rows, chunk->rows - first));
+        if (!slice) return hr_no_memory(err);
+        const hr_chunk *part = slice;
+        hr_status status = export_batch(export, &(hr_row_parts){&part, 1, slice->rows}, err);
+        hr_chunk_free(slice);
+        HR_CHECK(status);
+    }
+    return HR_OK;
+}
+
+/* The leading chunks that make one batch: at least one. */
+static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, size_t count) {
+    hr_row_parts set = {.parts = (const hr_chunk *const *)chunks};
+    for (int64_t bytes = 0; set.part_count < count; set.part_count++) {
+        const hr_chunk *chunk = chunks[set.part_count];
+        bytes += widest_column_bytes(chunk);
+        if (set.part_count && (bytes > export->image_budget || set.rows + chunk->rows > HR_MAX_CHUNK_ROWS)) break;
+        set.rows += chunk->rows;
+    }
+    return set;
+}
+
+hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *chunks, size_t chunk_count,
+                          const hr_type *types, const char *const *names, size_t column_count, bool spends,
+                          struct ArrowArrayStream *out, hr_error *err) {
+    HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
+    int64_t room = hr_pool_room(run->pool);
+    exporter export = {run, watch, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
+    hr_status status = HR_OK;
+    for (size_t next = 0; next < chunk_count && status == HR_OK;) {
+        hr_row_parts set = take_batch(&export, chunks + next, chunk_count - next);
+        bool is_large = set.part_count == 1 && widest_column_bytes(chunks[next]) > room / 3;
+        if (set.rows)
+            status = is_large ? export_in_slices(&export, chunks[next], err) : export_batch(&export, &set, err);
+        for (size_t end = next + set.part_count; next < end; next++)
+            for (size_t i = 0; spends && i < chunks[next]->column_count; i++)
+                hr_column_release(&chunks[next]->columns[i]);
+    }
+    if (status != HR_OK) out->release(out);
+    return status;
+}

@@ -7,7 +7,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ class ScanColumnKind(enum.IntEnum):
 
 
 class AggregateKind(enum.IntEnum):
-    LEN, COUNT, N_UNIQUE, SUM, MEAN, VAR, MIN, MAX, FIRST, LAST = range(10)
+    LEN, COUNT, N_UNIQUE, SUM, MEAN, VAR, MIN, MAX, FIRST, LAST, SUM_ERROR, CONCAT = range(12)
 
 
 class Keep(enum.IntEnum):
@@ -182,18 +182,39 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_slice": (_POINTER, _POINTER, _POINTER, c_int64, c_int64),
     "hr_plan_row_index": (_POINTER, _POINTER, _POINTER, c_int64),
     "hr_plan_concat": (_POINTER, _POINTER, _POINTER, c_size_t),
-    "hr_plan_group_by": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER, c_size_t, c_bool),
     "hr_plan_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_int, c_bool),
     "hr_plan_join": (_POINTER, _POINTER, _POINTER, _POINTER, POINTER(Join)),
     "hr_plan_sort": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
-    "hr_plan_explode": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
-    "hr_plan_join_runs": (_POINTER, _POINTER, _POINTER, c_size_t),
     "hr_arrow_pack": (c_int, _POINTER, _POINTER, _POINTER),
     "hr_arrow_unpack": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
-    "hr_plan_window": (_POINTER, _POINTER, _POINTER, _POINTER),
-    "hr_plan_repeat": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_asof_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_range_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_rows_of": (_POINTER, _POINTER, _POINTER),
+    "hr_rows_over": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER, c_size_t),
+    "hr_rows_each": (_POINTER, _POINTER, _POINTER),
+    "hr_rows_frames": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_rows_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_rows_sort": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_rows_reverse": (_POINTER, _POINTER, _POINTER),
+    "hr_rows_slice": (_POINTER, _POINTER, _POINTER, c_int64, c_int64),
+    "hr_rows_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_bool),
+    "hr_rows_explode": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_rows_repeat": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_rows_cross": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_rows_in_order": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_rows_groups": (_POINTER, _POINTER, _POINTER),
+    "hr_expr_made": (_POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_expr_aggregate": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_expr_quantile": (_POINTER, _POINTER, _POINTER, _POINTER, c_double, c_int),
+    "hr_expr_window": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_bool),
+    "hr_expr_of_frame": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_expr_row_number": (_POINTER, _POINTER, _POINTER),
+    "hr_expr_position": (_POINTER, _POINTER, _POINTER),
+    "hr_expr_pick": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER, c_bool),
+    "hr_expr_is_among": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_plan_select": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_plan_reduce": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_bool),
+    "hr_expr_is_row_wise": (c_bool, _POINTER),
     "hr_plan_column_count": (c_size_t, _POINTER),
     "hr_plan_column_type": (Type, _POINTER, c_size_t),
     "hr_execute": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),

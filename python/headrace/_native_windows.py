@@ -4,8 +4,6 @@ import ctypes
 import enum
 from ctypes import POINTER, c_bool, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
 
-from headrace._native import SortKey
-
 FRAME_START, FRAME_END = -(2**63), 2**63 - 1
 
 
@@ -52,18 +50,6 @@ class WindowFunction(ctypes.Structure):
         ("keeps_nans", c_bool),
         ("adjusts", c_bool),
         ("weights", POINTER(c_double)),
-    )
-
-
-class Window(ctypes.Structure):
-    _fields_ = (
-        ("keys", POINTER(c_void_p)),
-        ("key_count", c_size_t),
-        ("order", POINTER(SortKey)),
-        ("order_count", c_size_t),
-        ("functions", POINTER(WindowFunction)),
-        ("function_count", c_size_t),
-        ("requires_order", c_bool),
     )
 
 

@@ -2,32 +2,21 @@
 
 import ctypes
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from headrace import _native
 from headrace._builder import Builder
-from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array
+from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
 from headrace.pandas import _device, _dtypes, _mirrors
+from headrace.pandas._across_rows import aggregate
 from headrace.pandas._columns import Column, Source
 from headrace.pandas._dtypes import INT64
 from headrace.pandas._session import require
-from headrace.pandas._values import Value, field, load, store
+from headrace.pandas._values import SortKey, Value, field, load, store
 
 _MOST_BUFFERS = 100  # compiling for more would take longer than pandas does
-
-
-class Aggregate(NamedTuple):
-    kind: AggregateKind
-    input: Value | None = None
-    filter: Value | None = None
-    ddof: int = 0
-
-
-class SortKey(NamedTuple):
-    value: Value
-    descending: bool = False
-    missing_last: bool = True
 
 
 @dataclasses.dataclass
@@ -37,11 +26,16 @@ class Node:
     builder: Builder
     plan: int
     fields: list[Value]
+    rows: int | None = None  # the hr_rows that aggregates and windows read
     _exprs: dict[Value, int] = dataclasses.field(default_factory=dict)
+
+    @functools.cached_property
+    def _positions(self) -> dict[Value, int]:
+        return {value: position for position, value in enumerate(self.fields)}
 
     def expr(self, value: Value) -> int:
         if value not in self._exprs:
-            self._exprs[value] = self._make(value, [self.expr(argument) for argument in value.arguments])
+            self._exprs[value] = self._make(value)
         return self._exprs[value]
 
     def exprs(self, values: Sequence[Value]) -> Any:
@@ -54,11 +48,29 @@ class Node:
         plan = self.builder.make(function, self.plan, *arguments)
         return Node(self.builder, plan, self.fields if fields is None else fields)
 
-    def _make(self, value: Value, arguments: list[int]) -> int:
+    def sort_keys(self, keys: Sequence[SortKey]) -> tuple[Any, int]:
+        return array(_native.SortKey, [(self.expr(value), *flags) for value, *flags in keys]), len(keys)
+
+    def on_rows(self, function: str, *arguments: object) -> int:
+        self.rows = self.rows or self.builder.make("hr_rows_of", self.plan)
+        return self.builder.make(function, self.rows, *arguments)
+
+    def over(self, keys: Sequence[Value]) -> "Node":
+        return Node(
+            self.builder, self.plan, self.fields, self.on_rows("hr_rows_over", self.exprs(keys), len(keys), None, 0)
+        )
+
+    def select(self, values: list[Value]) -> "Node":
+        return Node(self.builder, self.on_rows("hr_plan_select", self.exprs(values), len(values)), values)
+
+    def _make(self, value: Value) -> int:
         make = self.builder.make
+        if value.kind == "field" or value in self._positions:
+            return make("hr_expr_column", self.plan, self._positions[value])
+        arguments = [self.expr(argument) for argument in value.arguments]
         match value.kind:
-            case "field":
-                return make("hr_expr_column", self.plan, self.fields.index(value))
+            case "across":
+                return value.detail(self)  # type: ignore[no-any-return]
             case "same":
                 return arguments[0]
             case "literal":
@@ -108,12 +120,7 @@ class Relation:
 
     def sort(self, keys: Sequence[SortKey]) -> "Relation":
         """Stable."""
-
-        def step(node: Node) -> Node:
-            made = [(node.expr(key.value), key.descending, key.missing_last) for key in keys]
-            return node.then("hr_plan_sort", array(_native.SortKey, made), len(made))
-
-        return self.then(step)
+        return self.then(lambda node: node.then("hr_plan_sort", *node.sort_keys(keys)))
 
     def unique(self, keys: Sequence[Value], keep: Keep) -> "Relation":
         def step(node: Node) -> Node:
@@ -126,20 +133,26 @@ class Relation:
 
         return self.then(step)
 
-    def group(
-        self, keys: Sequence[Value], aggregates: Sequence[Aggregate], *, ordered: bool = False
-    ) -> tuple["Relation", list[Value], list[Value]]:
-        """Gives the groups, with their keys and aggregates. `ordered` lists them as they first appear."""
-        key_fields = [field(key.dtype) for key in keys]
-        results = [
-            field(INT64 if each.input is None or each.kind <= AggregateKind.N_UNIQUE else each.input.dtype)
-            for each in aggregates
-        ]
+    def within(self, keys: Sequence[Value], values: Sequence[Value]) -> "Relation":
+        """The same rows, where the aggregates and windows in `values` read the rows with equal keys."""
 
         def step(node: Node) -> Node:
-            made = [(a.kind, a.ddof, node.optional(a.input), node.optional(a.filter)) for a in aggregates]
-            arguments = node.exprs(keys), len(keys), array(_native.Aggregate, made), len(made), ordered
-            return node.then("hr_plan_group_by", *arguments, fields=key_fields + results)
+            groups = node.over(keys)
+            across = [value for value in values if not library.hr_expr_is_row_wise(groups.expr(value))]
+            return groups.select(node.fields + across)
+
+        return self.then(step)
+
+    def group(
+        self, keys: Sequence[Value], values: Sequence[Value], *, ordered: bool = False
+    ) -> tuple["Relation", list[Value], list[Value]]:
+        """Gives the groups, with their keys and `values`. `ordered` lists them as they first appear."""
+        key_fields, results = ([field(value.dtype) for value in each] for each in (keys, values))
+
+        def step(node: Node) -> Node:
+            groups = node.over(keys)
+            plan = groups.on_rows("hr_plan_reduce", groups.exprs(values), len(values), ordered)
+            return Node(node.builder, plan, key_fields + results)
 
         return self.then(step), key_fields, results
 
@@ -156,24 +169,24 @@ class Relation:
         return Relation(lower)
 
     def run(self, values: Sequence[Value]) -> list[Column]:
+        """Aggregates and windows read all rows, unless `within` has placed them."""
         parts = [store(value) for value in values]
         outputs = [part for each in parts for part in each]
         require(len(outputs) <= _MOST_BUFFERS, "there are too many columns")
         lowering = Lowering()
         try:
-            node = lowering.node(self)
-            buffers = iter(_device.execute(node.then("hr_plan_project", node.exprs(outputs), len(outputs)).plan))
+            buffers = iter(_device.execute(lowering.node(self).select(outputs).plan))
         finally:
             lowering.builder.close()
         return [Column(value.dtype, [next(buffers) for _ in each]) for value, each in zip(values, parts, strict=True)]
 
-    def totals(self, aggregates: Sequence[Aggregate]) -> list[Any]:
+    def totals(self, aggregates: Sequence[Value]) -> list[Any]:
         group, _, results = self.group([], aggregates)
         return [column.scalar() for column in group.run(results)]
 
     def counts(self, conditions: Sequence[Value]) -> list[Any]:
         """The rows in which each is true."""
-        return self.totals([Aggregate(AggregateKind.LEN, None, each) for each in conditions]) if conditions else []
+        return self.totals([aggregate(AggregateKind.LEN, None, each) for each in conditions]) if conditions else []
 
 
 class Scan(Relation):
@@ -213,7 +226,7 @@ def upcast_where_missing(columns: list[Column], wanted: Sequence[_dtypes.Dtype])
     if not unsure:
         return columns
     scan, values = scan_of([columns[i] for i in unsure])
-    counts = scan.totals([Aggregate(AggregateKind.COUNT, value) for value in values])
+    counts = scan.totals([aggregate(AggregateKind.COUNT, value) for value in values])
     settled = list(columns)
     for i, count in zip(unsure, counts, strict=True):
         if count == columns[i].rows:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from headrace.pandas._dtypes import BOOL, INT64, TEXT, UINT8, Dtype
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Value:
-    kind: str  # "field", "literal", "cast", "if", "same" or the name of a function of the core
+    kind: str  # "field", "literal", "cast", "if", "same", "across" or the name of a function of the core
     dtype: Dtype
     arguments: tuple["Value", ...] = ()
     detail: Any = None
@@ -73,6 +73,12 @@ class Value:
 
     def __invert__(self) -> "Value":
         return self.call("not")
+
+
+class SortKey(NamedTuple):
+    value: Value
+    descending: bool = False
+    missing_last: bool = True
 
 
 def core_type(dtype: Dtype) -> Type:

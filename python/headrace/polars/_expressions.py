@@ -8,6 +8,7 @@ a scalar start with one row for each group. Operands of different domains are li
 
 import enum
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -114,7 +115,6 @@ ACROSS_ROWS = (
 )
 
 KEEPING_LENGTH = ("sort", "reverse")  # of the steps
-ON_OWN_DOMAIN = (Kind.SEQUENCE, Kind.GATHER)  # the others across rows are computed on the input's rows
 
 # Calls of these that look equal may still have been asked for different dtypes.
 _DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
@@ -233,32 +233,16 @@ def common_domain(exprs: Iterable[Expr]) -> Domain:
     return common
 
 
-def bottom_up(root: Expr, known: Container[Expr]) -> Iterator[Expr]:
+def bottom_up(
+    root: Expr, known: Container[Expr], operands: Callable[[Expr], Sequence[Expr]] = attrgetter("children")
+) -> Iterator[Expr]:
     """What `root` needs that is not known, children first. The caller adds each to `known` before taking the next."""
     stack = [root]
     while stack:
         expr = stack[-1]
         if expr in known:
             stack.pop()
-        elif missing := [child for child in expr.children if child not in known]:
+        elif missing := [child for child in operands(expr) if child not in known]:
             stack += missing
         else:
             yield stack.pop()
-
-
-def across_rows(roots: Iterable[Expr], known: Container[Expr], reached: Domain = None) -> list[Expr]:
-    """The outermost expressions in `roots` that look beyond their own row and are not known.
-
-    If the rows have `reached` a domain, a sequence or gather on another must wait, and what it needs is found instead.
-    """
-    found, seen, stack = [], set(), list(roots)[::-1]
-    while stack:
-        expr = stack.pop()
-        if expr.needs_other_rows and expr not in seen and expr not in known:
-            seen.add(expr)
-            must_wait = expr.kind in ON_OWN_DOMAIN and reached is not None and expr.domain != reached
-            if expr.kind in ACROSS_ROWS and not must_wait:
-                found.append(expr)
-            else:
-                stack += expr.children[:1] if expr.kind is Kind.GATHER else expr.children
-    return found

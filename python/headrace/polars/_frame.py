@@ -2,33 +2,33 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import c_size_t, c_void_p
-from typing import NamedTuple
 
 import polars as pl
 
 from headrace import _native
 from headrace._arrow import stream_address
-from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
+from headrace._native import JoinKind, JoinOrder, Keep, array
 from headrace.polars import _packed
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._held import as_held, capsule_of
-from headrace.polars._types import core_type, item_dtype, polars_dtype
-
-_UNEVEN = "exploding lists of different lengths together"
-_MOST_AGGREGATES, _AGGREGATES_IN_A_PART = 256, 96
 
 
-class Aggregate(NamedTuple):
-    """With no kind, it puts a group's lists or texts end to end."""
-
-    kind: AggregateKind | None
-    input: Value | None = None
-    filter: Value | None = None
-    ddof: int = 0
-
-
-def _handles(values: Iterable[Value]) -> object:
+def handles(values: Iterable[Value]) -> object:
     return array(c_void_p, [value.expr for value in values])
+
+
+def sort_keys(
+    context: Context, keys: Sequence[Value], descending: Sequence[bool], nulls_last: Sequence[bool]
+) -> tuple[object, int]:
+    """The core's keys, and their count. A single flag applies to every key."""
+    specs = [
+        _native.SortKey(flat.expr, *flags)
+        for index, key in enumerate(keys)
+        for flat, *flags in _packed.sort_keys(
+            context, key, descending[index % len(descending)], nulls_last[index % len(nulls_last)]
+        )
+    ]
+    return array(_native.SortKey, specs), len(specs)
 
 
 class Frame:
@@ -62,13 +62,11 @@ class Frame:
         plan = context.make("hr_plan_arrow", streams, len(streams), height)
         return cls(context, plan, [column.dtype for column in columns], [column.name for column in columns], height)
 
-    def _derive(self, plan: int, appended: Sequence[pl.DataType] = (), height: object = None) -> "Frame":
+    def derive(self, plan: int, appended: Sequence[pl.DataType] = (), height: object = None) -> "Frame":
         frame = Frame(self.context, plan, [*self.dtypes, *appended], (), height)
         frame.names = self.names
         frame._columns = self._columns.copy()
         return frame
-
-    derive = _derive
 
     @property
     def width(self) -> int:
@@ -93,7 +91,7 @@ class Frame:
         return {name: self.column(index) for name, index in self.names.items()}
 
     def project(self, values: Sequence[Value], names: Iterable[str] = ()) -> "Frame":
-        plan = self.context.make("hr_plan_project", self.plan, _handles(values), len(values))
+        plan = self.context.make("hr_plan_project", self.plan, handles(values), len(values))
         return Frame(self.context, plan, [value.dtype for value in values], names, self.height)
 
     def with_only(self, columns: Mapping[str, Value]) -> "Frame":
@@ -119,35 +117,23 @@ class Frame:
             return self
         return self.project(list(map(self.context.cast, self.columns(), dtypes)), self.names)
 
-    def append(self, values: Sequence[Value]) -> "Frame":
-        wider = self.project([*self.columns(), *values])
-        return self._derive(wider.plan, wider.dtypes[self.width :], self.height)
-
     def append_row_index(self, first: int = 0) -> "Frame":
-        return self._derive(self.context.make("hr_plan_row_index", self.plan, first), [pl.Int64()], self.height)
+        return self.derive(self.context.make("hr_plan_row_index", self.plan, first), [pl.Int64()], self.height)
 
     def filter(self, predicate: Value) -> "Frame":
         if predicate.handle and predicate.is_literal and predicate.literal("a predicate") is True:
             return self
-        return self._derive(self.context.make("hr_plan_filter", self.plan, predicate.expr))
+        return self.derive(self.context.make("hr_plan_filter", self.plan, predicate.expr))
 
     def slice(self, bounds: Sequence[int] | None) -> "Frame":
         """`bounds` starts with an offset and a length, as in the plan's nodes."""
         if bounds is None:
             return self
-        return self._derive(self.context.make("hr_plan_slice", self.plan, bounds[0], min(bounds[1], _native.ALL_ROWS)))
+        return self.derive(self.context.make("hr_plan_slice", self.plan, bounds[0], min(bounds[1], _native.ALL_ROWS)))
 
     def sort(self, keys: Sequence[Value], descending: Sequence[bool], nulls_last: Sequence[bool]) -> "Frame":
-        """A single flag applies to every key."""
-        specs = [
-            _native.SortKey(flat.expr, *flags)
-            for index, key in enumerate(keys)
-            for flat, *flags in _packed.sort_keys(
-                self.context, key, descending[index % len(descending)], nulls_last[index % len(nulls_last)]
-            )
-        ]
-        plan = self.context.make("hr_plan_sort", self.plan, array(_native.SortKey, specs), len(specs))
-        return self._derive(plan, height=self.height)
+        plan = self.context.make("hr_plan_sort", self.plan, *sort_keys(self.context, keys, descending, nulls_last))
+        return self.derive(plan, height=self.height)
 
     def keyed_plan(self, keys: Iterable[Value]) -> int:
         """The plan, for an operator that takes keys to be equal when their bytes are."""
@@ -157,74 +143,9 @@ class Frame:
                 frame = frame.filter(check)
         return frame.plan
 
-    def explode(self, lists: Sequence[Value], empty_as_null: bool, keep_nulls: bool) -> tuple["Frame", list[Value]]:
-        """A row for each item, and the items on those rows."""
-        context, dtypes = self.context, [item_dtype(value.dtype) for value in lists]
-        padded = [_packed.padded(context, value, empty_as_null, keep_nulls) for value in lists]
-        for other in lists[1:]:
-            padded[0] = _packed.require(context, padded[0], _packed.same_length(context, lists[0], other), _UNEVEN)
-        types = array(_native.Type, [core_type(_packed.sample(context, dtype).dtype) for dtype in dtypes])
-        plan = context.make("hr_plan_explode", self.plan, _handles(padded), types, len(lists))
-        frame = self._derive(plan, [pl.List(dtype) for dtype in dtypes])
-        return frame, [_packed.item(context, single, 0) for single in frame.columns(self.width)]
-
-    def _join_in_groups(self, keys: Sequence[Value], parts: Sequence[Value]) -> "Frame":
-        rows = self.project([*keys, *parts])
-        held = [Value(key.expr, polars_dtype(core_type(key.dtype))) for key in rows.columns()[: len(keys)]]
-        rows = rows.sort(held, [False], [False]) if keys else rows
-        return Frame(self.context, self.context.make("hr_plan_join_runs", rows.plan, len(keys)), rows.dtypes, ())
-
-    def _group_with_lists(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool) -> "Frame":
-        context, count = self.context, len(keys)
-        others = [aggregate for aggregate in aggregates if aggregate.kind is not None]
-        parts = [
-            value if mask is None else context.if_else(mask, value, context.literal(None, value.dtype))
-            for kind, value, mask, _ in aggregates
-            if kind is None and value is not None
-        ]
-        groups = joined = self._derive(self.keyed_plan(keys))._join_in_groups(keys, parts)
-        if others or ordered or not keys:
-            groups = self.group_by(keys, others or [Aggregate(AggregateKind.LEN)], ordered)
-            if keys:
-                groups = groups.look_up(joined, groups.columns()[:count])
-            else:
-                groups = groups.look_up(
-                    joined.group_by([], [Aggregate(AggregateKind.FIRST, v) for v in joined.columns()]), []
-                )
-        computed, gathered = iter(groups.columns(count)), iter(groups.columns(groups.width - len(parts)))
-        results = [next(gathered if aggregate.kind is None else computed) for aggregate in aggregates]
-        return groups.project([*groups.columns()[:count], *results])
-
-    def _group_in_parts(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool) -> "Frame":
-        """One kernel for them all would take minutes to compile, and parts of one shape share theirs."""
-        count, size = len(keys), _AGGREGATES_IN_A_PART
-        groups = self.group_by(keys, aggregates[:size], ordered)
-        results = groups.columns()
-        for start in range(size, len(aggregates), size):
-            first = groups.width + count
-            groups = groups.look_up(self.group_by(keys, aggregates[start : start + size]), results[:count])
-            results += groups.columns(first)
-        return groups.project(results)
-
     def unique(self, subset: Sequence[int], keep: Keep, ordered: bool) -> "Frame":
         indices, source = array(c_size_t, subset), self.keyed_plan(map(self.column, subset))
-        return self._derive(self.context.make("hr_plan_unique", source, indices, len(subset), keep, ordered))
-
-    def group_by(self, keys: Sequence[Value], aggregates: Sequence[Aggregate], ordered: bool = False) -> "Frame":
-        if len(aggregates) > _MOST_AGGREGATES:
-            return self._group_in_parts(keys, aggregates, ordered)
-        if any(aggregate.kind is None for aggregate in aggregates):
-            return self._group_with_lists(keys, aggregates, ordered)
-        counted = [value for kind, value, *_ in aggregates if value and kind == AggregateKind.N_UNIQUE]
-        source = self.keyed_plan([*keys, *counted])
-        specs = array(
-            _native.Aggregate,
-            [(kind, ddof, value and value.expr, mask and mask.expr) for kind, value, mask, ddof in aggregates],
-        )
-        plan = self.context.make("hr_plan_group_by", source, _handles(keys), len(keys), specs, len(specs), ordered)
-        dtypes = [key.dtype for key in keys]
-        dtypes += [polars_dtype(library.hr_plan_column_type(plan, len(keys) + index)) for index in range(len(specs))]
-        return Frame(self.context, plan, dtypes, (), None if keys else 1)
+        return self.derive(self.context.make("hr_plan_unique", source, indices, len(subset), keep, ordered))
 
     def join(
         self,
@@ -237,9 +158,9 @@ class Frame:
         nulls_equal: bool = False,
     ) -> "Frame":
         """The right side's columns follow this frame's, with no names."""
-        spec = _native.Join(kind, order, _handles(keys), _handles(right_keys), len(keys), nulls_equal)
+        spec = _native.Join(kind, order, handles(keys), handles(right_keys), len(keys), nulls_equal)
         plan = self.context.make("hr_plan_join", self.keyed_plan(keys), right.keyed_plan(right_keys), spec)
-        return self._derive(plan, () if kind in (JoinKind.SEMI, JoinKind.ANTI) else right.dtypes)
+        return self.derive(plan, () if kind in (JoinKind.SEMI, JoinKind.ANTI) else right.dtypes)
 
     def look_up(self, table: "Frame", keys: Sequence[Value]) -> "Frame":
         """Appends to each row the one row of `table` whose first columns equal `keys`, or nulls."""

@@ -7,12 +7,13 @@ from typing import Any
 import polars as pl
 from polars.exceptions import ShapeError
 
-from headrace._native import AggregateKind, JoinKind, JoinOrder
+from headrace._native import JoinKind, JoinOrder
 from headrace.polars import _logic, _ordered_joins, _versions
-from headrace.polars._frame import Aggregate, Frame
+from headrace.polars._frame import Frame
 from headrace.polars._functions import Value, decline
+from headrace.polars._logic import same_dtype
 from headrace.polars._node import Node
-from headrace.polars._rows import same_dtype
+from headrace.polars._scopes import row_count
 
 _OUTER = (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL)
 
@@ -43,9 +44,7 @@ class _Join:
         self.coalesced = [(left.output_name, right.output_name) for left, right in names]
 
     def _side(self, index: int, views: Sequence[Any]) -> tuple[Frame, list[Value]]:
-        rows = self.node.input_rows(index)
-        keys = rows.evaluate(self.node.read(views))
-        return rows.frame, keys
+        return self.node.input_rows(index).evaluate(self.node.read(views))
 
     def translate(self) -> Frame:
         suspicions = self.node.translation.suspicions
@@ -170,7 +169,7 @@ def _side_by_side(left: Frame, right: Frame, repeats_single_rows: bool) -> Frame
 def _require_same_height(node: Node, left: Frame, right: Frame) -> None:
     """A frame with neither rows nor columns goes with any other."""
     context, has_columns = node.context, bool(right.names)
-    left, right = (frame.group_by([], [Aggregate(AggregateKind.LEN)]) for frame in (left, right))
+    left, right = row_count(left), row_count(right)
     heights = left.look_up(right, [])
     if not has_columns:
         heights = heights.filter(context.cast(heights.column(1), pl.Boolean))

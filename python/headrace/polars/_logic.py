@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars._functions import Context, Value
+from headrace.polars._functions import Context, Value, decline
 
 
 def is_null(context: Context, value: Value) -> Value:
@@ -37,10 +37,16 @@ def only_if(context: Context, condition: Value, value: Value) -> Value:
     return context.if_else(condition, value, context.literal(None, value.dtype))
 
 
-def both(context: Context, first: Value | None, second: Value) -> Value:
-    """For filters, which drop null like false. `second` is computed only where `first` holds."""
-    return second if first is None else context.if_else(first, second, context.literal(False, pl.Boolean))
-
-
 def compare(context: Context, operator: str, left: Value, right: Value) -> Value:
     return context.apply(f"Operator.{operator}", left, right, dtype=pl.Boolean)
+
+
+def same_dtype(context: Context, left: Value, right: Value, what: str) -> tuple[Value, Value]:
+    """Polars coerces by declared dtypes, so decimals can still differ in the precision that they really have."""
+    if left.dtype == right.dtype:
+        return left, right
+    first, second = left.dtype, right.dtype
+    if not (isinstance(first, pl.Decimal) and isinstance(second, pl.Decimal) and first.scale == second.scale):
+        decline(f"{what} between {first} and {second}")
+    widest = pl.Decimal(max(first.precision or 38, second.precision or 38), first.scale)
+    return context.cast(left, widest), context.cast(right, widest)

@@ -14,6 +14,7 @@ from headrace.polars._functions import Context, Value
 from headrace.polars._guards import Suspicions
 from headrace.polars._reader import Reader
 from headrace.polars._rows import Rows
+from headrace.polars._scopes import Scope
 
 
 @dataclasses.dataclass
@@ -63,19 +64,23 @@ class Node:
         return [self.translation.reader.read_column(view) for view in views]
 
     def input_rows(self, index: int = 0) -> Rows:
-        return Rows(self.inputs[index], partial(self.translation.declared_dtype, self.input_ids[index]))
+        return Rows(Scope(self.inputs[index]), partial(self.translation.declared_dtype, self.input_ids[index]))
 
     def output_rows(self, frame: Frame) -> Rows:
         """For the predicates of scans and joins, which name the node's own columns."""
-        return Rows(frame, partial(self.translation.declared_dtype, self.id))
+        return Rows(Scope(frame), partial(self.translation.declared_dtype, self.id))
 
     def filtered(self, rows: Rows, predicate: Any) -> Frame:
         """Helper columns may be left over."""
         if predicate is None:
             return rows.frame
-        (condition,) = rows.evaluate(self.read([predicate]))
-        return rows.frame.filter(condition)
+        frame, (condition,) = rows.evaluate(self.read([predicate]))
+        return frame.filter(condition)
 
 
 def by_name(views: Iterable[Any], values: Iterable[Value]) -> dict[str, Value]:
     return dict(zip((view.output_name for view in views), values, strict=True))
+
+
+def output_names(*views: Iterable[Any]) -> list[str]:
+    return [view.output_name for each in views for view in each]

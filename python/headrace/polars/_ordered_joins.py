@@ -8,12 +8,11 @@ import polars as pl
 
 from headrace._native_windows import AsofJoin, AsofStrategy, Inequality, RangeJoin
 from headrace.polars._expressions import Expr, Kind, bottom_up
-from headrace.polars._frame import Frame
+from headrace.polars._frame import Frame, handles
 from headrace.polars._functions import Context, Value, decline
+from headrace.polars._logic import same_dtype
 from headrace.polars._node import Node
-from headrace.polars._rows import same_dtype
 from headrace.polars._types import is_widened
-from headrace.polars._windows import handles
 
 _STRATEGIES = {
     "backward": AsofStrategy.BACKWARD,
@@ -44,11 +43,9 @@ def asof(node: Node) -> Frame:
     view, context = node.view, node.context
     how, _, bounds, suffix, coalesce, _ = view.options
     _, strategy, tolerance, tolerance_text, left_by, right_by, allows_equal, _ = how
-    sides = [node.input_rows(0), node.input_rows(1)]
-    (left_on,), (right_on,) = (
-        rows.evaluate(node.read(on)) for rows, on in zip(sides, (view.left_on, view.right_on), strict=True)
-    )
-    left, right, dtype = sides[0].frame, sides[1].frame, left_on.dtype
+    left, (left_on,) = node.input_rows(0).evaluate(node.read(view.left_on))
+    right, (right_on,) = node.input_rows(1).evaluate(node.read(view.right_on))
+    dtype = left_on.dtype
     is_ordered = dtype.is_integer() or dtype.is_float() or dtype.is_temporal() or dtype in (pl.String, pl.Binary)
     if dtype != right_on.dtype or not is_ordered or is_widened(dtype):
         decline(f"an as-of join between {dtype} and {right_on.dtype}")
@@ -136,5 +133,5 @@ def comparisons_in(node: Node, predicate: Expr, left: Frame, right: Frame) -> li
             reads = _columns_read(a), _columns_read(b)
             is_between_sides = all(reads) and reads[0] <= left.names.keys() and reads[1] <= right.names.keys()
             if is_between_sides and a.is_row_wise and b.is_row_wise:
-                found.append(Comparison(name, *sides[0].select([a]), *sides[1].select([b])))
+                found.append(Comparison(name, sides[0].value(a), sides[1].value(b)))
     return found

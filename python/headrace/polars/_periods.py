@@ -1,17 +1,15 @@
 """Time columns, and the periods that windows measure on them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from headrace._native_windows import FrameKind, WindowKind
 from headrace.polars import _logic
-from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import NANOSECONDS, tick_nanoseconds
 from headrace.polars._functions.time_zones import is_zoned
-from headrace.polars._windows import Function, OrderKey, Span, with_window
+from headrace.polars._scopes import Function, OrderKey, Scope, Span
 
 _COUNTED = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64)
 
@@ -79,9 +77,7 @@ def moved(context: Context, time: Value, period: Period) -> Value:
     return context.apply("TemporalFunction.OffsetBy", time, context.literal(period.text, pl.String), dtype=time.dtype)
 
 
-def time_span(
-    frame: Frame, keys: Sequence[Value], time: Value, offset: Period, period: Period, closed: str
-) -> tuple[Frame, Span]:
+def time_span(scope: Scope, time: Value, offset: Period, period: Period, closed: str) -> Span:
     """The rows from `offset` after each row's time, for `period`."""
     if not period.is_positive:
         decline("a window whose period is not positive")
@@ -89,11 +85,9 @@ def time_span(
     first, last = int(closed in ("right", "none")), -int(closed in ("left", "none"))
     if not (offset.follows_calendar(time) or period.follows_calendar(time)):
         first += offset.ticks(time)
-        return frame, Span(first, last + offset.ticks(time) + period.ticks(time), FrameKind.RANGE)
+        return Span(first, last + offset.ticks(time) + period.ticks(time), FrameKind.RANGE)
     # A calendar can take a later time to an earlier one, but Polars never moves a window back.
-    start = moved(frame.context, time, offset)
-    ends = [Function(WindowKind.MAX, start)]
-    if not looks_back:
-        ends.append(Function(WindowKind.MAX, moved(frame.context, start, period)))
-    frame, bases = with_window(frame, keys, (OrderKey(time),), ends)
-    return frame, Span(first, last, FrameKind.RANGE, *(bases[end] for end in ends))
+    start = moved(scope.context, time, offset)
+    ends = [start] if looks_back else [start, moved(scope.context, start, period)]
+    bases = (scope.window(Function(WindowKind.MAX, end), OrderKey(time)) for end in ends)
+    return Span(first, last, FrameKind.RANGE, *bases)

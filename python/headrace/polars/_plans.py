@@ -8,11 +8,11 @@ import polars as pl
 
 from headrace._native import CastMode, Keep
 from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
-from headrace.polars._expressions import Expr, Kind, common_domain
+from headrace.polars._expressions import Expr, Kind
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Context, Value, decline
-from headrace.polars._node import Node, Translation, by_name
-from headrace.polars._rows import same_dtype
+from headrace.polars._logic import same_dtype
+from headrace.polars._node import Node, Translation, by_name, output_names
 from headrace.polars._types import INDEX
 
 
@@ -28,21 +28,15 @@ def _select(node: Node) -> Frame:
     read = node.translation.hidden_reads.get(node.input_ids[0])
     if read is not None and all(map(_counts_rows, exprs)):  # Polars asks a placeholder for a column even then
         node.inputs = [_streams.read_hidden(node, read, {})]
-    rows = node.input_rows()
-    if common_domain(exprs) is None:
-        frame, values = rows.reduce(exprs)
-    else:
-        values = rows.select(exprs)
-        frame = rows.frame
-    return frame.with_only(by_name(views, values))
+    return node.input_rows().select(exprs, output_names(views))
 
 
 def _with_columns(node: Node) -> Frame:
     views, rows = node.view.exprs, node.input_rows()
     if not (rows.frame.width or _versions.EMPTY_FRAMES_KEEP_HEIGHT or rows.frame.height != 0):
         decline("adding columns to a frame that has none")
-    values = rows.evaluate(node.read(views))
-    return rows.frame.with_columns(by_name(views, values))
+    frame, values = rows.evaluate(node.read(views))
+    return frame.with_columns(by_name(views, values))
 
 
 def _filter(node: Node) -> Frame:
@@ -59,10 +53,9 @@ def _slice(node: Node) -> Frame:
 
 
 def _sort(node: Node) -> Frame:
-    rows = node.input_rows()
-    keys = rows.evaluate(node.read(node.view.by_column))
+    frame, keys = node.input_rows().evaluate(node.read(node.view.by_column))
     _, nulls_last, descending = node.view.sort_options
-    frame = rows.frame.sort(keys, descending, nulls_last) if keys else rows.frame
+    frame = frame.sort(keys, descending, nulls_last) if keys else frame
     return frame.slice(node.view.slice).select(frame.names)
 
 
@@ -74,12 +67,11 @@ def _group_by(node: Node) -> Frame:
     if not view.keys:
         decline("a group-by with no keys")
     if per_row := [expr for expr in exprs if expr.domain is not None]:
-        rows.select(per_row[:1])  # an aggregate that is not known looks like this, and is named here
+        rows.value(per_row[0])  # an aggregate that is not known looks like this, and is named here
         decline("gathering values into a list")
-    rows.keys = rows.evaluate(node.read(view.keys))
-    groups, values = rows.reduce(exprs, view.maintain_order)
-    keys = by_name(view.keys, groups.columns()[: len(rows.keys)])
-    return groups.with_only(keys | by_name(view.aggs, values)).slice(options.slice)
+    groups = rows.on(rows.scope.over(rows.values(node.read(view.keys))))
+    values = [groups.value(expr) for expr in exprs]
+    return groups.scope.reduce(values, output_names(view.keys, view.aggs), view.maintain_order).slice(options.slice)
 
 
 def _distinct(node: Node) -> Frame:

@@ -41,7 +41,7 @@ def _function_parts(view: Any) -> _Parts:
         raise NotImplementedError("total order of several keys")
     if name == "fill_null_with_strategy" and options[0] in ("forward", "backward"):
         name = "fill"
-    if name in _sequences.RECIPES:
+    if name in _sequences.SEQUENCES:
         return Kind.SEQUENCE, name, tuple(options), inputs
     if name in _AGGREGATE_FUNCTIONS:
         return Kind.AGGREGATE, _AGGREGATE_FUNCTIONS[name], tuple(options), inputs

@@ -2,20 +2,20 @@
 
 import polars as pl
 
-from headrace._native import AggregateKind
 from headrace.polars import _logic, _packed
-from headrace.polars._frame import Aggregate, Frame, concat
+from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import Value, decline
 from headrace.polars._node import Node
-from headrace.polars._windows import OrderKey, with_window
+from headrace.polars._scopes import Scope, row_count
 
 
 def explode(node: Node, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
     (frame,) = node.inputs
     if not names:
         return frame
-    exploded, items = frame.explode([frame.named(name) for name in names], empty_as_null, keep_nulls)
-    return exploded.with_only(frame.named_columns() | dict(zip(names, items, strict=True)))
+    items = Scope(frame).explode([frame.named(name) for name in names], empty_as_null, keep_nulls)
+    columns = frame.named_columns() | dict(zip(names, items.made, strict=True))
+    return items.select(list(columns.values()), columns)
 
 
 def unnest(node: Node, names: list[str], separator: str | None) -> Frame:
@@ -34,7 +34,7 @@ def _in_order(frame: Frame, names: list[str]) -> Frame:
     """What Polars makes of keys that are not sorted, or are NaN, is left to it."""
     context, keys = frame.context, [frame.named(name) for name in names]
     keys = [_packed.require(context, key, _logic.is_not_nan(context, key), "merging on NaN") for key in keys]
-    return with_window(frame, (), tuple(map(OrderKey, keys)), [], requires_order=True)[0].select(frame.names)
+    return Scope(frame).in_order(keys).select(frame.columns(), frame.names)
 
 
 def merge_sorted(node: Node) -> Frame:
@@ -50,7 +50,7 @@ def gather(node: Node) -> Frame:
     (frame, indices), context = node.inputs, node.context
     if indices.width != 1 or not indices.dtypes[0].is_integer():
         decline("gathering rows by anything but one column of integers")
-    counted = indices.look_up(frame.group_by([], [Aggregate(AggregateKind.LEN)]), [])
+    counted = indices.look_up(row_count(frame), [])
     name = "index_or_null" if node.view.null_on_oob else "index_within"
     numbered = frame.append_row_index()
     table = numbered.project([numbered.column(frame.width), *frame.columns()])

@@ -5,77 +5,65 @@ from functools import partial
 
 import polars as pl
 
-from headrace._native import CastMode
+from headrace._native import AggregateKind, CastMode
 from headrace._native_windows import FRAME_END, WindowKind
 from headrace.polars import _logic, _moving
 from headrace.polars._functions import Context, DType, Value, decline
 from headrace.polars._functions._operands import alike, ticks
-from headrace.polars._functions.statistics import quantile_place
-from headrace.polars._partitions import Input, Recipe
 from headrace.polars._periods import supported_if
-from headrace.polars._types import INDEX
-from headrace.polars._windows import ALL, FROM_HERE, SO_FAR, Function, Order, OrderKey, Span, with_window
+from headrace.polars._scopes import FROM_HERE, SO_FAR, Function, OrderKey, Span
+from headrace.polars._sequence_input import Input
+from headrace.polars._types import INDEX, is_widened
 
+_OF_ANY_TYPE = ("shift", "shift_and_fill", "fill", "rank", "cum_count", "position", "repeats")
 _WIDE_NUMBERS = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
 _SIGNED_IN_DIFF: dict[type, DType] = {pl.UInt8: pl.Int16, pl.UInt16: pl.Int32, pl.UInt32: pl.Int64, pl.UInt64: pl.Int64}
 
 
-def _shifted(value: Value, rows: int) -> Function:
-    return Function(WindowKind.FIRST, value, span=Span(-rows, -rows))
+def _shifted(of: Input, value: Value | None) -> Value:
+    """With no value, whether there is such a row."""
+    rows = of.periods()
+    return of.window(Function(WindowKind.FIRST if value else WindowKind.LEN, value, span=Span(-rows, -rows)))
 
 
-def _shift(of: Input) -> Recipe:
-    return Recipe([_shifted(of.value, of.periods())])
-
-
-def _shift_and_fill(of: Input) -> Recipe:
+def _shift_and_fill(of: Input) -> Value:
     context = of.context
     value, filler = alike(context, of.value, of.args[2])
-    shifted = _shifted(value, of.periods())
-    return Recipe(
-        [shifted, Function(WindowKind.LEN, span=shifted.span)],
-        lambda found, rows: context.if_else(context.cast(rows, pl.Boolean), found, filler),
-    )
+    return context.if_else(context.cast(_shifted(of, None), pl.Boolean), _shifted(of, value), filler)
 
 
-def _diff(of: Input) -> Recipe:
+def _diff(of: Input) -> Value:
     context, dtype = of.context, of.value.dtype
     of.require(dtype.is_numeric() or dtype.is_temporal())
     value = context.cast(of.value, _SIGNED_IN_DIFF.get(type(dtype), dtype), CastMode.OR_NULL)
     difference = dtype if dtype.is_decimal() else pl.DataFrame(schema={"x": dtype}).select(pl.all().diff()).dtypes[0]
-    return Recipe(
-        [_shifted(value, of.periods())],
-        lambda earlier: context.apply("Operator.Minus", value, earlier, dtype=difference),
-    )
+    return context.apply("Operator.Minus", value, _shifted(of, value), dtype=difference)
 
 
-def _pct_change(of: Input) -> Recipe:
+def _pct_change(of: Input) -> Value:
     context, value = of.context, of.value if of.value.dtype.is_float() else of.real()
-    return Recipe(
-        [_shifted(value, of.periods())],
-        lambda earlier: context.call("divide", context.call("subtract", value, earlier), earlier),
-    )
+    earlier = _shifted(of, value)
+    return context.call("divide", context.call("subtract", value, earlier), earlier)
 
 
-def _fill(of: Input) -> Recipe:
+def _fill(of: Input) -> Value:
     strategy, limit = of.options
     reach = FRAME_END if limit is None else limit
     kind, span = (WindowKind.LAST, Span(-reach, 0)) if strategy == "forward" else (WindowKind.FIRST, Span(0, reach))
-    return Recipe([Function(kind, of.value, span=span, skips_nulls=True)])
+    return of.window(Function(kind, of.value, span=span, skips_nulls=True))
 
 
-def _between_known(of: Input, value: Value, place: Value, blend: Callable[..., Value], order: Order | None) -> Recipe:
+def _between_known(of: Input, value: Value, place: Value, blend: Callable[..., Value]) -> Value:
     """`blend` takes the known values on both sides, how far the row is from the first, and how far apart they are."""
     context, known = of.context, of.where_given(place)
-
-    def finish(low: Value, start: Value, high: Value, end: Value) -> Value:
-        gone, steps = (context.call("subtract", there, start) for there in (place, end))
-        is_gap = _logic.both(context, _logic.is_null(context, value), _logic.is_not_null(context, steps))
-        return context.if_else(is_gap, blend(low, high, gone, steps), value)
-
-    ends = ((WindowKind.LAST, SO_FAR), (WindowKind.FIRST, FROM_HERE))
-    parts = [Function(kind, v, span=span, skips_nulls=True) for kind, span in ends for v in (value, known)]
-    return Recipe(parts, finish, order)
+    low, start, high, end = (
+        of.window(Function(kind, each, span=span, skips_nulls=True))
+        for kind, span in ((WindowKind.LAST, SO_FAR), (WindowKind.FIRST, FROM_HERE))
+        for each in (value, known)
+    )
+    gone, steps = (context.call("subtract", there, start) for there in (place, end))
+    is_gap = context.call("and", _logic.is_null(context, value), _logic.is_not_null(context, steps))
+    return context.if_else(is_gap, blend(low, high, gone, steps), value)
 
 
 def _on_line(context: Context, low: Value, high: Value, gone: Value, steps: Value) -> Value:
@@ -92,21 +80,20 @@ def _on_line(context: Context, low: Value, high: Value, gone: Value, steps: Valu
     return context.cast(context.call("add", start, context.call("multiply", gone, slope)), low.dtype)
 
 
-def _interpolate(of: Input) -> Recipe:
-    context, dtype, rows, number = of.context, of.value.dtype, of.rows, Function(WindowKind.LEN)
+def _interpolate(of: Input) -> Value:
+    context, dtype, number = of.context, of.value.dtype, of.window(Function(WindowKind.LEN))
     of.require(dtype.is_integer() or dtype.is_float() or dtype.is_temporal())
-    rows.frame, numbers = with_window(rows.frame, rows.keys, rows.order, [number])
 
     def nearest(low: Value, high: Value, gone: Value, steps: Value) -> Value:
         return context.if_else(context.call("lt", context.call("add", gone, gone), steps), low, high)
 
     if of.options[0] != "linear":
-        return _between_known(of, of.value, numbers[number], nearest, None)
+        return _between_known(of, of.value, number, nearest)
     value = of.real() if dtype.is_integer() else of.value
-    return _between_known(of, value, numbers[number], partial(_on_line, context), None)
+    return _between_known(of, value, number, partial(_on_line, context))
 
 
-def _interpolate_by(of: Input) -> Recipe:
+def _interpolate_by(of: Input) -> Value:
     context, by = of.context, of.args[1]
     of.require(
         isinstance(of.value.dtype, _WIDE_NUMBERS) and isinstance(by.dtype, (*_WIDE_NUMBERS, pl.Date, pl.Datetime))
@@ -114,15 +101,15 @@ def _interpolate_by(of: Input) -> Recipe:
     place = ticks(context, by) if by.dtype.is_temporal() else by
     place = supported_if(context, place, _logic.is_not_null(context, by), "interpolate_by a column with nulls")
     value = of.real() if of.value.dtype.is_integer() else of.value
-    return _between_known(of, value, place, partial(_on_line, context), (OrderKey(place), *of.rows.order))
+    return _between_known(of.by(OrderKey(place)), value, place, partial(_on_line, context))
 
 
-def _cumulative(of: Input) -> Recipe:
+def _cumulative(of: Input) -> Value:
     dtype, value = of.value.dtype, of.value
     kind = WindowKind[{"prod": "PRODUCT"}.get(of.name[4:], of.name[4:].upper())]
     span = FROM_HERE if of.options[0] else SO_FAR
     if kind == WindowKind.COUNT:
-        return Recipe([Function(kind, value, span=span)], lambda count: of.context.cast(count, INDEX))
+        return of.context.cast(of.window(Function(kind, value, span=span)), INDEX)
     if kind == WindowKind.SUM:
         of.require(dtype.is_numeric() or isinstance(dtype, pl.Boolean | pl.Duration))
         value = of.cast(pl.UInt32) if dtype == pl.Boolean else of.terms()  # even where the index is wider
@@ -131,44 +118,28 @@ def _cumulative(of: Input) -> Recipe:
         value = value if dtype.is_float() or dtype == pl.UInt64 else of.cast(pl.Int64)
     else:
         of.require(dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean)
-    return Recipe([Function(kind, value, span=span)], of.where_given)
+    return of.where_given(of.window(Function(kind, value, span=span)))
 
 
-def _rank(of: Input) -> Recipe:
+def _rank(of: Input) -> Value:
     context, (method, descending, _) = of.context, of.options
-    order: Order = (OrderKey(of.value, descending, nulls_last=True),)
+    of = of.by(OrderKey(of.value, descending, nulls_last=True))
     if method == "random":
         decline("rank with random ties")
     if method == "average":
-
-        def halfway(*ends: Value) -> Value:
-            total = context.cast(context.call("add", *ends), pl.Float64)
-            return of.where_given(context.call("multiply", total, context.literal(0.5, pl.Float64)))
-
-        return Recipe([Function(WindowKind.RANK_MIN), Function(WindowKind.RANK_MAX)], halfway, order)
+        ends = (of.window(Function(kind)) for kind in (WindowKind.RANK_MIN, WindowKind.RANK_MAX))
+        total = context.cast(context.call("add", *ends), pl.Float64)
+        return of.where_given(context.call("multiply", total, context.literal(0.5, pl.Float64)))
     kind = WindowKind.LEN if method == "ordinal" else WindowKind[f"RANK_{method.upper()}"]
-    if method == "ordinal":
-        order += of.rows.order
-    return Recipe([Function(kind)], lambda rank: of.where_given(context.cast(rank, INDEX, CastMode.WRAPPING)), order)
+    return of.where_given(context.cast(of.window(Function(kind)), INDEX, CastMode.WRAPPING))
 
 
-def _beside_quantile(of: Input) -> Recipe:
-    """The value of the one row that lies just below a quantile, or just above it, and null on the others."""
-    context, (fraction, method, rounding) = of.context, of.options
-    value = of.value
-    of.require(value.dtype.is_numeric() or value.dtype.is_temporal() or value.dtype == pl.Boolean)
-
-    def finish(number: Value, count: Value) -> Value:
-        place = context.cast(context.call(rounding, quantile_place(context, count, fraction, method)), pl.Int64)
-        is_there = context.call("eq", context.call("subtract", number, context.literal(1, pl.Int64)), place)
-        return _logic.only_if(context, is_there, value)
-
-    parts = [Function(WindowKind.LEN), Function(WindowKind.COUNT, value, span=ALL)]
-    return Recipe(parts, finish, (OrderKey(value, nulls_last=True),))
+def _repeats(of: Input) -> Value:
+    return of.context.cast(of.scope.over([of.value]).aggregate(AggregateKind.LEN), INDEX)
 
 
-RECIPES: dict[str, Callable[[Input], Recipe]] = {
-    "shift": _shift,
+SEQUENCES: dict[str, Callable[[Input], Value]] = {
+    "shift": lambda of: _shifted(of, of.value),
     "shift_and_fill": _shift_and_fill,
     "diff": _diff,
     "pct_change": _pct_change,
@@ -176,7 +147,13 @@ RECIPES: dict[str, Callable[[Input], Recipe]] = {
     "interpolate": _interpolate,
     "interpolate_by": _interpolate_by,
     "rank": _rank,
-    "beside_quantile": _beside_quantile,
     **{f"cum_{name}": _cumulative for name in ("sum", "prod", "min", "max", "count")},
-    **_moving.RECIPES,
+    **_moving.SEQUENCES,
 }
+_HELPERS: dict[str, Callable[[Input], Value]] = {"position": lambda of: of.scope.position(), "repeats": _repeats}
+
+
+def translate(of: Input) -> Value:
+    if of.name not in _OF_ANY_TYPE and any(is_widened(value.dtype) for value in of.args):
+        of.decline()
+    return (SEQUENCES.get(of.name) or _HELPERS[of.name])(of)

@@ -22,11 +22,7 @@ def _real(graph: Graph, name: str, *arguments: Expr) -> Expr:
 
 
 def _quantile_at(graph: Graph, value: Expr, fraction: float, method: str) -> Expr:
-    """Ranking the rows singles out the one or two beside the quantile, and a group-by collects them."""
-    roundings = ("floor", "ceil" if method in ("linear", "midpoint") else "floor")
-    ends = [graph.other(Kind.SEQUENCE, "beside_quantile", value, options=(fraction, method, way)) for way in roundings]
-    parts = *(_aggregate(graph, "max", end) for end in ends), _aggregate(graph, "count", value)
-    return graph.other(Kind.CALL, "quantile_between", *parts, options=(fraction, method))
+    return graph.other(Kind.AGGREGATE, "quantile", value, options=((fraction, method),))
 
 
 def _median(graph: Graph, options: Options, value: Expr) -> Expr:

@@ -196,9 +196,8 @@ def _named_columns(node: Node, predicate: int | None) -> list[str]:
 def _filtered(node: Node, frame: Frame, predicate: int | None) -> Frame:
     if predicate is None:
         return frame
-    rows = node.output_rows(frame)
-    (condition,) = rows.evaluate([node.translation.reader.read(predicate)])
-    return rows.frame.filter(condition)
+    frame, (condition,) = node.output_rows(frame).evaluate([node.translation.reader.read(predicate)])
+    return frame.filter(condition)
 
 
 def _python_batches(function: Any, *arguments: object) -> Iterator[pl.DataFrame]:

@@ -7,16 +7,16 @@ import polars as pl
 
 from headrace._native import AggregateKind, CastMode
 from headrace.polars import _logic
-from headrace.polars._expressions import Expr, Kind
-from headrace.polars._frame import Aggregate, Frame
+from headrace.polars._expressions import Expr
+from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import ticks, with_integer
 from headrace.polars._functions.time_zones import is_zoned, place, wall_clock
-from headrace.polars._node import Node, by_name
+from headrace.polars._node import Node, by_name, output_names
 from headrace.polars._periods import Period, as_time, moved, supported_if, without_nulls
-from headrace.polars._rows import Rows
+from headrace.polars._rows import Rows, is_row_wise
+from headrace.polars._scopes import Scope
 from headrace.polars._types import time_zone
-from headrace.polars._windows import OrderKey, repeated, with_window
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _FIRST_MONDAY = Period(days=4)
@@ -32,14 +32,20 @@ def _group_order(context: Context, keys: Sequence[Value]) -> list[Value]:
     return order
 
 
-def _rolling(node: Node, rows: Rows, exprs: Sequence[Expr], keeps_order: bool) -> Frame:
-    options, keys = node.view.options.rolling, by_name(node.view.keys, rows.keys)
+def _rolling(node: Node, rows: Rows, keys: Sequence[Value], exprs: Sequence[Expr], keeps_order: bool) -> Frame:
+    view, options, scope = node.view, node.view.options.rolling, rows.scope
     if keeps_order and keys:
-        rows.keys = _group_order(node.context, rows.keys)  # so that the window finds its partitions in order
-        rows.frame = rows.frame.sort(rows.keys, [False], [False])
+        order = _group_order(node.context, keys)  # as keys too, so that the window finds its partitions in order
+        scope = scope.sort(order, [False], [False]).over(order)
+    else:
+        scope = scope.over(keys)
     index = rows.frame.named(options.index_column)
-    values = rows.roll(exprs, index, Period(*options.offset), Period(*options.period), options.closed_window)
-    return rows.frame.with_only(keys | {options.index_column: index} | by_name(node.view.aggs, values))
+    frames = rows.on(scope).rolling(index, Period(*options.offset), Period(*options.period), options.closed_window)
+    values = [frames.scope.of_frame(frames.value(expr)) for expr in exprs]
+    if all(map(is_row_wise, values)):  # no window is there to check it
+        scope = scope.in_order([without_nulls(node.context, index)])
+    names = [*output_names(view.keys), options.index_column, *output_names(view.aggs)]
+    return scope.select([*keys, index, *values], names)
 
 
 class _Grid:
@@ -86,11 +92,11 @@ class _Grid:
 
 
 class _DynamicWindows:
-    def __init__(self, rows: Rows, options: Any) -> None:
-        self.rows, self.options, self.context = rows, options, rows.frame.context
+    def __init__(self, scope: Scope, options: Any) -> None:
+        self.scope, self.options, self.context = scope, options, scope.context
         periods = [Period(*period) for period in (options.every, options.period, options.offset)]
         self.every, self.period, self.offset = periods
-        self.index = rows.frame.named(options.index_column)
+        self.index = scope.frame.named(options.index_column)
         self.time = as_time(self.context, self.index, "group_by_dynamic", *periods)
         if (
             self.index.dtype.is_unsigned_integer()
@@ -118,14 +124,12 @@ class _DynamicWindows:
 
     def _grid(self) -> tuple[_Grid, Value | None]:
         """The grid, and the number of each group's first window if that can leave any out."""
-        context, rows, start_by = self.context, self.rows, self.options.start_by
+        context, start_by = self.context, self.options.start_by
         is_regular = start_by == "window_bound" and not is_zoned(self.time) and not self.offset.months
         if is_regular and self._most_per_row() == 1 and not self.every.months:
             origin = self.offset.ticks(self.time) + (_FIRST_MONDAY.ticks(self.time) if self.every.weeks else 0)
             return _Grid(context, context.literal(origin, self.time.dtype), self.every), None
-        earliest = rows.frame.group_by(rows.keys, [Aggregate(AggregateKind.MIN, self.time)])
-        rows.frame = rows.frame.look_up(earliest, rows.keys)
-        first, zero = Value(rows.frame.columns()[-1].expr, self.time.dtype), context.literal(0, pl.Int64)
+        first, zero = self.scope.aggregate(AggregateKind.MIN, self.time), context.literal(0, pl.Int64)
         if start_by == "data_point":
             return _Grid(context, first, self.every), zero
         if start_by == "window_bound":
@@ -135,35 +139,34 @@ class _DynamicWindows:
         grid = _Grid(context, moved(context, aligned, self.offset), self.every)
         return grid, context.call("least", grid.last_started(first, self.open_left), zero)
 
-    def place_rows(self) -> Value:
-        """Leaves a row for each window that it is in, and gives that window's start."""
-        context, rows = self.context, self.rows
-        order = (OrderKey(without_nulls(context, self.index)),)
-        rows.frame, _ = with_window(rows.frame, rows.keys, order, [], requires_order=True)
+    def place_rows(self) -> Scope:
+        """A row for each window that it is in, with that window's start as the last key."""
+        context = self.context
+        scope = self.scope.in_order([without_nulls(context, self.index)])
         grid, first_number = self._grid()
         number = grid.last_started(self.time, self.open_left)
         if self._most_per_row() > 1:
-            rows.frame, copy = repeated(rows.frame, context.literal(self._most_per_row(), pl.Int64))
-            number = context.call("subtract", number, copy)
+            scope = scope.repeat(context.literal(self._most_per_row(), pl.Int64))
+            number = context.call("subtract", number, *scope.made)
         if first_number:
-            rows.frame = rows.frame.filter(context.call("ge", number, first_number))
+            scope = scope.filter(context.call("ge", number, first_number))
         start = grid.start(number)
         if not self.tiles:
             end = moved(context, start, self.period)
-            rows.frame = rows.frame.filter(context.call("lt" if self.open_right else "le", self.time, end))
-        return start
+            scope = scope.filter(context.call("lt" if self.open_right else "le", self.time, end))
+        return scope.over([start])
 
 
-def _dynamic(node: Node, rows: Rows, exprs: Sequence[Expr], keeps_order: bool) -> Frame:
-    context, options, key_count = node.context, node.view.options.dynamic, len(rows.keys)
-    windows = _DynamicWindows(rows, options)
-    start = windows.place_rows()
-    rows.keys = [*rows.keys, start]
+def _dynamic(node: Node, rows: Rows, keys: Sequence[Value], exprs: Sequence[Expr], keeps_order: bool) -> Frame:
+    context, options = node.context, node.view.options.dynamic
+    windows = _DynamicWindows(rows.scope.over(keys), options)
+    rows = rows.on(windows.place_rows())
+    values = [rows.value(expr) for expr in exprs]
     if options.label == "data_point":
-        graph = node.translation.reader.graph
-        exprs = [*exprs, graph.other(Kind.AGGREGATE, "first", graph.other(Kind.COLUMN, options.index_column))]
-    groups, values = rows.reduce(exprs)
-    *keys, start = groups.columns()[: key_count + 1]
+        values.append(rows.scope.aggregate(AggregateKind.FIRST, windows.index))
+    groups = rows.scope.reduce(values)
+    *keys, start = groups.columns()[: len(keys) + 1]
+    values = groups.columns(len(keys) + 1)
     if keeps_order:
         groups = groups.sort([*_group_order(context, keys), start], [False], [False])
     end = moved(context, start, windows.period)
@@ -182,7 +185,7 @@ def group_by_time(node: Node) -> Frame:
     exprs = node.read(view.aggs)
     if any(expr.domain is not None for expr in exprs):
         decline("an expression in groups by time that is not an aggregate")
-    rows.keys = rows.evaluate(node.read(view.keys))
+    keys = rows.values(node.read(view.keys))
     keeps_order = view.maintain_order or view.options.slice is not None
-    groups = (_rolling if view.options.dynamic is None else _dynamic)(node, rows, exprs, keeps_order)
+    groups = (_rolling if view.options.dynamic is None else _dynamic)(node, rows, keys, exprs, keeps_order)
     return groups.slice(view.options.slice)

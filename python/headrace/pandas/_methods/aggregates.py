@@ -1,18 +1,16 @@
 """pandas' aggregates in terms of the core's, for whole columns and for groups."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from headrace._native import AggregateKind as Kind
 from headrace._native import CastMode
-from headrace._native_windows import WindowKind
+from headrace._native_windows import Interpolation
 from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._across_rows import aggregate, quantile
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Dtype
-from headrace.pandas._relations import Aggregate, Relation, SortKey
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, nan_as_missing
 from headrace.pandas._view import is_whole
-from headrace.pandas._windows import ALL, over, with_windows
 
 COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
@@ -21,15 +19,12 @@ _LARGEST_TERM = 1e140  # no sum of such terms, or of their squares, overflows
 
 
 class Recipe(NamedTuple):
-    """What the core aggregates, and how its results become pandas' one."""
-
-    aggregates: list[Aggregate]
-    finish: Callable[..., Value]
+    value: Value
     of_nothing: Any = None  # the result for a bin with no rows, if it is not missing
 
 
 def _single(kind: Kind, value: Value | None, only: Value | None = None) -> Recipe:
-    return Recipe([Aggregate(kind, value, only)], lambda result: result, 0 if kind <= Kind.SUM else None)
+    return Recipe(aggregate(kind, value, only), 0 if kind <= Kind.SUM else None)
 
 
 def widened(value: Value) -> Value:
@@ -57,12 +52,10 @@ def unless_cancelled(total: Value, size: Value, factor: float) -> Value:
 
 def _float_total(kind: Kind, number: Value, *, compensated: bool) -> Recipe:
     """pandas compensates for rounding within groups, which shows where large terms cancel."""
-
-    def finish(total: Value, gross: Value | None = None) -> Value:
-        return nan_as_missing(unless_cancelled(total, gross, _MOST_CANCELLATION) if gross else total)
-
-    terms = [number, number.call("abs")] if compensated else [number]
-    return Recipe([Aggregate(kind, term) for term in terms], finish, 0 if kind == Kind.SUM else None)
+    total = aggregate(kind, number)
+    if compensated:
+        total = unless_cancelled(total, aggregate(kind, number.call("abs")), _MOST_CANCELLATION)
+    return Recipe(nan_as_missing(total), 0 if kind == Kind.SUM else None)
 
 
 def _blend(name: str, low: Value, high: Value, part: Value, *, in_groups: bool) -> Value:
@@ -81,39 +74,25 @@ def _quantile(name: str, value: Value, q: Any, *, in_groups: bool) -> Recipe:
     require(_scalars.is_float(q) and 0 <= q <= 1, "q is not one number from 0 to 1")
     require(value.dtype.kind != "b", "booleans have no quantile")
     number = finite(widened(value).cast(FLOAT64))
-    by = SortKey(number)
-    rank = over(WindowKind.LEN, by=by).call("subtract", 1).cast(FLOAT64)
-
-    def place(count: Value) -> Value:
-        return count.call("subtract", 1).cast(FLOAT64).call("multiply", float(q))
-
-    def finish(low: Value, high: Value, count: Value) -> Value:
-        part = place(count).call("subtract", place(count).call("floor"))
-        return finite(_blend(name, low, high, part, in_groups=in_groups))
-
-    own_place = place(over(WindowKind.COUNT, number, ALL, by))
-    beside = [Aggregate(Kind.MAX, number, rank.test("eq", own_place.call(end))) for end in ("floor", "ceil")]
-    return Recipe([*beside, Aggregate(Kind.COUNT, number)], finish)
+    low, high = (quantile(number, float(q), way) for way in (Interpolation.LOWER, Interpolation.HIGHER))
+    place = aggregate(Kind.COUNT, number).call("subtract", 1).cast(FLOAT64).call("multiply", float(q))
+    return Recipe(finite(_blend(name, low, high, place.call("subtract", place.call("floor")), in_groups=in_groups)))
 
 
 def _spread(name: str, value: Value, ddof: int) -> Recipe:
     require(is_whole(ddof) and 0 <= ddof < 2**31, "ddof is not a small whole number")
     require(ddof <= 1 or not _dtypes.is_masked(value.dtype), "pandas may divide by a count of zero")
-    number = summable(value).cast(FLOAT64)
-
-    def finish(variance: Value, count: Value) -> Value:
-        if name == "sem":
-            variance = variance.call("divide", count.cast(FLOAT64))
-        return nan_as_missing(variance if name == "var" else variance.call("sqrt"))
-
-    return Recipe([Aggregate(Kind.VAR, number, ddof=int(ddof)), Aggregate(Kind.COUNT, value)], finish)
+    variance = aggregate(Kind.VAR, summable(value).cast(FLOAT64), ddof=int(ddof))
+    if name == "sem":
+        variance = variance.call("divide", aggregate(Kind.COUNT, value).cast(FLOAT64))
+    return Recipe(nan_as_missing(variance if name == "var" else variance.call("sqrt")))
 
 
 def _truth(name: str, value: Value) -> Recipe:
     require(_dtypes.is_number(value.dtype), f"{value.dtype} has no truth on the device")
     decides = value.test("ne" if name == "any" else "eq", 0)
     test = "gt" if name == "any" else "eq"
-    return Recipe([Aggregate(Kind.LEN, None, decides)], lambda count: count.test(test, 0), name == "all")
+    return Recipe(aggregate(Kind.LEN, None, decides).test(test, 0), name == "all")
 
 
 def recipe(
@@ -143,17 +122,6 @@ def recipe(
     if name not in SPREADS:
         decline(f"the aggregate {name!r} is not supported")
     return _spread(name, value, ddof)
-
-
-def aggregate(
-    rows: Relation, keys: Sequence[Value], recipes: Sequence[Recipe], *, ordered: bool = False
-) -> tuple[Relation, list[Value], list[Value]]:
-    """Gives the groups, their keys, and a result for each recipe."""
-    parts = [part for each in recipes for part in each.aggregates]
-    rows = with_windows(rows, keys, (part.filter for part in parts))
-    groups, key_fields, fields = rows.group(keys, parts, ordered=ordered)
-    results = iter(fields)
-    return groups, key_fields, [each.finish(*(next(results) for _ in each.aggregates)) for each in recipes]
 
 
 def as_dtype(result: Value, dtype: Dtype) -> Value:

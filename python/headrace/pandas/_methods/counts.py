@@ -7,19 +7,21 @@ import pandas as pd
 
 from headrace._native import AggregateKind
 from headrace.pandas import _dtypes, _withheld
+from headrace.pandas._across_rows import aggregate
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64
 from headrace.pandas._methods.grouping import arrange
-from headrace.pandas._relations import Aggregate, Scan, SortKey, scan_of
+from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._selection import by_position, select
 from headrace.pandas._session import require
+from headrace.pandas._values import SortKey
 from headrace.pandas._view import View, assemble, require_flags
 
 
 def _counted(view: View, positions: list[int], like: Any, dropna: bool) -> Any:
     """In the order of their first rows."""
     scan, keys = scan_of([view.source(position) for position in positions])
-    groups, keys, counts = scan.group(keys, [Aggregate(AggregateKind.LEN)], ordered=True)
+    groups, keys, counts = scan.group(keys, [aggregate(AggregateKind.LEN)], ordered=True)
     labels, columns = arrange(groups, list(like.index.names), keys, counts, sort=False, dropna=dropna)
     return assemble(like, columns, labels)
 
@@ -31,7 +33,7 @@ def _finish_on_device(counts: Any, dtype: Any, *, normalize: bool, sort: bool, a
         view, scan = View(select(view, scan, scan.sort([SortKey(count, not ascending)]), by_position)), Scan()
         count = scan.read(view.source())
     if normalize:
-        (total,) = scan.totals([Aggregate(AggregateKind.SUM, count)])
+        (total,) = scan.totals([aggregate(AggregateKind.SUM, count)])
         count = count.cast(FLOAT64).call("divide", float(total))
     return assemble(counts, scan.run([count.named(dtype)]), view.same_rows())
 

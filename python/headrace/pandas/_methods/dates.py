@@ -11,10 +11,11 @@ from pandas.core.indexes.accessors import DatetimeProperties, TimedeltaPropertie
 
 from headrace._native import AggregateKind, CastMode, Type, TypeId
 from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import aggregate
 from headrace.pandas._dispatch import accelerates, rows_of
 from headrace.pandas._dtypes import FLOAT64, INT32, INT64, TEXT, Dtype
 from headrace.pandas._methods.operators import as_condition
-from headrace.pandas._relations import Aggregate, Scan, run_with_gaps
+from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, binary, literal
 from headrace.pandas._view import View, assemble
@@ -200,6 +201,6 @@ def _parse(series: Any, *, format: str, errors: str = "raise") -> Any:
     seconds = seconds.only_if(is_exact, "the text does not follow the format").within(
         *_YEARS_1900_TO_2099, "a time is far"
     )
-    require(scan.totals([Aggregate(AggregateKind.COUNT, text)])[0], "with no text, pandas chooses another unit")
+    require(scan.totals([aggregate(AggregateKind.COUNT, text)])[0], "with no text, pandas chooses another unit")
     time = seconds.call("multiply", _per_second(like.dtype)).named(like.dtype)
     return assemble(like, scan.run([time]), view.same_rows())

@@ -22,7 +22,6 @@ from headrace.pandas._relations import Relation, Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
 from headrace.pandas._view import View, assemble, dtypes_of, is_whole
-from headrace.pandas._windows import with_windows
 
 _MOST_MEMBERS = 1000  # a longer list is joined with
 
@@ -40,7 +39,7 @@ def with_edits(
     counts = scan.counts([changes for changes, _ in edits.values()])
     changed = {position: edits[position][1] for position, count in zip(edits, counts, strict=True) if count}
     values = list(changed.values())
-    columns = run_with_gaps(with_windows(scan, [], values), values, [gaps] * len(values)) if values else []
+    columns = run_with_gaps(scan, values, [gaps] * len(values)) if values else []
     return with_replaced(view, view.obj if like is None else like, dict(zip(changed, columns, strict=True)))
 
 

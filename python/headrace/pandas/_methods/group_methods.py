@@ -5,9 +5,8 @@ from typing import Any
 from pandas.core.groupby.ops import BinGrouper
 from pandas.core.resample import Resampler
 
-from headrace._native import JoinKind, JoinOrder
 from headrace.pandas._dispatch import accelerates
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, aggregate, as_dtype, check_options, recipe
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtype, check_options, recipe
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.resampling import Binned
 from headrace.pandas._relations import run_with_gaps
@@ -106,8 +105,8 @@ def _transform(grouped: Any, func: Any, **options: Any) -> Any:
     require(type(func) is str and func in _NAMES, "the function is not an aggregate given by name")
     group = Grouped(grouped)
     like = group.sample.transform(func, **options)
-    groups, keys, results = aggregate(group.scan, group.keys, _recipes(group, func, like, options))
-    rows = group.scan.join(groups, group.keys, keys, JoinKind.LEFT, JoinOrder.LEFT)
+    results = [each.value for each in _recipes(group, func, like, options)]
+    rows = group.scan.within(group.keys, results)
     results = [as_dtype(result, dtype) for result, dtype in zip(results, dtypes_of(like), strict=True)]
     if has_group := group.has_group:
         results = [result.where(has_group) for result in results]

@@ -22,10 +22,10 @@ from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._columns import Column, Source
 from headrace.pandas._dispatch import BOTH, rewrites, rows_of
 from headrace.pandas._labels import FlatLabels, Labels, Level
-from headrace.pandas._methods.aggregates import Recipe, aggregate, as_dtype
-from headrace.pandas._relations import Relation, Scan, SortKey, scan_of
+from headrace.pandas._methods.aggregates import Recipe, as_dtype
+from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._session import require, session
-from headrace.pandas._values import Value, fold
+from headrace.pandas._values import SortKey, Value, fold
 from headrace.pandas._view import View, assemble, dtypes_of, is_flag
 
 GROUP_BYS = (DataFrameGroupBy, SeriesGroupBy)
@@ -210,7 +210,7 @@ class Grouped:
     def aggregated(self, like: Any, recipes: list[Recipe]) -> Any:
         """A row for each group, and a column for each recipe."""
         grouped, dtypes = self.obj, dtypes_of(like)
-        groups, keys, results = aggregate(self.scan, self.keys, recipes, ordered=not grouped.sort)
+        groups, keys, results = self.scan.group(self.keys, [each.value for each in recipes], ordered=not grouped.sort)
         require(len(dtypes) == len(recipes) + (0 if grouped.as_index else len(keys)), "pandas gives other columns")
         results = list(map(as_dtype, results, dtypes[-len(recipes) :]))
         labels, columns = arrange(groups, self.names, keys, results, sort=grouped.sort, dropna=grouped.dropna)

@@ -9,9 +9,9 @@ from headrace.pandas import _dtypes
 from headrace.pandas._dispatch import accelerates, rows_of
 from headrace.pandas._dtypes import INT64
 from headrace.pandas._methods.operators import read_all
-from headrace.pandas._relations import Relation, Scan, SortKey, run_with_gaps
+from headrace.pandas._relations import Relation, Scan, run_with_gaps
 from headrace.pandas._session import require
-from headrace.pandas._values import Value, literal
+from headrace.pandas._values import SortKey, Value, literal
 from headrace.pandas._view import View, assemble, dtypes_of, require_flags
 
 _JOINS = {

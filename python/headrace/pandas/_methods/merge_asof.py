@@ -7,6 +7,7 @@ import pandas as pd
 
 from headrace._native_windows import AsofJoin, AsofStrategy, WindowKind
 from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._across_rows import Span, over
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._methods.aggregates import finite
@@ -15,7 +16,6 @@ from headrace.pandas._relations import Lowering, Node, Relation, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
 from headrace.pandas._view import assemble, is_whole, require_flags
-from headrace.pandas._windows import Span, over, with_windows
 
 _STRATEGIES = {
     "backward": AsofStrategy.BACKWARD,
@@ -45,7 +45,7 @@ class _SortedSide(Side):
         """As a whole, which is more than the join needs. pandas raises the error."""
         earlier = over(WindowKind.FIRST, self.on, Span(-1, -1))
         misplaced = self.on.is_missing() | self.on.test("lt", earlier)
-        require(not with_windows(self.scan, [], [earlier]).counts([misplaced])[0], "the keys are not sorted")
+        require(not self.scan.counts([misplaced])[0], "the keys are not sorted")
 
 
 def _never_missing(key: Value) -> list[Value]:

@@ -8,7 +8,7 @@ import pandas as pd
 from headrace.pandas import _dtypes
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, aggregate, check_options, recipe
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, recipe
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, fold, how_many, nan_as_missing
@@ -20,7 +20,7 @@ _NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median
 def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
     scan, own = Scan(), check_options(name, options)
     values = [scan.read(view.source(position)) for position in positions]
-    totals, _, results = aggregate(scan, [], [recipe(name, value, in_groups=False, **own) for value in values])
+    totals, _, results = scan.group([], [recipe(name, value, in_groups=False, **own).value for value in values])
     for i, value in enumerate(values):
         if _dtypes.is_masked(value.dtype):
             results[i] = results[i].named(_dtypes.masked(results[i].dtype))

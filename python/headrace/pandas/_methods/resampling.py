@@ -12,7 +12,7 @@ from headrace._native import JoinKind, JoinOrder
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import HostColumn
 from headrace.pandas._dispatch import rewrites
-from headrace.pandas._methods.aggregates import Recipe, aggregate, as_dtype
+from headrace.pandas._methods.aggregates import Recipe, as_dtype
 from headrace.pandas._methods.grouping import Grouped
 from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import require
@@ -50,7 +50,7 @@ class Binned(Grouped):
 
     def aggregated(self, like: Any, recipes: list[Recipe]) -> Any:
         self.read(0 if not self.view.is_frame else self.positions[0])  # a count of rows needs a column to scan
-        groups, keys, results = aggregate(self.scan, self.keys, recipes)
+        groups, keys, results = self.scan.group(self.keys, [each.value for each in recipes])
         bins = Scan()
         bins.read(self._bins)
         rows = bins.join(groups, [bins.position], keys, JoinKind.LEFT, JoinOrder.LEFT)

@@ -12,17 +12,17 @@ from headrace._errors import Error
 from headrace._native import AggregateKind
 from headrace._native_windows import Interpolation, WindowKind
 from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._across_rows import ALL, SO_FAR, Span, aggregate, over
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import accelerates, rewrites, rows_of
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._labels import Labels
 from headrace.pandas._methods.grouping import grouped_rows, keys_of
-from headrace.pandas._relations import Aggregate, Relation, Scan, SortKey
+from headrace.pandas._relations import Relation, Scan
 from headrace.pandas._session import require, session
-from headrace.pandas._values import Value, fold
+from headrace.pandas._values import SortKey, Value, fold
 from headrace.pandas._view import View, assemble, is_whole, require_flags
-from headrace.pandas._windows import ALL, SO_FAR, Span, over, with_windows
 
 _GroupedRolling = getattr(window, "RollingGroupBy", None) or window.RollingGroupby  # renamed in pandas 3.1
 _INTERPOLATIONS = ("linear", "lower", "higher", "midpoint")
@@ -118,7 +118,7 @@ def _group_after_group(windows: Any, scan: Scan, keys: list[Value], like: Any, r
         position = position.only_if(has_group, "a key is missing")
     require(grouper._sort or (len(keys) == 1 and not _dtypes.is_categorical(keys[0].dtype)), "the groups are unsorted")
     order = keys if grouper._sort else [over(WindowKind.MIN, scan.position, ALL)]
-    rows: Relation = with_windows(scan, keys, [*results, *order])
+    rows: Relation = scan.within(keys, [*results, *order])
     rows = rows.filter(has_group) if len(keys) == 1 and grouper.dropna else rows
     positions, *columns = rows.sort([SortKey(value) for value in order]).run([position, *results])
     require(positions.rows, "there is no group")
@@ -144,7 +144,7 @@ def _slide(windows: Any, scan: Scan, numeric_only: bool, compute: Any) -> Any:
     require(results, "there is no column")
     if keys:
         return _group_after_group(windows, scan, keys, like, results)
-    return assemble(like, with_windows(scan, [], results).run(results), view.same_rows())
+    return assemble(like, scan.run(results), view.same_rows())
 
 
 @accelerates(
@@ -173,7 +173,7 @@ def _rises_in_each_group(windows: Any) -> bool:
         scan = Scan()
         clock = _clock(windows, scan)
         count = over(WindowKind.LEN, span=Span(0, 0, clock.only_if(clock.is_present(), "a time is missing")))
-        with_windows(scan, _read_keys(windows, scan), [count]).totals([Aggregate(AggregateKind.MAX, count)])
+        scan.within(_read_keys(windows, scan), [count]).totals([aggregate(AggregateKind.MAX, count)])
         return True
     return False
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.core.indexing import _LocIndexer
 
-from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep
+from headrace._native import AggregateKind, Keep
+from headrace.pandas._across_rows import aggregate
 from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._dispatch import BOTH, accelerates, rewrites, route, rows_of
 from headrace.pandas._methods.operators import read_all, require_condition
 from headrace.pandas._methods.structure import choose_columns
-from headrace.pandas._relations import Aggregate, Scan, scan_of
+from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._selection import Picker, by_mask, by_take, select_in_order
 from headrace.pandas._session import require, session
 from headrace.pandas._values import Value, how_many
@@ -148,13 +149,11 @@ def _duplicated(obj: Any, subset: Any = None, keep: Any = "first") -> Any:
     view, scan = View(obj), Scan()
     keys, kept = _chosen(view, scan, subset), _keep(keep)
     like = view.sample.duplicated(keep=keep, **({"subset": subset} if view.is_frame else {}))
-    ends = [Aggregate(kind, scan.position) for kind in (AggregateKind.MIN, AggregateKind.MAX)]
-    groups, group_keys, (first, last) = scan.group(keys, ends)
-    rows = scan.join(groups, keys, group_keys, JoinKind.LEFT, JoinOrder.LEFT)
+    first, last = (aggregate(kind, scan.position) for kind in (AggregateKind.MIN, AggregateKind.MAX))
     repeats = (
         first.test("ne", last) if kept == Keep.NONE else scan.position.test("ne", first if kept == Keep.FIRST else last)
     )
-    return assemble(like, rows.run([repeats]), view.same_rows())
+    return assemble(like, scan.within(keys, [repeats]).run([repeats]), view.same_rows())
 
 
 @accelerates(pd.Series, "duplicated")

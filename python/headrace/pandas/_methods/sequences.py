@@ -8,18 +8,18 @@ import pandas as pd
 
 from headrace._native_windows import FRAME_END, WindowKind
 from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._across_rows import ALL, Span, over
 from headrace.pandas._dispatch import BOTH, accelerates, require_accepts
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import as_dtype, summable, unless_cancelled, widened
 from headrace.pandas._methods.elementwise import with_edits
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.operators import apply_operator, read_all
-from headrace.pandas._relations import Scan, SortKey, run_with_gaps
+from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._selection import by_mask, by_take, select_in_order
 from headrace.pandas._session import require
-from headrace.pandas._values import Value, literal
+from headrace.pandas._values import SortKey, Value, literal
 from headrace.pandas._view import View, assemble, dtypes_of, is_whole, require_flags
-from headrace.pandas._windows import ALL, Span, over, with_windows
 
 _NO_DEFAULT = pd.api.extensions.no_default
 _MOST_CANCELLATION = 1e9  # lenient, since a running total often passes near zero
@@ -67,7 +67,7 @@ def _of_object(name: str, compute: Any, obj: Any, /, *args: Any, **kwargs: Any) 
     results = _results(name, compute, values, like, *args, **kwargs)
     if name.endswith("fill"):
         return with_edits(view, scan, dict(enumerate(zip(map(Value.is_missing, values), results, strict=True))))
-    return assemble(like, with_windows(scan, [], results).run(results), view.same_rows())
+    return assemble(like, scan.run(results), view.same_rows())
 
 
 def _of_groups(name: str, compute: Any, grouped: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -93,7 +93,7 @@ def _spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_
             else result.where(has_group)
             for result in results
         ]
-    rows = with_windows(group.scan, group.keys, results)
+    rows = group.scan.within(group.keys, results)
     return assemble(like, run_with_gaps(rows, results, [bool(has_group)] * len(results)), group.view.same_rows())
 
 
@@ -205,5 +205,5 @@ def _end_of_groups(name: str, grouped: Any, n: int = 5) -> Any:
     view = group.view
     if view.is_frame and grouped._selection is not None:
         view = View(view.obj[grouped._selection])
-    rows = with_windows(group.scan, group.keys, [kept]).filter(kept)
+    rows = group.scan.within(group.keys, [kept]).filter(kept)
     return select_in_order(view, group.scan, rows, by_take if view.is_frame else by_mask)

@@ -9,21 +9,21 @@ import pandas as pd
 from headrace._native import AggregateKind
 from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import Span, aggregate, over
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import BOOL
-from headrace.pandas._relations import Aggregate, Scan, SortKey, scan_of
+from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._selection import by_position, by_take, select
 from headrace.pandas._session import require
-from headrace.pandas._values import literal
+from headrace.pandas._values import SortKey, literal
 from headrace.pandas._view import View, is_whole, require_flags
-from headrace.pandas._windows import Span, over, with_windows
 
 _PEEKED_ROWS = 1000
 
 
 def _require_no_ties(view: View, position: int) -> None:
     scan, (value,) = scan_of([view.source(position)])
-    counts = [Aggregate(AggregateKind.COUNT, value), Aggregate(AggregateKind.N_UNIQUE, value, value.is_present())]
+    counts = [aggregate(AggregateKind.COUNT, value), aggregate(AggregateKind.N_UNIQUE, value, value.is_present())]
     values, distinct = scan.totals(counts)
     require(values == distinct, 'only NumPy knows how its unstable sort orders ties; pass kind="stable"')
 
@@ -37,9 +37,7 @@ def _is_in_order(scan: Scan, keys: list[SortKey]) -> bool:
         differs = value.test("gt" if descending else "lt", earlier).otherwise(by_gap)
         misplaced = misplaced.where(value.test("eq_missing", earlier), differs)
     misplaced &= scan.position.test("gt", 0)
-    return not any(
-        with_windows(rows, [], [misplaced]).counts([misplaced])[0] for rows in (scan.head(_PEEKED_ROWS), scan)
-    )
+    return not any(rows.counts([misplaced])[0] for rows in (scan.head(_PEEKED_ROWS), scan))
 
 
 def _apart_from_missing(key: SortKey) -> SortKey:

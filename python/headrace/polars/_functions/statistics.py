@@ -20,28 +20,17 @@ def from_real(context: Context, result: Value, dtype: pl.DataType) -> Value:
     return context.cast(result, pl.Float32) if dtype == pl.Float32 else result
 
 
-def quantile_place(context: Context, count: Value, fraction: float, method: str) -> Value:
-    """Where the quantile lies among so many sorted values, from 0. It is whole unless two values are blended."""
-    count, share = context.cast(count, pl.Float64), context.literal(fraction, pl.Float64)
-    if method == "equiprobable":
-        place = with_integer(context, "subtract", context.call("ceil", context.call("multiply", count, share)), 1)
-        return with_integer(context, "greatest", place, 0)
-    place = context.call("multiply", with_integer(context, "subtract", count, 1), share)
-    rounding = {"nearest": "round_half_away", "lower": "floor", "higher": "ceil"}.get(method)
-    return context.call(rounding, place) if rounding else place
-
-
-@function("quantile_between", time_zones=True)
-def _quantile_between(context: Context, call: Call) -> Value:
-    (fraction, method), (*ends, count), dtype = call.options, call.args, call.args[0].dtype
+def blend_quantile(context: Context, ends: Sequence[Value], count: Value, fraction: float, method: str) -> Value:
+    """From the values on both sides of the quantile, among so many."""
     lower, upper = (convert(context, end, pl.Float64) for end in ends)
     if method == "midpoint":
         blend = with_integer(context, "divide", context.call("add", lower, upper), 2)
     else:
-        place = quantile_place(context, count, fraction, method)
+        last = with_integer(context, "subtract", context.cast(count, pl.Float64), 1)
+        place = context.call("multiply", last, context.literal(fraction, pl.Float64))
         share = context.call("subtract", place, context.call("floor", place))
         blend = context.call("add", context.call("multiply", share, context.call("subtract", upper, lower)), lower)
-    return from_real(context, context.if_else(context.call("eq", lower, upper), lower, blend), dtype)
+    return from_real(context, context.if_else(context.call("eq", lower, upper), lower, blend), ends[0].dtype)
 
 
 @function("as_real")

@@ -1,71 +1,46 @@
-"""What the functions of a sequence of rows are given, and what they give back."""
+"""What a function of a sequence of rows is given."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from headrace.polars import _logic
-from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import convert
 from headrace.polars._functions.statistics import from_real
-from headrace.polars._periods import Period, time_span
+from headrace.polars._scopes import Function, OrderKey, Scope
 from headrace.polars._types import INDEX
-from headrace.polars._windows import Function, Order, Span, with_window
 
 _SMALL_INTEGERS = (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
 
 
-class Recipe(NamedTuple):
-    """`finish` takes one result for each of `parts`. With no `order`, the rows are in that of their window."""
-
-    parts: list[Function]
-    finish: Callable[..., Value] = lambda result: result
-    order: Order | None = None
-
-
-@dataclasses.dataclass
-class Partitions:
-    """The rows that the functions run over. `frame` grows as needed."""
-
-    frame: Frame
-    keys: Sequence[Value]
-    order: Order
-    _made: dict[object, Any] = dataclasses.field(default_factory=dict)
+class Shared(dict[object, Any]):
+    """Functions that read the same Value share one sorted copy of it, so each is made once."""
 
     def once(self, key: object, make: Callable[[], Any]) -> Any:
-        """Functions that read the same Value share one sorted copy of it."""
-        if key not in self._made:
-            self._made[key] = make()
-        return self._made[key]
-
-    def looking_back(self, time: Value, period: Period, closed: str) -> Span:
-        self.frame, span = time_span(self.frame, self.keys, time, period.backwards(), period, closed)
-        return span
-
-    def run(self, recipes: Sequence[Recipe]) -> list[Value]:
-        orders = [self.order if recipe.order is None else recipe.order for recipe in recipes]
-        results = {}
-        for order in dict.fromkeys(orders):
-            parts = [part for recipe, own in zip(recipes, orders, strict=True) if own == order for part in recipe.parts]
-            self.frame, results[order] = with_window(self.frame, self.keys, order, parts)
-        return [
-            recipe.finish(*(results[order][part] for part in recipe.parts))
-            for recipe, order in zip(recipes, orders, strict=True)
-        ]
+        if key not in self:
+            self[key] = make()
+        return self[key]
 
 
 class Input(NamedTuple):
-    rows: Partitions
+    scope: Scope
     name: str
     args: Sequence[Value]
     options: Sequence[Any]
+    shared: Shared
+    order: tuple[OrderKey, ...] = ()  # if not the scope's own
 
     @property
     def context(self) -> Context:
-        return self.rows.frame.context
+        return self.scope.context
+
+    def by(self, *order: OrderKey) -> "Input":
+        return self._replace(order=order)
+
+    def window(self, function: Function) -> Value:
+        return self.scope.window(function, *self.order)
 
     @property
     def value(self) -> Value:
@@ -73,7 +48,7 @@ class Input(NamedTuple):
 
     def cast(self, dtype: Any, index: int = 0) -> Value:
         value = self.args[index]
-        return self.rows.once((value, dtype), lambda: convert(self.context, value, dtype))  # type: ignore[no-any-return]
+        return self.shared.once((value, dtype), lambda: convert(self.context, value, dtype))  # type: ignore[no-any-return]
 
     def real(self, *others: type[pl.DataType], index: int = 0) -> Value:
         """An argument as Float64, if it is a number or has one of the `others` dtypes."""

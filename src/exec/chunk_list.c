@@ -42,6 +42,8 @@ typedef struct {
     const hr_chunk_list *list;
     size_t next;
     hr_cleanup done;
+    const size_t *picked; /* NULL for all columns */
+    size_t picked_count;
 } list_reader;
 
 static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
@@ -49,7 +51,9 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     *out = NULL;
     if (reader->next == reader->list->count) return HR_OK;
     const hr_chunk *chunk = reader->list->chunks[reader->next++];
-    *out = hr_chunk_slice(chunk, 0, chunk->rows);
+    *out = reader->picked ? hr_chunk_new(reader->picked_count, chunk->rows) : hr_chunk_slice(chunk, 0, chunk->rows);
+    for (size_t i = 0; *out && i < reader->picked_count; i++)
+        (*out)->columns[i] = hr_column_share(&chunk->columns[reader->picked[i]]);
     return *out ? HR_OK : hr_no_memory(err);
 }
 
@@ -64,5 +68,16 @@ hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, cons
     if (!reader) return NULL;
     *reader =
         (list_reader){{.next = next_chunk, .close = close_reader, .rows = list->rows, .facts = facts}, list, 0, done};
+    return &reader->source;
+}
+
+hr_source *hr_chunk_list_columns(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts,
+                                 const size_t *columns, size_t count, hr_cleanup done) {
+    hr_column_facts *own = HR_GRAPH_NEW(&query->graph, hr_column_facts, count);
+    list_reader *reader = own ? (list_reader *)hr_chunk_list_source(query, list, own, done) : NULL;
+    if (!reader) return NULL;
+    for (size_t i = 0; i < count; i++) own[i] = facts[columns[i]];
+    reader->picked = columns;
+    reader->picked_count = count;
     return &reader->source;
 }

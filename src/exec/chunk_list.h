@@ -22,3 +22,7 @@ HR_MUST_CHECK hr_status hr_chunk_list_drain(hr_chunk_list *list, const hr_query 
  * when memory runs out. */
 hr_source *hr_chunk_list_source(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts,
                                 hr_cleanup done);
+
+/* Likewise, with only these of the chunks' columns. */
+hr_source *hr_chunk_list_columns(hr_query *query, const hr_chunk_list *list, const hr_column_facts *facts,
+                                 const size_t *columns, size_t count, hr_cleanup done);

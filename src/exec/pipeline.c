@@ -16,7 +16,9 @@ hr_status hr_pipeline_open(hr_query *query, hr_source *source, const hr_type *ty
     }
     *pipeline = (hr_pipeline){.query = query, .source = source, .rows = (double)source->rows};
     pipeline->columns = HR_GRAPH_NEW(graph, hr_value *, count);
-    pipeline->inputs = HR_GRAPH_NEW(graph, hr_column, count);
+    size_t given = 0;
+    for (size_t i = 0; i < count; i++) given += !present || present[i];
+    pipeline->inputs = HR_GRAPH_NEW(graph, hr_column, given);
     if (!pipeline->columns || !pipeline->inputs) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) {
         if (present && !present[i]) continue;

@@ -35,6 +35,25 @@ static hr_status run_once(hr_query *query, hr_node *node, hr_operator *lower, hr
     return hr_chunk_list_drain(&shared->chunks, query, source, err);
 }
 
+/* Of its own columns only, since a wide node may have many readers. */
+static hr_status open_reader(hr_query *query, const hr_node *node, const hr_demand *demand, hr_pipeline **out,
+                             hr_error *err) {
+    const hr_plan *plan = node->plan;
+    bool *present = HR_GRAPH_NEW(&query->graph, bool, plan->column_count);
+    size_t count = 0;
+    for (size_t i = 0; present && i < plan->column_count; i++)
+        count += present[i] = node->needed[i] && hr_is_needed(demand, i);
+    size_t *picked = HR_GRAPH_NEW(&query->graph, size_t, count);
+    if (!present || !picked) return hr_no_memory(err);
+    for (size_t i = 0, kept = 0, next = 0; next < count; kept += node->needed[i++])
+        if (present[i]) picked[next++] = kept;
+    shared_result *shared = node->shared;
+    hr_source *source =
+        hr_chunk_list_columns(query, &shared->chunks, shared->facts, picked, count, (hr_cleanup){end_reader, shared});
+    return source ? hr_pipeline_open(query, source, plan->types, present, plan->column_count, out, err)
+                  : hr_no_memory(err);
+}
+
 static bool picks_columns(const hr_plan *plan) {
     bool picks = plan->kind == HR_PLAN_PROJECT;
     for (size_t i = 0; picks && i < plan->column_count; i++) picks = plan->projections[i]->kind == HR_EXPR_COLUMN;
@@ -65,10 +84,7 @@ hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand 
     }
     if (scan) return lower(query, plan, demand, out, err);
     if (!node->shared) HR_CHECK(run_once(query, node, lower, err));
-    shared_result *shared = node->shared;
-    hr_source *source = hr_chunk_list_source(query, &shared->chunks, shared->facts, (hr_cleanup){end_reader, shared});
-    if (!source) return hr_no_memory(err);
-    HR_CHECK(hr_pipeline_open(query, source, plan->types, node->needed, plan->column_count, out, err));
-    HR_DESCRIBE(*out, "read pipeline %d", shared->pipeline);
+    HR_CHECK(open_reader(query, node, demand, out, err));
+    HR_DESCRIBE(*out, "read pipeline %d", node->shared->pipeline);
     return HR_OK;
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from headrace._native import CastMode, Keep
+from headrace._native import Keep
 from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
 from headrace.polars._expressions import Expr, Kind
 from headrace.polars._frame import Frame, concat
@@ -104,25 +104,13 @@ def _row_index(node: Node, name: str, first: int | None) -> Frame:
     return frame.with_only({name: index} | frame.named_columns())
 
 
-def _unpivot(node: Node, index: list[str], on: list[str], variable: str, value: str) -> Frame:
-    (frame,), context, dtype = node.inputs, node.context, node.schema()[value]
-    kept = {name: frame.named(name) for name in index}
-
-    def part(name: str | None) -> Frame:
-        values = context.literal(None, dtype) if name is None else frame.named(name)
-        values = context.translate_cast(values, dtype, CastMode.OR_NULL)
-        return frame.with_only(kept | {variable: context.literal(name, pl.String), value: values})
-
-    return concat([part(name) for name in on]) if on else part(None).slice((0, 0))
-
-
 def _unchanged(node: Node, *_: object) -> Frame:
     return node.inputs[0]
 
 
 _MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
     "row_index": _row_index,
-    "unpivot": _unpivot,
+    "unpivot": _reshape.unpivot,
     "explode": _reshape.explode,
     "unnest": _reshape.unnest,
     "fast_count": _streams.count_rows,

@@ -4,9 +4,11 @@ import polars as pl
 
 from headrace.polars import _logic, _packed
 from headrace.polars._frame import Frame, concat
-from headrace.polars._functions import Value, decline
+from headrace.polars._functions import CastMode, Value, decline
 from headrace.polars._node import Node
 from headrace.polars._scopes import Scope, row_count
+
+_MOST_READERS = 32
 
 
 def explode(node: Node, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
@@ -28,6 +30,26 @@ def unnest(node: Node, names: list[str], separator: str | None) -> Frame:
     if len(schema) != len(values):
         decline("unnesting fields whose names clash")
     return frame.project(values, schema)
+
+
+def unpivot(node: Node, index: list[str], on: list[str], variable: str, value: str) -> Frame:
+    (whole,), context, dtype = node.inputs, node.context, node.schema()[value]
+
+    def part(frame: Frame, name: str | None) -> Frame:
+        values = context.literal(None, dtype) if name is None else frame.named(name)
+        values = context.translate_cast(values, dtype, CastMode.OR_NULL)
+        kept = {key: frame.named(key) for key in index}
+        return frame.with_only(kept | {variable: context.literal(name, pl.String), value: values})
+
+    def parts(frame: Frame, names: list[str]) -> list[Frame]:
+        """Each reader of a frame costs that frame's width, so a wide one is narrowed in steps."""
+        if len(names) <= _MOST_READERS:
+            return [part(frame, name) for name in names]
+        size = max(_MOST_READERS, -(-len(names) // _MOST_READERS))
+        groups = (names[start : start + size] for start in range(0, len(names), size))
+        return [each for group in groups for each in parts(frame.select(dict.fromkeys(index + group)), group)]
+
+    return concat(parts(whole, on)) if on else part(whole, None).slice((0, 0))
 
 
 def _in_order(frame: Frame, names: list[str]) -> Frame:

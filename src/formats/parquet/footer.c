@@ -38,7 +38,13 @@ static size_t bytes_left(const hr_thrift *reader) {
 static void *allocate(parser *state, hr_arena *arena, size_t count, size_t size) {
     void *items = hr_arena_alloc(arena, count, size);
     state->out_of_memory |= !items;
-    if (items && arena == &state->footer->summary.arena) state->footer->summary.held_bytes += (int64_t)(count * size);
+    return items;
+}
+
+/* What stays with the footer, and so counts in the cache. */
+static void *allocate_held(parser *state, size_t count, size_t size) {
+    void *items = allocate(state, &state->footer->summary.arena, count, size);
+    if (items) state->footer->summary.held_bytes += (int64_t)(count * size);
     return items;
 }
 
@@ -79,7 +85,7 @@ static hr_arrow_field *read_arrow_fields(parser *state) {
     if (!state->arrow_schema.bytes) return NULL;
     hr_arrow_field *fields = allocate(state, &state->scratch, state->footer->field_count, sizeof *fields);
     /* It is decoded in place, and the stored bytes must stay as they are. */
-    uint8_t *text = allocate(state, &state->footer->summary.arena, state->arrow_schema.size, 1);
+    uint8_t *text = allocate_held(state, state->arrow_schema.size, 1);
     if (!fields || !text) return NULL;
     memcpy(text, state->arrow_schema.bytes, state->arrow_schema.size);
     hr_read_arrow_schema(text, state->arrow_schema.size, fields, state->footer->field_count);
@@ -90,7 +96,7 @@ static void set_field(parser *state, const hr_schema_element *element, const hr_
     *field = hr_field_of(element, arrow ? &arrow->meaning : NULL);
     if (arrow && !hr_bytes_equal(arrow->name, field->name)) field->is_readable = false;
     hr_field stored = hr_field_as_stored(element, field);
-    if (stored.is_readable) field->as_stored = allocate(state, &state->footer->summary.arena, 1, sizeof stored);
+    if (stored.is_readable) field->as_stored = allocate_held(state, 1, sizeof stored);
     if (field->as_stored) *field->as_stored = stored;
 }
 
@@ -102,7 +108,7 @@ static bool read_schema(parser *state) {
     if (left == 0 || left > bytes_left(reader) / MIN_ELEMENT_BYTES) return false;
     footer->field_count = (size_t)hr_read_schema_element(reader).children;
     if (reader->failed || footer->field_count > --left) return false;
-    footer->fields = allocate(state, &footer->summary.arena, footer->field_count, sizeof *footer->fields);
+    footer->fields = allocate_held(state, footer->field_count, sizeof *footer->fields);
     state->leaves = allocate(state, &state->scratch, left, sizeof *state->leaves);
     const hr_arrow_field *arrow = read_arrow_fields(state);
     if (state->out_of_memory) return false;
@@ -208,10 +214,10 @@ static bool read_groups(parser *state) {
     hr_footer *footer = state->footer;
     size_t count = footer->group_count = hr_thrift_structs(&state->groups);
     if (state->groups.failed || count * state->leaf_count > bytes_left(&state->groups) / MIN_CHUNK_BYTES) return false;
-    footer->group_rows = allocate(state, &footer->summary.arena, count, sizeof *footer->group_rows);
+    footer->group_rows = allocate_held(state, count, sizeof *footer->group_rows);
     for (size_t i = 0; i < footer->field_count; i++)
         for (hr_field *field = &footer->fields[i]; field && field->is_readable; field = field->as_stored)
-            field->chunks = allocate(state, &footer->summary.arena, count, sizeof(hr_column_chunk));
+            field->chunks = allocate_held(state, count, sizeof(hr_column_chunk));
     if (state->out_of_memory) return false;
     for (size_t group = 0; group < count; group++)
         if (!read_group(state, group)) return false;
@@ -226,8 +232,7 @@ static int compare_names(const void *left, const void *right) {
 
 static bool sort_names(parser *state) {
     hr_footer *footer = state->footer;
-    footer->by_name =
-        (const hr_field **)allocate(state, &footer->summary.arena, footer->field_count, sizeof *footer->by_name);
+    footer->by_name = (const hr_field **)allocate_held(state, footer->field_count, sizeof *footer->by_name);
     if (!footer->by_name) return false;
     for (size_t i = 0; i < footer->field_count; i++) footer->by_name[i] = &footer->fields[i];
     qsort((void *)footer->by_name, footer->field_count, sizeof *footer->by_name, compare_names);

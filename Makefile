@@ -82,20 +82,20 @@ threads: $(VENV)/ready
 	cp -r python build-threads && cp build-threads/libheadrace.so build-threads/python/headrace
 	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
 		_RJEM_MALLOC_CONF=background_thread:false JE_ARROW_MALLOC_CONF=background_thread:false \
-		$(BIN)/python -m pytest -q --capture=sys -o pythonpath=build-threads/python tests/test_threads.py
+		$(BIN)/python -m pytest -q --capture=sys -o "pythonpath=build-threads/python tests/support" tests/engine/test_threads.py
 
 faults: build
 	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
-	$(BIN)/python tests/fault_sweep.py build/libheadrace_faulty.so faults 0
+	$(BIN)/python tests/support/fault_sweep.py build/libheadrace_faulty.so faults 0
 
 peak-memory: build
-	$(BIN)/python tests/peak_memory.py
+	$(BIN)/python tests/support/peak_memory.py
 
 huge: build
-	$(BIN)/pytest -q tests/huge_columns.py
+	$(BIN)/pytest -q tests/support/huge_columns.py
 
 random: build
-	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/test_random_plans.py
+	HEADRACE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/plan/test_random_plans.py
 
 test-pandas: build
 	HEADRACE_TEST_LONG=1 HEADRACE_TEST_PANDAS_SEEDS=100 $(BIN)/pytest -q -n $(JOBS) --maxprocesses 8 tests/pandas
@@ -111,7 +111,7 @@ polars-tests: build
 fuzz: $(VENV)/ready
 	CC=clang $(CONFIGURE) -B build-fuzz $(SANITIZING) -DHEADRACE_FUZZ=ON
 	$(BIN)/cmake --build build-fuzz -j $(JOBS) --target $(addprefix fuzz_,$(FUZZERS)) -- --quiet
-	PYTHONPATH=tests $(BIN)/python tests/fuzz/seeds.py build-fuzz/corpus
+	PYTHONPATH=tests/support $(BIN)/python tests/fuzz/seeds.py build-fuzz/corpus
 	for name in $(FUZZERS); do \
 		HEADRACE_CC='clang -fsanitize=fuzzer-no-link' CMOCKA_TEST_ABORT=1 build-fuzz/fuzz_$$name build-fuzz/corpus/$$name \
 			-artifact_prefix=build-fuzz/$$name- -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=256 \

@@ -126,7 +126,10 @@ class ArrowArrayStream(ctypes.Structure):
 
 
 class ArrowArray(ctypes.Structure):
-    _fields_ = (("counts", c_int64 * 5), ("parts", c_void_p * 3), ("release", c_void_p), ("private", c_void_p))
+    _fields_ = (
+        *((name, c_int64) for name in ("length", "null_count", "offset", "n_buffers", "n_children")),
+        *((name, c_void_p) for name in ("buffers", "children", "dictionary", "release", "private")),
+    )
 
 
 class ArrowReader(ctypes.Structure):

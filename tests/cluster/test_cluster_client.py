@@ -85,8 +85,8 @@ def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client
     rows, before = pl.scan_parquet(data), _tasks(client)
     check(rows.join(rows.select(c("i") + 1), "i"), ordered=False, engine=engine)
     assert _tasks(client) - before <= 16 < engine.last_run.chunks
-    assert list(engine._replies.latest.parcel_bytes) == [route]
-    assert len(by_worker := engine._replies.latest.by_worker) == 3
+    assert list(engine._runner.replies.latest.parcel_bytes) == [route]
+    assert len(by_worker := engine._runner.replies.latest.by_worker) == 3
     assert all(own["bytes_read"] and own["bytes_shuffled"] for own in by_worker.values())
 
 

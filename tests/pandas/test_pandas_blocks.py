@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pandas_checks import accelerated, assert_same
 
 import headrace.pandas
+from pandas_checks import accelerated, assert_same
 
 
 def frames():

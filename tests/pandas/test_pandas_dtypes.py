@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+
 from pandas_checks import compare, sample_frame
 
 if not os.environ.get("HEADRACE_TEST_LONG"):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.core.computation import expressions
-from pandas_checks import accelerated, check_on_device, compare
 
 from float_properties import SEEDS, assert_follows_its_terms, samples
 from headrace.pandas._profile import Profile
+from pandas_checks import accelerated, check_on_device, compare
 
 
 def on_device(function, data):

@@ -13,12 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from pandas_checks import DEVICE, accelerated, assert_same
 
 import headrace as hr
 import headrace.pandas
 from headrace import cli
 from headrace.pandas import _queue
+from pandas_checks import DEVICE, accelerated, assert_same
 
 SCRIPT = """
 import sys

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+
 from pandas_checks import check_on_device, check_on_host, sample_frame
 
 REDUCTIONS = ("count", "sum", "mean", "min", "max", "var", "std", "any", "all")

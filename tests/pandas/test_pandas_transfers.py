@@ -7,10 +7,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from pandas_checks import accelerated, assert_same
 
 import headrace.pandas
 from headrace.pandas import _device
+from pandas_checks import accelerated, assert_same
 
 ROWS = 200_000
 COLUMN = 8 * ROWS

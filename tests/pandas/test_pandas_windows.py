@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from pandas_checks import check_on_device, check_on_host, sample_frame
 
 

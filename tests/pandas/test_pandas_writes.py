@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pandas_checks import accelerated, assert_same, check_on_device, compare
 
 import headrace.pandas
+from pandas_checks import accelerated, assert_same, check_on_device, compare
 
 ROWS = 200
 

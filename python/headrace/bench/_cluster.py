@@ -38,7 +38,7 @@ def counters(engine: hr.Engine) -> dict[str, int]:
     """Of its latest query, if that ran on a cluster."""
     if not hasattr(engine, "_replies"):
         return {}
-    reply = engine._replies.latest
+    reply = engine._runner.replies.latest  # type: ignore[attr-defined]
     return {
         "bytes_shuffled": reply.facts["bytes_shuffled"],
         "nanoseconds_shuffling": round(reply.shuffle_seconds * 1e9),

@@ -14,7 +14,9 @@ import polars as pl
 
 from headrace._contexts import CoreContext
 from headrace._errors import UnsupportedError
+from headrace._interface import EngineInterface
 from headrace._options import Options
+from headrace._runner import Runner
 from headrace._runs import History, Run
 from headrace.dask import _lanes
 from headrace.dask._context import ClusterContext
@@ -24,7 +26,6 @@ from headrace.dask._directories import DirectorySink, private_folders
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
 from headrace.dask._sites import Site
-from headrace.engine import Engine
 from headrace.polars._prepared import Plan, start
 
 _JOIN_OPTIONS = ("join_strategy", "broadcast_limit")
@@ -46,22 +47,25 @@ class Reply:
     by_worker: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)  # counters
 
 
-class _HomeEngine(Engine):
-    def __new__(cls, *_: object) -> _HomeEngine:
-        return object.__new__(cls)
+class _HomeRunner(Runner):
+    def __init__(self, options: Options, cluster: ClusterContext) -> None:
+        super().__init__(dataclasses.replace(options, device=cluster.device))
+        self._cluster = cluster
 
-    def __init__(self, options: Options, context: ClusterContext) -> None:
-        self.__setstate__(dataclasses.replace(options, device=context.device))
-        self.cluster, self._only_history = context, History()
+    def open(self) -> CoreContext:
+        return self._cluster
 
-    def _open(self) -> CoreContext:
-        return self.cluster
+    def describe(self, plan: Plan) -> str:
+        return super().describe(plan) if self._cluster.is_alone else self._cluster.explain(plan.handle)
+
+
+class _HomeEngine(EngineInterface):
+    def __init__(self, options: Options, cluster: ClusterContext) -> None:
+        super().__init__(_HomeRunner(options, cluster))
+        self.cluster, self._only_history = cluster, History()
 
     def _history(self) -> History:
         return self._only_history  # a result's chunks are asked for on any thread
-
-    def _describe(self, plan: Plan) -> str:
-        return super()._describe(plan) if self.cluster.is_alone else self.cluster.explain(plan.handle)
 
     def reply(self, value: Any) -> Reply:
         """With what the query has taken so far, on all workers."""
@@ -139,7 +143,7 @@ def _write_from_workers(engine: _HomeEngine, shipped: ShippedQuery, sink: Direct
     query, optimizations = shipped.query(), shipped.optimizations()
     try:
         with contextlib.ExitStack() as cleanup:
-            written = start(engine._admit(query, optimizations), cleanup, engine._open, write)
+            written = start(engine._runner.admit(query, optimizations), cleanup, engine._runner.open, write)
         written = written or [sink.write(pl.LazyFrame(schema=sink.schema))]
     except UnsupportedError as error:
         if error.is_final:

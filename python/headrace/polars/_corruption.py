@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,17 +10,13 @@ from polars.exceptions import ComputeError, PolarsError
 
 from headrace._polars_errors import CorruptFileError
 
-# A plan that cannot be optimised shows its paths only when serialised: as MessagePack strings of one of three sizes.
-_PATH = re.compile(rb"\xa5inner(?:([\xa0-\xbf])|\xd9(.)|\xda(..))", re.DOTALL)
-
 
 def _parquet_sources(query: pl.LazyFrame) -> Iterator[str]:
-    for scan in query.serialize().split(b"\xa4Scan\x83\xa7sources")[1:]:
-        sources, _, options = scan.partition(b"\xb1unified_scan_args")
-        if options.partition(b"\xa9scan_type")[2].startswith(b"\x81\xa7Parquet"):
-            for match in _PATH.finditer(sources):
-                size = match[1][0] & 0x1F if match[1] else int.from_bytes(match[2] or match[3])
-                yield sources[match.end() : match.end() + size].decode(errors="replace")
+    """A plan that cannot be optimised shows its paths only when serialised."""
+    from headrace.polars._serialised import SerialisedQuery, parquet_paths
+
+    for scan in SerialisedQuery(query).all_of("Scan"):
+        yield from parquet_paths(scan) or ()
 
 
 def _first_file(source: str) -> Path | None:

@@ -14,7 +14,7 @@ from headrace.polars._query import HiddenScanError
 
 # Serialising a plan copies its in-memory frames; above this size, planning it a second time is cheaper.
 _SMALL_FRAME_BYTES = 1 << 18
-_VALIDATED_JOIN = re.compile(rb"\xaavalidation(?!\xaaManyToMany)")
+_VALIDATED_JOIN = re.compile(rb"\xaavalidation.(OneTo|ManyToOne)", re.DOTALL)  # parsing would cost every join
 
 
 @dataclasses.dataclass

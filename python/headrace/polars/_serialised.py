@@ -73,6 +73,12 @@ def kind_of(node: Tree) -> str:
     return str(next(iter(node)))
 
 
+def parquet_paths(scan: Tree) -> list[str] | None:
+    """None unless these fields are those of a scan of Parquet files by their paths."""
+    paths = scan["sources"].get("Paths")
+    return None if paths is None or "Parquet" not in scan["scan_type"] else [path["inner"] for path in paths]
+
+
 class SerialisedQuery:
     """Raises PolarsError for a query that cannot be serialised. In-memory frames are copied, at about 40 MB/s."""
 
@@ -111,6 +117,10 @@ class SerialisedQuery:
             yield (node := stack.pop())
             stack += (unseen := [each for each in self.inputs(node) if id(each) not in seen])
             seen.update(map(id, unseen))
+
+    def all_of(self, kind: str) -> list[Tree]:
+        """The fields of each such node."""
+        return [node[kind] for node in self.under(self.root) if kind in node]
 
     def query(self, root: Tree | None = None) -> pl.LazyFrame:
         slots = [*self._slots, {"value": root or self.root, "version": 1}]

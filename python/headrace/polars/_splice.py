@@ -8,12 +8,12 @@ import msgpack  # type: ignore[import-untyped]
 import polars as pl
 
 from headrace.polars._inputs import is_url
-from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree, kind_of
+from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree, kind_of, parquet_paths
 
 
 def _is_local_parquet(scan: Tree) -> bool:
-    paths = scan["sources"].get("Paths")
-    return paths is not None and "Parquet" in scan["scan_type"] and not any(is_url(path["inner"]) for path in paths)
+    paths = parquet_paths(scan)
+    return paths is not None and not any(map(is_url, paths))
 
 
 def splice(query: pl.LazyFrame, keeps_parquet: bool) -> tuple[pl.LazyFrame, list[pl.LazyFrame]]:

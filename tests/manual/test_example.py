@@ -15,7 +15,7 @@ import headrace as hr
 def revenue(tmp_path_factory, device):
     package = Path(hr.__file__).parent
     program = tmp_path_factory.mktemp("example") / "revenue"
-    source = Path(__file__).parents[1] / "examples" / "revenue.c"
+    source = Path(__file__).parents[2] / "examples" / "revenue.c"
     compiler = [*shlex.split(os.environ.get("CC", "cc")), "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     linking = [f"-L{package}", f"-Wl,-rpath,{package}", "-lheadrace"]
     subprocess.run([*compiler, source, f"-I{package}/include", *linking, "-o", program], check=True)

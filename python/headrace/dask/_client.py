@@ -1,4 +1,4 @@
-"""The engine of a client, which only sends queries and receives results."""
+"""The runner of a client, which only sends queries and receives results."""
 
 from __future__ import annotations
 
@@ -9,21 +9,20 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any
 
 import polars as pl
 from polars.exceptions import ComputeError
 
 from headrace._errors import Error, OptionError, UnsupportedError
+from headrace._runner import Runner, Streamed
 from headrace._runs import Call, History
 from headrace.dask import _home
 from headrace.dask._crews import Crew, DaskCrew, LocalCrew, Task
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._mail import NETWORK, SHARED_MEMORY
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
-from headrace.engine import Engine, _Streamed
-from headrace.polars import _versions
 
 _ATTEMPTS = 5  # a query that itself kills workers must not take the whole cluster with it
 _SECONDS_BETWEEN_ROLL_CALLS = 0.25
@@ -54,9 +53,9 @@ def _flattened(arguments: tuple[object, ...]) -> list[object]:
 class _Errand:
     """One call of the engine, on the cluster. Closing `cleanup` lets the workers free all that they hold for it."""
 
-    def __init__(self, engine: ClusterEngine, call: Call) -> None:
-        self._options, self._crew = engine._options, _crew_for(engine._options.scheduler)
-        self._call, self._replies = call, engine._replies
+    def __init__(self, runner: ClusterRunner, call: Call) -> None:
+        self._options, self._crew = runner.options, _crew_for(runner.options.scheduler)
+        self._call, self._replies = call, runner.replies
         self.cleanup = contextlib.ExitStack()
         self._workers: list[str] = []
         self._next_roll_call = 0.0
@@ -150,55 +149,46 @@ class _Errand:
             raise
 
 
-def _sink(method: str) -> Callable[..., Any]:
-    def sink(self: ClusterEngine, lf: pl.LazyFrame, path: Any, **options: Any) -> Any:
-        # An open file is the client's, so the rows come here.
-        if _versions.builds_plan_only(options) or not isinstance(path, str | os.PathLike | pl.PartitionBy):
-            return getattr(Engine, method)(self, lf, path, **options)
-        call = self._call(options.pop("optimizations"))
+class ClusterRunner(Runner):
+    """What `Engine(scheduler=...)` runs on."""
+
+    @functools.cached_property
+    def replies(self) -> threading.local:
+        """Its `latest` has more on a query's shuffles than `last_run` does, for the benchmarks."""
+        return threading.local()
+
+    def explain(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> str:
+        call = Call(History(), optimizations, shows_progress=False)
+        return str(_Errand(self, call).run("explain", _home.explain, ShippedQuery(lf, call.optimizations)))
+
+    def collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
+        if post_opt_callback:
+            raise UnsupportedError("a post_opt_callback cannot run on a cluster")
+        return self.collect_all([lf], call)[0]
+
+    def collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
+        shipped = [ShippedQuery(lf, call.optimizations) for lf in lfs]
+        return list(_Errand(self, call).run("query", _home.collect, shipped)) if lfs else super().collect_all([], call)
+
+    def stream(
+        self, lf: pl.LazyFrame, call: Call, may_restart: bool = False, runs_callers_code: bool = False
+    ) -> Streamed:
+        chunks = _Errand(self, call).chunks(ShippedQuery(lf, call.optimizations))
+        return Streamed(chunks, next(chunks).schema)
+
+    def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
+        if not isinstance(
+            path, str | os.PathLike | pl.PartitionBy
+        ):  # an open file is the client's, so the rows come here
+            super().sink(method, lf, path, call, options)
+            return
+        del options["optimizations"]
         errand, on_paths = _Errand(self, call), options.get("sinked_paths_callback")
         target = ShippedPartitions(path) if isinstance(path, pl.PartitionBy) else os.fspath(path)
         if on_paths:  # it is called here, where its effects are expected
             options["sinked_paths_callback"] = True
         with errand.cleanup:
-            shipped = ShippedQuery(lf, call.optimizations)
-            reports = errand.start("query", _home.sink, shipped, method, target, options)
+            reports = errand.start("query", _home.sink, ShippedQuery(lf, call.optimizations), method, target, options)
         if on_paths:
             for report in reports:
                 on_paths(report)
-        return call.record()
-
-    return sink
-
-
-class ClusterEngine(Engine):
-    """What `Engine(scheduler=...)` makes."""
-
-    @functools.cached_property
-    def _replies(self) -> threading.local:
-        """Its `latest` has more on a query's shuffles than `last_run` does, for the benchmarks."""
-        return threading.local()
-
-    def explain(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
-        call = Call(History(), optimizations or pl.QueryOptFlags(), shows_progress=False)
-        return str(_Errand(self, call).run("explain", _home.explain, ShippedQuery(lf, call.optimizations)))
-
-    def _collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
-        if post_opt_callback:
-            raise UnsupportedError("a post_opt_callback cannot run on a cluster")
-        return self._collect_all([lf], call)[0]
-
-    def _collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
-        shipped = [ShippedQuery(lf, call.optimizations) for lf in lfs]
-        return list(_Errand(self, call).run("query", _home.collect, shipped)) if lfs else super()._collect_all([], call)
-
-    def _stream(
-        self, lf: pl.LazyFrame, call: Call, may_restart: bool = False, runs_callers_code: bool = False
-    ) -> _Streamed:
-        chunks = _Errand(self, call).chunks(ShippedQuery(lf, call.optimizations))
-        return _Streamed(chunks, next(chunks).schema)
-
-    sink_parquet = _sink("sink_parquet")
-    sink_ipc = _sink("sink_ipc")
-    sink_csv = _sink("sink_csv")
-    sink_ndjson = _sink("sink_ndjson")

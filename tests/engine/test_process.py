@@ -8,7 +8,7 @@ import pytest
 import headrace as hr
 from own_process import run_script
 
-STAND_IN = Path(__file__).parents[1] / "build" / "stand_in"
+STAND_IN = Path(__file__).parents[2] / "build" / "stand_in"
 PRELUDE = """
 import os, sys, warnings, polars as pl, headrace as hr
 query = pl.LazyFrame({"x": [1, 2, 3]}).select(pl.col("x").sum())

@@ -8,7 +8,7 @@ from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace import engine as engine_module
+from headrace import _runner
 
 c = pl.col
 DATA = pl.select(id=pl.int_range(1000), key=pl.int_range(1000) % 7)
@@ -88,8 +88,8 @@ def test_a_sink_is_split_only_if_memory_stays_bounded(lenient, tmp_path):
 def auto(monkeypatch, lenient):
     """An engine with default options, for which 10 kB is large and the tests' device is the GPU."""
     monkeypatch.delenv("HEADRACE_DEVICE", raising=False)
-    monkeypatch.setattr(engine_module, "_SMALLEST_GPU_INPUT", 10_000)
-    monkeypatch.setattr(engine_module._Gpu, "problem", None)
+    monkeypatch.setattr(_runner, "_SMALLEST_GPU_INPUT", 10_000)
+    monkeypatch.setattr(_runner._Gpu, "problem", None)
     engine = hr.Engine()
     monkeypatch.setattr(engine, "_open", lenient._open)
     return engine

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 LIBRARY = TESTS.parent / "build" / "libheadrace_faulty.so"
 
 pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="`make build` makes this library along with the C tests")
 
 
 def run(*arguments, kernels="interpreted"):
-    command = [sys.executable, TESTS / "fault_sweep.py", LIBRARY, *arguments]
+    command = [sys.executable, TESTS / "support" / "fault_sweep.py", LIBRARY, *arguments]
     process = subprocess.run(
         command, env=os.environ | {"HEADRACE_KERNELS": kernels}, capture_output=True, text=True, check=False
     )

@@ -35,3 +35,19 @@ def test_twice_the_size_needs_no_longer_kernels(make_engine, monkeypatch, tmp_pa
         assert query.collect(engine=make_engine(kernels="fused")).equals(query.collect())
         longest.append(max(file.stat().st_size for file in folder.iterdir()))
     assert longest[1] < 1.1 * longest[0]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda frame: frame.select(pl.all().rank()),
+        lambda frame: frame.median(),
+        lambda frame: frame.group_by("key", maintain_order=True).median(),
+        lambda frame: frame.select(pl.all().cum_sum().over("key"), pl.all().mean().over("key").name.suffix("_mean")),
+        lambda frame: frame.unpivot(index="key"),
+    ],
+    ids=["ranks", "medians", "medians of groups", "windows", "unpivot"],
+)
+def test_a_thousand_columns_read_other_rows(engine, build):
+    query = build(_wide(1100))
+    assert query.collect(engine=engine).equals(query.collect(engine="in-memory"))

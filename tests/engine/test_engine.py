@@ -13,8 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace import _contexts
-from headrace import engine as engine_module
+from headrace import _contexts, _runner
 from headrace.polars import _versions
 
 c = pl.col
@@ -114,7 +113,7 @@ def test_auto_without_a_gpu_warns_once(monkeypatch):
         return shared_context(options)
 
     monkeypatch.setattr(_contexts, "shared_context", without_gpu)
-    monkeypatch.setattr(engine_module._Gpu, "problem", None)
+    monkeypatch.setattr(_runner._Gpu, "problem", None)
     large, engine = pl.LazyFrame({"a": np.zeros(5_000_000)}).select(c("a").sum()), hr.Engine()
     with pytest.warns(UserWarning, match="no driver.*headrace info") as caught:
         assert [large.collect(engine=engine).item(), large.collect(engine=hr.Engine()).item()] == [0, 0]
@@ -144,7 +143,7 @@ def test_contexts_are_shared_and_do_not_pile_up(make_engine):
     assert first._open() is second._open()
     before = len(_contexts._open)
     for megabytes in range(1, 5):
-        make_engine(target_partition_size=f"{megabytes}MiB")._open()
+        make_engine(target_partition_size=f"{megabytes}MiB")._runner.open()
     gc.collect()
     assert len(_contexts._open) <= before + 1
 

@@ -7,7 +7,7 @@ import functools
 import operator
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from polars.lazyframe.query_result import SingleNodeQueryResult
@@ -15,9 +15,6 @@ from polars.lazyframe.query_result import SingleNodeQueryResult
 from headrace._runner import Runner, Streamed
 from headrace._runs import Call, History, Run
 from headrace.polars import _versions
-
-if TYPE_CHECKING:
-    pass
 
 
 def _sink(method: str) -> Callable[..., Any]:

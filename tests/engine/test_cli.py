@@ -100,6 +100,15 @@ def test_bench_stops_early_on_bad_settings(bench, capsys, argument, message):
     assert message in capsys.readouterr().err
 
 
+def test_bench_counts_what_workers_shuffle(tmp_path, device):
+    results = tmp_path / "results.json"
+    options = ["--rows=20000", "--queries=10", "--repeats=1", "--engines=headrace", "--workers=2", f"--device={device}"]
+    done = headrace("bench", "groupby", *options, f"--data={tmp_path}", f"--json={results}")
+    assert done.returncode == 0, done.stderr
+    (report,) = json.loads(results.read_text())["modes"].values()
+    assert report["queries"]["10"]["headrace"]["counters"]["bytes_shuffled"] > 0
+
+
 def test_bench_modes(bench, capsys):
     status, results = bench("--mode=files,resident,first-run", "--kernels=interpreted")
     assert status == 0

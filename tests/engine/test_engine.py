@@ -140,7 +140,7 @@ def test_untested_plan_version_falls_back_with_a_warning(monkeypatch, make_engin
 
 def test_contexts_are_shared_and_do_not_pile_up(make_engine):
     first, second = make_engine(), make_engine(raise_on_fail=False)
-    assert first._open() is second._open()
+    assert first._runner.open() is second._runner.open()
     before = len(_contexts._open)
     for megabytes in range(1, 5):
         make_engine(target_partition_size=f"{megabytes}MiB")._runner.open()

@@ -54,6 +54,11 @@ def test_plans_of_files_are_told_apart(check, tmp_path):
         check(parts.select(c("word").list.eval(ITEM + suffix)))
 
 
+def test_a_window_of_the_items_of_each_lists_own_list(check):
+    lists = pl.LazyFrame({"a": [1, 5, None], "b": [2, -7, 3]}).select(pl.concat_list("a", "b"))
+    check(lists.select(c("a").list.eval(ITEM.implode().list.eval(ITEM.cum_sum()).list.max())))
+
+
 def test_constants_and_python_functions_are_declined(check_declined):
     check_declined(DATA.select(c("ints").list.eval(pl.lit(1))), "constant")
     check_declined(DATA.select(c("ints").list.eval(ITEM.map_batches(lambda items: items, pl.Int64))))

@@ -91,7 +91,7 @@ def auto(monkeypatch, lenient):
     monkeypatch.setattr(_runner, "_SMALLEST_GPU_INPUT", 10_000)
     monkeypatch.setattr(_runner._Gpu, "problem", None)
     engine = hr.Engine()
-    monkeypatch.setattr(engine, "_open", lenient._open)
+    monkeypatch.setattr(engine._runner, "open", lenient._runner.open)
     return engine
 
 

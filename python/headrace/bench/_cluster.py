@@ -3,11 +3,14 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import headrace as hr
 
 from . import _machine
+
+if TYPE_CHECKING:
+    from headrace.dask._client import ClusterRunner
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _BY_ROUTE = "bytes_by_"
@@ -36,9 +39,9 @@ def describe(client: Any, engines: list[str]) -> dict[str, str]:
 
 def counters(engine: hr.Engine) -> dict[str, int]:
     """Of its latest query, if that ran on a cluster."""
-    if not hasattr(engine, "_replies"):
+    if engine._runner.options.scheduler is None:
         return {}
-    reply = engine._runner.replies.latest  # type: ignore[attr-defined]
+    reply = cast("ClusterRunner", engine._runner).replies.latest
     return {
         "bytes_shuffled": reply.facts["bytes_shuffled"],
         "nanoseconds_shuffling": round(reply.shuffle_seconds * 1e9),

@@ -9,6 +9,7 @@ import threading
 import warnings
 from typing import TYPE_CHECKING, Any
 
+import headrace
 from headrace._errors import OptionError
 from headrace._options import Options
 from headrace.pandas._session import Stats, session
@@ -32,9 +33,9 @@ def install(engine: "Engine | None" = None, min_rows: int | None = None) -> None
     engine: its device and memory limits are used. By default they are read from the environment, as for `Engine()`.
     min_rows: smaller data stays with pandas. The default is HEADRACE_PANDAS_MIN_ROWS, or 100,000.
     """
-    options = Options.parse({}) if engine is None else getattr(engine, "_options", None)
-    if not isinstance(options, Options):
+    if engine is not None and not isinstance(engine, headrace.Engine):
         raise OptionError(f"engine={engine!r} is not valid; it must be a headrace.Engine")
+    options = Options.parse({}) if engine is None else engine._runner.options
     rows = os.environ.get("HEADRACE_PANDAS_MIN_ROWS") or _MIN_ROWS if min_rows is None else min_rows
     if not str(rows).isdecimal():
         raise OptionError(f"min_rows={rows!r} is not valid; it must be a whole number, zero or more")

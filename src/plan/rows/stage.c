@@ -24,10 +24,10 @@ static bool is_new(search *self, const void *item) {
 }
 
 /* Past such a step, this level's aggregates come from its group-by, and need not be joined to every row. */
-static bool is_grouped_here(const search *self, const hr_rows *rows) {
+static const hr_rows *groups_of_level(const search *self, const hr_rows *rows) {
     for (; rows && !self->groups && rows != self->level; rows = rows->parent)
-        if (rows->kind == HR_ROWS_GROUPS && rows->parent->level == self->level) return true;
-    return false;
+        if (rows->kind == HR_ROWS_GROUPS && rows->parent->level == self->level) return rows;
+    return NULL;
 }
 
 static void visit_chain(search *self, const hr_rows *rows) {
@@ -37,11 +37,13 @@ static void visit_chain(search *self, const hr_rows *rows) {
 
 static void visit_inside(search *self, const hr_expr *expr) {
     size_t first = 0, end = expr->arg_count;
-    if (expr->kind == HR_EXPR_ACROSS && is_grouped_here(self, expr->across->rows)) {
-        first = expr->across->kind == HR_ACROSS_LOOK_UP;
-        end = first ? (end + 1) / 2 : 0;
-    } else if (expr->kind == HR_EXPR_ACROSS) {
-        visit_chain(self, expr->across->rows);
+    if (expr->kind == HR_EXPR_ACROSS) {
+        const hr_rows *groups = groups_of_level(self, expr->across->rows);
+        visit_chain(self, groups ? groups : expr->across->rows);
+        if (groups) { /* only a look-up's own keys are read here */
+            first = expr->across->kind == HR_ACROSS_LOOK_UP;
+            end = first ? (end + 1) / 2 : 0;
+        }
     }
     for (size_t i = first; i < end; i++) visit(self, expr->args[i]);
 }

@@ -51,9 +51,10 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     *out = NULL;
     if (reader->next == reader->list->count) return HR_OK;
     const hr_chunk *chunk = reader->list->chunks[reader->next++];
-    *out = reader->picked ? hr_chunk_new(reader->picked_count, chunk->rows) : hr_chunk_slice(chunk, 0, chunk->rows);
-    for (size_t i = 0; *out && i < reader->picked_count; i++)
-        (*out)->columns[i] = hr_column_share(&chunk->columns[reader->picked[i]]);
+    const size_t *picked = reader->picked;
+    *out = picked ? hr_chunk_new(reader->picked_count, chunk->rows) : hr_chunk_slice(chunk, 0, chunk->rows);
+    for (size_t i = 0; *out && picked && i < reader->picked_count; i++)
+        (*out)->columns[i] = hr_column_share(&chunk->columns[picked[i]]);
     return *out ? HR_OK : hr_no_memory(err);
 }
 

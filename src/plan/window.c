@@ -55,7 +55,7 @@ static size_t add_order(window_maker *self, hr_window_order order) {
         hash = hr_mix(hash, 4 * hr_expr_identity(order.keys[i].value) + 2UL * order.keys[i].descending +
                                 order.keys[i].nulls_last);
     const size_t *known = hr_id_map_get(&self->known_orders, hash);
-    if (known && is_same_order(&self->orders.items[*known], &order)) return *known;
+    if (known && self->orders.items && is_same_order(&self->orders.items[*known], &order)) return *known;
     size_t number = self->orders.count;
     if (HR_BUILDER_PUSH(self->builder, self->orders, order))
         hr_id_map_put(self->builder, &self->known_orders, hash,

@@ -123,13 +123,13 @@ hr_window_function hr_checked_window_function(hr_builder *builder, const hr_wind
     const hr_window_definition *definition = hr_window_definition_of(function->kind);
     require(builder, definition, "unknown window function");
     if (!definition) return (hr_window_function){0};
-    hr_window_function own =
-        definition->takes ? *function : (hr_window_function){function->kind, .frame = function->frame};
+    bool has_input = definition->takes;
+    hr_window_function own = has_input ? *function : (hr_window_function){function->kind, .frame = function->frame};
     if (definition->method == HR_BY_PEERS) require(builder, order_count, "a rank needs an order");
     if (definition->method == HR_BY_PEERS || definition->method == HR_BY_DECAY)
         own.frame = (hr_frame){HR_FRAME_ROWS, HR_FRAME_START, 0};
     check_frame(builder, &own.frame, order, order_count);
-    if (!definition->takes || !hr_builder_accepts(builder, own.input)) return own;
+    if (!has_input || !hr_builder_accepts(builder, own.input)) return own;
     check_inputs(builder, &own);
     check_numbers(builder, &own);
     if (own.weights) own.weights = copy_weights(builder, &own);

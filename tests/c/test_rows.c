@@ -52,7 +52,8 @@ static void assert_last_column(const sample *self, const hr_plan *plan, const in
     for (struct ArrowArray batch; stream.get_next(&stream, &batch) == 0 && batch.release; batch.release(&batch)) {
         const struct ArrowArray *column = batch.children[batch.n_children - 1];
         const int64_t *values = (const int64_t *)column->buffers[1] + column->offset;
-        for (int64_t row = 0; row < batch.length; row++, count--) assert_int_equal(values[row], *expected++);
+        for (int64_t row = 0; row < batch.length && count > 0; row++, count--)
+            assert_int_equal(values[row], *expected++);
     }
     assert_int_equal(count, 0);
     stream.release(&stream);

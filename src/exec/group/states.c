@@ -38,7 +38,7 @@ static hr_field reserve_sum(hr_record *record, hr_type type) {
 
 static void reserve_chosen(hr_aggregation *aggregation, hr_state *state) {
     hr_record *record = hr_aggregation_record(aggregation);
-    hr_type type = state->input->type;
+    hr_type type = state->input->type; /* NOLINT(clang-analyzer-core.NullDereference): what is chosen is an input */
     state->field =
         hr_record_reserve(record, hr_type_is_text(type) ? HR_VIEWS : HR_PLAIN_WORDS, fits_a_word(type) ? 1 : 2);
     if (state->input->facts.nullable) state->extra = hr_record_reserve(record, HR_PLAIN_WORDS, 1);

@@ -205,7 +205,8 @@ static const hr_expr *aggregate_of_frame(hr_builder *builder, const hr_rows *fra
 const hr_expr *hr_expr_of_frame(hr_builder *builder, const hr_rows *frames, const hr_expr *expr) {
     if (!hr_builder_accepts(builder, frames) || !hr_builder_accepts(builder, expr)) return NULL;
     if (frames->kind != HR_ROWS_FRAMES) return hr_builder_fail(builder, HR_INVALID, "these rows are not frames");
-    const hr_expr *result = precedes(expr, frames) ? expr : hr_id_map_get(&frames->memo->of_frame, expr->id);
+    if (precedes(expr, frames)) return expr;
+    const hr_expr *result = hr_id_map_get(&frames->memo->of_frame, expr->id);
     if (result) return result;
     if (expr->kind == HR_EXPR_ACROSS) {
         if (expr->across->kind != HR_ACROSS_AGGREGATE || expr->across->rows->anchor != frames)

@@ -60,6 +60,12 @@ def test_it_runs_on_the_device(expression):
     check_on_device(evaluate(expression), ticks)
 
 
+@pytest.mark.parametrize("method", ["shift", "diff", "pct_change", "cumsum", "cummin", "ffill", "bfill", "rank"])
+@pytest.mark.parametrize("keys", ["'key'", "'word'", "'word', dropna=False"])
+def test_each_row_reads_only_its_group(method, keys):
+    check_on_device(evaluate(f"d.assign(id=d.id * 1.5).groupby({keys})[['price', 'id']].{method}()"), ticks)
+
+
 def test_rows_keep_their_order_across_chunks():
     expression = """(
         d.groupby('word').price.cumsum(),

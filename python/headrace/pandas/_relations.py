@@ -8,7 +8,7 @@ from typing import Any
 
 from headrace import _native
 from headrace._builder import Builder
-from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array, library
+from headrace._native import AggregateKind, JoinKind, JoinOrder, Keep, array
 from headrace.pandas import _device, _dtypes, _mirrors
 from headrace.pandas._across_rows import aggregate
 from headrace.pandas._columns import Column, Source
@@ -83,6 +83,16 @@ class Node:
         return make("hr_expr_call", value.kind.encode(), array(ctypes.c_void_p, arguments), len(arguments))
 
 
+def _across_rows_in(values: Sequence[Value]) -> list[Value]:
+    """The outermost aggregates and windows."""
+    stack, seen = list(values), dict[Value, None]()
+    while stack:
+        if (value := stack.pop()) not in seen:
+            seen[value] = None
+            stack += value.arguments + value.parts
+    return [value for value in seen if value.kind == "across"]
+
+
 class Lowering:
     """One run. A relation that several others read becomes one node."""
 
@@ -134,14 +144,11 @@ class Relation:
         return self.then(step)
 
     def within(self, keys: Sequence[Value], values: Sequence[Value]) -> "Relation":
-        """The same rows, where the aggregates and windows in `values` read the rows with equal keys."""
+        """The same rows, where the aggregates and windows in `values` read the rows with equal keys.
 
-        def step(node: Node) -> Node:
-            groups = node.over(keys)
-            across = [value for value in values if not library.hr_expr_is_row_wise(groups.expr(value))]
-            return groups.select(node.fields + across)
-
-        return self.then(step)
+        Those become fields themselves, so that whatever else is made of them, such as a value's parts, has the groups.
+        """
+        return self.then(lambda node: node.over(keys).select(node.fields + _across_rows_in(values)))
 
     def group(
         self, keys: Sequence[Value], values: Sequence[Value], *, ordered: bool = False

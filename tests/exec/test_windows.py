@@ -127,8 +127,8 @@ def test_one_partition_past_the_budget(check, small_engine):
 
 @pytest.mark.parametrize(("order", "descending"), [("qty", False), ("qty", True), (["qty", "price"], True)], ids=str)
 def test_order_by(check, order, descending):
-    if RELEASE == (2, 1) and isinstance(order, list):
-        pytest.skip("Polars 2.1 does not show engines an order by several keys")
+    if RELEASE in ((2, 0), (2, 1)) and isinstance(order, list):
+        pytest.skip("Polars 2.0 and 2.1 do not show engines an order by several keys")
     exprs = [c.id.shift(), c.id.first(), c.id.head(2).sum(), c.x.mean(), c.card.rank("ordinal"), pl.int_range(pl.len())]
     options = {"order_by": order, "descending": descending, "nulls_last": descending}
     check(TICKS.select(numbered([*(e.over("sym", **options) for e in exprs), c.id.cum_sum().over(**options)])))

@@ -41,7 +41,7 @@ CHECKS_UNIT_CHANGES = POLARS_2
 CHECKS_DURATION_TOTALS = RELEASE >= (2, 2)
 
 # A Decimal is cast to an integer by dropping its fraction. Before, it was rounded half to even.
-TRUNCATES_DECIMALS_TO_INTEGERS = POLARS_2
+TRUNCATES_DECIMALS_TO_INTEGERS = RELEASE >= (2, 1)
 
 # A Decimal is cast to the nearest float. Before, its unscaled value and its unit were each rounded and then divided.
 CASTS_DECIMALS_TO_NEAREST_FLOATS = POLARS_2
@@ -135,6 +135,6 @@ CASTS_TEXT_TO_DATES = not POLARS_2
 
 
 # Statistics
-ONE_ROW_HAS_NO_COVARIANCE = not POLARS_2  # it is zero; later, as the formula says
+ONE_ROW_HAS_NO_COVARIANCE = RELEASE < (2, 1)  # it is zero; later, as the formula says
 NO_PAIRS_HAVE_NULL_CORRELATION = RELEASE >= (2, 2)  # earlier, NaN
 RANKS_FRAMES_BY_LAST_ROW = RELEASE < (2, 1)  # a rolling rank by time is null if its window ends in a null

@@ -144,3 +144,9 @@ def test_floats_are_rounded_once(spread, groups):
     check_aggregates(scan, spread())
     check_running(scan, spread())
     assert "reduce on each worker" in spread().explain(scan.select(c("flow").sum()))
+
+
+def test_functions_that_are_read_from_the_serialised_query(check, spread, rows):
+    day = c("k").cast(pl.Date).dt.add_business_days(c("few"), roll="forward")
+    totals = rows.group_by("few").agg(c("i").sum())
+    check(rows.join(totals, on="few", validate="m:1").select("i_right", day), ordered=False, engine=spread())

@@ -103,9 +103,10 @@ def test_right_join_on_a_condition_is_declined(check_declined):
 
 
 @pytest.mark.parametrize("rows", [10, 100_000])
-def test_validation_is_left_to_polars(check, check_declined, make_engine, rows):
+def test_a_join_that_fails_its_validation_is_left_to_polars(check, check_declined, make_engine, rows):
     frame = pl.LazyFrame({"k": np.arange(rows) // 2})
-    check(frame.join(frame.unique(), on="k"), ordered=False)
+    check(frame.join(frame.unique(), on="k", validate="m:1"), ordered=False)
+    check(frame.unique().join(frame, on="k", validate="1:m"), ordered=False)
     validated = frame.join(frame, on="k", validate="1:m").select(pl.len())
     check_declined(validated, "validate")
     with pytest.raises(pl.exceptions.ComputeError, match="validation"):
@@ -122,3 +123,12 @@ def test_sql_subqueries(check):
     check(tables.execute("SELECT * FROM a WHERE k IN (SELECT k FROM b)"), ordered=False)
     check(tables.execute("SELECT * FROM a WHERE x > (SELECT AVG(y) FROM b)"), ordered=False)
     check(tables.execute("SELECT * FROM a WHERE EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND x <> y)"), ordered=False)
+
+
+@pytest.mark.parametrize("keys", [["a"], ["a", "b"]])
+def test_null_keys_repeat_only_where_they_are_equal(check, check_declined, keys):
+    frame = pl.LazyFrame({"a": [1, None, 2, None], "b": [1, 1, 2, 2]})
+    check(frame.join(frame, on=keys, validate="1:1"), ordered=False)
+    twice = pl.concat([frame, frame.tail(1)])
+    check_declined(frame.join(twice, on=keys, validate="m:1", nulls_equal=True), "validate")
+    check_declined(frame.join(frame, on=keys, how="full", validate="1:1"), "validate")

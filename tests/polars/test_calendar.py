@@ -101,3 +101,12 @@ def test_building_from_parts(check, unit):
 @pytest.mark.parametrize("expr", [pl.date(2023, 2, x), pl.datetime(2023, 1, 1, x)], ids=["date", "time"])
 def test_invalid_parts_raise(engine, expr):
     assert_both_raise(engine, pl.Series([1, 29]), expr, ComputeError)
+
+
+@pytest.mark.skipif(not hasattr(pl, "date_diff"), reason="this Polars lacks it")
+@pytest.mark.parametrize("dtype", [*INSTANTS, pl.Datetime("us", "America/New_York")], ids=str)
+def test_date_diff(check, dtype):
+    ends = pl.LazyFrame({"x": instants(dtype, range(-400, 400, 3))}).with_columns(y=x.reverse().shift())
+    units = ["year", "quarter", "month", "week", "day", "second", "millisecond", "nanosecond"]
+    units += ["hour", "minute"] * (getattr(dtype, "time_zone", None) in (None, "UTC"))
+    check(ends.select(pl.date_diff(x, y, unit).alias(unit) for unit in units))

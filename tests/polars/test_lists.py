@@ -230,3 +230,9 @@ def test_bad_data_raises(engine):
 def test_declined(engine, query):
     with pytest.raises(hr.UnsupportedError):
         query.collect(engine=engine)
+
+
+@pytest.mark.parametrize("item", [pl.Int8, pl.Int64, pl.Float32])
+def test_the_dot_product(check, item):
+    pairs = pl.LazyFrame({"x": [[100, 3], [None, 2], None, [None, None]]}, schema={"x": pl.Array(item, 2)})
+    check(pairs.select(pl.col("x").arr.dot("x"), other=pl.col("x").arr.dot([2, -1])))

@@ -39,8 +39,12 @@ def check_parts(query, engine, parts):
         (TOTALS.map_batches(lambda frame: frame.head(100)), 1),
         (TOTALS.group_by("key").map_groups(lambda group: group, schema=None), 1),
         (TOTALS.with_columns(in_python("key")).join(DATA.lazy().filter(c("id") > 5), on="key"), 2),
-        (TOTALS.join(DATA.lazy().filter(c("id") > 5), on="key", validate="1:m").sort("id"), 2),
-        (pl.concat([TOTALS.select(c("id").entropy()), TOTALS.select(c("key").mean().alias("id"))]), 2),
+        (
+            pl.concat(
+                [TOTALS.select(c("id").hash().max().cast(pl.Float64)), TOTALS.select(c("key").mean().alias("id"))]
+            ),
+            2,
+        ),
         (DATA.lazy().with_columns(in_python("id")).group_by("key").agg(c("id").sum()), 0),
     ],
 )

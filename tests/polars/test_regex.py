@@ -76,3 +76,7 @@ def test_a_pattern_that_is_malformed_or_not_implemented_is_declined(check_declin
 
 def test_a_column_of_patterns_is_declined(check_declined):
     check_declined(select(texts(), [x.str.contains(x)]), "not a literal")
+
+
+def test_escape_regex(check):
+    check(pl.LazyFrame({"x": ["".join(map(chr, range(1, 200))), "", None]}).select(pl.col("x").str.escape_regex()))

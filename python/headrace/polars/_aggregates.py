@@ -160,6 +160,12 @@ def _quantile(of: Input) -> Value:
     return blend_quantile(of.context, (ends[0], ends[-1]), of.value_count(), fraction, method)
 
 
+def _listed_quantile(of: Input) -> Value:
+    if not isinstance(of.rows, Scope) or of.rows.keys:
+        decline("a list of quantiles of a scalar, or for each group,")
+    return of.decline() if of.value.dtype == pl.Boolean else _quantile(of)
+
+
 def _extreme(of: Input) -> Value:
     context, dtype, propagates_nan = of.context, of.value.dtype, of.option
     if dtype.is_nested():
@@ -242,6 +248,7 @@ _AGGREGATES: dict[str, Callable[[Input], Value]] = {
     "mean": _mean,
     "mean_in_own_dtype": _mean_in_own_dtype,
     "quantile": _quantile,
+    "listed_quantile": _listed_quantile,
     "item": _item,
     **dict.fromkeys(("And", "Or", "Xor"), _bitwise),
     "implode": lambda of: _end_to_end(of, _packed.singleton(of.context, of.value)),

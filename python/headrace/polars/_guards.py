@@ -45,7 +45,7 @@ def check_hidden_options(found: Suspicions, query: Any) -> None:
     is_cheap = found.frame_bytes <= _SMALL_FRAME_BYTES and not found.is_costly_to_serialise
     may_validate = found.has_equi_join and (is_cheap or has_unusual_join())
     if may_validate and _VALIDATED_JOIN.search(pl.LazyFrame._from_pyldf(query).serialize()):
-        decline("a join with validate=")
+        raise NotImplementedError("a join's validate=")
 
 
 def check_single_pass(found: Suspicions, may_run_again: bool) -> None:

@@ -1,113 +1,133 @@
-"""Expressions that Polars does not show to engines, taken from the serialised query instead.
+"""What Polars does not show to engines, taken from the serialised query instead.
 
-`pl.field` becomes a field of its struct. `list.eval` and its kin become a stand-in that Polars does show: a row-wise
-call on the same list, with the same dtype, and a literal that names what is to be evaluated. That is planned by itself
-once the type of the items is known.
+`pl.field` becomes a field of its struct, and a join's `validate` a check of its inputs. Anything else becomes a
+stand-in that Polars does show: a row-wise call on the same inputs, with the same dtype, and a literal that names what
+it stands for. What `list.eval` and its kin evaluate is planned by itself, once the type of the items is known.
 """
 
 import hashlib
 import io
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import msgpack  # type: ignore[import-untyped]
 import polars as pl
 
-from headrace.polars._expressions import ITEM, ItemPlan, Kind
+from headrace.polars import _versions
+from headrace.polars._expressions import ITEM, Expr, Graph, ItemPlan, Kind
 from headrace.polars._functions import decline
+from headrace.polars._hidden_calls import HiddenCall, hidden_call
 from headrace.polars._query import visit
 from headrace.polars._reader import Reader
 from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree
+from headrace.polars._trees import HOLE, filled, part, replaced, within
 
-_HOLE = {"Column": "hole"}
+_UNIQUE_SIDES = {"OneToOne": ("left", "right"), "OneToMany": ("left",), "ManyToOne": ("right",)}
 
-
-def _tree(expr: pl.Expr) -> Tree:
-    return msgpack.unpackb(expr.meta.serialize(), strict_map_key=False)
-
-
-def _replaced(tree: Tree, replacement: Callable[[Tree], Tree | None]) -> Tree:
-    if (new := replacement(tree)) is not None:
-        return new
-    if isinstance(tree, dict):
-        return {key: _replaced(part, replacement) for key, part in tree.items()}
-    is_bytes = isinstance(tree, list) and tree and isinstance(tree[0], int) and isinstance(tree[-1], int)
-    return [_replaced(part, replacement) for part in tree] if isinstance(tree, list) and not is_bytes else tree
-
-
-def _part(tree: Tree, tag: str) -> Any:
-    return tree[tag] if isinstance(tree, dict) and list(tree) == [tag] else None
-
-
-def _filled(template: pl.Expr, *parts: Tree) -> Tree:
-    """The template with the parts in place of its uses of the column "hole"."""
-    rest = iter(parts)
-    return _replaced(_tree(template), lambda tree: next(rest) if tree == _HOLE else None)
-
-
-def _within(tree: Tree, tag: str, replacement: Callable[[Tree], Tree | None]) -> Tree:
-    """Replaces, but not in the evaluation of an inner node with that tag, where names have another meaning."""
-
-    def step(tree: Tree) -> Tree | None:
-        inner = _part(tree, tag)
-        return {tag: inner | {"expr": _replaced(inner["expr"], step)}} if inner else replacement(tree)
-
-    return _replaced(tree, step)
+# Gives what a stand-in stands for, from its node and its first argument.
+Maker = Callable[[Graph, int, Expr], Expr]
 
 
 def _without_fields(tree: Tree) -> Tree | None:
-    node = _part(tree, "StructEval")
+    node = part(tree, "StructEval")
     if not node:
         return None
     if "Selector" in repr(node["expr"]):
         decline("pl.field for several structs at once")
 
     def field(tree: Tree) -> Tree | None:
-        names = _part(tree, "Field")
-        return _filled(pl.col("hole").struct.field(names), node["expr"]) if isinstance(names, list) else None
+        names = part(tree, "Field")
+        return filled(HOLE.struct.field(names), node["expr"]) if isinstance(names, list) else None
 
-    parts = node | {"evaluation": _within(node["evaluation"], "StructEval", field)}
-    return {"StructEval": _replaced(parts, _without_fields)}
+    parts = node | {"evaluation": within(node["evaluation"], "StructEval", field)}
+    return {"StructEval": replaced(parts, _without_fields)}
 
 
-class Evaluations:
+def _gathered(inputs: list[Tree]) -> Tree:
+    """One struct, which has the first input's name."""
+    return filled(pl.struct(HOLE, *(HOLE.name.suffix(f" {at}") for at in range(1, len(inputs)))), *inputs)
+
+
+def _are_unique(keys: list[Tree], options: Tree) -> Tree:
+    are_distinct = HOLE.n_unique() == pl.len()
+    if options["how"] == "Full" and not options["nulls_equal"]:  # Polars may take all that have a null for one key
+        with_nulls = pl.any_horizontal([HOLE.is_null()] * len(keys)).sum()
+        return filled(are_distinct & (with_nulls <= 1), _gathered(keys), *keys)
+    if len(keys) == 1 and not options["nulls_equal"]:
+        return filled(HOLE.drop_nulls().n_unique() == HOLE.count(), *keys, *keys)
+    return filled(are_distinct, _gathered(keys))
+
+
+class StandIns:
     """Those of one query, by the literals that name them."""
 
     def __init__(self) -> None:
-        self._by_name: dict[bytes, tuple[Tree, bool]] = {}  # and whether a scalar is left out of a list
+        self._makers: dict[bytes, Maker] = {}
 
-    def __contains__(self, name: bytes) -> bool:
-        return name in self._by_name
+    def maker(self, name: object) -> Maker | None:
+        return self._makers.get(name) if isinstance(name, bytes) else None
 
     def reveal(self, query: pl.LazyFrame) -> pl.LazyFrame:
         plan = SerialisedQuery(query)
         for node in list(plan.under(plan.root)):
             (fields,) = node.values()
             for name in fields.keys() - {"inputs", "input"}:
-                fields[name] = _replaced(_replaced(fields[name], _without_fields), self._stand_in)
+                fields[name] = self._revealed(plan, fields[name])
+        for join in plan.all_of("Join"):
+            self._check_inputs(plan, join)
         return plan.query()
 
-    def _stand_in(self, tree: Tree) -> Tree | None:
-        node = _part(tree, "Eval")
-        if not node:
+    def _revealed(self, plan: SerialisedQuery, tree: Tree) -> Tree:
+        def stand_in(tree: Tree) -> Tree | None:
+            if node := part(tree, "Eval"):
+                return self._for_evaluation(plan, node, replaced(node["expr"], stand_in), tree)
+            if call := hidden_call(tree, plan.function_behind):
+                return self._for_call(call._replace(inputs=replaced(call.inputs, stand_in)), tree)
             return None
-        if _part(node["variant"], "Cumulative"):
+
+        return replaced(replaced(tree, _without_fields), stand_in)
+
+    def _stand_in(self, identity: object, maker: Maker, argument: Tree, original: Tree) -> Tree:
+        name = hashlib.sha256(msgpack.packb(identity)).digest()
+        self._makers[name] = maker
+        # The mapping is uneven, so that Polars fails if it ever evaluates this, as it might to skip files.
+        old, new = (pl.lit([None] * count, pl.List(pl.Null)) for count in (2, 3))
+        template = HOLE.replace_strict(old, new, default=pl.lit(name), return_dtype=pl.dtype_of(HOLE))
+        return filled(template, argument, original)
+
+    def _for_call(self, call: HiddenCall, original: Tree) -> Tree:
+        def make(graph: Graph, node: int, inputs: Expr) -> Expr:
+            if inputs.name != "as_struct":
+                decline(f"{call.name} of inputs that Polars has rewritten")
+            options = *call.options, node  # calls that look equal may have been asked for different dtypes
+            return graph.make(node, Kind.CALL, call.name, options, inputs.children)
+
+        return self._stand_in([call.name, call.identity], make, _gathered(call.inputs), original)
+
+    def _check_inputs(self, plan: SerialisedQuery, join: Tree) -> None:
+        """Keys that repeat leave the query to Polars, which may have filtered them out before it looks."""
+        options = join["options"]["args"]
+        for side in _UNIQUE_SIDES.get(options["validation"], ()):
+            is_valid = _are_unique(_versions.serialised_keys(join, side), options)
+            check = self._for_call(HiddenCall("validated", (), None, [is_valid]), is_valid)
+            join[f"input_{side}"] = plan.add({"Filter": {"input": join[f"input_{side}"], "predicate": check}})
+        options["validation"] = "ManyToMany"
+
+    def _for_evaluation(self, plan: SerialisedQuery, node: Tree, lists: Tree, original: Tree) -> Tree:
+        if part(node["variant"], "Cumulative"):
             decline("cumulative_eval")
         item = {"Column": ITEM}
-        evaluation = _within(node["evaluation"], "Eval", lambda t: item if t in ("Element", {"Column": ""}) else None)
-        entry = evaluation, node["variant"] in ("ListAgg", "ArrayAgg")
-        name = hashlib.sha256(msgpack.packb(entry)).digest()
-        self._by_name[name] = entry
-        nothing, hole = pl.lit([], pl.List(pl.Null)), pl.col("hole")
-        template = hole.replace_strict(nothing, nothing, default=pl.lit(name), return_dtype=pl.dtype_of(hole))
-        return _filled(template, _replaced(node["expr"], self._stand_in), tree)
+        tree = within(node["evaluation"], "Eval", lambda t: item if t in ("Element", {"Column": ""}) else None)
+        entry = self._revealed(plan, tree), node["variant"] in ("ListAgg", "ArrayAgg")
 
-    def plan(self, name: bytes, items: pl.DataType) -> ItemPlan:
-        tree, aggregates = self._by_name[name]
-        tree = _replaced(_replaced(tree, _without_fields), self._stand_in)
-        tree = _replaced(
-            tree, lambda part: {"Unique": True} if part == {"Unique": False} else None
-        )  # as Polars gives them
+        def make(graph: Graph, at: int, lists: Expr) -> Expr:
+            return graph.make(at, Kind.EACH_LIST, "", (partial(self._plan, *entry),), (lists,))
+
+        return self._stand_in(entry, make, lists, original)
+
+    def _plan(self, tree: Tree, aggregates: bool, items: pl.DataType) -> ItemPlan:
+        """If it `aggregates`, a scalar is left out of a list."""
+        tree = replaced(tree, lambda t: {"Unique": True} if t == {"Unique": False} else None)  # as Polars gives them
         source = pl.LazyFrame._scan_python_function({ITEM: items}, Placeholder(0))
         query = source.select(pl.Expr.deserialize(io.BytesIO(msgpack.packb(tree))))
         plain = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags)

@@ -17,15 +17,13 @@ from headrace._errors import UnsupportedError
 from headrace.polars import _inputs, _sources
 from headrace.polars._prepared import prepare
 from headrace.polars._pushdown import weaker_predicate
-from headrace.polars._query import Query
+from headrace.polars._query import FRAME_BYTES_WORTH_SERIALISING, Query
 from headrace.polars._results import MORSEL_ROWS
 from headrace.polars._serialised import SerialisedQuery, Tree, kind_of
 from headrace.polars._streams import only
 
 _COMBINING = {"GroupBy", "Join", "Sort", "Distinct"}
 _ONLY_PASSING = {"DataFrameScan", "PythonScan", "Scan", "SimpleProjection", "Slice", "Cache", "Union"}
-# Polars would have finished the query in the time that serialising more takes.
-_MOST_FRAME_BYTES = 4 << 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,7 +141,7 @@ def _push_down(rest: Query) -> None:
 
 def is_cheap_to_cut(whole: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> bool:
     query = Query(whole, optimizations)
-    return _inputs.whole_frame_bytes(query.traverser, query.root) <= _MOST_FRAME_BYTES
+    return _inputs.whole_frame_bytes(query.traverser, query.root) <= FRAME_BYTES_WORTH_SERIALISING
 
 
 def cut(whole: pl.LazyFrame, optimizations: pl.QueryOptFlags, policy: Policy) -> tuple[pl.LazyFrame, list[Part]]:

@@ -138,9 +138,11 @@ def _reused(query: Query, key: str) -> Plan:
 def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
     while True:
         try:
-            if key := fingerprint(query.traverser, query.root):
-                return _reused(query, key)
-            plan = Plan(query)
+            key = fingerprint(query.traverser, query.root)
+            plan = _reused(query, key) if key else Plan(query)
+            if not key:
+                cleanup.callback(plan.builder.close)  # it may hold in-memory frames
+            _guards.check_hidden_options(plan.suspicions, query.optimised)
         except NotImplementedError as error:
             if not (
                 query.optimise_without(error)
@@ -152,7 +154,6 @@ def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
             if not query.leave_scans_to_polars():
                 raise
         else:
-            cleanup.callback(plan.builder.close)  # it may hold in-memory frames
             return plan
 
 
@@ -162,7 +163,6 @@ def prepare(query: Query) -> Iterator[Plan]:
     with contextlib.ExitStack() as cleanup:
         with declining_unviewable():
             plan = _translate(query, cleanup)
-            _guards.check_hidden_options(plan.suspicions, query.optimised)
         yield plan
 
 

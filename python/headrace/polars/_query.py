@@ -13,11 +13,13 @@ from headrace._errors import UnsupportedError
 from headrace.polars import _inputs, _versions
 
 if TYPE_CHECKING:
-    from headrace.polars._hidden import Evaluations
+    from headrace.polars._hidden import StandIns
     from headrace.polars._reader import Reader
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
+FRAME_BYTES_WORTH_SERIALISING = 4 << 20  # Polars would have finished the query in the time that more takes
+_SLOWNESS = 64  # of serialising a byte, against running a query on one
 
 
 class HiddenScanError(UnsupportedError):
@@ -77,7 +79,7 @@ class Query:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
         self._given = self._query = query
         self._skips_sink = False
-        self.evaluations: Evaluations | None = None  # once the query has stand-ins for them
+        self._stand_ins: StandIns | None = None
         self._hidden_scans: list[pl.LazyFrame] = []
         self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
         flags: Any = optimizations._pyoptflags.copy()
@@ -122,15 +124,21 @@ class Query:
     def _is_cheap_to_serialise(self) -> bool:
         return _inputs.whole_frame_bytes(self.traverser, self.root) <= _MOST_FRAME_BYTES_TO_SPLICE
 
-    def reveal(self, unviewable: NotImplementedError) -> bool:
-        """Plans again with stand-ins for the expressions that are not shown, if that is one of those."""
-        if self.evaluations or not _versions.is_hidden_evaluation(unviewable) or not self._is_cheap_to_serialise():
-            return False
-        from headrace.polars._hidden import Evaluations
+    def _is_worth_serialising(self) -> bool:
+        """Against leaving the query to Polars."""
+        size = _inputs.whole_frame_bytes(self.traverser, self.root)
+        is_worth = self.is_strict or size <= FRAME_BYTES_WORTH_SERIALISING or self.reads_at_least(_SLOWNESS * size)
+        return is_worth and size <= _MOST_FRAME_BYTES_TO_SPLICE
 
-        self.evaluations = Evaluations()
-        is_as_given, self._given = self._query is self._given, self.evaluations.reveal(self._given)
-        self._query = self._given if is_as_given else self.evaluations.reveal(self._query)
+    def reveal(self, unviewable: NotImplementedError) -> bool:
+        """Plans again with stand-ins for what is not shown, if that is among the things that have one."""
+        if self._stand_ins or not _versions.has_stand_in(unviewable) or not self._is_worth_serialising():
+            return False
+        from headrace.polars._hidden import StandIns
+
+        self._stand_ins = StandIns()
+        is_as_given, self._given = self._query is self._given, self._stand_ins.reveal(self._given)
+        self._query = self._given if is_as_given else self._stand_ins.reveal(self._query)
         self._visit()
         return True
 
@@ -158,7 +166,7 @@ class Query:
     def reader(self) -> "Reader":
         from headrace.polars._reader import Reader
 
-        return Reader(self.traverser, self.optimised.describe_optimized_plan, self.evaluations)
+        return Reader(self.traverser, self.optimised.describe_optimized_plan, self._stand_ins)
 
     def only_reads(self) -> bool:
         """Whether the plan just picks columns of a source that Polars decodes, which leaves a device nothing to do."""

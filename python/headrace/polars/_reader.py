@@ -1,20 +1,19 @@
 """Reads the views of Polars' expressions into a graph."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from headrace.polars import _sequences, _statistics, _versions
-from headrace.polars._expressions import Expr, Graph, ItemPlan, Kind
+from headrace.polars import _binning, _ordering, _selections, _sequences, _statistics, _versions
+from headrace.polars._expressions import Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._nanoseconds import PLACES, Nanoseconds
 from headrace.polars._rewrites import REWRITES
-from headrace.polars._selections import SPELLINGS, Site
+from headrace.polars._selections import Site
 
 if TYPE_CHECKING:
-    from headrace.polars._hidden import Evaluations
+    from headrace.polars._hidden import Maker, StandIns
 
 # A view's kind, name, options and child nodes.
 _Parts = tuple[Kind, str, tuple[Any, ...], Sequence[int]]
@@ -28,6 +27,7 @@ _AGGREGATE_FUNCTIONS = {
     **{f"BitwiseFunction.{name}": name for name in ("And", "Or", "Xor")},
 }
 _REWRITES = REWRITES | _statistics.REWRITES
+_SPELLINGS = _selections.SPELLINGS | _binning.SPELLINGS | _ordering.SPELLINGS
 _TRUE: _Parts = (Kind.LITERAL, "hint", (True, pl.Boolean()), ())
 
 
@@ -35,6 +35,8 @@ def _function_parts(view: Any) -> _Parts:
     data = view.function_data
     name, *options = data if isinstance(data, tuple) else (data,)
     name, inputs = str(name), view.input
+    if name in _versions.OUTDATED_FUNCTIONS:
+        decline(f"{name} on Polars {pl.__version__}")
     if name == "dynamic_pred":  # only a hint, from a top-k further up
         return _TRUE
     if name == "row_encode_ordered":  # the first or last of values sorted by several keys
@@ -126,10 +128,10 @@ def view_parts(traverser: Any, node: int) -> _Parts:
 class Reader:
     """Reads the expressions of one plan."""
 
-    def __init__(self, traverser: Any, describe: Callable[[], str], evaluations: "Evaluations | None" = None) -> None:
+    def __init__(self, traverser: Any, describe: Callable[[], str], stand_ins: "StandIns | None" = None) -> None:
         self.traverser = traverser
         self.nanoseconds = Nanoseconds(describe)
-        self._evaluations = evaluations
+        self._stand_ins = stand_ins
         self._by_node: dict[int, Expr] = {}
         self._places: dict[int, str | None] = {}
         self.graph = Graph()
@@ -164,19 +166,16 @@ class Reader:
             if type(options[0]).__name__ == "PySeries":
                 return self.graph.series(pl.Series._from_pyseries(options[0]))
             options = self._literal(node, *options)
-        elif name == "replace_strict" and (plan := self._stands_for(children)):
-            return self.graph.make(node, Kind.EACH_LIST, "", (plan,), children[:1])
-        elif (kind, name) in SPELLINGS:
-            return SPELLINGS[kind, name](Site(self.graph, node, name, options), *children)
+        elif name == "replace_strict" and (make := self._stands_for(children[-1])):
+            return make(self.graph, node, children[0])
+        elif (kind, name) in _SPELLINGS:
+            return _SPELLINGS[kind, name](Site(self.graph, node, name, options), *children)
         elif (rewrite := _REWRITES.get((kind, name))) and (rewritten := rewrite(self.graph, options, *children)):
             return rewritten
         return self.graph.make(node, kind, name, options, children)
 
-    def _stands_for(self, arguments: tuple[Expr, ...]) -> Callable[[pl.DataType], ItemPlan] | None:
-        name = arguments[-1].options[0] if arguments and arguments[-1].kind is Kind.LITERAL else None
-        if not (self._evaluations and isinstance(name, bytes) and name in self._evaluations):
-            return None
-        return partial(self._evaluations.plan, name)
+    def _stands_for(self, name: Expr) -> "Maker | None":
+        return self._stand_ins.maker(name.options[0]) if self._stand_ins and name.kind is Kind.LITERAL else None
 
     def _literal(self, node: int, value: Any, dtype: pl.DataType) -> tuple[Any, pl.DataType]:
         """The members of a list become a Series."""

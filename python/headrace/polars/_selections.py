@@ -106,7 +106,7 @@ def _over_exploded(at: Site, values: Expr, *keys: Expr) -> Expr:
     )
 
 
-def _concat(at: Site, *parts: Expr) -> Expr:
+def concat(at: Site, *parts: Expr) -> Expr:
     starts = [at.whole(0)]
     for part in parts:
         starts.append(at.integer("Operator.Plus", starts[-1], at.length(part)))
@@ -202,7 +202,7 @@ _RANGES = ("IntRange", "DateRange", "DatetimeRange", "TimeRange", "LinearSpace")
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "gather": _gather,
     "gather_every": _gather_every,
-    "concat": _concat,
+    "concat": concat,
     "repeat": _repeat,
     "extend_constant": _extend_constant,
     "argwhere": _arg_where,

@@ -122,6 +122,15 @@ class SerialisedQuery:
         """The fields of each such node."""
         return [node[kind] for node in self.under(self.root) if kind in node]
 
+    def add(self, node: Tree) -> Tree:
+        """Gives what another node can have as its input."""
+        self._slots.append({"value": node, "version": 1})
+        return {"idx": len(self._slots) - 1, "version": 1}
+
+    def function_behind(self, serialised: bytes) -> object:
+        """None for a function that was already pickled when it came to this process."""
+        return next((each.target for each in self.references if serialised.endswith(pickle.dumps(each))), None)
+
     def query(self, root: Tree | None = None) -> pl.LazyFrame:
         slots = [*self._slots, {"value": root or self.root, "version": 1}]
         key, pack = {"idx": len(self._slots), "version": 1}, msgpack.packb

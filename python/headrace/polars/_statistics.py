@@ -1,5 +1,6 @@
 """Spells quantiles, moments and their like with sequences and simpler aggregates."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -30,10 +31,14 @@ def _median(graph: Graph, options: Options, value: Expr) -> Expr:
 
 
 def _quantile(graph: Graph, options: Options, value: Expr, at: Expr) -> Expr:
-    fraction = at.options[0] if at.kind is Kind.LITERAL else None
-    if not isinstance(fraction, int | float) or not 0 <= fraction <= 1:
-        decline("a quantile that is not one number from 0 to 1")
-    return _quantile_at(graph, value, float(fraction), options[0])
+    given = at.options[0] if at.kind is Kind.LITERAL else None
+    fractions = given.to_list() if isinstance(given, pl.Series) else [given]
+    if not fractions or not all(isinstance(each, int | float) and 0 <= each <= 1 for each in fractions):
+        decline("a quantile that is not a number from 0 to 1, or a list of those,")
+    if not isinstance(given, pl.Series):
+        return _quantile_at(graph, value, float(fractions[0]), options[0])
+    each = (graph.other(Kind.AGGREGATE, "listed_quantile", value, options=((float(q), options[0]),)) for q in fractions)
+    return graph.other(Kind.CALL, "list_of", *each)
 
 
 def _where_given(graph: Graph, other: Expr, value: Expr) -> Expr:
@@ -71,6 +76,15 @@ def _shape(name: str, graph: Graph, options: Options, value: Expr) -> Expr:
     return graph.other(Kind.CALL, "shape_of_sums", *parts, *sums, options=(name, *options))
 
 
+def _entropy(graph: Graph, options: Options, value: Expr) -> Expr:
+    normalises, share = options[1], _real(graph, "as_real", value)
+    total = _aggregate(graph, "sum", share)
+    if normalises:
+        share = _real(graph, "Operator.TrueDivide", share, total)
+    terms = _aggregate(graph, "sum", graph.make(pl.Float64(), Kind.CALL, "x_log_y", (math.e,), (share, share)))
+    return graph.other(Kind.CALL, "entropy_of_sums", _aggregate(graph, "max", value), terms, total, options=options)
+
+
 def _diff(graph: Graph, options: Options, value: Expr, periods: Expr) -> Expr | None:
     if options[0] == "ignore":
         return None
@@ -101,6 +115,7 @@ REWRITES: dict[tuple[Kind, str], Callable[..., Expr | None]] = {
     (Kind.CALL, "corr"): _correlation,
     (Kind.CALL, "skew"): partial(_shape, "skew"),
     (Kind.CALL, "kurtosis"): partial(_shape, "kurtosis"),
+    (Kind.CALL, "entropy"): _entropy,
     (Kind.SEQUENCE, "diff"): _diff,
     (Kind.CALL, "product"): _product,
     (Kind.CALL, "rle_id"): _run_id,

@@ -82,9 +82,16 @@ def is_hidden_scan(unviewable: NotImplementedError) -> bool:
     return "scan" in str(unviewable).lower()
 
 
-def is_hidden_evaluation(unviewable: NotImplementedError) -> bool:
-    """As list.eval and pl.field are."""
-    return str(unviewable) in ("list.eval", "field")
+def has_stand_in(unviewable: NotImplementedError) -> bool:
+    """Whether what could not be viewed may be read from the serialised query."""
+    functions = "business", "binary expr", "categorical expr", "anonymousfunction", "fold", "reduce"
+    return str(unviewable) in ("list.eval", "field", "a join's validate=", *functions)
+
+
+def serialised_keys(join: Any, side: str) -> Any:
+    """Those of the "left" or the "right" side of a serialised join on equal keys."""
+    keys = join["condition"]["Equi"]
+    return [pair[side == "right"] for pair in keys["on"]] if "on" in keys else keys[f"{side}_on"]
 
 
 def join_predicate(join: Any) -> Any:
@@ -133,6 +140,10 @@ CASTS_ENUMS_TO_INTEGERS = not POLARS_2
 NULL_LISTS_MAKE_NULL_STRUCTS = POLARS_2  # earlier, to_struct gives a struct of nulls
 CASTS_TEXT_TO_DATES = not POLARS_2
 
+
+# Functions whose rules have changed since this release, and which are left to it.
+OUTDATED_FUNCTIONS = {"entropy", "qcut"} if RELEASE < (2, 2) else set()
+OUTDATED_FUNCTIONS |= set() if POLARS_2 else {"peak_min", "peak_max"}
 
 # Statistics
 ONE_ROW_HAS_NO_COVARIANCE = RELEASE < (2, 1)  # it is zero; later, as the formula says

@@ -68,6 +68,17 @@ def _operator(context: Context, call: Call) -> Value:
     return arithmetic(context, _NAMES[call.name], *call.args)
 
 
+@function("Operator.TruncDivide")
+def _truncated_quotient(context: Context, call: Call) -> Value:
+    refuse_null_columns(call)
+    left, right = alike(context, *call.args)
+    if left.dtype.is_float():
+        return context.call("truncate", divide_floats(context, left, right))
+    if not left.dtype.is_integer():
+        decline(f"truncdiv of {left.dtype}")
+    return context.call("quotient", left, right)
+
+
 @function("fused")
 def _fused(context: Context, call: Call) -> Value:
     x, y, z = call.args

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from headrace.polars import _versions
+from headrace.polars import _packed, _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
-from headrace.polars._functions._operands import instant_of, tick_nanoseconds, ticks, with_integer
-from headrace.polars._functions.time_zones import offset_part, place, place_by, wall_clock
+from headrace.polars._functions._operands import NANOSECONDS, instant_of, tick_nanoseconds, ticks, with_integer
+from headrace.polars._functions.time_zones import is_zoned, offset_part, place, place_by, wall_clock
 from headrace.polars._types import time_zone
 
 _FIELDS = {
@@ -18,6 +18,9 @@ _FIELDS = {
         *("OrdinalDay", "Hour", "Minute", "Second", "Millisecond", "Microsecond", "Nanosecond"),
     )
 } | {"TemporalFunction.WeekDay": "weekday"}
+_MONTHS = {"year": 12, "quarter": 3, "month": 1}
+_SHORT_UNITS = {"day": "d", "hour": "h", "minute": "m", "second": "s"}
+_SHORT_UNITS |= {"millisecond": "ms", "microsecond": "us", "nanosecond": "ns"}
 _PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
 
 
@@ -40,6 +43,36 @@ def _time(context: Context, call: Call) -> Value:
 @function("TemporalFunction.TimeStamp", time_zones=True)
 def _timestamp(context: Context, call: Call) -> Value:
     return ticks(context, context.cast(instant_of(call), pl.Datetime(call.options[0]), CastMode.OR_NULL))
+
+
+def _period_number(context: Context, clock: Value, unit: str) -> Value:
+    if unit in _MONTHS:
+        year, month = (context.cast(context.call(name, clock), pl.Int64) for name in ("year", "month"))
+        months = context.call("add", with_integer(context, "multiply", year, 12), month)
+        return with_integer(context, "floor_divide", with_integer(context, "subtract", months, 1), _MONTHS[unit])
+    if unit == "week":  # 1970 began on a Thursday
+        days = with_integer(context, "add", _period_number(context, clock, "day"), 3)
+        return with_integer(context, "floor_divide", days, 7)
+    length, tick = NANOSECONDS[_SHORT_UNITS[unit]], tick_nanoseconds(clock.dtype)
+    return with_integer(context, "floor_divide", ticks(context, clock), max(length // tick, 1))
+
+
+@function("TemporalFunction.DateDiff", time_zones=True)
+def _date_diff(context: Context, call: Call) -> Value:
+    (unit,), dtype = call.options, call.args[0].dtype
+    is_clock_unit = unit in _SHORT_UNITS and unit != "day"
+    if call.args[1].dtype != dtype or not (dtype in (pl.Date, pl.Datetime) or (dtype == pl.Time and is_clock_unit)):
+        decline(f"date_diff of {dtype} and {call.args[1].dtype} by the {unit}")
+    if is_zoned(call.args[0]) and unit in ("hour", "minute"):
+        decline(f"date_diff by the {unit} in a time zone")
+    clocks = (value if is_clock_unit else wall_clock(context, value) for value in call.args)
+    start, end = (_period_number(context, clock, unit) for clock in clocks)
+    count = context.call("subtract", end, start)
+    factor = tick_nanoseconds(dtype) // NANOSECONDS[_SHORT_UNITS[unit]] if is_clock_unit else 0
+    if factor <= 1:
+        return count
+    fits = with_integer(context, "le", context.call("abs", count), (2**63 - 1) // factor)
+    return with_integer(context, "multiply", _packed.require(context, count, fits, "a date_diff past Int64"), factor)
 
 
 @function("TemporalFunction.CastTimeUnit", "TemporalFunction.WithTimeUnit", time_zones=True)

@@ -1,10 +1,8 @@
 """Casts, comparisons and the like for Categorical, Enum and nested values, which the core holds as other types."""
 
-import math
-
 import polars as pl
 
-from headrace.polars import _logic, _packed, _versions
+from headrace.polars import _packed, _versions
 from headrace.polars._functions import (
     Call,
     CastMode,
@@ -12,11 +10,10 @@ from headrace.polars._functions import (
     Value,
     decline,
     encoded_function,
-    function,
     registry,
     widened,
 )
-from headrace.polars._functions._operands import alike, convert
+from headrace.polars._functions._operands import alike
 from headrace.polars._types import core_type, fields_of, is_widened, item_dtype, polars_dtype
 
 _EQUALITIES = ("Operator.Eq", "Operator.NotEq", "Operator.EqValidity", "Operator.NotEqValidity")
@@ -181,24 +178,3 @@ def _is_in(context: Context, call: Call) -> Value:
             decline("is_in with a value that is not among an Enum's categories")
         members = Value(None, members.dtype, series.cast(value.dtype, strict=False))
     return _on(context, call, value, members)
-
-
-@function("cut")
-def _cut(context: Context, call: Call) -> Value:
-    (value,), (breaks, _, left_closed, with_breaks), dtype = call.args, call.options, call.dtype
-    labels = list(fields_of(dtype).values())[-1] if with_breaks else dtype
-    is_sound = sorted(set(breaks)) == breaks and all(map(math.isfinite, breaks)) and value.dtype.is_numeric()
-    if not (is_sound and isinstance(labels, pl.Enum) and len(labels.categories) == len(breaks) + 1):
-        decline(f"this cut of {value.dtype}")
-    number, ends = convert(context, value, pl.Float64), [context.literal(end, pl.Float64) for end in breaks]
-    position = _logic.only_if(
-        context, context.call("not", context.call("is_nan", number)), context.literal(0, pl.Int32)
-    )
-    for end in ends:
-        passed = context.call("ge" if left_closed else "gt", number, end)
-        position = context.call("add", position, context.cast(passed, pl.Int32))
-    label = Value(context.cast(position, polars_dtype(core_type(labels)), CastMode.WRAPPING).expr, labels)
-    if not with_breaks:
-        return label
-    upper = context.call("choose", position, *ends, context.literal(math.inf, pl.Float64))
-    return _packed.pack(context, [upper, label], dtype)

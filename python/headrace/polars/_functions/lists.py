@@ -118,6 +118,18 @@ def _sum(context: Context, call: Call) -> Value:
     return context.cast(total, call.dtype, CastMode.STRICT if inner.is_decimal() else CastMode.WRAPPING)
 
 
+@encoded_function("ArrayFunction.Dot")
+def _dot(context: Context, call: Call) -> Value:
+    left, right = call.args
+    inner = item_dtype(left.dtype)
+    if left.dtype != right.dtype or not (inner.is_integer() or inner.is_float()):
+        decline(f"the dot product of {left.dtype} and {right.dtype}")
+    products = _packed.map_items(
+        context, call.args, lambda *pair: context.apply("Operator.Multiply", *pair, dtype=inner)
+    )
+    return context.apply("ListFunction.Sum", products, dtype=call.dtype)
+
+
 def _numbers(context: Context, call: Call) -> Value:
     items = call.args[0]
     inner = item_dtype(items.dtype)
@@ -268,6 +280,11 @@ def _concat(context: Context, call: Call) -> Value:
             else _packed.singleton(context, context.translate_cast(arg, inner, CastMode.STRICT))
         )
     return context.call("concat", *parts, dtype=dtype)
+
+
+@function("list_of", time_zones=True)
+def _list_of(context: Context, call: Call) -> Value:
+    return _packed.pack(context, call.args, pl.List(call.args[0].dtype))
 
 
 @function("repeat_by", time_zones=True)

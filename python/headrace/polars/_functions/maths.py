@@ -44,6 +44,18 @@ def _log(context: Context, call: Call) -> Value:
     return context.call("divide", value, base)
 
 
+@function("x_log_y")
+def _x_log_y(context: Context, call: Call) -> Value:
+    """A zero times any logarithm is zero, except that of NaN."""
+    if not all(arg.dtype.is_integer() or arg.dtype.is_float() for arg in call.args):
+        decline(f"x_log_y of {call.args[0].dtype} and {call.args[1].dtype}")
+    x, y = (convert(context, arg, call.dtype) for arg in call.args)
+    zero, base = (context.literal(number, call.dtype) for number in (0.0, *call.options))
+    product = context.call("multiply", x, context.apply("log", y, base, dtype=call.dtype))
+    vanishes = context.call("and", context.call("eq", x, zero), context.call("not", context.call("is_nan", y)))
+    return context.if_else(vanishes, zero, product)
+
+
 @function(*_TRIGONOMETRY)
 def _trigonometry(context: Context, call: Call) -> Value:
     return context.call(call.name.replace("arc", "a"), _angle(context, call.args[0]))

@@ -72,3 +72,14 @@ def _in_declared_dtype(context: Context, call: Call) -> Value:
     result = context.translate_cast(value, call.dtype, CastMode.OR_NULL)
     fits = context.call("eq", _logic.is_null(context, result), _logic.is_null(context, value))
     return _packed.require(context, result, fits, f"adding a value that does not fit {call.dtype}")
+
+
+@function("supported_if")
+def _supported_if(context: Context, call: Call) -> Value:
+    value, condition, problem = call.args
+    return _packed.require(context, value, condition, problem.literal("a problem"))
+
+
+@function("validated")
+def _validated(context: Context, call: Call) -> Value:
+    return _packed.require(context, call.args[0], call.args[0], "a join whose keys repeat against its validate=")

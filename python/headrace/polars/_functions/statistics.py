@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from headrace.polars import _versions
-from headrace.polars._functions import Call, CastMode, Context, Value, function
+from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import NANOSECONDS, as_float, convert, with_integer
 
 
@@ -100,3 +100,28 @@ def _shape_of_sums(context: Context, call: Call) -> Value:
 @function("or_one")
 def _or_one(context: Context, call: Call) -> Value:
     return with_integer(context, "coalesce", call.args[0], 1)
+
+
+@function("as_held_number", time_zones=True)
+def _as_held_number(context: Context, call: Call) -> Value:
+    (value,) = call.args
+    if not (value.dtype.is_numeric() or value.dtype.is_temporal() or value.dtype == pl.Boolean):
+        decline(f"finding peaks of {value.dtype}")
+    return value if value.dtype.is_numeric() else context.cast(value, pl.Int64)
+
+
+@function("zero_like")
+def _zero_like(context: Context, call: Call) -> Value:
+    return context.literal(0, call.args[0].dtype)
+
+
+@function("entropy_of_sums")
+def _entropy_of_sums(context: Context, call: Call) -> Value:
+    """The sum is of natural logarithms. Values with no total have no shares of it."""
+    (base, normalises), (sample, terms, total) = call.options, call.args
+    if not (sample.dtype.is_integer() or sample.dtype.is_float()) or not 0 < base != 1:
+        decline(f"the entropy of {sample.dtype} to the base {base}")
+    result = context.call("divide", terms, context.literal(-math.log(base), pl.Float64))
+    if normalises:
+        result = context.if_else(with_integer(context, "gt", total, 0), result, context.literal(math.nan, pl.Float64))
+    return from_real(context, result, sample.dtype)

@@ -118,6 +118,12 @@ def _replace(context: Context, call: Call) -> Value:
     return replaced if value.is_literal else context.if_else(context.call("is_null", value), text, replaced)
 
 
+@function("StringFunction.EscapeRegex")
+def _escape_regex(context: Context, call: Call) -> Value:
+    special, escaped = (context.literal(text, pl.String) for text in (r"[\\.+*?()|\[\]{}^$#&\-~]", r"\$0"))
+    return context.call("regex_replace", *_strings(context, call), special, escaped, context.literal(-1, pl.Int64))
+
+
 @function("StringFunction.Slice")
 def _slice(context: Context, call: Call) -> Value:
     text, offset, length = call.args

@@ -1,5 +1,6 @@
 """Spells the bins whose breaks come from the data, and histograms, with aggregates and ranks."""
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from headrace.polars._expressions import Expr, Kind
 from headrace.polars._functions import decline
 from headrace.polars._selections import Site
 
-_MOST_BINS = 256  # each row is compared with every break
+_MOST_BINS = 128  # each row is compared with every break
 _HISTOGRAM_BINS = 10
 
 
@@ -19,12 +20,19 @@ def _require_few(bins: int) -> None:
 
 
 def _qcut(at: Site, values: Expr) -> Expr:
-    fractions, labels = at.options[:2]
+    fractions, labels, left_closed = at.options[:3]
     _require_few(len(fractions) + 1)
     if not all(0 <= each <= 1 for each in fractions) or (labels is not None and len(labels) != len(fractions) + 1):
         decline("qcut with a quantile outside 0 to 1, or with too few or too many labels,")
-    values = at.graph.other(Kind.CALL, "real_or_null", at.graph.as_rows(values))
-    return at.result("qcut_at", values, *(at.aggregate("quantile", values, (q, "linear")) for q in sorted(fractions)))
+    graph = at.graph
+    values = graph.other(Kind.CALL, "real_or_null", graph.as_rows(values))
+    breaks = [at.aggregate("quantile", values, (fraction, "linear")) for fraction in sorted(fractions)]
+    if labels is not None:
+        return at.result("qcut_at", values, *breaks, *(graph.literal(label, pl.String()) for label in labels))
+    ends = graph.literal(-math.inf, pl.Float64()), *breaks, graph.literal(math.inf, pl.Float64())
+    texts = (graph.other(Kind.CALL, "interval_label", *pair, options=(left_closed,)) for pair in pairwise(ends))
+    # On one row for each group, since writing floats is slow.
+    return at.result("qcut_at", values, *breaks, *(at.aggregate("first", graph.as_rows(text)) for text in texts))
 
 
 def _equal_widths(at: Site, values: Expr) -> Expr:

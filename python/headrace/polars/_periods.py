@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from headrace._native_windows import FrameKind, WindowKind
-from headrace.polars import _logic
+from headrace.polars import _logic, _packed
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import NANOSECONDS, tick_nanoseconds
 from headrace.polars._functions.time_zones import is_zoned
@@ -61,14 +61,8 @@ def as_time(context: Context, value: Value, what: str, *periods: Period) -> Valu
     return context.cast(value, pl.Datetime("us")) if value.dtype == pl.Date else value
 
 
-def supported_if(context: Context, value: Value, condition: Value, what: str) -> Value:
-    """Declines the query when it runs, if any row fails the condition."""
-    message = context.literal(f"{what} is not supported", pl.String)
-    return context.call("require_supported", value, condition, message, dtype=value.dtype)
-
-
 def without_nulls(context: Context, time: Value) -> Value:
-    return supported_if(context, time, _logic.is_not_null(context, time), "a window on a time column with nulls")
+    return _packed.require(context, time, _logic.is_not_null(context, time), "a window on a time column with nulls")
 
 
 def moved(context: Context, time: Value, period: Period) -> Value:

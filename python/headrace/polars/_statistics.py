@@ -32,7 +32,7 @@ def _median(graph: Graph, options: Options, value: Expr) -> Expr:
 
 def _quantile(graph: Graph, options: Options, value: Expr, at: Expr) -> Expr:
     given = at.options[0] if at.kind is Kind.LITERAL else None
-    fractions = given.to_list() if isinstance(given, pl.Series) else [given]
+    fractions: list[Any] = given.to_list() if isinstance(given, pl.Series) else [given]
     if not fractions or not all(isinstance(each, int | float) and 0 <= each <= 1 for each in fractions):
         decline("a quantile that is not a number from 0 to 1, or a list of those,")
     if not isinstance(given, pl.Series):

@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 from headrace._native import AggregateKind, CastMode
-from headrace.polars import _logic
+from headrace.polars import _logic, _packed
 from headrace.polars._expressions import Expr
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import ticks, with_integer
 from headrace.polars._functions.time_zones import is_zoned, place, wall_clock
 from headrace.polars._node import Node, by_name, output_names
-from headrace.polars._periods import Period, as_time, moved, supported_if, without_nulls
+from headrace.polars._periods import Period, as_time, moved, without_nulls
 from headrace.polars._rows import Rows, is_row_wise
 from headrace.polars._scopes import Scope
 from headrace.polars._types import time_zone
@@ -58,7 +58,7 @@ class _Grid:
         if every.months:
             self._month = context.call("floor_months", self._origin, context.literal(1, pl.Int32))
             is_early = with_integer(context, "le", context.call("day", self._origin), 28)
-            self._origin = supported_if(context, self._origin, is_early, "monthly windows that start after the 28th")
+            self._origin = _packed.require(context, self._origin, is_early, "monthly windows that start after the 28th")
 
     def _clock(self, time: Value) -> Value:
         return wall_clock(self._context, time) if self._on_wall else time
@@ -88,7 +88,9 @@ class _Grid:
         if not self._on_wall:
             return clock
         start = place(context, clock, time_zone(self._dtype), "null", "null")
-        return supported_if(context, start, _logic.is_not_null(context, start), "a window that starts as clocks change")
+        return _packed.require(
+            context, start, _logic.is_not_null(context, start), "a window that starts as clocks change"
+        )
 
 
 class _DynamicWindows:

@@ -83,28 +83,31 @@ def _plain_text(context: Context, number: Value) -> Value:
     return context.call("strip_suffix", text, context.literal(".0", pl.String))
 
 
+@function("interval_label")
+def _interval_label(context: Context, call: Call) -> Value:
+    (lower, upper), (left_closed,) = (_plain_text(context, end) for end in call.args), call.options
+    start, comma, end = (context.literal(mark, pl.String) for mark in (("(", ", ", "]"), ("[", ", ", ")"))[left_closed])
+    return context.call("concat", start, lower, comma, upper, end)
+
+
 @function("qcut_at")
 def _qcut_at(context: Context, call: Call) -> Value:
-    (value, *breaks), (_, _, labels, left_closed, allows_duplicates, with_breaks) = call.args, call.options
+    """After the value come the breaks, and then the labels."""
+    (value, *rest), (_, fractions, given, left_closed, allows_duplicates, with_breaks) = call.args, call.options
+    breaks, labels = rest[: len(fractions)], rest[len(fractions) :]
     place = _place(context, value, breaks, "ge" if left_closed else "gt")
     checks = [context.call("le" if allows_duplicates else "lt", *pair) for pair in pairwise(breaks)]
     checks += [context.call("is_finite", each) for each in breaks]
     place = _require_all(context, place, checks, "qcut at quantiles that repeat or are not finite")
-    upper = _chosen(context, place, [*breaks, _real(context, math.inf)])
-    if labels is None:
-        is_negative_zero = context.call(
-            "eq", context.call("divide", _real(context, 1.0), value), _real(context, -math.inf)
-        )
-        place = _packed.require(context, place, context.call("not", is_negative_zero), "labelling the bins of -0.0")
-        lower = _chosen(context, place, [_real(context, -math.inf), *breaks])
-        start, comma, end = (
-            context.literal(mark, pl.String) for mark in (("(", ", ", "]"), ("[", ", ", ")"))[left_closed]
-        )
-        text = context.call("concat", start, _plain_text(context, lower), comma, _plain_text(context, upper), end)
-    else:
-        text = context.look_up("choose", place, pl.Series(labels, dtype=pl.String))
-    label = context.cast(text, list(fields_of(call.dtype).values())[-1] if with_breaks else call.dtype)
-    return _packed.pack(context, [upper, label], call.dtype) if with_breaks else label
+    if given is None:  # either zero may be chosen as a break
+        inverse = context.call("divide", _real(context, 1.0), value)
+        is_fine = context.call("ne", inverse, _real(context, -math.inf))
+        place = _packed.require(context, place, is_fine, "labelling the bins of -0.0")
+    dtype = list(fields_of(call.dtype).values())[-1] if with_breaks else call.dtype
+    label = context.cast(_chosen(context, place, labels), dtype)
+    if not with_breaks:
+        return label
+    return _packed.pack(context, [_chosen(context, place, [*breaks, _real(context, math.inf)]), label], call.dtype)
 
 
 def _bin(context: Context, call: Call, place: Value, breaks: Sequence[Value]) -> Value:

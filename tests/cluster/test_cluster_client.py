@@ -26,7 +26,7 @@ with distributed.Client(scheduler_file=sys.argv[1], timeout=120) as client:
     assert query.collect(engine=engine)["len"].to_list() == [30_000] * 2 and engine.last_run.workers == 3
     assert "on 3 workers" in engine.explain(query)
     rows.sink_parquet(sys.argv[3] + "/", engine=engine)
-    assert rows.select(pl.col("i").entropy()).collect(engine=hr.Engine(scheduler=client)).height == 1
+    assert rows.select(pl.col("i").hash().max()).collect(engine=hr.Engine(scheduler=client)).height == 1
     pl.read_parquet(sys.argv[4])
 """
 

@@ -4,7 +4,7 @@ import pytest
 import headrace as hr
 
 QUERY = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").sum())
-DECLINED = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").entropy())
+DECLINED = pl.LazyFrame({"a": [1, 2, 3]}).select(pl.col("a").hash())
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def test_gpu_engine_means_headrace():
     engine = pl.GPUEngine(device=0, raise_on_fail=True, executor="streaming", executor_options={"cluster": "single"})
     assert QUERY.collect(engine=engine).item() == 6
     assert engine.last_run.kernels_launched > 0
-    with pytest.raises(hr.UnsupportedError, match="entropy"):
+    with pytest.raises(hr.UnsupportedError, match="hash"):
         DECLINED.collect(engine=engine)
 
 

@@ -169,7 +169,7 @@ def test_aggregates_over_partitions(check):
 
 @pytest.mark.parametrize(
     ("aggregate", "reason"),
-    [(c("id").entropy(), "entropy"), (c("id").sample(1).sum(), "sample|random")],
+    [(c("id").hash(), "hash"), (c("id").sample(1).sum(), "sample|random")],
 )
 def test_what_is_declined_is_named(check_declined, aggregate, reason):
     check_declined(FRAME.group_by("g").agg(aggregate), reason)

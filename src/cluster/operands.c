@@ -1,5 +1,7 @@
 #include "cluster/operands.h"
 
+#include "plan/window_functions.h"
+
 void *hr_same_array(hr_operand_visitor *visitor, const void *items, size_t count, size_t size) {
     (void)visitor, (void)count, (void)size;
     return (void *)items;
@@ -38,10 +40,7 @@ static void visit_windows(hr_operand_visitor *visitor, hr_windows *windows) {
     hr_window_column *columns = visitor->array(visitor, windows->columns, windows->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < windows->column_count; i++) {
         hr_window_function *function = &columns[i].function;
-        visitor->expr(visitor, &function->input);
-        visitor->expr(visitor, &function->other);
-        visitor->expr(visitor, &function->frame.first_base);
-        visitor->expr(visitor, &function->frame.last_base);
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) visitor->expr(visitor, hr_window_input(function, k));
         if (!function->weights) continue;
         size_t count = (size_t)(function->frame.last - function->frame.first + 1);
         const double *weights = visitor->array(visitor, function->weights, count, sizeof *weights);

@@ -1,6 +1,7 @@
 #include "exec/demand.h"
 
 #include "base/numbers.h"
+#include "plan/window_functions.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,11 +33,9 @@ static void mark_windows(hr_query *query, const hr_plan *plan, const hr_demand *
     bool runs = false;
     for (size_t i = 0; i < windows->column_count; i++) {
         if (!hr_is_needed(demand, plan->inputs[0]->column_count + i)) continue;
-        const hr_window_function *function = &windows->columns[i].function;
+        hr_window_function function = windows->columns[i].function;
         const hr_window_order *order = &windows->orders[windows->columns[i].order];
-        const hr_expr *read[] = {function->input, function->other, function->frame.first_base,
-                                 function->frame.last_base};
-        mark_exprs(query, read, HR_COUNT_OF(read), needed);
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) mark_expr(query, *hr_window_input(&function, k), needed);
         mark_sort_keys(query, order->keys, order->count, needed);
         runs = true;
     }
@@ -102,10 +101,8 @@ static bool windows_may_fail(const hr_windows *windows) {
         for (size_t key = 0; key < windows->orders[i].count; key++) may |= windows->orders[i].keys[key].value->may_fail;
     }
     for (size_t i = 0; i < windows->column_count; i++) {
-        const hr_window_function *function = &windows->columns[i].function;
-        may |= any_may_fail((const hr_expr *[]){function->input, function->other, function->frame.first_base,
-                                                function->frame.last_base},
-                            4);
+        hr_window_function function = windows->columns[i].function;
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) may |= any_may_fail(hr_window_input(&function, k), 1);
     }
     return may;
 }

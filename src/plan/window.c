@@ -94,9 +94,8 @@ static size_t add_request(window_maker *self, const hr_window_request *request) 
     if (reads_text(function)) function->input = in_place_of_text(self, function);
     if (hr_window_has(function, HR_WIDENS_DECIMALS))
         function->input = reinterpret(self->builder, function->input, hr_type_of_sum(function->input->type));
-    const hr_expr **inputs[] = {&function->input, &function->other, &function->frame.first_base,
-                                &function->frame.last_base};
-    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) *inputs[i] = as_word(self, *inputs[i]);
+    for (size_t i = 0; i < HR_WINDOW_INPUTS; i++)
+        *hr_window_input(function, i) = as_word(self, *hr_window_input(function, i));
     if (function->frame.kind == HR_FRAME_RANGE)
         self->orders.items[column.order].time = as_word(self, request->order.keys->value);
     return add_column(self, column);
@@ -188,9 +187,8 @@ const hr_plan *hr_plan_window(hr_builder *builder, const hr_plan *input, const h
     for (size_t i = 0; i < count; i++) {
         hr_window_function function =
             hr_checked_window_function(builder, &window->functions[i], order.keys, order.count);
-        const hr_expr *read[] = {function.input, function.other, function.frame.first_base, function.frame.last_base};
-        for (size_t k = 0; k < sizeof read / sizeof *read; k++)
-            if (read[k]) hr_plan_accepts(builder, input, read[k]);
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++)
+            if (*hr_window_input(&function, k)) hr_plan_accepts(builder, input, *hr_window_input(&function, k));
         requests[i] = (hr_window_request){function, order};
     }
     for (size_t i = 0; i < own; i++) columns[i] = hr_expr_column(builder, input, i);

@@ -41,6 +41,14 @@ static inline bool hr_window_has(const hr_window_function *function, unsigned tr
     return hr_window_definition_of(function->kind)->traits & trait;
 }
 
+/* Where a function holds the expressions that it reads. Any of those may be NULL. */
+enum { HR_WINDOW_INPUTS = 4 };
+static inline const hr_expr **hr_window_input(hr_window_function *function, size_t index) {
+    const hr_expr **places[HR_WINDOW_INPUTS] = {&function->input, &function->other, &function->frame.first_base,
+                                                &function->frame.last_base};
+    return places[index];
+}
+
 /* A copy with only the fields that its kind reads. It fails the builder unless it is valid in that order. */
 hr_window_function hr_checked_window_function(hr_builder *builder, const hr_window_function *function,
                                               const hr_sort_key *order, size_t order_count);

@@ -55,10 +55,9 @@ const hr_expr *hr_expr_window_in(hr_builder *builder, const hr_rows *rows, const
                                  hr_window_order order) {
     if (!hr_builder_accepts(builder, rows)) return NULL;
     hr_window_function own = hr_checked_window_function(builder, function, order.keys, order.count);
-    const hr_expr *read[] = {own.input, own.other, own.frame.first_base, own.frame.last_base};
     hr_exprs args = {0};
-    for (size_t i = 0; i < HR_COUNT_OF(read) + order.count; i++)
-        HR_BUILDER_PUSH(builder, args, i < HR_COUNT_OF(read) ? read[i] : order.keys[i - HR_COUNT_OF(read)].value);
+    for (size_t i = 0; i < HR_WINDOW_INPUTS; i++) HR_BUILDER_PUSH(builder, args, *hr_window_input(&own, i));
+    for (size_t i = 0; i < order.count; i++) HR_BUILDER_PUSH(builder, args, order.keys[i].value);
     if (builder->status != HR_OK) return NULL;
     hr_across across = {HR_ACROSS_WINDOW, rows, rows->level, .window = {own, order}};
     return hr_expr_across(builder, hr_window_type(&own), across, args.items, args.count);

@@ -71,10 +71,10 @@ static void attach_windows(hr_rows_stage *stage, hr_exprs windows) {
         hr_window_request *own = &requests[i];
         *own = windows.items[i]->across->window;
         own->order.keys = hr_stage_sort_keys(stage, own->order.keys, own->order.count);
-        const hr_expr **read[] = {&own->function.input, &own->function.other, &own->function.frame.first_base,
-                                  &own->function.frame.last_base};
-        for (size_t k = 0; k < sizeof read / sizeof *read; k++)
-            if (*read[k]) hr_plan_accepts(builder, stage->plan, *read[k] = hr_stage_value(stage, *read[k]));
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) {
+            const hr_expr **input = hr_window_input(&own->function, k);
+            if (*input) hr_plan_accepts(builder, stage->plan, *input = hr_stage_value(stage, *input));
+        }
     }
     const hr_expr **keys =
         hr_plan_copy_exprs(builder, stage->plan, hr_stage_values(stage, rows->keys, rows->key_count), rows->key_count);

@@ -1,11 +1,14 @@
 """What the translators of numbers and dates share: coercing operands as Polars does, and reading them as numbers."""
 
 import functools
+import struct
+from collections.abc import Iterable
 
 import polars as pl
 
 from headrace.polars import _versions
 from headrace.polars._functions import Call, CastMode, Context, DType, Value, decline
+from headrace.polars._types import core_type, polars_dtype
 
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9}
 
@@ -37,6 +40,22 @@ def ticks(context: Context, value: Value) -> Value:
 
 def with_integer(context: Context, name: str, value: Value, number: int) -> Value:
     return context.call(name, value, context.literal(number, value.dtype))
+
+
+def stepped(context: Context, number: Value, steps: Iterable[tuple[int, int]]) -> Value:
+    """The amount of the last (start, amount) that an Int64 has reached, or of the first."""
+    words = [word for step in steps for word in step]
+    return context.call("step", number, context.literal(struct.pack(f"<{len(words)}q", *words), pl.Binary))
+
+
+def from_code(context: Context, code: Value, dtype: pl.DataType) -> Value:
+    """The member of an Enum at that position, which it must have; or the same number in another integer type."""
+    return Value(context.cast(code, polars_dtype(core_type(dtype)), CastMode.WRAPPING).expr, dtype)
+
+
+def failing_unless(context: Context, value: Value, condition: Value, message: str) -> Value:
+    """Raises Polars' ComputeError if the condition is ever false."""
+    return context.call("require", value, condition, context.literal(message, pl.String), dtype=value.dtype)
 
 
 def tick_nanoseconds(dtype: pl.DataType) -> int:

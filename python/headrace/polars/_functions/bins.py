@@ -8,8 +8,8 @@ import polars as pl
 
 from headrace.polars import _logic, _packed
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
-from headrace.polars._functions._operands import convert, with_integer
-from headrace.polars._types import core_type, fields_of, polars_dtype
+from headrace.polars._functions._operands import convert, from_code, with_integer
+from headrace.polars._types import fields_of
 
 
 def _place(context: Context, value: Value, breaks: Sequence[Value], test: str) -> Value:
@@ -27,11 +27,6 @@ def _chosen(context: Context, place: Value, choices: Sequence[Value]) -> Value:
     for index, choice in enumerate(choices):
         result = context.if_else(with_integer(context, "eq", place, index), choice, result)
     return result
-
-
-def _labelled(context: Context, place: Value, dtype: pl.DataType) -> Value:
-    """As an Enum or a number."""
-    return Value(context.cast(place, polars_dtype(core_type(dtype)), CastMode.WRAPPING).expr, dtype)
 
 
 def _real(context: Context, number: float) -> Value:
@@ -71,7 +66,7 @@ def _cut(context: Context, call: Call) -> Value:
         decline("this cut")
     ends = [_real(context, end) for end in (*breaks, math.inf)]
     place = _place(context, _real_or_null(context, call), ends[:-1], "ge" if left_closed else "gt")
-    label = _labelled(context, place, labels)
+    label = from_code(context, place, labels)
     return _packed.pack(context, [_chosen(context, place, ends), label], dtype) if with_breaks else label
 
 
@@ -113,17 +108,21 @@ def _qcut_at(context: Context, call: Call) -> Value:
 def _bin(context: Context, call: Call, place: Value, breaks: Sequence[Value]) -> Value:
     """What each of the bin_* gives."""
     if not isinstance(call.dtype, pl.Struct):
-        return _labelled(context, place, call.dtype)
+        return from_code(context, place, call.dtype)
     labels, dtype, _ = fields_of(call.dtype).values()
     ends = [context.literal(None, dtype), *(context.cast(each, dtype) for each in breaks), context.literal(None, dtype)]
-    parts = [_labelled(context, place, labels), _chosen(context, place, ends[:-1]), _chosen(context, place, ends[1:])]
+    parts = [from_code(context, place, labels), _chosen(context, place, ends[:-1]), _chosen(context, place, ends[1:])]
     return _packed.pack(context, parts, call.dtype)
+
+
+def _bin_by_value(context: Context, call: Call, value: Value, breaks: Sequence[Value]) -> Value:
+    right_closed = call.options[-1]
+    return _bin(context, call, _place(context, value, breaks, "gt" if right_closed else "ge"), breaks)
 
 
 @function("bin_at", time_zones=True)
 def _bin_at(context: Context, call: Call) -> Value:
-    (value, *breaks), right_closed = call.args, call.options[-1]
-    return _bin(context, call, _place(context, value, breaks, "gt" if right_closed else "ge"), breaks)
+    return _bin_by_value(context, call, call.args[0], call.args[1:])
 
 
 @function("bin_intervals", time_zones=True)
@@ -134,7 +133,7 @@ def _bin_intervals(context: Context, call: Call) -> Value:
     ends = [
         context.literal(end, value.dtype) for end in (breaks.to_physical() if breaks.dtype.is_temporal() else breaks)
     ]
-    return _bin_at(context, Call(call.name, [value, *ends], call.options, lambda: call.dtype))
+    return _bin_by_value(context, call, value, ends)
 
 
 @function("bin_evenly")
@@ -162,7 +161,7 @@ def _bin_evenly(context: Context, call: Call) -> Value:
     else:
         decline(f"equal bins of {value.dtype}")
     breaks = [context.cast(break_at(index), value.dtype, CastMode.WRAPPING) for index in range(1, count)]
-    return _bin_at(context, Call(call.name, [value, *breaks], call.options, lambda: call.dtype))
+    return _bin_by_value(context, call, value, breaks)
 
 
 @function("bin_by_position", time_zones=True)

@@ -1,14 +1,13 @@
 """Business days. Each has a number, so counting them is a subtraction, and adding them is an addition."""
 
 import itertools
-import struct
 from collections.abc import Iterable
 
 import polars as pl
 
 from headrace.polars import _logic
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function
-from headrace.polars._functions._operands import instant_of, ticks, with_integer
+from headrace.polars._functions._operands import failing_unless, instant_of, stepped, ticks, with_integer
 from headrace.polars._functions.time_zones import place, wall_clock
 from headrace.polars._types import time_zone
 
@@ -32,8 +31,7 @@ class _Calendar:
     def _reached(self, value: Value, starts: Iterable[int]) -> Value:
         """How many of the starts, which do not descend, are at most the value."""
         steps = {-(2**63): 0} | {start: count for count, start in enumerate(starts, 1)}
-        table = struct.pack(f"<{2 * len(steps)}q", *itertools.chain.from_iterable(steps.items()))
-        return self._context.call("step", value, self._context.literal(table, pl.Binary))
+        return stepped(self._context, value, steps.items())
 
     def _rescaled(self, value: Value, period: int, new_period: int, places: list[int]) -> Value:
         context = self._context
@@ -93,7 +91,7 @@ def _add(context: Context, call: Call) -> Value:
     if roll == "Raise":
         is_fine = context.call("or", calendar.has(day), _logic.is_null(context, count))
         problem = "a date is not a business date; use `roll` to move it to the next or the previous one"
-        number = context.call("require", number, is_fine, context.literal(problem, pl.String))
+        number = failing_unless(context, number, is_fine, problem)
     date = calendar.date_of(context.call("add", number, context.cast(count, pl.Int64)))
     if instant.dtype == pl.Date:
         return date

@@ -13,7 +13,7 @@ from headrace.polars._functions import (
     registry,
     widened,
 )
-from headrace.polars._functions._operands import alike
+from headrace.polars._functions._operands import alike, from_code
 from headrace.polars._types import core_type, fields_of, is_widened, item_dtype, polars_dtype
 
 _EQUALITIES = ("Operator.Eq", "Operator.NotEq", "Operator.EqValidity", "Operator.NotEqValidity")
@@ -46,7 +46,7 @@ def _enum_of(context: Context, text: Value, dtype: pl.Enum, mode: CastMode) -> V
         known = context.call("or", context.call("is_null", text), context.call("is_not_null", position))
         message = context.literal("conversion from `str` to `enum` failed", pl.String)
         position = context.call("require_convertible", position, known, message, text)
-    return Value(context.cast(position, polars_dtype(core_type(dtype)), CastMode.WRAPPING).expr, dtype)
+    return from_code(context, position, dtype)
 
 
 def _packs_alike(source: pl.DataType, target: pl.DataType) -> bool:

@@ -6,6 +6,7 @@ import polars as pl
 
 from headrace.polars import _packed, _versions
 from headrace.polars._functions import Call, CastMode, Context, Translator, Value, decline, encoded_function, function
+from headrace.polars._functions._operands import failing_unless
 from headrace.polars._functions.statistics import from_real
 from headrace.polars._functions.text import as_string
 from headrace.polars._types import INDEX, fields_of, is_widened, item_dtype
@@ -50,9 +51,7 @@ def _get(context: Context, call: Call) -> Value:
     inside = context.call(
         "and", context.call("lt", index, length), context.call("ge", index, context.call("negate", length))
     )
-    return context.call(
-        "require", found, inside, context.literal("get index is out of bounds", pl.String), dtype=found.dtype
-    )
+    return failing_unless(context, found, inside, "get index is out of bounds")
 
 
 @encoded_function("ListFunction.Slice")

@@ -3,7 +3,7 @@
 import polars as pl
 
 from headrace.polars._functions import Call, Context, Value, decline, function
-from headrace.polars._functions._operands import alike
+from headrace.polars._functions._operands import alike, failing_unless
 
 _INTEGER_DIGITS = 20
 
@@ -50,6 +50,4 @@ def _truncated_division(context: Context, call: Call) -> Value:
     whole = context.call("quotient", left, right)
     signs = (context.call("lt", value, context.literal(0, value.dtype)) for value in (left, right, whole))
     wrapped = context.call("and", next(signs), context.call("and", *signs))
-    return context.call(
-        "require", whole, context.call("not", wrapped), context.literal("overflow in integer division", pl.String)
-    )
+    return failing_unless(context, whole, context.call("not", wrapped), "overflow in integer division")

@@ -6,7 +6,6 @@ early history. It reaches the core as tables for the function `step`.
 
 import datetime as dt
 import functools
-import struct
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 from headrace.polars._functions import Context, Value, decline
-from headrace.polars._functions._operands import NANOSECONDS, tick_nanoseconds, ticks
+from headrace.polars._functions._operands import NANOSECONDS, failing_unless, stepped, tick_nanoseconds, ticks
 from headrace.polars._types import time_zone
 
 _DAY = 86_400
@@ -67,10 +66,8 @@ def _history(zone: str, with_names: bool = False) -> list[_Span]:
 def _step(context: Context, value: Value, steps: Iterable[tuple[int, int]], *, in_ticks: bool = True) -> Value:
     """The amount of the last (second, amount) that the value has reached, or of the first."""
     scale = NANOSECONDS["s"] // tick_nanoseconds(value.dtype)
-    words = [word for second, amount in steps for word in (second * scale, amount * scale if in_ticks else amount)]
-    return context.call(
-        "step", ticks(context, value), context.literal(struct.pack(f"<{len(words)}q", *words), pl.Binary)
-    )
+    scaled = ((second * scale, amount * scale if in_ticks else amount) for second, amount in steps)
+    return stepped(context, ticks(context, value), scaled)
 
 
 def _in_zone(context: Context, value: Value, zone: str | None) -> Value:
@@ -81,10 +78,6 @@ def _in_zone(context: Context, value: Value, zone: str | None) -> Value:
 
 def _moved(context: Context, value: Value, name: str, amount: Value, zone: str | None) -> Value:
     return _in_zone(context, context.cast(context.call(name, ticks(context, value), amount), value.dtype), zone)
-
-
-def _require(context: Context, value: Value, condition: Value, message: str) -> Value:
-    return context.call("require", value, condition, context.literal(message, pl.String), dtype=value.dtype)
 
 
 def is_zoned(value: Value) -> bool:
@@ -146,7 +139,7 @@ def place(
     for policy, test, problem in ((ambiguous, "ge", "ambiguous"), (non_existent, "le", "non-existent")):
         is_fine = context.call(test, earliest, latest)
         if policy == "raise":
-            result = _require(context, result, is_fine, f"a datetime is {problem} in time zone '{zone}'")
+            result = failing_unless(context, result, is_fine, f"a datetime is {problem} in time zone '{zone}'")
         elif policy == "null":
             result = context.if_else(is_fine, result, context.literal(None, result.dtype))
     return result
@@ -180,12 +173,12 @@ def place_like(context: Context, clock: Value, original: Value) -> Value:
     early_fits, late_fits = (
         context.call("eq", offset_part(context, at, "saving"), saving) for at in (earliest, latest)
     )
-    repeated = context.if_else(early_fits, earliest, _require(context, latest, late_fits, failure))
+    repeated = context.if_else(early_fits, earliest, failing_unless(context, latest, late_fits, failure))
 
     hour = context.literal(NANOSECONDS["h"] // tick_nanoseconds(clock.dtype), pl.Int64)
     next_hour = _readings(context, _moved(context, clock, "add", hour, None), zone)
     back = context.call("negate", offset_part(context, next_hour.earliest, "saving"))
-    back = _require(context, back, context.call("le", *next_hour), failure)
+    back = failing_unless(context, back, context.call("le", *next_hour), failure)
     shift = context.if_else(context.cast(saving, pl.Boolean), saving, back)
     skipped = place(context, _moved(context, clock, "add", shift, None), zone)
 

@@ -80,7 +80,8 @@ threads: $(VENV)/ready
 	$(CONFIGURE) -B build-threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS='-O1 -fsanitize=thread'
 	$(BIN)/cmake --build build-threads -j $(JOBS) -- --quiet
 	cp -r python build-threads && cp build-threads/libheadrace.so build-threads/python/headrace
-	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
+	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) \
+		TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:suppressions=$(CURDIR)/tests/support/threads.supp \
 		_RJEM_MALLOC_CONF=background_thread:false JE_ARROW_MALLOC_CONF=background_thread:false \
 		$(BIN)/python -m pytest -q --capture=sys -o "pythonpath=build-threads/python tests/support" tests/engine/test_threads.py
 

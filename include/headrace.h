@@ -128,7 +128,9 @@ typedef enum {
     HR_DATE,     /* days since 1970 */
     HR_DATETIME, /* units since 1970, with no time zone */
     HR_DURATION,
-    HR_TIME /* nanoseconds since midnight */
+    HR_TIME, /* nanoseconds since midnight */
+    HR_LIST_TYPE,
+    HR_STRUCT_TYPE
 } hr_type_id;
 
 typedef enum { HR_NO_UNIT, HR_MILLISECONDS, HR_MICROSECONDS, HR_NANOSECONDS } hr_time_unit;
@@ -137,8 +139,14 @@ typedef enum { HR_NO_UNIT, HR_MILLISECONDS, HR_MICROSECONDS, HR_NANOSECONDS } hr
 typedef struct {
     hr_type_id id;
     hr_time_unit unit;        /* datetime and duration */
-    int32_t precision, scale; /* decimal */
+    int32_t precision, scale; /* decimal; in a nested type they stand for its children */
 } hr_type;
+
+/* A list has one child, the type of its items, and a struct has one for each field. Fields have no names. */
+HR_API HR_MUST_CHECK hr_status hr_type_nested(hr_type_id id, const hr_type *children, size_t count, hr_type *out,
+                                              hr_error *err);
+HR_API size_t hr_type_child_count(hr_type type);
+HR_API hr_type hr_type_child(hr_type type, size_t index);
 
 /* ---- Building plans ----
  * A builder owns every expression and plan made with it, and copies what it is given. A call that fails returns NULL,
@@ -165,7 +173,8 @@ HR_API bool hr_builder_may_decline(const hr_builder *builder);
 HR_API const hr_expr *hr_expr_column(hr_builder *builder, const hr_plan *input, size_t index);
 
 /* `value` is NULL for a null. Otherwise it holds the text, or the little-endian number at the type's width: one byte
- * for a boolean, four for a date, and sixteen for any decimal's unscaled value. */
+ * for a boolean, four for a date, and sixteen for any decimal's unscaled value. A list can only be empty, with a size
+ * of zero; other nested constants come from "choose". */
 HR_API const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size);
 
 typedef enum { HR_CAST_STRICT, HR_CAST_OR_NULL, HR_CAST_WRAPPING } hr_cast_mode;
@@ -186,7 +195,7 @@ HR_API const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, 
 HR_API hr_type hr_expr_type(const hr_expr *expr);
 
 typedef enum {
-    HR_FROM_FILE,  /* the flat column `name` */
+    HR_FROM_FILE,  /* the column `name`; only the fields of structs that the plan uses are read */
     HR_PER_FILE,   /* `values` holds a literal for each path, as for a hive partition */
     HR_ROW_NUMBER, /* counts from `first_row_number` over all files, before the slice */
 } hr_scan_column_kind;
@@ -215,7 +224,7 @@ typedef struct {
 HR_API const hr_plan *hr_plan_parquet(hr_builder *builder, const hr_parquet_scan *scan);
 
 /* Each stream gives one column, or several if it is a stream of structs; all have `rows` rows. The builder takes the
- * streams, even on failure, and holds their memory without copying it. */
+ * streams, even on failure, and holds their memory without copying it. Lists of a fixed size and maps become lists. */
 HR_API const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
                                     int64_t rows);
 
@@ -262,7 +271,8 @@ typedef enum {
     HR_AGG_FIRST, /* first and last include nulls */
     HR_AGG_LAST,
     HR_AGG_SUM_ERROR, /* of Float64: what HR_AGG_SUM lacks of the true sum, for adding up partial sums */
-    HR_AGG_CONCAT     /* of String or Binary: the values that are not null, end to end; no rows give null */
+    HR_AGG_CONCAT,    /* of String or Binary: the values that are not null, end to end; no rows give null */
+    HR_AGG_LIST       /* a list of the values, nulls included; no rows give null. It takes no filter. */
 } hr_aggregate_kind;
 
 typedef struct {
@@ -444,23 +454,24 @@ HR_API size_t hr_plan_column_count(const hr_plan *plan);
 HR_API hr_type hr_plan_column_type(const hr_plan *plan, size_t index);
 
 /* ---- Lists and structs ----
- * In a plan, each is one Binary value that holds its items packed, as docs/functions.md describes. */
+ * Any node carries them, and takes them as keys. docs/functions.md has their functions. */
 
-/* Repeats each row for every item of its first list, and appends for each list a list of just that item. A null list
- * has no items. Another list gives empty ones where it is shorter than the first. */
+/* Gives each row as many `times` as that Int64 says, or if it is NULL once for every item of its first list, and
+ * appends the next item of each list. A list that has run out gives nulls. */
 HR_API const hr_plan *hr_plan_explode(hr_builder *builder, const hr_plan *input, const hr_expr *const *lists,
-                                      const hr_type *item_types, size_t count);
+                                      size_t count, const hr_expr *times);
+
+/* A row for each row that an expression is computed on: a UInt32 that tells those apart, and then the `arguments`. */
+HR_API const hr_plan *hr_plan_arguments(hr_builder *builder, const hr_expr *const *arguments, size_t count);
+
+/* A row-wise expression that is computed by a plan, a chunk at a time. `plan` is made from hr_plan_arguments of the
+ * same `arguments`. It gives that UInt32, no two rows the same, and the value. A row that it leaves out gets a null. */
+HR_API const hr_expr *hr_expr_subquery(hr_builder *builder, const hr_plan *plan, const hr_expr *const *arguments,
+                                       size_t count);
 
 /* One row for each run of rows that agree on the first `key_count` columns. The others are String or Binary, and get
- * the run's values end to end, without the nulls. After a sort by the keys, this gathers packed items into lists. */
+ * the run's values end to end, without the nulls. */
 HR_API const hr_plan *hr_plan_join_runs(hr_builder *builder, const hr_plan *input, size_t key_count);
-
-/* Convert between a stream of lists or structs and a stream of binary values, on the host. `like` only gives the type
- * to unpack to. Both take the streams that they are given, even on failure. The caller releases *out. */
-HR_API HR_MUST_CHECK hr_status hr_arrow_pack(struct ArrowArrayStream *nested, struct ArrowArrayStream *out,
-                                             hr_error *err);
-HR_API HR_MUST_CHECK hr_status hr_arrow_unpack(struct ArrowArrayStream *packed, struct ArrowArrayStream *like,
-                                               struct ArrowArrayStream *out, hr_error *err);
 
 /* ---- Aggregates and windows inside expressions ----
  * An hr_rows is a plan's rows, divided into groups and perhaps moved within them. The expressions below read such rows,
@@ -475,9 +486,6 @@ HR_API const hr_rows *hr_rows_of(hr_builder *builder, const hr_plan *plan);
 HR_API const hr_rows *hr_rows_over(hr_builder *builder, const hr_rows *rows, const hr_expr *const *keys,
                                    size_t key_count, const hr_sort_key *order, size_t order_count);
 
-/* Makes each row a group, as before exploding its list. */
-HR_API const hr_rows *hr_rows_each(hr_builder *builder, const hr_rows *rows);
-
 /* Makes a group of each row's frame, for hr_expr_of_frame. Rows that are not in order of `time` are HR_UNSUPPORTED. */
 HR_API const hr_rows *hr_rows_frames(hr_builder *builder, const hr_rows *rows, const hr_expr *time,
                                      const hr_frame *frame);
@@ -490,7 +498,7 @@ HR_API const hr_rows *hr_rows_slice(hr_builder *builder, const hr_rows *rows, in
 HR_API const hr_rows *hr_rows_unique(hr_builder *builder, const hr_rows *rows, const hr_expr *const *values,
                                      size_t count, bool ordered);
 HR_API const hr_rows *hr_rows_explode(hr_builder *builder, const hr_rows *rows, const hr_expr *const *lists,
-                                      const hr_type *item_types, size_t count);
+                                      size_t count, const hr_expr *times);
 HR_API const hr_rows *hr_rows_repeat(hr_builder *builder, const hr_rows *rows, const hr_expr *times);
 HR_API const hr_rows *hr_rows_cross(hr_builder *builder, const hr_rows *rows, const hr_plan *table);
 
@@ -591,8 +599,9 @@ HR_API int64_t hr_table_rows(const hr_table *table);
 /* What it took to compute the table, and to export it so far. */
 HR_API void hr_table_statistics(const hr_table *table, hr_statistics *out);
 
-/* Copies the table to the host, as a stream of struct arrays with one name per column. Text is exported as views. The
- * caller releases the stream, which does not depend on the table or its context. */
+/* Copies the table to the host, as a stream of struct arrays. Each column has a name, followed by those of the fields
+ * in it, depth first. Text is exported as views, and lists as large lists. The caller releases the stream, which does
+ * not depend on the table or its context. */
 HR_API HR_MUST_CHECK hr_status hr_table_export(hr_table *table, const char *const *names, struct ArrowArrayStream *out,
                                                hr_error *err);
 

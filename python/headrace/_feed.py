@@ -87,6 +87,7 @@ class Feed:
     The core knows only that a stream failed, so whoever runs the plan raises the first of `failures` instead.
     """
 
+    rows_read_by_polars = 0  # whoever makes the batches counts them
     shared: object = None  # how a cluster may divide the batches; it lives as long as this does
 
     def __init__(self, batches: Callable[[], Iterator[Batch]], empty: Batch, failures: list[BaseException]) -> None:

@@ -22,7 +22,7 @@ class Status(enum.IntEnum):
 
 class TypeId(enum.IntEnum):
     BOOLEAN, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64 = range(11)
-    DECIMAL, STRING, BINARY, DATE, DATETIME, DURATION, TIME = range(11, 18)
+    DECIMAL, STRING, BINARY, DATE, DATETIME, DURATION, TIME, LIST_TYPE, STRUCT_TYPE = range(11, 20)
 
 
 class CastMode(enum.IntEnum):
@@ -36,7 +36,7 @@ class ScanColumnKind(enum.IntEnum):
 
 
 class AggregateKind(enum.IntEnum):
-    LEN, COUNT, N_UNIQUE, SUM, MEAN, VAR, MIN, MAX, FIRST, LAST, SUM_ERROR, CONCAT = range(12)
+    LEN, COUNT, N_UNIQUE, SUM, MEAN, VAR, MIN, MAX, FIRST, LAST, SUM_ERROR, CONCAT, LIST = range(13)
 
 
 class Keep(enum.IntEnum):
@@ -188,20 +188,20 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_int, c_bool),
     "hr_plan_join": (_POINTER, _POINTER, _POINTER, _POINTER, POINTER(Join)),
     "hr_plan_sort": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
-    "hr_arrow_pack": (c_int, _POINTER, _POINTER, _POINTER),
-    "hr_arrow_unpack": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_type_nested": (c_int, c_int, _POINTER, c_size_t, _POINTER, _POINTER),
+    "hr_plan_arguments": (_POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_expr_subquery": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
     "hr_plan_asof_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_range_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_of": (_POINTER, _POINTER, _POINTER),
     "hr_rows_over": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER, c_size_t),
-    "hr_rows_each": (_POINTER, _POINTER, _POINTER),
     "hr_rows_frames": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_sort": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
     "hr_rows_reverse": (_POINTER, _POINTER, _POINTER),
     "hr_rows_slice": (_POINTER, _POINTER, _POINTER, c_int64, c_int64),
     "hr_rows_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_bool),
-    "hr_rows_explode": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_rows_explode": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER),
     "hr_rows_repeat": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_cross": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_in_order": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),

@@ -26,6 +26,7 @@ class Run:
     seconds: float = 0.0
     workers: int = 0
     bytes_shuffled: int = 0
+    rows_read_by_polars: int = 0
 
 
 class History:

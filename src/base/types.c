@@ -16,17 +16,18 @@ static const struct {
     [HR_STRING] = {"String", HR_STORE_STR},     [HR_BINARY] = {"Binary", HR_STORE_STR},
     [HR_DATE] = {"Date", HR_STORE_I32},         [HR_DATETIME] = {"Datetime", HR_STORE_I64},
     [HR_DURATION] = {"Duration", HR_STORE_I64}, [HR_TIME] = {"Time", HR_STORE_I64},
+    [HR_LIST_TYPE] = {"List", HR_STORE_RANGE},  [HR_STRUCT_TYPE] = {"Struct", HR_STORE_RANGE},
 };
 
 static const struct {
     const char *spelling;
     int width;
 } storages[] = {
-    [HR_STORE_BOOL] = {"bool", 1}, [HR_STORE_I8] = {"i8", 1},   [HR_STORE_I16] = {"i16", 2},
-    [HR_STORE_I32] = {"i32", 4},   [HR_STORE_I64] = {"i64", 8}, [HR_STORE_U8] = {"u8", 1},
-    [HR_STORE_U16] = {"u16", 2},   [HR_STORE_U32] = {"u32", 4}, [HR_STORE_U64] = {"u64", 8},
-    [HR_STORE_F32] = {"f32", 4},   [HR_STORE_F64] = {"f64", 8}, [HR_STORE_I128] = {"i128", 16},
-    [HR_STORE_STR] = {"str", 16},
+    [HR_STORE_BOOL] = {"bool", 1}, [HR_STORE_I8] = {"i8", 1},     [HR_STORE_I16] = {"i16", 2},
+    [HR_STORE_I32] = {"i32", 4},   [HR_STORE_I64] = {"i64", 8},   [HR_STORE_U8] = {"u8", 1},
+    [HR_STORE_U16] = {"u16", 2},   [HR_STORE_U32] = {"u32", 4},   [HR_STORE_U64] = {"u64", 8},
+    [HR_STORE_F32] = {"f32", 4},   [HR_STORE_F64] = {"f64", 8},   [HR_STORE_I128] = {"i128", 16},
+    [HR_STORE_STR] = {"str", 16},  [HR_STORE_RANGE] = {"u64", 8},
 };
 
 static bool has_unit(hr_type type) {
@@ -34,6 +35,7 @@ static bool has_unit(hr_type type) {
 }
 
 bool hr_type_is_valid(hr_type type) {
+    if (hr_type_is_nested(type)) return hr_type_child_count(type) > 0;
     if ((unsigned)type.id > HR_TIME || (unsigned)type.unit > HR_NANOSECONDS) return false;
     if (has_unit(type) != (type.unit != HR_NO_UNIT)) return false;
     if (type.id != HR_DECIMAL) return type.precision == 0 && type.scale == 0;

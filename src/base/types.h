@@ -17,10 +17,11 @@ typedef enum {
     HR_STORE_F32,
     HR_STORE_F64,
     HR_STORE_I128,
-    HR_STORE_STR
+    HR_STORE_STR,
+    HR_STORE_RANGE /* of a nested value's children */
 } hr_storage;
 
-enum { HR_MAX_PRECISION = 38, HR_MAX_NARROW_PRECISION = 18 };
+enum { HR_MAX_PRECISION = 38, HR_MAX_NARROW_PRECISION = 18, HR_MOST_NESTING = 64 };
 
 #define HR_TYPE(type_id) ((hr_type){.id = (type_id)})
 
@@ -64,8 +65,24 @@ static inline bool hr_type_is_text(hr_type type) {
 }
 
 static inline bool hr_type_is_temporal(hr_type type) {
-    return type.id >= HR_DATE;
+    return type.id >= HR_DATE && type.id <= HR_TIME;
 }
+
+static inline bool hr_type_is_nested(hr_type type) {
+    return type.id == HR_LIST_TYPE || type.id == HR_STRUCT_TYPE;
+}
+
+static inline bool hr_type_is_flat(hr_type type) {
+    return !hr_type_is_nested(type);
+}
+
+/* Its values refer to memory beside them: a heap, or children. */
+static inline bool hr_type_is_indirect(hr_type type) {
+    return hr_type_is_text(type) || hr_type_is_nested(type);
+}
+
+/* How many types it is made of, itself included. They are numbered depth first. */
+size_t hr_type_parts(hr_type type);
 
 /* Held as a whole number of at most 64 bits: booleans, integers, temporal types and narrow decimals. */
 static inline bool hr_type_is_whole(hr_type type) {

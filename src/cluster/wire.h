@@ -32,6 +32,7 @@ typedef struct {
 
 typedef enum {
     HR_WIRE_END,
+    HR_WIRE_TYPE,
     HR_WIRE_EXPR,
     HR_WIRE_NODE,
     HR_WIRE_HOME_NODE, /* one of the coordinator's own, with other inputs */

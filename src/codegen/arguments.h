@@ -11,7 +11,8 @@ static inline size_t hr_parameter_items(const hr_parameter *parameter) {
 }
 
 static inline size_t hr_parameter_size(const hr_parameter *parameter) {
-    if (parameter->kind == HR_PARAMETER_COLUMNS) return hr_parameter_items(parameter) * sizeof(hr_device_column);
+    if (parameter->kind == HR_PARAMETER_COLUMNS || parameter->kind == HR_PARAMETER_CHILD)
+        return hr_parameter_items(parameter) * sizeof(hr_device_column);
     return parameter->kind == HR_PARAMETER_TEXT ? sizeof(str) : parameter->size;
 }
 

@@ -8,7 +8,6 @@ typedef struct {
     u32 operand;
     size_t last_use;
     size_t first_ending, next_ending; /* a list of the values whose last use this is, counted from one */
-    size_t outer, end;                /* the loop around it, counted from one; for a loop, where it ends */
     size_t word;                      /* where its instruction is */
 } life;
 
@@ -22,31 +21,17 @@ typedef struct {
     HR_LIST(bool) is_taken;
 } assembler;
 
-static void find_loops(assembler *self) {
-    size_t loop = 0;
-    for (size_t i = 0; i < self->statements.count; i++) {
-        self->lives[i].outer = loop;
-        if (self->statements.items[i].kind == HR_LOOP) loop = i + 1;
-        if (self->statements.items[i].kind != HR_END_LOOP) continue;
-        self->lives[loop - 1].end = i;
-        loop = self->lives[loop - 1].outer;
-    }
-}
-
-/* What comes from before a loop lasts to the end of it. */
 static void note_use(assembler *self, const hr_value *value, size_t at) {
-    size_t until = at;
-    for (size_t loop = self->lives[at].outer; loop > value->number; loop = self->lives[loop - 1].outer)
-        until = self->lives[loop - 1].end;
-    if (until > self->lives[value->number].last_use) self->lives[value->number].last_use = until;
+    self->lives[value->number].last_use = at;
 }
 
 static void find_lives(assembler *self) {
-    find_loops(self);
     for (size_t i = 0; i < self->statements.count; i++) {
         hr_statement statement = self->statements.items[i];
-        if (statement.kind == HR_FILTER) note_use(self, statement.value, i);
-        if (statement.kind != HR_EVALUATE && statement.kind != HR_RAISE) continue;
+        if (statement.kind == HR_FILTER) {
+            note_use(self, statement.value, i);
+            continue;
+        }
         for (size_t arg = 0; arg < statement.value->arg_count; arg++) note_use(self, statement.value->args[arg], i);
         statement.value->number = (uint32_t)i;
     }
@@ -139,25 +124,11 @@ static void put_operation(assembler *self, size_t at) {
     self->out->operation_count++;
 }
 
-static void put_control(assembler *self, size_t at) {
-    hr_statement statement = self->statements.items[at];
-    if (statement.kind == HR_LOOP) return;
-    put(self, statement.kind == HR_FILTER ? HR_BRANCH : HR_JUMP);
+static void put_filter(assembler *self, size_t at) {
+    put(self, HR_FILTER_ROW);
     put(self, 0);
-    put(self, statement.value ? self->lives[statement.value->number].operand : 0);
+    put(self, self->lives[self->statements.items[at].value->number].operand);
     free_ended(self, at);
-}
-
-static void resolve_branches(assembler *self, size_t end_of_row) {
-    for (size_t i = 0; i < self->statements.count; i++) {
-        hr_statement_kind kind = self->statements.items[i].kind;
-        if (kind != HR_FILTER && kind != HR_END_LOOP) continue;
-        const life *loop = self->lives[i].outer ? &self->lives[self->lives[i].outer - 1] : NULL;
-        size_t target = !loop               ? end_of_row
-                        : kind == HR_FILTER ? self->lives[loop->end].word + HR_INSTRUCTION_HEAD
-                                            : loop->word;
-        self->out->words.items[self->lives[i].word + HR_LENGTH_WORD] = (u32)target;
-    }
 }
 
 void hr_assemble(hr_generated *generated) {
@@ -179,17 +150,11 @@ void hr_assemble(hr_generated *generated) {
     }
     find_lives(&self);
     for (size_t i = 0; i < count; i++) {
-        hr_statement_kind kind = self.statements.items[i].kind;
         self.lives[i].word = self.out->words.count;
-        if (kind == HR_EVALUATE || kind == HR_RAISE)
-            put_operation(&self, i);
-        else
-            put_control(&self, i);
+        (self.statements.items[i].kind == HR_FILTER ? put_filter : put_operation)(&self, i);
     }
-    size_t end_of_row = self.out->words.count;
     for (size_t i = 0; i < HR_INSTRUCTION_HEAD; i++) put(&self, HR_END_OF_ROW);
     if (graph->failed) return;
-    resolve_branches(&self, end_of_row);
     self.out->register_count = (u32)self.is_taken.count;
     if (!draft->cache_plan) return;
     self.out->cache_plan = self.places[draft->cache_plan->number];

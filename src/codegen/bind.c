@@ -48,65 +48,14 @@ static hr_value *bind_if(const hr_binder *binder, const hr_expr *expr, hr_value 
     return HR_VALUE(graph, expr->type, {HR_OP("choose"), .nulls = HR_NULL_BY_CODE}, HR_ARGS(taken, then, otherwise));
 }
 
-/* One pass over the lists, which puts each result to `out`. `args` start with the lists. */
-static hr_value *bind_pass(hr_graph *graph, const hr_expr *expr, hr_value *const *args, hr_value *out,
-                           hr_value *guard) {
-    size_t lists = (size_t)expr->function.fixed[0];
-    hr_value **columns = hr_arena_copy(&graph->arena, args, expr->arg_count, sizeof(hr_value *));
-    hr_value **rests = HR_GRAPH_NEW(graph, hr_value *, lists);
-    graph->failed |= !columns;
-    if (graph->failed) return &graph->placeholder;
-    hr_steps body = {0};
-    for (size_t i = 0; i < lists; i++) {
-        hr_type type = expr->args[expr->arg_count - lists + i]->type;
-        rests[i] = hr_value_variable(graph, args[i]);
-        hr_value *goes_on =
-            HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("has_item", hr_shape_of(type))}, HR_ARGS(rests[i]));
-        columns[i] =
-            HR_VALUE(graph, type, {HR_OP("take_item", hr_shape_of(type)), .adds_nulls = true}, HR_ARGS(rests[i]));
-        HR_GRAPH_PUSH(graph, body, (hr_step){goes_on, .filters = true});
-        HR_GRAPH_PUSH(graph, body, (hr_step){columns[i]});
-    }
-    hr_binder inner = hr_binder_new(graph, columns, &body);
-    hr_value *item = hr_bind(&inner, expr->function.body, guard);
-    hr_function put = {HR_OP("put_item", hr_shape_of(item->type)), .nulls = HR_NULL_NEVER};
-    HR_GRAPH_PUSH(graph, body, (hr_step){HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), put, HR_ARGS(out, item))});
-    hr_value *pass = HR_VALUE(graph, rests[0]->type, {HR_OP("same")}, rests, lists);
-    pass->loop = body;
-    return pass;
-}
-
-/* The first pass measures the result, and the second writes it. */
-static hr_value *bind_loop(hr_graph *graph, const hr_expr *expr, hr_value *const *args, hr_value *guard) {
-    hr_type pair = {HR_DECIMAL, .precision = HR_MAX_PRECISION};
-    hr_value *out = hr_value_variable(graph, hr_value_constant(graph, pair, 0)), *has_lists = hr_value_truth(graph);
-    for (int64_t i = 0; i < expr->function.fixed[0]; i++)
-        has_lists = hr_value_holds(graph, hr_value_is_valid(graph, args[i]), has_lists);
-    hr_steps passes = {0};
-    hr_value **inputs = HR_GRAPH_NEW(graph, hr_value *, expr->arg_count + 1);
-    if (!inputs) return &graph->placeholder;
-    inputs[0] = out;
-    memcpy((void *)(inputs + 1), (const void *)args, expr->arg_count * sizeof(hr_value *));
-    HR_GRAPH_PUSH(graph, passes, (hr_step){has_lists, .filters = true});
-    HR_GRAPH_PUSH(graph, passes, (hr_step){bind_pass(graph, expr, args, out, guard)});
-    HR_GRAPH_PUSH(graph, passes,
-                  (hr_step){hr_value_map(graph, has_lists->type, "start_writing", out), .filters = true});
-    hr_value *written =
-        HR_VALUE(graph, expr->type, {HR_OP("written"), .nulls = HR_NULL_NEVER}, inputs, expr->arg_count + 1);
-    written->loop = passes;
-    written->needs_scratch = true;
-    bool is_nullable = false;
-    for (int64_t i = 0; i < expr->function.fixed[0]; i++) is_nullable |= args[i]->facts.nullable;
-    return is_nullable ? hr_value_only_if(graph, written, has_lists) : written;
-}
-
 static hr_value *bind_call(const hr_binder *binder, const hr_expr *expr, hr_value *guard) {
     hr_graph *graph = binder->graph;
     hr_value **args = HR_GRAPH_NEW(graph, hr_value *, expr->arg_count);
     if (!args) return &graph->placeholder;
     for (size_t i = 0; i < expr->arg_count; i++) args[i] = hr_bind(binder, expr->args[i], guard);
-    hr_value *value = expr->function.body ? bind_loop(graph, expr, args, guard)
-                                          : HR_VALUE(graph, expr->type, expr->function, args, expr->arg_count);
+    if (expr->function.loads_child)
+        return hr_value_load_child(graph, args[0], (size_t)expr->function.fixed[0], args[1]);
+    hr_value *value = HR_VALUE(graph, expr->type, expr->function, args, expr->arg_count);
     if (expr->function.failure != HR_OK) {
         value->guard = guard;
         value->needs_scratch |= guard && guard->needs_scratch;

@@ -106,8 +106,6 @@ static void write_statements(hr_writer *out, hr_statements statements, uint32_t 
             write_validity(out, statement.value);
             hr_line(out, " && v%u)) break;", statement.value->number);
             break;
-        case HR_LOOP: hr_line(out, "      for (;;) {"); break;
-        case HR_END_LOOP: hr_line(out, "      }"); break;
         }
     }
 }

@@ -42,6 +42,14 @@ static void upload_constants(hr_scope *scope, hr_generated *generated) {
     graph->constants.items[graph->constants.count - 1] = generated->constants;
 }
 
+/* With no children, no row has one to load. */
+static hr_device_column pin_child(hr_scope *scope, const hr_column_path *path) {
+    const hr_column *child = hr_follow_path(path);
+    if (child && !child->values.buffer)
+        hr_scope_note(scope, hr_fail(scope->err, HR_INVALID, "a field is used that its scan has left out"));
+    return child ? hr_scope_pin_column(scope, child) : (hr_device_column){0};
+}
+
 static void pack_parameters(hr_scope *scope, hr_generated *generated, u8 *packed) {
     if (!generated->constants) upload_constants(scope, generated);
     const u8 *constants = hr_scope_pin(scope, generated->constants);
@@ -51,6 +59,8 @@ static void pack_parameters(hr_scope *scope, hr_generated *generated, u8 *packed
             for (size_t item = 0; item < hr_parameter_items(parameter); item++)
                 ((hr_device_column *)packed)[item] =
                     hr_scope_pin_column(scope, (const hr_column *)parameter->data + item);
+        } else if (parameter->kind == HR_PARAMETER_CHILD) {
+            *(hr_device_column *)packed = pin_child(scope, parameter->data);
         } else if (parameter->kind == HR_PARAMETER_TEXT) {
             memcpy(packed, &(str){constants, (u32)parameter->size}, sizeof(str));
             constants += constant_bytes(parameter);

@@ -37,21 +37,8 @@ static hr_value *raising(scheduler *self, hr_value *value) {
     return HR_VALUE(self->graph, guard->type, quoting, HR_ARGS(guard, quoted));
 }
 
-static void add_steps(scheduler *self, const hr_steps *steps);
-
-/* What a loop computes is not known after it. */
-static void add_loop(scheduler *self, const hr_steps *body) {
-    size_t start = self->statements.count;
-    HR_GRAPH_PUSH(self->graph, self->statements, (hr_statement){HR_LOOP});
-    add_steps(self, body);
-    for (size_t i = start; i < self->statements.count; i++)
-        if (self->statements.items[i].kind == HR_EVALUATE) self->statements.items[i].value->schedule = 0;
-    HR_GRAPH_PUSH(self->graph, self->statements, (hr_statement){HR_END_LOOP});
-}
-
 static void add_value(scheduler *self, hr_value *value) {
     value->schedule = self->id;
-    if (value->loop.count) add_loop(self, &value->loop);
     for (size_t i = 0; i < value->operation->parameter_count; i++) note_parameter(self, value->parameters[i]);
     self->generated->uses_scratch |= value->operation->uses_scratch;
     HR_GRAPH_PUSH(self->graph, self->statements, (hr_statement){HR_EVALUATE, value});

@@ -5,10 +5,8 @@
 
 typedef enum {
     HR_EVALUATE,
-    HR_RAISE,  /* evaluates its value if the one before has failed */
-    HR_FILTER, /* unless its value holds, leaves the innermost loop, or else drops the row */
-    HR_LOOP,
-    HR_END_LOOP
+    HR_RAISE, /* evaluates its value if the one before has failed */
+    HR_FILTER /* drops the row unless its value holds */
 } hr_statement_kind;
 
 typedef struct {

@@ -81,8 +81,9 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe) {
     value->facts.row_bytes = hr_type_width(recipe->type);
     for (size_t i = 0; i < recipe->arg_count; i++) {
         value->needs_scratch |= args[i]->needs_scratch;
-        if (hr_type_is_text(value->type) && args[i]->facts.row_bytes > value->facts.row_bytes)
+        if (hr_type_is_indirect(value->type) && args[i]->facts.row_bytes > value->facts.row_bytes)
             value->facts.row_bytes = args[i]->facts.row_bytes;
+        if (!value->origin && hr_type_equal(args[i]->type, value->type)) value->origin = args[i]->origin;
     }
     if (recipe->function.keeps_value && args[0]->facts.bounded && hr_type_is_whole(value->type)) {
         value->facts.bounded = true;
@@ -122,17 +123,47 @@ hr_value *hr_value_word(hr_graph *graph, const uint64_t *word) {
     return value;
 }
 
-hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
-                        hr_value *at) {
+const hr_column *hr_follow_path(const hr_column_path *path) {
+    if (!path || path->column) return path ? path->column : NULL;
+    const hr_column *parent = hr_follow_path(path->parent);
+    return parent && parent->children ? &parent->children->columns[path->child] : NULL;
+}
+
+static hr_value *load(hr_graph *graph, hr_parameter *column, hr_type type, const hr_column_facts *facts, hr_value *at) {
     hr_function load = {HR_OP("load", hr_shape_of(type), facts->encoded, facts->nullable, type.id == HR_BOOLEAN),
                         .adds_nulls = facts->nullable};
-    hr_value *value = HR_VALUE(graph, type, load, HR_ARGS(at ? at : hr_value_row(graph)),
-                               HR_PARAMETERS(hr_column_parameter(graph, column)));
+    hr_value *value = HR_VALUE(graph, type, load, HR_ARGS(at ? at : hr_value_row(graph)), HR_PARAMETERS(column));
     bool nullable = value->facts.nullable;
     value->facts = *facts;
     value->facts.nullable = nullable;
     value->facts.encoded = facts->encoded && !at;
+    return value;
+}
+
+static const hr_column_path *kept_path(hr_graph *graph, hr_column_path path) {
+    hr_column_path *kept = HR_GRAPH_NEW(graph, hr_column_path, 1);
+    if (kept) *kept = path;
+    return kept;
+}
+
+hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
+                        hr_value *at) {
+    hr_value *value = load(graph, hr_column_parameter(graph, column), type, facts, at);
     value->column = at ? NULL : column;
+    if (hr_type_is_nested(type)) value->origin = kept_path(graph, (hr_column_path){column});
+    return value;
+}
+
+hr_value *hr_value_load_child(hr_graph *graph, const hr_value *nested, size_t child, hr_value *at) {
+    enum { USUAL_LENGTH = 4 };
+    hr_type type = hr_type_child(nested->type, child);
+    hr_column_facts facts = {.nullable = true, .row_bytes = hr_type_width(type) + 1};
+    size_t sharers = nested->type.id == HR_LIST_TYPE ? USUAL_LENGTH : hr_type_child_count(nested->type);
+    if (hr_type_is_indirect(type)) facts.row_bytes += nested->facts.row_bytes / (double)sharers;
+    const hr_column_path *path = kept_path(graph, (hr_column_path){.parent = nested->origin, .child = child});
+    hr_parameter *column = hr_parameter_new(graph, HR_PARAMETER_CHILD, "hr_device_column", path, sizeof(hr_column));
+    hr_value *value = load(graph, column, type, &facts, at);
+    if (hr_type_is_nested(type)) value->origin = path;
     return value;
 }
 

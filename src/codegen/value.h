@@ -9,6 +9,7 @@
 typedef enum {
     HR_PARAMETER_BYTES,   /* `size` bytes, a multiple of 8, passed as they are */
     HR_PARAMETER_COLUMNS, /* `size` bytes of hr_column, pinned for the launch and passed as hr_device_column */
+    HR_PARAMETER_CHILD,   /* likewise, for the one column that an hr_column_path leads to */
     HR_PARAMETER_TEXT     /* `size` constant bytes, uploaded once and passed as a str */
 } hr_parameter_kind;
 
@@ -20,6 +21,16 @@ typedef struct {
     size_t size;
     uint32_t schedule, number; /* the latest schedule to use it, and its number there */
 } hr_parameter;
+
+/* A column, or else one of the children of the column that another path leads to. */
+typedef struct hr_column_path {
+    const hr_column *column;
+    const struct hr_column_path *parent;
+    size_t child;
+} hr_column_path;
+
+/* NULL if a column on the way has no children, as for a NULL path. */
+const hr_column *hr_follow_path(const hr_column_path *path);
 
 typedef struct hr_value hr_value;
 
@@ -40,11 +51,11 @@ struct hr_value {
     size_t arg_count;
     hr_value **args;
     hr_parameter **parameters;
-    hr_steps loop;             /* repeated after its arguments and before its operation, until one filters */
-    hr_value *guard;           /* optional: it raises its failure only where this is true */
-    const hr_column *column;   /* set if it is just this column of the source's chunk */
-    bool is_literal;           /* its parameter holds it, as a register would */
-    bool needs_scratch;        /* it, or a value under it, uses scratch space */
+    const hr_column_path *origin; /* of a nested value: the column whose children it has, if any can be had */
+    hr_value *guard;              /* optional: it raises its failure only where this is true */
+    const hr_column *column;      /* set if it is just this column of the source's chunk */
+    bool is_literal;              /* its parameter holds it, as a register would */
+    bool needs_scratch;           /* it, or a value under it, uses scratch space */
     uint32_t schedule, number; /* the latest schedule to compute it, and its number in the tier that is being written */
 };
 
@@ -118,6 +129,9 @@ hr_value *hr_value_word(hr_graph *graph, const uint64_t *word);
 /* `column` at the row id `at`, which gives a null where it is null; or at the source's own row if `at` is NULL. */
 hr_value *hr_value_load(hr_graph *graph, const hr_column *column, hr_type type, const hr_column_facts *facts,
                         hr_value *at);
+
+/* Likewise, one of the children of a nested value. */
+hr_value *hr_value_load_child(hr_graph *graph, const hr_value *nested, size_t child, hr_value *at);
 
 /* Whether `condition` is true and not null, and `also`, if given, is true. Never null. */
 hr_value *hr_value_holds(hr_graph *graph, hr_value *condition, hr_value *also);

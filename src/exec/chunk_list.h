@@ -4,7 +4,7 @@
 #include "exec/query.h"
 
 /* Zeroed, it is empty. */
-typedef struct {
+typedef struct hr_chunk_list {
     hr_chunk **chunks;
     size_t count, capacity;
     int64_t rows;

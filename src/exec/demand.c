@@ -82,7 +82,9 @@ void hr_mark_needed(hr_query *query, const hr_plan *plan, const hr_demand *deman
         mark_exprs(query, plan->asof.operands[input], plan->asof.search.key_count + 1, needed);
         break;
     case HR_PLAN_REPEAT: mark_expr(query, plan->copies, needed); break;
-    case HR_PLAN_EXPLODE: mark_exprs(query, plan->explosion.lists, plan->explosion.count, needed); break;
+    case HR_PLAN_APPLY:
+        if (hr_is_needed(demand, plan->column_count - 1)) mark_expr(query, plan->applied, needed);
+        break;
     case HR_PLAN_KEY_HASH: mark_exprs(query, plan->hashed.keys, plan->hashed.key_count, needed); break;
     default: break;
     }
@@ -127,7 +129,7 @@ static bool lets_rows_drop(const hr_plan *plan) {
         return !any_may_fail(plan->asof.operands[0], plan->asof.search.key_count + 1) &&
                !any_may_fail(plan->asof.operands[1], plan->asof.search.key_count + 1);
     case HR_PLAN_REPEAT: return !plan->copies->args[0]->may_fail;
-    case HR_PLAN_EXPLODE: return !any_may_fail(plan->explosion.lists, plan->explosion.count);
+    case HR_PLAN_APPLY: return !plan->applied->may_fail;
     default: return false;
     }
 }

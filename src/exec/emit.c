@@ -1,6 +1,7 @@
 #include "exec/emit.h"
 
 #include "base/numbers.h"
+#include "exec/primitives/children.h"
 #include "exec/primitives/primitives.h"
 #include "kernels/tables/move_abi.h"
 
@@ -14,7 +15,15 @@ typedef struct hr_emit_kernel {
     hr_output outputs[COLUMNS_PER_KERNEL];
 } emit_kernel;
 
-static hr_status write_columns(const hr_emitter *emitter, emit_kernel *part, hr_row_set rows, hr_chunk *chunk,
+static void attach_children(hr_scope *scope, hr_emitter *emitter, size_t index, hr_chunk *chunk) {
+    const hr_column *origin = hr_follow_path(emitter->values.items[index]->origin);
+    if (!origin || scope->status != HR_OK) return;
+    hr_column *column = &chunk->columns[index];
+    column->children = hr_children_share(origin->children);
+    if (emitter->layout == HR_COMPACT) emitter->child_bytes += hr_trim_children(scope, column, chunk->rows);
+}
+
+static hr_status write_columns(hr_emitter *emitter, emit_kernel *part, hr_row_set rows, hr_chunk *chunk,
                                hr_error *err) {
     hr_scope scope = hr_scope_open(emitter->pipeline->query->run, err);
     for (size_t i = 0; i < part->count; i++) {
@@ -33,10 +42,12 @@ static hr_status write_columns(const hr_emitter *emitter, emit_kernel *part, hr_
         if (bytes) loose[loose_count++] = (hr_loose_text){column, part->outputs[i].values, bytes};
     }
     hr_adopt_text(&scope, loose, loose_count, rows.count);
+    for (size_t i = 0; i < part->count; i++) attach_children(&scope, emitter, part->columns[i], chunk);
     return hr_scope_close(&scope);
 }
 
-static hr_status write_window(const hr_emitter *emitter, hr_row_set rows, hr_chunk **out, hr_error *err) {
+static hr_status write_window(hr_emitter *emitter, hr_row_set rows, hr_chunk **out, hr_error *err) {
+    emitter->child_bytes = 0;
     hr_status status = HR_OK;
     hr_pipeline *pipeline = emitter->pipeline;
     hr_chunk *chunk = hr_chunk_new(emitter->values.count, rows.count);
@@ -85,15 +96,16 @@ static emit_kernel *add_kernel(hr_emitter *emitter) {
     return part;
 }
 
-static void share_out_columns(hr_emitter *emitter, hr_layout layout) {
+static void share_out_columns(hr_emitter *emitter) {
     hr_column_facts *facts = emitter->facts;
     emit_kernel *part = !emitter->selected && emitter->pipeline->steps.count ? add_kernel(emitter) : NULL;
     double row_bytes = 1;
     for (size_t i = 0; i < emitter->values.count; i++) {
         const hr_value *value = emitter->values.items[i];
-        bool compact = !value->facts.encoded && !hr_type_is_text(value->type);
+        bool compact = !value->facts.encoded && !hr_type_is_indirect(value->type);
         facts[i] = value->facts;
-        emitter->passes_through[i] = !emitter->selected && value->column && (compact || layout == HR_AS_STORED);
+        emitter->passes_through[i] =
+            !emitter->selected && value->column && (compact || emitter->layout == HR_AS_STORED);
         if (emitter->passes_through[i]) continue;
         facts[i].encoded = facts[i].repetitive = false;
         row_bytes += facts[i].row_bytes;
@@ -107,16 +119,20 @@ static void share_out_columns(hr_emitter *emitter, hr_layout layout) {
 hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values values, hr_layout layout, bool selected,
                           hr_error *err) {
     hr_graph *graph = &pipeline->query->graph;
-    *emitter = (hr_emitter){pipeline, values, selected, HR_GRAPH_NEW(graph, hr_column_facts, values.count),
+    *emitter = (hr_emitter){pipeline,
+                            values,
+                            layout,
+                            selected,
+                            HR_GRAPH_NEW(graph, hr_column_facts, values.count),
                             HR_GRAPH_NEW(graph, bool, values.count)};
     if (graph->failed) return hr_no_memory(err);
-    share_out_columns(emitter, layout);
+    share_out_columns(emitter);
     for (size_t i = 0; i < emitter->kernels.count; i++) HR_CHECK(compile(emitter, emitter->kernels.items[i], err));
     return hr_query_status(pipeline->query, err);
 }
 
-static int64_t written_text_bytes(const hr_emitter *emitter, const hr_chunk *chunk) {
-    int64_t bytes = 0;
+static int64_t written_indirect_bytes(const hr_emitter *emitter, const hr_chunk *chunk) {
+    int64_t bytes = emitter->child_bytes;
     for (size_t i = 0; i < chunk->column_count; i++)
         if (!emitter->passes_through[i]) bytes += hr_buffer_size(chunk->columns[i].heap.buffer);
     return bytes;
@@ -127,7 +143,8 @@ static void shrink_window(hr_emitter *emitter, int64_t rows) {
     for (size_t i = 0; i < emitter->kernels.count; i++) emitter->kernels.items[i]->kernel.scratch_bytes = 0;
 }
 
-/* How long text is shows only once it has been computed, so a window that turns out far too large is written again. */
+/* How long text and lists are shows only once they are computed, so a window that turns out far too large is written
+ * again. */
 hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_error *err) {
     int64_t target = WINDOW_CHUNKS * emitter->pipeline->query->run->chunk_bytes;
     for (hr_row_set window = *rows;;) {
@@ -138,7 +155,7 @@ hr_status hr_emit(hr_emitter *emitter, hr_row_set *rows, hr_chunk **out, hr_erro
             continue;
         }
         HR_CHECK(status);
-        int64_t bytes = written_text_bytes(emitter, *out);
+        int64_t bytes = written_indirect_bytes(emitter, *out);
         if (bytes > 2 * target && window.count > 1) {
             hr_chunk_free(*out);
             *out = NULL;

@@ -8,19 +8,21 @@
 enum { HR_WINDOW_SHRINKAGE = 8 };
 
 typedef enum {
-    HR_COMPACT,  /* plain columns, whose heaps hold only their own text */
+    HR_COMPACT,  /* plain columns, whose heaps and children hold no more than they need */
     HR_AS_STORED /* the source's columns may pass through as they are, for another pipeline to read */
 } hr_layout;
 
 typedef struct {
     hr_pipeline *pipeline;
     hr_values values;
+    hr_layout layout;
     bool selected; /* another kernel has run the pipeline's steps, and chosen the rows */
     hr_column_facts *facts;
     bool *passes_through;
     HR_LIST(struct hr_emit_kernel *) kernels;
     int64_t usual_rows;  /* of a window: a probe can make rows far wider than the source's */
     int64_t window_rows; /* fewer, while text is far longer than was estimated */
+    int64_t child_bytes; /* of the latest window */
 } hr_emitter;
 
 HR_MUST_CHECK hr_status hr_emitter_open(hr_emitter *emitter, hr_pipeline *pipeline, hr_values values, hr_layout layout,

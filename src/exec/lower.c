@@ -127,6 +127,7 @@ static hr_operator *const operators[] = {
     [HR_PLAN_TABLE] = lower_leaf,
     [HR_PLAN_SOURCE] = lower_leaf,
     [HR_PLAN_ONE_ROW] = lower_leaf,
+    [HR_PLAN_ARGUMENTS] = lower_leaf,
     [HR_PLAN_FILTER] = lower_filter,
     [HR_PLAN_PROJECT] = lower_project,
     [HR_PLAN_SLICE] = hr_lower_slice,
@@ -138,7 +139,7 @@ static hr_operator *const operators[] = {
     [HR_PLAN_WINDOW] = hr_lower_window,
     [HR_PLAN_ASOF_JOIN] = hr_lower_asof_join,
     [HR_PLAN_REPEAT] = hr_lower_repeat,
-    [HR_PLAN_EXPLODE] = hr_lower_explode,
+    [HR_PLAN_APPLY] = hr_lower_apply,
     [HR_PLAN_JOIN_RUNS] = hr_lower_join_runs,
     [HR_PLAN_KEY_HASH] = lower_key_hash,
 };

@@ -20,7 +20,7 @@ HR_MUST_CHECK hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error
 typedef hr_status hr_operator(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                               hr_error *err);
 hr_operator hr_lower_concat, hr_lower_group_by, hr_lower_join, hr_lower_slice, hr_lower_sort, hr_lower_window,
-    hr_lower_asof_join, hr_lower_repeat, hr_lower_explode, hr_lower_join_runs;
+    hr_lower_asof_join, hr_lower_repeat, hr_lower_apply, hr_lower_join_runs;
 
 /* For a node with several readers: the first runs it with `lower`, and all read the result; or each runs it. */
 HR_MUST_CHECK hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand *demand,

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "exec/join/order.h"
 #include "exec/lower.h"
+#include "exec/nested/fields.h"
 #include "exec/table.h"
 #include "formats/parquet/scan.h"
 
@@ -70,13 +71,19 @@ static hr_status open_one_row(hr_query *query, hr_source **out, hr_error *err) {
 static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
     const hr_plan *plan = node->plan;
     if (plan->kind == HR_PLAN_ONE_ROW) return open_one_row(query, &node->source, err);
-    if (plan->kind == HR_PLAN_SOURCE) {
-        node->source = plan->source.kind->open(query, plan->source.data);
+    if (plan->kind == HR_PLAN_SOURCE || plan->kind == HR_PLAN_ARGUMENTS) {
+        const hr_nesting *nesting = &query->nesting;
+        if (plan->kind == HR_PLAN_ARGUMENTS && !nesting->arguments)
+            return hr_fail(err, HR_INVALID, "only a subquery has arguments");
+        node->source = plan->kind == HR_PLAN_SOURCE
+                           ? plan->source.kind->open(query, plan->source.data)
+                           : hr_chunk_list_source(query, nesting->arguments, nesting->argument_facts, (hr_cleanup){0});
         return node->source ? HR_OK : hr_no_memory(err);
     }
     if (plan->kind == HR_PLAN_TABLE) return hr_table_open(query, plan->table, &node->source, err);
     bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
-    return hr_parquet_open(query->run, &plan->parquet, prunes ? node->reader->predicate : NULL, &node->source, err);
+    return hr_parquet_open(query->run, &plan->parquet, node->used_parts, prunes ? node->reader->predicate : NULL,
+                           &node->source, err);
 }
 
 static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
@@ -131,11 +138,15 @@ static void start_scans(hr_query *query) {
     }
 }
 
-/* A shared node runs before all its readers have said what they need, so that is worked out beforehand. */
-static void find_shared_columns(hr_query *query) {
-    bool shares = false;
-    for (size_t id = 0; id <= query->root->id; id++) shares |= query->nodes[id].readers > 1;
-    for (size_t id = query->root->id + 1; shares && id-- > 0;) {
+/* A shared node runs, and a scan opens, before all its readers have said what they need. So that is worked out
+ * beforehand, where it matters. */
+static void find_needed_columns(hr_query *query) {
+    bool shares = false, scans_structs = false;
+    for (const hr_node *node = query->nodes; node <= query->nodes + query->root->id; node++) {
+        shares |= node->readers > 1;
+        scans_structs |= node->plan && hr_scans_structs(node->plan);
+    }
+    for (size_t id = query->root->id + 1; (shares || scans_structs) && id-- > 0;) {
         const hr_node *node = &query->nodes[id];
         for (size_t i = 0; node->plan && i < node->plan->input_count; i++) {
             hr_node *input = hr_query_node(query, node->plan->inputs[i]);
@@ -144,13 +155,15 @@ static void find_shared_columns(hr_query *query) {
             hr_mark_needed(query, node->plan, &(hr_demand){node->needed}, i, input->needed);
         }
     }
+    if (scans_structs) hr_find_used_fields(query);
 }
 
 static hr_status study(hr_query *query, hr_error *err) {
     HR_CHECK(find_nodes(query, err));
+    find_needed_columns(query);
+    HR_CHECK(hr_query_status(query, err));
     for (size_t id = 0; id <= query->root->id; id++)
         if (query->nodes[id].plan) HR_CHECK(study_node(query, &query->nodes[id], err));
-    find_shared_columns(query);
     return hr_query_status(query, err);
 }
 

@@ -10,9 +10,10 @@
 typedef struct {
     const hr_plan *plan; /* NULL for an id that the root does not reach */
     size_t readers;
-    const hr_plan *reader; /* one of them */
-    bool has_costly;       /* it is such a node, or has one under it */
-    bool *needed;          /* if the plan shares any node: the columns that any reader reads */
+    const hr_plan *reader;         /* one of them */
+    bool has_costly;               /* it is such a node, or has one under it */
+    bool *needed;                  /* if the plan shares any node or scans structs: the columns that any reader reads */
+    const bool *const *used_parts; /* of such a scan, as hr_parquet_open takes them */
     hr_estimate estimate;
     hr_source *source; /* a leaf's, until its pipeline takes it */
     struct hr_shared_result *shared;
@@ -26,6 +27,10 @@ typedef struct {
     int depth;           /* more than the rounds of partitioning that its rows have been through */
     hr_built_side built; /* the side of its one join that is known to fit */
     bool keeps_policy;   /* its rows have yet to be partitioned as the options ask */
+
+    /* For the plan of an applied call: the rows of its HR_PLAN_ARGUMENTS. */
+    const struct hr_chunk_list *arguments;
+    const hr_column_facts *argument_facts;
 } hr_nesting;
 
 typedef struct hr_query {
@@ -64,7 +69,7 @@ void *hr_query_own(hr_query *query, size_t size, void (*close)(void *));
 /* Whether dropping rows before it saves much work. */
 static inline bool hr_is_costly(const hr_plan *plan) {
     return plan->kind == HR_PLAN_JOIN || plan->kind == HR_PLAN_GROUP_BY || plan->kind == HR_PLAN_WINDOW ||
-           plan->kind == HR_PLAN_ASOF_JOIN || plan->kind == HR_PLAN_REPEAT || plan->kind == HR_PLAN_EXPLODE;
+           plan->kind == HR_PLAN_ASOF_JOIN || plan->kind == HR_PLAN_REPEAT || plan->kind == HR_PLAN_APPLY;
 }
 
 static inline bool hr_query_uses(const hr_query *query, hr_pass pass) {

@@ -79,7 +79,7 @@ hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand 
     hr_node *node = hr_query_node(query, plan);
     hr_node *scan = node->shared ? NULL : scan_to_repeat(query, node);
     if (scan && !scan->source) {
-        HR_CHECK(hr_parquet_open(query->run, &scan->plan->parquet, NULL, &scan->source, err));
+        HR_CHECK(hr_parquet_open(query->run, &scan->plan->parquet, scan->used_parts, NULL, &scan->source, err));
         if (!query->dry) query->control->watch.rows_to_read += scan->source->rows;
     }
     if (scan) return lower(query, plan, demand, out, err);

@@ -48,6 +48,14 @@ HR_FN hr_view hr_view_of(str text, u64 heap_offset) {
     return view;
 }
 
+HR_FN u32 hr_range_start(hr_range range) {
+    return (u32)range;
+}
+
+HR_FN u32 hr_range_length(hr_range range) {
+    return (u32)(range >> 32) - (u32)range;
+}
+
 HR_FN bool hr_is_valid(const u8 *valid, u32 row) {
     return !valid || valid[row];
 }

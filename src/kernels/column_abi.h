@@ -12,6 +12,11 @@ typedef struct __attribute__((aligned(16))) {
 
 enum { HR_INLINE_BYTES = 12, HR_SEGMENT_BITS = 30 };
 
+/* A list's items, or the one row of a struct's fields, among its column's children: where they start, and above that
+ * where they end. */
+typedef u64 hr_range;
+#define HR_RANGE(start, end) ((u64)(start) | (u64)(end) << 32)
+
 typedef enum {
     HR_PLAIN,      /* values[row] */
     HR_DICTIONARY, /* values[code], for any type */

@@ -13,20 +13,26 @@ hr_chunk *hr_chunk_new(size_t column_count, int64_t rows) {
 
 void hr_chunk_free(hr_chunk *chunk) {
     if (!chunk) return;
-    for (size_t i = 0; i < chunk->column_count; i++) hr_column_release(&chunk->columns[i]);
-    free(chunk);
+    for (size_t i = 0; i < chunk->column_count; i++) {
+        hr_column own = chunk->columns[i];
+        hr_column_release(&own);
+    }
+    if (chunk->other_owners-- == 0) free(chunk);
+}
+
+void hr_column_skip(hr_column *column, int64_t rows) {
+    if (column->valid.buffer) column->valid.offset += rows;
+    if (column->encoding == HR_PLAIN)
+        column->values.offset += rows * hr_type_width(column->type);
+    else
+        column->codes.offset += rows * column->code_width;
 }
 
 hr_chunk *hr_chunk_slice(const hr_chunk *chunk, int64_t first, int64_t rows) {
     hr_chunk *slice = hr_chunk_new(chunk->column_count, rows);
     for (size_t i = 0; slice && i < chunk->column_count; i++) {
-        hr_column *column = &slice->columns[i];
-        *column = hr_column_share(&chunk->columns[i]);
-        if (column->valid.buffer) column->valid.offset += first;
-        if (column->encoding == HR_PLAIN)
-            column->values.offset += first * hr_type_width(column->type);
-        else
-            column->codes.offset += first * column->code_width;
+        slice->columns[i] = hr_column_share(&chunk->columns[i]);
+        hr_column_skip(&slice->columns[i], first);
     }
     return slice;
 }
@@ -37,6 +43,7 @@ static int64_t bytes_to_end(hr_span span) {
 
 static int64_t column_bytes(const hr_column *column, int64_t rows) {
     int64_t bytes = bytes_to_end(column->heap) + (column->valid.buffer ? rows : 0);
+    if (column->children) bytes += hr_chunk_bytes(column->children);
     if (column->encoding != HR_PLAIN) return bytes + rows * column->code_width + bytes_to_end(column->values);
     return column->values.buffer ? bytes + rows * hr_type_width(column->type) : bytes;
 }
@@ -47,12 +54,39 @@ int64_t hr_chunk_bytes(const hr_chunk *chunk) {
     return bytes;
 }
 
+int64_t hr_bytes_of_children(const hr_chunk *children, int64_t count) {
+    return children && count ? (int64_t)((double)hr_chunk_bytes(children) * (double)count / (double)children->rows) : 0;
+}
+
+static bool visit_buffers(const hr_column *column, bool (*visit)(hr_buffer *, void *), void *data, size_t *count) {
+    hr_buffer *own[] = {column->values.buffer, column->valid.buffer, column->heap.buffer, column->codes.buffer};
+    for (size_t i = 0; i < sizeof own / sizeof(hr_buffer *); ++*count)
+        if (!visit(own[i++], data)) return false;
+    for (size_t i = 0; column->children && i < column->children->column_count; i++)
+        if (!visit_buffers(&column->children->columns[i], visit, data, count)) return false;
+    return true;
+}
+
+size_t hr_column_each_buffer(const hr_column *column, bool (*visit)(hr_buffer *buffer, void *data), void *data) {
+    size_t count = 0;
+    visit_buffers(column, visit, data, &count);
+    return count;
+}
+
 hr_column hr_column_share(const hr_column *column) {
     hr_buffer_retain(column->values.buffer);
     hr_buffer_retain(column->valid.buffer);
     hr_buffer_retain(column->heap.buffer);
     hr_buffer_retain(column->codes.buffer);
+    hr_children_share(column->children);
     return *column;
+}
+
+hr_chunk *hr_children_share(hr_chunk *children) {
+    if (!children) return NULL;
+    children->other_owners++;
+    for (size_t i = 0; i < children->column_count; i++) hr_column_share(&children->columns[i]);
+    return children;
 }
 
 void hr_column_release(hr_column *column) {
@@ -60,6 +94,7 @@ void hr_column_release(hr_column *column) {
     hr_buffer_release(column->valid.buffer);
     hr_buffer_release(column->heap.buffer);
     hr_buffer_release(column->codes.buffer);
+    hr_chunk_free(column->children);
     *column = (hr_column){.type = column->type};
 }
 

@@ -20,10 +20,17 @@ typedef struct {
     hr_encoding encoding;
     int code_width;
     int64_t base;
+
+    /* A nested column is plain, and its values are ranges of these rows: a list's items, or a column for each of a
+     * struct's fields. They are plain too, and may be NULL if every range is empty. A field that the query never reads
+     * may have no buffers. Whoever holds the column has a reference to every buffer under it. */
+    struct hr_chunk *children;
 } hr_column;
 
-/* A chunk has one owner, and a reference to each buffer. Its buffers are unpinned between uses. */
-typedef struct {
+/* A chunk has a reference to each buffer, and one owner unless it holds a column's children. Its buffers are unpinned
+ * between uses. */
+typedef struct hr_chunk {
+    _Atomic size_t other_owners;
     int64_t rows;
     size_t column_count;
     hr_column columns[];
@@ -36,11 +43,21 @@ void hr_chunk_free(hr_chunk *chunk);
 /* Rows of `chunk`, sharing its buffers. NULL when host memory runs out. */
 hr_chunk *hr_chunk_slice(const hr_chunk *chunk, int64_t first, int64_t rows);
 
-/* The bytes that its rows take, counting each heap whole. */
+/* The bytes that its rows take, counting each heap and all children. */
 int64_t hr_chunk_bytes(const hr_chunk *chunk);
+
+/* About what so many of them take. `children` may be NULL. */
+int64_t hr_bytes_of_children(const hr_chunk *children, int64_t count);
+
+/* Drops its first rows. */
+void hr_column_skip(hr_column *column, int64_t rows);
+
+/* Calls `visit` on each of its buffers, children's included, until that gives false. Gives how often it gave true. */
+size_t hr_column_each_buffer(const hr_column *column, bool (*visit)(hr_buffer *buffer, void *data), void *data);
 
 /* A copy with references of its own. */
 hr_column hr_column_share(const hr_column *column);
+hr_chunk *hr_children_share(hr_chunk *children);
 void hr_column_release(hr_column *column);
 hr_device_column hr_scope_pin_column(hr_scope *scope, const hr_column *column);
 

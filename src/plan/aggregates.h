@@ -24,7 +24,8 @@ enum {
     HR_READS_THE_COUNT = 1 << 2,     /* of its values, besides its state */
     HR_SEES_ORDER = 1 << 3,
     HR_MERGES_AS_ITSELF = 1 << 4, /* its results for parts of a group; those of the others are added up */
-    HR_HAS_A_WINDOW = 1 << 5
+    HR_HAS_A_WINDOW = 1 << 5,
+    HR_MAKES_A_LIST = 1 << 6
 };
 
 typedef struct {

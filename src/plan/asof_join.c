@@ -10,7 +10,7 @@ const hr_plan *hr_plan_asof_search(hr_builder *builder, const hr_plan *const sid
                                    hr_type_name(operands[0][i]->type).text, hr_type_name(operands[1][i]->type).text);
     hr_plan *plan = hr_plan_appending(builder, HR_PLAN_ASOF_JOIN, sides, 2, sides[1]->types, sides[1]->column_count);
     if (plan) plan->asof = (hr_asof){{operands[0], operands[1]}, search};
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 const hr_expr **hr_asof_operands(hr_builder *builder, const hr_plan *side, const hr_expr *const *keys, size_t key_count,

@@ -1,6 +1,8 @@
 #include "plan/expr.h"
 
-#include "plan/plan.h"
+#include "kernels/column_abi.h"
+#include "plan/functions/nested.h"
+#include "plan/id_map.h"
 
 #include <string.h>
 
@@ -18,6 +20,7 @@ hr_expr *hr_expr_new(hr_builder *builder, hr_expr_kind kind, hr_type type, const
         if (args[i]->depth >= expr->depth) expr->depth = args[i]->depth + 1;
         if (args[i]->level > expr->level) expr->level = args[i]->level;
         expr->may_fail |= args[i]->may_fail;
+        expr->has_application |= args[i]->has_application;
     }
     if (expr->depth > HR_MOST_DEPTH)
         return hr_builder_fail(builder, HR_UNSUPPORTED, "an expression nested more than %d deep", HR_MOST_DEPTH);
@@ -36,7 +39,24 @@ const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const
     if (!copy || expr->kind != HR_EXPR_CALL) return copy;
     copy->function = expr->function;
     copy->may_fail |= expr->function.failure != HR_OK;
+    copy->has_application |= expr->function.application != HR_NOT_APPLIED;
     return copy;
+}
+
+const hr_expr *hr_expr_rewrite(hr_builder *builder, const hr_expr *expr, hr_id_map *done,
+                               const hr_expr *(*replace)(const hr_expr *part, void *data), void *data) {
+    if (!hr_builder_accepts(builder, expr)) return NULL;
+    const hr_expr *result = hr_id_map_get(done, hr_expr_identity(expr));
+    if (!result) result = replace(expr, data);
+    if (!result && expr->arg_count == 0) return expr;
+    if (!result) {
+        const hr_expr **args = hr_builder_alloc(builder, expr->arg_count, sizeof(const hr_expr *));
+        for (size_t i = 0; args && i < expr->arg_count; i++)
+            args[i] = hr_expr_rewrite(builder, expr->args[i], done, replace, data);
+        result = hr_expr_with_args(builder, expr, args);
+    }
+    hr_id_map_put(builder, done, hr_expr_identity(expr), result);
+    return result;
 }
 
 const hr_expr *hr_expr_body_column(hr_builder *builder, hr_type type, size_t index) {
@@ -69,6 +89,13 @@ const hr_expr *hr_expr_table(hr_builder *builder, const void *bytes, size_t size
 const hr_expr *hr_expr_literal(hr_builder *builder, hr_type type, const void *value, size_t size) {
     hr_expr *expr = hr_expr_new(builder, HR_EXPR_LITERAL, type, NULL, 0);
     if (!expr) return NULL;
+    if (hr_type_is_nested(type) && value) {
+        static const hr_range empty;
+        if (type.id != HR_LIST_TYPE || size)
+            return hr_builder_fail(builder, HR_INVALID, "a nested literal is null, or an empty list");
+        value = &empty;
+        size = sizeof empty;
+    }
     size_t stored = value ? size : 0;
     if (!hr_type_is_text(type)) {
         stored = (size_t)hr_type_width(type);
@@ -97,7 +124,7 @@ const hr_expr *hr_expr_whole(hr_builder *builder, hr_type type, __int128 value) 
 
 bool hr_expr_as_whole(const hr_expr *expr, __int128 *value) {
     if (expr->kind != HR_EXPR_LITERAL || expr->literal.is_null) return false;
-    if (hr_type_is_text(expr->type) || hr_type_is_float(expr->type)) return false;
+    if (hr_type_is_indirect(expr->type) || hr_type_is_float(expr->type)) return false;
     *value = hr_whole_at(expr->type, expr->literal.bytes);
     return true;
 }
@@ -109,6 +136,7 @@ const hr_expr *hr_expr_apply(hr_builder *builder, const hr_function *function, h
     if (!expr) return NULL;
     expr->function = *function;
     expr->may_fail |= function->failure != HR_OK;
+    expr->has_application |= function->application != HR_NOT_APPLIED;
     builder->may_decline |= function->failure == HR_UNSUPPORTED;
     if (function->failure != HR_CONVERSION || !builder->subject) return expr;
     expr->function.failure_message =
@@ -128,6 +156,12 @@ const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, const h
     if (!hr_type_equal(then->type, otherwise->type))
         return hr_builder_fail(builder, HR_INVALID, "one branch is %s and the other %s", hr_type_name(then->type).text,
                                hr_type_name(otherwise->type).text);
+    if (hr_type_is_nested(then->type) && !hr_is_childless(then) && !hr_is_childless(otherwise)) {
+        const hr_expr *null = hr_expr_literal(builder, then->type, NULL, 0);
+        const hr_expr *taken[] = {hr_expr_if(builder, condition, then, null),
+                                  hr_expr_if(builder, condition, null, otherwise)};
+        return hr_coalesce_nested(builder, taken, 2);
+    }
     return hr_expr_new(builder, HR_EXPR_IF, then->type, (const hr_expr *[]){condition, then, otherwise}, 3);
 }
 

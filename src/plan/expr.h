@@ -23,6 +23,14 @@ typedef enum {
     HR_NULL_NEVER    /* it always runs, and gives no null */
 } hr_null_rule;
 
+/* How a call runs that is no operation of a kernel. It gets a node of its own, and its result is never null. */
+typedef enum {
+    HR_NOT_APPLIED,
+    HR_MAKES_STRUCT,
+    HR_COLLECTS_IN_ORDER,    /* its plan gives the owners in rising order */
+    HR_COLLECTS_IN_ANY_ORDER /* its plan gives each owner once at most */
+} hr_application;
+
 enum { HR_MOST_FIXED = 4 };
 
 /* Starts an hr_function's initialiser with an operation's name and its fixed numbers. */
@@ -43,9 +51,9 @@ typedef struct {
     const char *failure_message;
     size_t quoted; /* one more than the index of the argument whose value the failure quotes; zero for none */
 
-    /* For a loop over lists, which are its first fixed[0] arguments: each item of the result. Its columns are the
-     * arguments, with a list's item in place of the list. The last arguments are samples of those items. */
-    const hr_expr *body;
+    bool loads_child; /* it gives child fixed[0] of its first argument, at the row that the second names */
+    hr_application application;
+    const hr_plan *items; /* what a call that collects runs: see functions/items.c */
 } hr_function;
 
 static inline int64_t hr_shape_of(hr_type type) {
@@ -63,6 +71,7 @@ struct hr_expr {
     uint32_t depth; /* 1 for a leaf */
     uint32_t level; /* zero if it is row-wise; otherwise the length of the chain of rows that it needs */
     bool may_fail;  /* it, or something under it, has a failure */
+    bool has_application;
     size_t arg_count;
     const hr_expr *const *args; /* for HR_EXPR_IF: the condition, then the two branches */
     union {
@@ -102,7 +111,15 @@ const hr_expr *hr_expr_only_if(hr_builder *builder, const hr_expr *condition, co
 /* The same call or choice, of other arguments of the same types. */
 const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args);
 
-/* A column of a function's `body`. */
+/* `expr` with each part for which `replace` does not give NULL replaced. `done` remembers the parts by identity. */
+struct hr_id_map;
+const hr_expr *hr_expr_rewrite(hr_builder *builder, const hr_expr *expr, struct hr_id_map *done,
+                               const hr_expr *(*replace)(const hr_expr *part, void *data), void *data);
+
+/* A flat value that is equal and ordered as `value` is. It is that itself, unless it is nested. */
+const hr_expr *hr_expr_key(hr_builder *builder, const hr_expr *value);
+
+/* A column of a plan that has yet to be made. */
 const hr_expr *hr_expr_body_column(hr_builder *builder, hr_type type, size_t index);
 
 /* A binary literal that a function consults, such as a compiled pattern; on the device its bytes are aligned to 16. It

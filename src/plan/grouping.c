@@ -1,5 +1,5 @@
 /* Group-by and unique, both lowered to one unordered group-by node. */
-#include "plan/plan.h"
+#include "plan/nested_groups.h"
 
 /* One kernel for more would take minutes to fuse, and parts of one shape share theirs. */
 enum { MOST_AGGREGATES = 256, AGGREGATES_IN_A_PART = 96 };
@@ -33,7 +33,7 @@ static const hr_plan *group_node(hr_builder *builder, const grouping *group) {
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_GROUP_BY, &group->input, 1, types, count);
     if (plan)
         plan->group_by = (hr_group_by){group->keys, group->aggregates.items, group->key_count, group->aggregates.count};
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 const hr_plan *hr_plan_bare_group_by(hr_builder *builder, const hr_plan *input, const hr_group_by *group_by) {
@@ -68,29 +68,30 @@ static const hr_plan *group_in_one_node(hr_builder *builder, const hr_plan *inpu
     return group.aggregates.count == wanted.aggregate_count ? plan : pick_columns(builder, plan, columns, count);
 }
 
-/* The keys, and what each aggregate puts end to end. With no keys and no rows, it has no row. */
+/* The keys, and what each aggregate puts end to end or lists. With no keys and no rows, it has no row. */
 static const hr_plan *concatenate(hr_builder *builder, const hr_plan *input, hr_group_by wanted) {
     size_t keys = wanted.key_count, count = keys + wanted.aggregate_count;
     const hr_expr **columns = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     hr_sort_key *order = hr_builder_alloc(builder, keys, sizeof *order);
-    if (!columns || !order) return NULL;
+    hr_type *types = hr_builder_alloc(builder, count, sizeof *types);
+    if (!columns || !order || !types) return NULL;
     for (size_t i = 0; i < keys; i++)
-        order[i].value = hr_expr_body_column(builder, (columns[i] = wanted.keys[i])->type, i);
+        order[i].value = hr_expr_body_column(builder, types[i] = (columns[i] = wanted.keys[i])->type, i);
     for (size_t i = keys; i < count; i++) {
         hr_aggregate aggregate = wanted.aggregates[i - keys];
         columns[i] = aggregate.filter ? hr_expr_only_if(builder, aggregate.filter, aggregate.input) : aggregate.input;
+        types[i] = hr_aggregate_type(&aggregate);
     }
     const hr_plan *rows = hr_plan_project(builder, input, columns, count);
-    return hr_plan_join_runs(builder, keys ? hr_plan_sort(builder, rows, order, keys) : rows, keys);
+    return hr_plan_runs(builder, keys ? hr_plan_sort(builder, rows, order, keys) : rows, keys, types);
 }
 
 static const hr_plan *group_by_runs(hr_builder *builder, const hr_plan *input, hr_group_by wanted) {
     const hr_plan *runs = concatenate(builder, input, wanted);
-    hr_aggregate *firsts = hr_builder_alloc(builder, wanted.aggregate_count, sizeof *firsts);
-    if (wanted.key_count || !firsts) return runs;
-    for (size_t i = 0; i < wanted.aggregate_count; i++)
-        firsts[i] = (hr_aggregate){HR_AGG_FIRST, .input = hr_expr_column(builder, runs, i)};
-    return hr_plan_group_by(builder, runs, NULL, 0, firsts, wanted.aggregate_count, false);
+    if (wanted.key_count) return runs;
+    const hr_expr *same = hr_expr_whole(builder, HR_TYPE(HR_BOOLEAN), true);
+    hr_join or_nulls = {HR_JOIN_LEFT, HR_ORDER_ANY, &same, &same, 1};
+    return hr_plan_join(builder, hr_plan_new(builder, HR_PLAN_ONE_ROW, NULL, 0, NULL, 0), runs, &or_nulls);
 }
 
 static const hr_plan *group_in_parts(hr_builder *builder, const hr_plan *input, hr_group_by wanted, bool ordered);
@@ -146,6 +147,7 @@ const hr_plan *hr_plan_group_by(hr_builder *builder, const hr_plan *input, const
     }
     if (builder->status != HR_OK) return NULL;
     ordered = ordered && key_count > 0;
+    if (hr_groups_nested_values(&wanted)) return hr_group_nested_values(builder, input, &wanted, ordered);
     return (has_states && aggregate_count <= MOST_AGGREGATES ? group_in_one_node : group_in_parts)(builder, input,
                                                                                                    wanted, ordered);
 }
@@ -160,6 +162,8 @@ const hr_plan *hr_plan_unique(hr_builder *builder, const hr_plan *input, const s
     if (count == 0) return hr_builder_fail(builder, HR_INVALID, "unique needs a column to compare");
     if ((unsigned)keep > HR_KEEP_NONE) return hr_builder_fail(builder, HR_INVALID, "unknown choice of row to keep");
     if (!hr_builder_accepts(builder, input) || !hr_builder_accepts(builder, subset)) return NULL;
+    for (size_t i = 0; i < input->column_count; i++)
+        if (hr_type_is_nested(input->types[i])) return hr_unique_nested_values(builder, input, subset, count, keep);
     const hr_expr **keys = hr_builder_alloc(builder, count, sizeof(const hr_expr *));
     size_t *columns = hr_builder_alloc(builder, input->column_count, sizeof *columns);
     bool *is_key = hr_builder_alloc(builder, input->column_count, sizeof *is_key);

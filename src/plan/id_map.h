@@ -3,7 +3,7 @@
 
 #include "plan/builder.h"
 
-typedef struct {
+typedef struct hr_id_map {
     struct hr_id_entry {
         uint64_t key;
         const void *value;

@@ -120,8 +120,10 @@ static bool copy_scan_column(hr_builder *builder, hr_scan_column *column, size_t
         column->values = hr_builder_copy(builder, column->values, path_count, sizeof(const hr_expr *));
         for (size_t i = 0; column->values && i < path_count; i++) {
             const hr_expr *value = column->values[i];
-            if (!value || value->kind != HR_EXPR_LITERAL || !hr_type_equal(value->type, column->type))
-                return hr_builder_fail(builder, HR_INVALID, "a per-file value is not a literal of its column's type");
+            if (!value || value->kind != HR_EXPR_LITERAL || !hr_type_equal(value->type, column->type) ||
+                hr_type_is_nested(value->type))
+                return hr_builder_fail(builder, HR_INVALID,
+                                       "a per-file value is not a flat literal of its column's type");
         }
         return column->values;
     case HR_ROW_NUMBER:
@@ -156,9 +158,14 @@ const hr_plan *hr_plan_filter(hr_builder *builder, const hr_plan *input, const h
     if (!hr_plan_accepts(builder, input, predicate)) return NULL;
     if (predicate->type.id != HR_BOOLEAN)
         return hr_builder_fail(builder, HR_INVALID, "a filter is %s, not Boolean", hr_type_name(predicate->type).text);
+    if (predicate->has_application && !predicate->may_fail && predicate->kind == HR_EXPR_CALL &&
+        strcmp(predicate->function.name, "and") == 0) { /* the cheap side goes first, and may skip row groups */
+        size_t first = predicate->args[0]->has_application;
+        return hr_plan_filter(builder, hr_plan_filter(builder, input, predicate->args[first]), predicate->args[!first]);
+    }
     hr_plan *plan = same_columns(builder, HR_PLAN_FILTER, input);
     if (plan) plan->predicate = predicate;
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 const hr_plan *hr_plan_project(hr_builder *builder, const hr_plan *input, const hr_expr *const *columns, size_t count) {
@@ -168,7 +175,7 @@ const hr_plan *hr_plan_project(hr_builder *builder, const hr_plan *input, const 
     for (size_t i = 0; i < count; i++) types[i] = projections[i]->type;
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_PROJECT, &input, 1, types, count);
     if (plan) plan->projections = projections;
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 const hr_plan *hr_plan_append(hr_builder *builder, const hr_plan *plan, const hr_expr *column) {
@@ -234,7 +241,7 @@ const hr_plan *hr_plan_join(hr_builder *builder, const hr_plan *left, const hr_p
     hr_plan *plan =
         hr_plan_appending(builder, HR_PLAN_JOIN, (const hr_plan *[]){left, right}, 2, right->types, right_count);
     if (plan) plan->join = own;
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 const hr_plan *hr_plan_look_up(hr_builder *builder, const hr_plan *input, const hr_plan *table,
@@ -251,7 +258,7 @@ const hr_plan *hr_plan_sort(hr_builder *builder, const hr_plan *input, const hr_
     if (!plan) return NULL;
     plan->sort.keys = own;
     plan->sort.key_count = count;
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 size_t hr_plan_column_count(const hr_plan *plan) {

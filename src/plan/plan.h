@@ -7,7 +7,8 @@ typedef enum {
     HR_PLAN_PARQUET,
     HR_PLAN_TABLE,
     HR_PLAN_SOURCE,
-    HR_PLAN_ONE_ROW, /* with no columns */
+    HR_PLAN_ONE_ROW,   /* with no columns */
+    HR_PLAN_ARGUMENTS, /* where the plan of an applied call starts */
     HR_PLAN_FILTER,
     HR_PLAN_PROJECT,
     HR_PLAN_SLICE,
@@ -19,9 +20,9 @@ typedef enum {
     HR_PLAN_WINDOW,
     HR_PLAN_ASOF_JOIN,
     HR_PLAN_REPEAT,
-    HR_PLAN_EXPLODE,
-    HR_PLAN_JOIN_RUNS,
-    HR_PLAN_KEY_HASH /* appends the hash by which rows are partitioned */
+    HR_PLAN_APPLY,     /* appends the result of one call that has an application */
+    HR_PLAN_JOIN_RUNS, /* each column's type says whether it joins texts or makes a list */
+    HR_PLAN_KEY_HASH   /* appends the hash by which rows are partitioned */
 } hr_plan_kind;
 
 /* Groups come in any order. Besides what callers may ask for, a first or last with no input gives that row's position:
@@ -64,12 +65,6 @@ typedef struct {
     hr_asof_search search;
 } hr_asof;
 
-typedef struct {
-    const hr_expr *const *lists;
-    const hr_type *item_types;
-    size_t count;
-} hr_explosion;
-
 /* Rows that a higher layer supplies. */
 typedef struct {
     const struct hr_source_kind *kind;
@@ -103,7 +98,7 @@ struct hr_plan {
         hr_windows windows;
         hr_asof asof;
         const hr_expr *copies;
-        hr_explosion explosion;
+        const hr_expr *applied;
         size_t run_keys;
         struct {
             const hr_expr *const *keys;
@@ -120,6 +115,9 @@ hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *cons
 hr_plan *hr_plan_appending(hr_builder *builder, hr_plan_kind kind, const hr_plan *const *inputs, size_t input_count,
                            const hr_type *added, size_t count);
 
+/* A plan with the same columns as the node, in which no key is nested and every applied call has a node of its own. */
+const hr_plan *hr_plan_finish(hr_builder *builder, const hr_plan *node);
+
 const hr_plan *hr_plan_of_source(hr_builder *builder, hr_plan_source source, const hr_type *types, size_t count);
 
 /* How many of its leading columns are its first input's. */
@@ -127,6 +125,9 @@ size_t hr_plan_kept_columns(const hr_plan *plan);
 
 /* `plan` with one more column. */
 const hr_plan *hr_plan_append(hr_builder *builder, const hr_plan *plan, const hr_expr *column);
+
+/* Like hr_plan_join_runs, but a column makes lists if `types` says so. Nothing is checked. */
+const hr_plan *hr_plan_runs(hr_builder *builder, const hr_plan *input, size_t key_count, const hr_type *types);
 
 /* Appends to each row the one row of `table` whose first columns equal its `keys`, or nulls. */
 const hr_plan *hr_plan_look_up(hr_builder *builder, const hr_plan *input, const hr_plan *table,

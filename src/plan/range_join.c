@@ -85,7 +85,8 @@ static bool accepts_inequality(hr_builder *builder, const hr_plan *below, const 
     if (!condition.low) return !condition.high || hr_builder_fail(builder, HR_INVALID, "an inequality has no low side");
     if (!hr_plan_accepts(builder, below, condition.low) || !hr_plan_accepts(builder, above, condition.high))
         return false;
-    return !hr_type_is_text(condition.low->type) || hr_builder_fail(builder, HR_INVALID, "a range join takes no text");
+    return !hr_type_is_indirect(condition.low->type) ||
+           hr_builder_fail(builder, HR_INVALID, "a range join takes no text or nested values");
 }
 
 const hr_plan *hr_plan_range_join(hr_builder *builder, const hr_plan *left, const hr_plan *right,

@@ -1,5 +1,5 @@
-/* The node's kernels see only words of 8 or 16 bytes. Narrower values are widened for it, and text stays where it is:
- * the window works on the rows' numbers, and a join then fetches the text that it picked. */
+/* The node's kernels see only words of 8 or 16 bytes. Narrower values are widened for it, and text or a nested value
+ * stays where it is: the window works on the rows' numbers, and a join then fetches what it picked. */
 #include "plan/window.h"
 
 #include "plan/id_map.h"
@@ -77,7 +77,7 @@ static size_t add_column(window_maker *self, hr_window_column column) {
 }
 
 static bool reads_text(const hr_window_function *function) {
-    return function->input && hr_type_is_text(function->input->type);
+    return function->input && hr_type_is_indirect(function->input->type);
 }
 
 /* A shift picks the same rows whatever their text is, so many can share one column and one join. */
@@ -112,7 +112,7 @@ static const hr_plan *window_node(const window_maker *self, const hr_plan *input
     if (plan)
         plan->windows = (hr_windows){
             keys, key_count, self->orders.items, self->orders.count, self->columns.items, self->columns.count};
-    return plan;
+    return hr_plan_finish(builder, plan);
 }
 
 static const hr_expr *from_word(hr_builder *builder, const hr_window_function *function, const hr_expr *word) {
@@ -155,9 +155,9 @@ const hr_plan *hr_plan_with_windows(hr_builder *builder, const hr_plan *input, c
     const hr_plan *plan = window_node(&self, input, keys, key_count);
     for (size_t i = 0; i < count; i++) results[i] = hr_expr_column(builder, plan, columns[i]);
     for (size_t i = 0; i < count && builder->status == HR_OK; i++) {
-        if (!hr_type_is_text(hr_window_type(&requests[i].function)))
+        if (!hr_type_is_indirect(hr_window_type(&requests[i].function)))
             results[i] = from_word(builder, &requests[i].function, results[i]);
-        else if (!hr_type_is_text(results[i]->type))
+        else if (!hr_type_is_indirect(results[i]->type))
             plan = fetch_texts(&self, plan, input, requests, count, i, results);
     }
     return builder->status == HR_OK ? plan : NULL;

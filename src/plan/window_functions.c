@@ -7,11 +7,11 @@ static bool is_number(hr_type type) {
 }
 
 static bool is_not_text(hr_type type) {
-    return !hr_type_is_text(type);
+    return !hr_type_is_indirect(type);
 }
 
 static bool fits_a_word(hr_type type) {
-    return !hr_type_is_text(type) && hr_type_width(type) <= (int)sizeof(u64);
+    return !hr_type_is_indirect(type) && hr_type_width(type) <= (int)sizeof(u64);
 }
 
 static const hr_window_definition DEFINITIONS[] = {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUCKETS = 4096, MAX_SUMMARY_BYTES = 512 << 20, COLUMN_BUFFERS = 4 };
+enum { BUCKETS = 4096, MAX_SUMMARY_BYTES = 512 << 20 };
 
 typedef struct hr_cached_span {
     LIST_ENTRY(hr_cached_span) in_part, in_file;
@@ -65,11 +65,19 @@ void hr_scan_cache_unlock(hr_scan_cache *cache) {
     pthread_mutex_unlock(&cache->lock);
 }
 
-static void list_buffers(const hr_column *column, hr_buffer *buffers[COLUMN_BUFFERS]) {
-    buffers[0] = column->values.buffer;
-    buffers[1] = column->valid.buffer;
-    buffers[2] = column->heap.buffer;
-    buffers[3] = column->codes.buffer;
+static bool set_droppable(hr_buffer *buffer, void *is_droppable) {
+    hr_buffer_set_droppable(buffer, *(bool *)is_droppable);
+    return true;
+}
+
+static bool try_retain(hr_buffer *buffer, void *is_whole) {
+    return *(bool *)is_whole = hr_buffer_try_retain(buffer);
+}
+
+static bool release_counted(hr_buffer *buffer, void *left) {
+    if ((*(size_t *)left)-- == 0) return false;
+    hr_buffer_release(buffer);
+    return true;
 }
 
 static void forget_column(hr_cached_column *holder) {
@@ -77,9 +85,7 @@ static void forget_column(hr_cached_column *holder) {
         LIST_REMOVE(&holder->spans[i], in_part);
         LIST_REMOVE(&holder->spans[i], in_file);
     }
-    hr_buffer *buffers[COLUMN_BUFFERS];
-    list_buffers(&holder->decoded.column, buffers);
-    for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_set_droppable(buffers[i], false);
+    hr_column_each_buffer(&holder->decoded.column, set_droppable, &(bool){false});
     hr_column_release(&holder->decoded.column);
     free(holder);
 }
@@ -175,22 +181,17 @@ hr_cache_lookup hr_scan_cache_look_up(hr_stored_rows stored) {
 }
 
 bool hr_scan_cache_share(const hr_cache_lookup *lookup, hr_decoded_column *out) {
-    hr_buffer *buffers[COLUMN_BUFFERS];
-    list_buffers(&lookup->holder->decoded.column, buffers);
-    for (size_t kept = 0; kept < COLUMN_BUFFERS; kept++) {
-        if (hr_buffer_try_retain(buffers[kept])) continue;
-        while (kept > 0) hr_buffer_release(buffers[--kept]);
-        forget_column(lookup->holder);
-        return false;
+    const hr_decoded_column *held = &lookup->holder->decoded;
+    bool is_whole = true;
+    size_t kept = hr_column_each_buffer(&held->column, try_retain, &is_whole);
+    if (is_whole) {
+        *out = *held;
+        out->column = hr_column_share(&held->column);
+        hr_column_skip(&out->column, lookup->offset);
     }
-    *out = lookup->holder->decoded;
-    hr_column *column = &out->column;
-    if (column->valid.buffer) column->valid.offset += lookup->offset;
-    if (column->encoding == HR_PLAIN)
-        column->values.offset += lookup->offset * hr_type_width(column->type);
-    else
-        column->codes.offset += lookup->offset * column->code_width;
-    return true;
+    hr_column_each_buffer(&held->column, release_counted, &kept);
+    if (!is_whole) forget_column(lookup->holder);
+    return is_whole;
 }
 
 /* True if none of the rows is cached, once those that the pool has dropped are forgotten. */
@@ -214,10 +215,9 @@ static void add_column(const hr_stored_rows *stored, size_t count, const hr_deco
         if (!stored[i].file->is_cached || !is_vacant(stored[i])) return;
     hr_cached_column *holder = count ? malloc(sizeof *holder + count * sizeof(span)) : NULL;
     if (!holder) return;
-    *holder = (hr_cached_column){{hr_column_share(&decoded->column), decoded->text_bytes_per_row}, .span_count = count};
-    hr_buffer *buffers[COLUMN_BUFFERS];
-    list_buffers(&decoded->column, buffers);
-    for (size_t i = 0; i < COLUMN_BUFFERS; i++) hr_buffer_set_droppable(buffers[i], true);
+    *holder = (hr_cached_column){*decoded, .span_count = count};
+    hr_column_share(&decoded->column);
+    hr_column_each_buffer(&decoded->column, set_droppable, &(bool){true});
     int64_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         holder->spans[i] = (span){.holder = holder, stored[i].first, stored[i].rows, offset};

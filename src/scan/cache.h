@@ -44,10 +44,11 @@ void *hr_scan_cache_find_file(hr_scan_cache *cache, const char *path, const hr_f
 /* Takes a reference and gives one: to another thread's summary of that file, if it was first. */
 void *hr_scan_cache_keep_file(hr_scan_cache *cache, const char *path, hr_file_summary *summary);
 
-/* A decoded column, and about how much text its rows stand for beyond their views. */
+/* A decoded column, and about how much text, or how many bytes of children, its rows stand for. */
 typedef struct {
     hr_column column;
     double text_bytes_per_row;
+    int64_t nested_rows; /* of a nested column, as it was decoded */
 } hr_decoded_column;
 
 /* Some rows of one column of one part of a file. */

@@ -222,7 +222,6 @@ def test_bad_data_raises(engine):
     "query",
     [
         DATA.explode("ints", "words", empty_as_null=True),
-        pl.LazyFrame({"a": [[0.0], [-0.0]]}).unique(),
         DATA.select(c("levels").list.min()),
         DATA.select(c("ints") + c("bytes")),
     ],

@@ -85,6 +85,10 @@ class WorkerLane:
     def close(self) -> None:
         self.core.close()
 
+    def counters(self) -> dict[str, int]:
+        rows = sum(feed.rows_read_by_polars for feed in self._feeds.values())
+        return self.core.counters() | {"rows_read_by_polars": rows}
+
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         """Raises what a stream raised, in place of the core's report of it."""
@@ -113,7 +117,7 @@ class WorkerLane:
                 return parcel
 
             report = self.core.work(orders, ask, watch, coordinator) if orders else b""
-        return Report(report, self.core.counters(), dict(self._parcel_bytes))
+        return Report(report, self.counters(), dict(self._parcel_bytes))
 
 
 # It is given the lane's index, and the plan of its rows if it has any. It gives its result, and the core's counters.
@@ -123,7 +127,7 @@ Finisher = Callable[[CoreContext, int, int | None, Watch], tuple[Any, dict[str, 
 def finish(lane: WorkerLane, index: int, report: Report, finisher: Finisher, watch: Watch) -> None:
     with lane.reading():
         report.result, counters = finisher(lane.context, index, lane.core.result(), watch)
-    report.counters = add_counters(lane.core.counters(), counters)
+    report.counters = add_counters(lane.counters(), counters)
 
 
 def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from headrace._native import AggregateKind, CastMode
 from headrace._native_windows import Interpolation
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._functions import Context, Value, decline, widened
 from headrace.polars._functions._operands import with_integer
 from headrace.polars._functions.statistics import blend_quantile
@@ -33,6 +33,8 @@ class _OneRow:
                 where = _logic.is_not_null(context, value)
             one = context.literal(1, pl.Int64)
             return one if where is None else context.if_else(where, one, context.literal(0, pl.Int64))
+        if kind == AggregateKind.LIST:
+            return _nested.list_of(context, [value])
         if kind == AggregateKind.SUM:
             return _logic.or_zero(context, value)
         if kind == AggregateKind.VAR:
@@ -188,7 +190,7 @@ def _item(of: Input) -> Value:
         return of.value
     is_single = with_integer(of.context, "le" if may_be_empty else "eq", of.length(), 1)
     first = of.aggregate(AggregateKind.FIRST)
-    return _packed.require(of.context, first, is_single, "item() of several values, or of none,")
+    return _logic.require(of.context, first, is_single, "item() of several values, or of none,")
 
 
 def _any_or_all(of: Input) -> Value:
@@ -225,9 +227,10 @@ def _is_empty(of: Input) -> Value:
     return of.is_zero(of.value_count() if ignores_nulls else of.length())
 
 
-def _end_to_end(of: Input, parts: Value) -> Value:
-    nothing = of.context.literal(*(("", pl.String) if parts.dtype == pl.String else (b"", pl.Binary)))
-    return of.context.call("coalesce", of.aggregate(AggregateKind.CONCAT, parts), nothing, dtype=parts.dtype)
+def _implode(of: Input) -> Value:
+    context, dtype = of.context, pl.List(of.value.dtype)
+    items = of.aggregate(AggregateKind.LIST, _nested.as_child(context, of.value))
+    return context.call("coalesce", items, context.literal([], dtype), dtype=dtype)
 
 
 def _join_texts(of: Input) -> Value:
@@ -236,7 +239,8 @@ def _join_texts(of: Input) -> Value:
     if of.value.dtype != pl.String:
         of.decline()
     between = context.literal(separator, pl.String)
-    text = context.call("strip_prefix", _end_to_end(of, context.call("concat", between, of.value)), between)
+    joined = of.aggregate(AggregateKind.CONCAT, context.call("concat", between, of.value))
+    text = context.call("strip_prefix", context.call("coalesce", joined, context.literal("", pl.String)), between)
     return text if ignores_nulls else _logic.only_if(context, of.is_zero(of.null_count()), text)
 
 
@@ -251,7 +255,7 @@ _AGGREGATES: dict[str, Callable[[Input], Value]] = {
     "listed_quantile": _listed_quantile,
     "item": _item,
     **dict.fromkeys(("And", "Or", "Xor"), _bitwise),
-    "implode": lambda of: _end_to_end(of, _packed.singleton(of.context, of.value)),
+    "implode": _implode,
     "join": _join_texts,
     "has_nulls": lambda of: with_integer(of.context, "gt", of.null_count(), 0),
     "is_empty": _is_empty,

@@ -65,7 +65,7 @@ class Expr:
         self.children = children
         self.domain: Domain = self._find_domain()
         self.needs_other_rows: bool = kind in ACROSS_ROWS or any(child.needs_other_rows for child in children)
-        self.is_row_wise: bool = not (self.needs_other_rows or self.domain or kind is Kind.EACH_LIST) and all(
+        self.is_row_wise: bool = not (self.needs_other_rows or self.domain) and all(
             child.is_row_wise for child in children
         )
 

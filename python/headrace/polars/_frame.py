@@ -8,7 +8,7 @@ import polars as pl
 from headrace import _native
 from headrace._arrow import stream_address
 from headrace._native import JoinKind, JoinOrder, Keep, array
-from headrace.polars import _packed
+from headrace.polars import _nested
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._held import as_held, capsule_of
 
@@ -22,11 +22,12 @@ def sort_keys(
 ) -> tuple[object, int]:
     """The core's keys, and their count. A single flag applies to every key."""
     specs = [
-        _native.SortKey(flat.expr, *flags)
-        for index, key in enumerate(keys)
-        for flat, *flags in _packed.sort_keys(
-            context, key, descending[index % len(descending)], nulls_last[index % len(nulls_last)]
+        _native.SortKey(
+            _nested.as_key(context, key).expr,
+            descending[index % len(descending)],
+            nulls_last[index % len(nulls_last)],
         )
+        for index, key in enumerate(keys)
     ]
     return array(_native.SortKey, specs), len(specs)
 
@@ -61,6 +62,17 @@ class Frame:
         streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
         plan = context.make("hr_plan_arrow", streams, len(streams), height)
         return cls(context, plan, [column.dtype for column in columns], [column.name for column in columns], height)
+
+    @classmethod
+    def of_arguments(cls, context: Context, arguments: Sequence[Value]) -> "Frame":
+        """Where a subquery starts: a column that tells the rows apart, and then the arguments."""
+        plan = context.make("hr_plan_arguments", handles(arguments), len(arguments))
+        return cls(context, plan, [pl.UInt32(), *(value.dtype for value in arguments)], ())
+
+    def as_subquery(self, arguments: Sequence[Value]) -> Value:
+        return Value(
+            self.context.make("hr_expr_subquery", self.plan, handles(arguments), len(arguments)), self.dtypes[1]
+        )
 
     def derive(self, plan: int, appended: Sequence[pl.DataType] = (), height: object = None) -> "Frame":
         frame = Frame(self.context, plan, [*self.dtypes, *appended], (), height)
@@ -135,17 +147,9 @@ class Frame:
         plan = self.context.make("hr_plan_sort", self.plan, *sort_keys(self.context, keys, descending, nulls_last))
         return self.derive(plan, height=self.height)
 
-    def keyed_plan(self, keys: Iterable[Value]) -> int:
-        """The plan, for an operator that takes keys to be equal when their bytes are."""
-        frame = self
-        for key in keys:
-            for check in _packed.equality_checks(self.context, key):
-                frame = frame.filter(check)
-        return frame.plan
-
     def unique(self, subset: Sequence[int], keep: Keep, ordered: bool) -> "Frame":
-        indices, source = array(c_size_t, subset), self.keyed_plan(map(self.column, subset))
-        return self.derive(self.context.make("hr_plan_unique", source, indices, len(subset), keep, ordered))
+        indices = array(c_size_t, subset)
+        return self.derive(self.context.make("hr_plan_unique", self.plan, indices, len(subset), keep, ordered))
 
     def join(
         self,
@@ -159,7 +163,7 @@ class Frame:
     ) -> "Frame":
         """The right side's columns follow this frame's, with no names."""
         spec = _native.Join(kind, order, handles(keys), handles(right_keys), len(keys), nulls_equal)
-        plan = self.context.make("hr_plan_join", self.keyed_plan(keys), right.keyed_plan(right_keys), spec)
+        plan = self.context.make("hr_plan_join", self.plan, right.plan, spec)
         return self.derive(plan, () if kind in (JoinKind.SEMI, JoinKind.ANTI) else right.dtypes)
 
     def look_up(self, table: "Frame", keys: Sequence[Value]) -> "Frame":

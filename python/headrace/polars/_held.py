@@ -1,17 +1,22 @@
 """Turns Polars' columns into those that the core holds, and back. `_types` says how each dtype is held."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import polars as pl
 
-from headrace._arrow import Stream, stream_address
 from headrace._errors import UnsupportedError
-from headrace._native import check, library
-from headrace.polars._types import core_type, encode, is_encoded, map_leaves, polars_dtype, time_zone, widened_dtype
-
-_ROWS_PER_TASK = 1 << 18
+from headrace.polars._types import (
+    core_type,
+    encode,
+    fields_of,
+    is_encoded,
+    item_dtype,
+    leaves,
+    map_leaves,
+    polars_dtype,
+    time_zone,
+    widened_dtype,
+)
 
 
 def is_held_as_it_is(dtype: pl.DataType) -> bool:
@@ -25,21 +30,9 @@ def _with_held_leaves(dtype: pl.DataType) -> pl.DataType:
 
 
 def capsule_of(column: pl.Series) -> object:
-    """Without its name, since a zero byte in that makes Polars 1 abort."""
-    return column.alias("").__arrow_c_stream__()
-
-
-def _convert(function: Callable[..., int], column: pl.Series, *others: pl.Series) -> pl.Series:
-    def convert_part(start: int) -> pl.Series:
-        capsules = [capsule_of(series) for series in (column.slice(start, _ROWS_PER_TASK), *others)]
-        with Stream() as stream:
-            check(function, *map(stream_address, capsules), stream.address, invalid=UnsupportedError)
-            return pl.Series(stream).alias(column.name)
-
-    if len(column) <= _ROWS_PER_TASK:
-        return convert_part(0)
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return pl.concat(pool.map(convert_part, range(0, len(column), _ROWS_PER_TASK)), rechunk=False)
+    """Without its name, since a zero byte in that makes Polars 1 abort. A stream of structs is one of frames."""
+    column = column.alias("")
+    return (column.to_frame().to_struct() if isinstance(column.dtype, pl.Struct) else column).__arrow_c_stream__()
 
 
 def _cast(column: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -51,17 +44,35 @@ def _cast(column: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def as_held(column: pl.Series) -> pl.Series:
     dtype = column.dtype
-    held = polars_dtype(core_type(dtype))
+    core = core_type(dtype)
     if dtype.is_nested():
-        return _convert(library.hr_arrow_pack, _cast(column, _with_held_leaves(dtype)))
+        return column if dtype == (held := _with_held_leaves(dtype)) else _cast(column, held)
+    held = polars_dtype(core)
     if time_zone(dtype) or isinstance(dtype, pl.Enum):
         return column.to_physical().cast(held)
     return column if dtype == held else _cast(column, held)
 
 
+def _with_nulls(held: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """No cast gives the type Null."""
+    if not any(isinstance(leaf, pl.Null) for leaf in leaves(dtype)):
+        return held
+    if isinstance(dtype, pl.Struct):
+        fields = enumerate(fields_of(dtype).items())
+        return held.struct.with_fields(_with_nulls(held.struct[at], field).alias(name) for at, (name, field) in fields)
+    if dtype.is_nested():
+        return held.list.eval(_with_nulls(pl.element(), item_dtype(dtype)))
+    return pl.when(held).then(None)
+
+
 def restored(held: pl.Series, dtype: pl.DataType) -> pl.Series:
     if dtype.is_nested():
-        return _convert(library.hr_arrow_unpack, held, pl.Series(dtype=_with_held_leaves(dtype))).cast(dtype)
+        whole = _with_nulls(pl.first(), dtype).cast(dtype).alias(held.name)
+        return (
+            held
+            if held.dtype == dtype
+            else held.to_frame().lazy().select(whole).collect(engine="streaming").to_series()
+        )
     if isinstance(dtype, pl.Enum):
         return dtype.categories.cast(dtype).gather(held).alias(held.name)
     if isinstance(dtype, pl.Null):
@@ -69,13 +80,17 @@ def restored(held: pl.Series, dtype: pl.DataType) -> pl.Series:
     return (held.to_physical() if time_zone(dtype) else held).cast(dtype)
 
 
-def held_literal(value: Any, dtype: pl.DataType) -> bytes:
-    """A value that is not null, as hr_expr_literal takes it. A list may be a Series of its items."""
-    if not is_encoded(dtype):
-        return encode(value, dtype)
+def as_one_row(value: Any, dtype: pl.DataType) -> pl.Series:
+    """A list may be a Series of its items."""
     try:
-        column = value.implode().cast(dtype) if isinstance(value, pl.Series) else pl.Series([value], dtype=dtype)
+        return value.implode().cast(dtype) if isinstance(value, pl.Series) else pl.Series([value], dtype=dtype)
     except (pl.exceptions.PolarsError, TypeError) as error:
         raise UnsupportedError(f"the literal {value!r} as {dtype} is not supported") from error
-    held = as_held(column)
+
+
+def held_literal(value: Any, dtype: pl.DataType) -> bytes:
+    """A flat value that is not null, as hr_expr_literal takes it."""
+    if not is_encoded(dtype):
+        return encode(value, dtype)
+    held = as_held(as_one_row(value, dtype))
     return encode(held.item(), held.dtype)

@@ -10,7 +10,7 @@ from headrace.polars._functions import decline
 from headrace.polars._serialised import Tree
 from headrace.polars._trees import part, variant
 
-_FAMILIES = ("Business", "BinaryExpr", "Categorical")
+_FAMILIES = ("Business", "BinaryExpr", "Categorical", "MapExpr")
 _FOLDS = ("FoldHorizontal", "ReduceHorizontal")
 _OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.and_, operator.or_, operator.xor)
 
@@ -70,7 +70,7 @@ def hidden_call(tree: Tree, unpickle: Unpickler) -> HiddenCall | None:
     family, fields = variant(node["function"])
     if family in _FOLDS:
         return _fold(family, fields, node["input"], unpickle)
-    if family not in _FAMILIES:
+    if family not in _FAMILIES and (family, fields) != ("ListExpr", "ToMap"):
         return None
     name, options = variant(fields)
     return HiddenCall(f"{family}.{name}", (options,), options, node["input"])

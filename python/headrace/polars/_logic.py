@@ -50,3 +50,14 @@ def same_dtype(context: Context, left: Value, right: Value, what: str) -> tuple[
         decline(f"{what} between {first} and {second}")
     widest = pl.Decimal(max(first.precision or 38, second.precision or 38), first.scale)
     return context.cast(left, widest), context.cast(right, widest)
+
+
+def null_where(context: Context, source: Value, value: Value) -> Value:
+    """`value`, or null where `source` is."""
+    return context.if_else(context.call("is_null", source), context.literal(None, value.dtype), value)
+
+
+def require(context: Context, value: Value, condition: Value, what: str) -> Value:
+    """Leaves the query to Polars if the condition is ever false."""
+    message = context.literal(f"{what} is not supported", pl.String)
+    return context.call("require_supported", value, condition, message, dtype=value.dtype)

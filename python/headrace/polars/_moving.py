@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from headrace._native_windows import FrameKind, Interpolation, WindowKind
-from headrace.polars import _logic, _packed, _versions
+from headrace.polars import _logic, _versions
 from headrace.polars._functions import Value, decline
 from headrace.polars._functions.statistics import corrected_shape
 from headrace.polars._periods import Period, as_time, time_span
@@ -26,7 +26,7 @@ def _rank_in_frame(of: Input, function: Function, method: str) -> Value:
     span = function.span
     if span.last > 0 or (span.kind == FrameKind.RANGE and _versions.RANKS_FRAMES_BY_LAST_ROW):
         # Polars then looks for a null in the window's last row, not in its own.
-        value = _packed.require(context, value, _logic.is_not_null(context, value), "this rolling rank with nulls")
+        value = _logic.require(context, value, _logic.is_not_null(context, value), "this rolling rank with nulls")
     rank = of.window(function._replace(kind=WindowKind.RANK_IN_FRAME, input=value, interpolation=_TIES[method]))
     return rank if method == "average" else context.cast(rank, INDEX)
 
@@ -39,7 +39,7 @@ def _weighted(of: Input, name: str, span: Span, min_count: int, weights: Sequenc
     if divides and not (min(weights) >= 0 and weights[-span.first] > 0):
         decline(f"{of.name} with weights that may add up to zero")
     of.require(of.value.dtype.is_integer() or of.value.dtype.is_float())
-    value = _packed.require(context, of.real(), _logic.is_not_null(context, of.value), "a weighted window with nulls")
+    value = _logic.require(context, of.real(), _logic.is_not_null(context, of.value), "a weighted window with nulls")
     result = of.window(Function(WindowKind[kind], value, span=span, min_count=min_count, weights=tuple(weights)))
     return of.from_real(context.call("sqrt", result) if name == "Std" else result)
 

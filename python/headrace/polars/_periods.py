@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from headrace._native_windows import FrameKind, WindowKind
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions._operands import NANOSECONDS, tick_nanoseconds
 from headrace.polars._functions.time_zones import is_zoned
@@ -62,7 +62,7 @@ def as_time(context: Context, value: Value, what: str, *periods: Period) -> Valu
 
 
 def without_nulls(context: Context, time: Value) -> Value:
-    return _packed.require(context, time, _logic.is_not_null(context, time), "a window on a time column with nulls")
+    return _logic.require(context, time, _logic.is_not_null(context, time), "a window on a time column with nulls")
 
 
 def moved(context: Context, time: Value, period: Period) -> Value:

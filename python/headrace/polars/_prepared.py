@@ -21,6 +21,7 @@ from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
+from headrace.polars._types import exported_names
 
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
@@ -67,7 +68,7 @@ class Plan:
     def run(self, context: CoreContext, watch: Watch | None = None) -> tuple[pl.DataFrame, dict[str, int]]:
         """The result, and the core's counters."""
         with self.running(context, watch), context.execute(self.handle, watch) as table:
-            return self._exported(table), table.counters()
+            return self._exported(table), table.counters() | self._own_counters()
 
     def stream(self, context: CoreContext, watch: Watch, rehearses: bool) -> _Chunks:
         """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty.
@@ -82,7 +83,7 @@ class Plan:
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
-                yield chunk, cursor.counters()
+                yield chunk, cursor.counters() | self._own_counters()
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
@@ -107,12 +108,15 @@ class Plan:
         if self._failures:
             raise self._failures[0]
 
+    def _own_counters(self) -> dict[str, int]:
+        return {"rows_read_by_polars": sum(feed.rows_read_by_polars for feed in self._feeds)}
+
     def _exported(self, table: Table) -> pl.DataFrame:
         return exported(table, self.schema)
 
 
 def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    with table.drain(schema) as stream:
+    with table.drain(exported_names(schema)) as stream:
         result = pl.DataFrame(stream)
     for index, dtype in enumerate(schema.values()):
         if not is_held_as_it_is(dtype):

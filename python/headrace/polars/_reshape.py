@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._frame import Frame, concat
 from headrace.polars._functions import CastMode, Value, decline
 from headrace.polars._node import Node
@@ -25,7 +25,7 @@ def unnest(node: Node, names: list[str], separator: str | None) -> Frame:
     values: list[Value] = []
     for name, value in frame.named_columns().items():
         is_opened = name in names and isinstance(value.dtype, pl.Struct)
-        values += _packed.fields(node.context, value).values() if is_opened else [value]
+        values += _nested.fields(node.context, value).values() if is_opened else [value]
     schema = node.schema()
     if len(schema) != len(values):
         decline("unnesting fields whose names clash")
@@ -55,7 +55,7 @@ def unpivot(node: Node, index: list[str], on: list[str], variable: str, value: s
 def _in_order(frame: Frame, names: list[str]) -> Frame:
     """What Polars makes of keys that are not sorted, or are NaN, is left to it."""
     context, keys = frame.context, [frame.named(name) for name in names]
-    keys = [_packed.require(context, key, _logic.is_not_nan(context, key), "merging on NaN") for key in keys]
+    keys = [_logic.require(context, key, _logic.is_not_nan(context, key), "merging on NaN") for key in keys]
     return Scope(frame).in_order(keys).select(frame.columns(), frame.names)
 
 

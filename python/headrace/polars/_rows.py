@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from headrace._native import ALL_ROWS, AggregateKind, CastMode, library
-from headrace.polars import _aggregates, _logic, _packed, _sequences
+from headrace._native import ALL_ROWS, CastMode, library
+from headrace.polars import _aggregates, _logic, _nested, _sequences
 from headrace.polars._expressions import (
     INPUT_ROWS,
     KEEPING_LENGTH,
@@ -179,7 +179,7 @@ class Rows:
         return found if nulls_equal else _logic.only_if(context, _logic.is_not_null(context, needle), found)
 
     def _each_list(self, expr: Expr, lists: Value) -> Value:
-        """A row-wise expression runs in a loop over the items. For any other, each list is made a group."""
+        """A row-wise expression runs on the items. For any other, a subquery makes each list a group."""
         plan: ItemPlan = expr.options[0](item_dtype(lists.dtype))
 
         def on_items(scope: Scope, result: Expr, item: Value) -> Value:
@@ -188,13 +188,14 @@ class Rows:
             return rows.value(result)
 
         if plan.result.is_row_wise and plan.result.domain is not None:
-            result = _packed.map_items(self._context, [lists], partial(on_items, self.scope, plan.result))
+            result = _nested.map_items(self._context, [lists], partial(on_items, self.scope, plan.result))
         else:
-            owners = self._scope((ONE_ROW,) if expr.domain is None else expr.domain)
-            items = owners.each().explode([lists], empty_as_null=False, keep_nulls=False)
+            arguments = Frame.of_arguments(self._context, [lists])
+            groups = Scope(arguments).over([arguments.column(0)])
+            items = groups.explode([arguments.column(1)], empty_as_null=False, keep_nulls=False)
             scalar = Graph().other(Kind.AGGREGATE, "implode", plan.result) if plan.gives_list else plan.result
-            result = _packed.null_where(self._context, lists, on_items(items, scalar, items.made[0]))
-            result = owners.aggregate(AggregateKind.FIRST, result) if expr.domain is None else result
+            result = groups.reduce([on_items(items, scalar, items.made[0])]).as_subquery([lists])
+            result = _logic.null_where(self._context, lists, result)
         dtype = self._declared(expr.origin)
         return self._context.cast(result, dtype) if isinstance(dtype, pl.Array) else result
 

@@ -10,10 +10,10 @@ import polars as pl
 from headrace import _native, _native_windows
 from headrace._native import AggregateKind, array, library
 from headrace._native_windows import FRAME_END, FRAME_START, FrameKind, Interpolation, WindowKind
-from headrace.polars import _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._frame import Frame, handles, sort_keys
-from headrace.polars._functions import Value, decline
-from headrace.polars._types import core_type, item_dtype, polars_dtype
+from headrace.polars._functions import Context, Value
+from headrace.polars._types import item_dtype, polars_dtype
 
 _UNEVEN = "exploding lists of different lengths together"
 _KEEP_DTYPE = ("MIN", "MAX", "FIRST", "LAST", "CONCAT")
@@ -65,13 +65,14 @@ def _frame_of(span: Span) -> _native_windows.WindowFrame:
     return _native_windows.WindowFrame(span.kind, *bounds, _handle(span.first_base), _handle(span.last_base))
 
 
-def _order_of(keys: Sequence[OrderKey]) -> tuple[object, int]:
-    if any(key.value.dtype.is_nested() for key in keys):
-        decline("a window in the order of lists or structs")
-    return array(_native.SortKey, [(value.expr, *flags) for value, *flags in keys]), len(keys)
+def _order_of(context: Context, keys: Sequence[OrderKey]) -> tuple[object, int]:
+    specs = [(_nested.as_key(context, key.value).expr, key.descending, key.nulls_last) for key in keys]
+    return array(_native.SortKey, specs), len(keys)
 
 
 def _result(handle: int, kind: AggregateKind | WindowKind, source: Value | None) -> Value:
+    if source and kind is AggregateKind.LIST:
+        return Value(handle, pl.List(source.dtype))
     if source and kind.name in _KEEP_DTYPE:
         return Value(handle, source.dtype)
     return Value(handle, polars_dtype(library.hr_expr_type(handle)))
@@ -101,20 +102,13 @@ class Scope:
         self.made = [Value(self._make("hr_expr_made", index), dtype) for index, dtype in enumerate(dtypes)]
         return self
 
-    def _comparable(self, values: Iterable[Value]) -> list[Value]:
-        return [_packed.comparable(self.context, value) for value in values]
-
     # ---- Other rows ----
 
     def over(self, keys: Sequence[Value], order: Sequence[OrderKey] = ()) -> "Scope":
-        keys = self._comparable(keys)
-        scope = self._then("hr_rows_over", handles(keys), len(keys), *_order_of(order), height=self.height)
+        scope = self._then(
+            "hr_rows_over", handles(keys), len(keys), *_order_of(self.context, order), height=self.height
+        )
         scope.keys, scope.has_order = [*self.keys, *keys], self.has_order or bool(order)
-        return scope
-
-    def each(self) -> "Scope":
-        scope = self._then("hr_rows_each", height=self.height)
-        scope.keys = [self.row_number()]
         return scope
 
     def frames(self, time: Value, span: Span) -> "Scope":
@@ -133,7 +127,9 @@ class Scope:
 
     def in_order(self, keys: Sequence[Value]) -> "Scope":
         """Declines the query when it runs, unless each group's rows come in that order."""
-        return self._then("hr_rows_in_order", *_order_of([OrderKey(key) for key in keys]), height=self.height)
+        return self._then(
+            "hr_rows_in_order", *_order_of(self.context, [OrderKey(key) for key in keys]), height=self.height
+        )
 
     def filter(self, condition: Value) -> "Scope":
         scope = self._then("hr_rows_filter", condition.expr)
@@ -150,17 +146,22 @@ class Scope:
         return self._then("hr_rows_slice", offset, min(length, _native.ALL_ROWS))
 
     def unique(self, values: Sequence[Value], ordered: bool) -> "Scope":
-        return self._then("hr_rows_unique", handles(self._comparable(values)), len(values), ordered)
+        return self._then("hr_rows_unique", handles(values), len(values), ordered)
 
     def explode(self, lists: Sequence[Value], empty_as_null: bool, keep_nulls: bool) -> "Scope":
-        """Makes the items."""
-        context, dtypes = self.context, [item_dtype(value.dtype) for value in lists]
-        padded = [_packed.padded(context, value, empty_as_null, keep_nulls) for value in lists]
+        """Makes the items. A list that has none may still give a null."""
+        context, one = self.context, self.context.literal(1, pl.Int64)
+        times = _nested.length(context, lists[0])
         for other in lists[1:]:
-            padded[0] = _packed.require(context, padded[0], _packed.same_length(context, lists[0], other), _UNEVEN)
-        types = array(_native.Type, [core_type(_packed.sample(context, dtype).dtype) for dtype in dtypes])
-        scope = self._then("hr_rows_explode", handles(padded), types, len(lists))._making(map(pl.List, dtypes))
-        scope.made = [_packed.item(context, single, 0) for single in scope.made]
+            is_even = context.call("eq_missing", _nested.length(context, lists[0]), _nested.length(context, other))
+            times = _logic.require(context, times, is_even, _UNEVEN)
+        if empty_as_null:
+            times = context.call("clip", times, one, context.literal(None, pl.Int64))
+        if keep_nulls:
+            times = context.call("coalesce", times, one)
+        scope = self._then("hr_rows_explode", handles(lists), len(lists), times.expr)
+        made = scope._making(item_dtype(value.dtype) for value in lists).made
+        scope.made = [_nested.exploded(context, *pair) for pair in zip(made, lists, strict=True)]
         return scope
 
     def repeat(self, times: Value) -> "Scope":
@@ -178,8 +179,6 @@ class Scope:
     ) -> Value:
         key = kind, value, where, ddof
         if key not in self._aggregates:
-            if value and kind == AggregateKind.N_UNIQUE:
-                value = _packed.comparable(self.context, value)
             spec = _native.Aggregate(kind, ddof, _handle(value), _handle(where))
             self._aggregates[key] = _result(self._make("hr_expr_aggregate", byref(spec)), kind, value)
         return self._aggregates[key]
@@ -191,7 +190,7 @@ class Scope:
         kind, value, other, span, *options, weights = function
         factors = array(c_double, weights) if weights else None
         spec = _native_windows.WindowFunction(kind, _handle(value), _handle(other), _frame_of(span), *options, factors)
-        return _result(self._make("hr_expr_window", byref(spec), *_order_of(order), False), kind, value)
+        return _result(self._make("hr_expr_window", byref(spec), *_order_of(self.context, order), False), kind, value)
 
     def of_frame(self, value: Value) -> Value:
         return Value(self._make("hr_expr_of_frame", value.expr), value.dtype)
@@ -208,7 +207,6 @@ class Scope:
         )
 
     def is_among(self, value: Value, source: "Scope", member: Value) -> Value:
-        value, member = self._comparable([value, member])
         return Value(self._make("hr_expr_is_among", value.expr, source.handle, member.expr), pl.Boolean())
 
     # ---- Frames ----

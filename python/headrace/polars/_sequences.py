@@ -7,7 +7,7 @@ import polars as pl
 
 from headrace._native import AggregateKind, CastMode
 from headrace._native_windows import FRAME_END, WindowKind
-from headrace.polars import _logic, _moving, _packed
+from headrace.polars import _logic, _moving
 from headrace.polars._functions import Context, DType, Value, decline
 from headrace.polars._functions._operands import alike, ticks
 from headrace.polars._scopes import FROM_HERE, SO_FAR, Function, OrderKey, Span
@@ -98,7 +98,7 @@ def _interpolate_by(of: Input) -> Value:
         isinstance(of.value.dtype, _WIDE_NUMBERS) and isinstance(by.dtype, (*_WIDE_NUMBERS, pl.Date, pl.Datetime))
     )
     place = ticks(context, by) if by.dtype.is_temporal() else by
-    place = _packed.require(context, place, _logic.is_not_null(context, by), "interpolate_by a column with nulls")
+    place = _logic.require(context, place, _logic.is_not_null(context, by), "interpolate_by a column with nulls")
     value = of.real() if of.value.dtype.is_integer() else of.value
     return _between_known(of.by(OrderKey(place)), value, place, partial(_on_line, context))
 

@@ -12,9 +12,10 @@ from headrace._native import ALL_ROWS, ParquetScan, ScanColumn, ScanColumnKind, 
 from headrace.polars import _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context
+from headrace.polars._functions.maps import as_read
 from headrace.polars._inputs import frame_bytes, is_url, local_path
 from headrace.polars._node import Node
-from headrace.polars._types import INDEX, core_type, is_widened
+from headrace.polars._types import INDEX, core_type, is_widened, leaves, parts
 
 
 def in_memory(node: Node) -> Frame:
@@ -25,7 +26,7 @@ def in_memory(node: Node) -> Frame:
 
 
 def _core_decodes(name: str, dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or is_widened(dtype) or isinstance(dtype, pl.Null) or "\0" in name)
+    return not (any(map(is_widened, leaves(dtype))) or isinstance(dtype, pl.Null) or "\0" in name)
 
 
 def core_reads(view: Any, schema: dict[str, pl.DataType]) -> bool:
@@ -36,10 +37,15 @@ def core_reads(view: Any, schema: dict[str, pl.DataType]) -> bool:
     options = json.loads(text)
     if _versions.is_encrypted(options) or not all(_core_decodes(*column) for column in schema.items()):
         return False
-    if options["schema"] is None or not view.paths or _versions.ignores_extra_columns(view.file_options):
+    if options["schema"] is None or not view.paths:
         return True
     # The core holds the other files to the first; only here is the first held to a schema that the user gave.
-    return bool(pl.read_parquet_schema(local_path(view.paths[0])).keys() <= options["schema"]["fields"].keys())
+    first = pl.read_parquet_schema(local_path(view.paths[0]))
+    if any(dtype.is_nested() and first.get(name) != dtype for name, dtype in schema.items()):
+        return False
+    return _versions.ignores_extra_columns(view.file_options) or bool(
+        first.keys() <= options["schema"]["fields"].keys()
+    )
 
 
 def _per_file(context: Context, values: Sequence[Any], dtype: pl.DataType) -> ScanColumn:
@@ -53,8 +59,8 @@ def _added_columns(
 ) -> dict[str, tuple[pl.DataType, ScanColumn]]:
     """The columns that are not in the files. The predicate may name one that the output lacks."""
     added: dict[str, tuple[pl.DataType, ScanColumn]] = {}
-    if (parts := node.view.hive_parts) is not None:
-        for part in pl.DataFrame._from_pydf(parts):
+    if (hive := node.view.hive_parts) is not None:
+        for part in pl.DataFrame._from_pydf(hive):
             if part.name in schema or node.view.predicate is not None:
                 values = (part.to_physical() if part.dtype.is_temporal() else part).to_list()
                 added[part.name] = part.dtype, _per_file(node.context, values, part.dtype)
@@ -93,4 +99,6 @@ def scan(node: Node) -> Frame:
     plan = node.context.make("hr_plan_parquet", description)
     frame = Frame(node.context, plan, [dtype for dtype, _ in columns.values()], columns)
     frame = frame.cast([schema.get(name, dtype) for name, (dtype, _) in columns.items()])
+    if any(isinstance(part, _versions.MAP) for dtype in frame.dtypes for part in parts(dtype)):
+        frame = frame.project([as_read(node.context, column) for column in frame.columns()], frame.names)
     return node.filtered(node.output_rows(frame), view.predicate).select(schema)

@@ -1,10 +1,11 @@
-"""Leaves that Polars or Python read in batches, which stream into the query: every source but local, flat Parquet."""
+"""Leaves that Polars or Python read in batches, which stream into the query: every source but local Parquet."""
 
 import contextlib
 import functools
 import io
 import json
 import re
+import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], pl.LazyFrame]]] = {
 _ESTIMATE = re.compile(r"ESTIMATED ROWS: (\d+)")
 _GUESSED_ROWS, _GUESSED_BYTES_PER_ROW, _MOST_GUESSED_ROWS = 1_000_000, 100, 1 << 40
 _BATCH_ROWS = 100_000
+_PYTHON_SOURCE = "a Python source"
 _PATH_COLUMN = "__headrace_path"
 
 
@@ -48,9 +50,21 @@ def _conforming(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataF
     return pl.DataFrame(held) if held else pl.DataFrame(height=batch.height)
 
 
-def feed_of(batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException]) -> Feed:
-    empty = _conforming(pl.DataFrame(schema=schema), schema)
-    return Feed(lambda: (_conforming(batch, schema) for batch in batches() if batch.height), empty, failures)
+def feed_of(
+    batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException], is_scan: bool = True
+) -> Feed:
+    counted: list[weakref.ref[Feed]] = []
+
+    def conforming() -> Iterator[pl.DataFrame]:
+        for batch in batches():
+            if is_scan and schema and (feed := counted[0]()):
+                feed.rows_read_by_polars += batch.height
+            if batch.height:
+                yield _conforming(batch, schema)
+
+    made = Feed(conforming, _conforming(pl.DataFrame(schema=schema), schema), failures)
+    counted.append(weakref.ref(made))
+    return made
 
 
 def streamed(
@@ -63,7 +77,7 @@ def streamed(
 ) -> Frame:
     """The columns `schema` of what `batches` gives each time that the plan runs; `rows` is a guess."""
     translation, types = node.translation, array(Type, [core_type(dtype) for dtype in schema.values()])
-    translation.feeds.append(feed := feed_of(batches, schema, translation.failures))
+    translation.feeds.append(feed := feed_of(batches, schema, translation.failures, description != _PYTHON_SOURCE))
     feed.shared = shared
     translation.suspicions.may_decline_batches |= any(
         is_widened(leaf) for dtype in schema.values() for leaf in leaves(dtype)
@@ -232,5 +246,5 @@ def python_scan(node: Node) -> Frame:
         condition = weaker_predicate(translation.reader, predicate) if kind == "io_plugin" else None
         translation.suspicions.reads_once = True
         arguments = columns, None if condition is None else condition.meta.serialize(), limit
-        frame = streamed(node, lambda: _python_batches(function, *arguments), schema, _GUESSED_ROWS, "a Python source")
+        frame = streamed(node, lambda: _python_batches(function, *arguments), schema, _GUESSED_ROWS, _PYTHON_SOURCE)
     return _filtered(node, frame, predicate).select(schema)

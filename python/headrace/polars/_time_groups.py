@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from headrace._native import AggregateKind, CastMode
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic
 from headrace.polars._expressions import Expr
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
@@ -58,7 +58,7 @@ class _Grid:
         if every.months:
             self._month = context.call("floor_months", self._origin, context.literal(1, pl.Int32))
             is_early = with_integer(context, "le", context.call("day", self._origin), 28)
-            self._origin = _packed.require(context, self._origin, is_early, "monthly windows that start after the 28th")
+            self._origin = _logic.require(context, self._origin, is_early, "monthly windows that start after the 28th")
 
     def _clock(self, time: Value) -> Value:
         return wall_clock(self._context, time) if self._on_wall else time
@@ -88,7 +88,7 @@ class _Grid:
         if not self._on_wall:
             return clock
         start = place(context, clock, time_zone(self._dtype), "null", "null")
-        return _packed.require(
+        return _logic.require(
             context, start, _logic.is_not_null(context, start), "a window that starts as clocks change"
         )
 

@@ -1,21 +1,23 @@
 """Polars' dtypes and Python's values, as the core holds them.
 
 A Datetime with a time zone is held as its UTC instant, and a Null column as Booleans that are all null. An Enum is held
-as its codes, a Categorical as its text, and a List, Array or Struct as one Binary value of packed items. Float16 is
-held as Float32, and a 128-bit integer as a Decimal.
+as its codes, a Categorical as its text, an Array as a List, and a Map as the List of its entries. Float16 is held as
+Float32, and a 128-bit integer as a Decimal.
 """
 
+import ctypes
 import datetime as dt
 import decimal
 import functools
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import polars as pl
 
 from headrace._errors import UnsupportedError
-from headrace._native import Type, TypeId
+from headrace._native import Type, TypeId, array, check, library
+from headrace.polars._versions import MAP
 
 INDEX = pl.Series(dtype=pl.get_index_type()).dtype  # of counts and row numbers
 
@@ -39,7 +41,7 @@ _PLAIN: dict[type[pl.DataType], tuple[TypeId, str]] = {
 }
 _PLAIN_TYPES = {kind: Type(type_id) for kind, (type_id, _) in _PLAIN.items()} | {pl.Null: Type(TypeId.BOOLEAN)}
 _PLAIN_DTYPES = {int(type_id): kind() for kind, (type_id, _) in _PLAIN.items()}
-_NESTED = (pl.List, pl.Array, pl.Struct)
+_NESTED = (pl.List, pl.Array, pl.Struct, MAP)
 _WIDENED: dict[type[pl.DataType], pl.DataType] = {pl.Float16: pl.Float32()}
 _WIDENED |= dict.fromkeys((pl.Int128, pl.UInt128), pl.Decimal(38, 0))
 _ENCODED = {*_NESTED, *_WIDENED, pl.Enum, pl.Categorical}
@@ -65,9 +67,16 @@ def core_type(dtype: pl.DataType) -> Type:
         return core_type(pl.Series(dtype=dtype).to_physical().dtype)
     if isinstance(dtype, pl.Categorical) and dtype.categories.physical() == pl.UInt32:  # narrower ones can run out
         return Type(TypeId.STRING)
-    if isinstance(dtype, _NESTED) and all(core_type(leaf) for leaf in leaves(dtype)):
-        return Type(TypeId.BINARY)
+    if isinstance(dtype, _NESTED):
+        return _nested_type(dtype)
     raise UnsupportedError(f"the type {dtype} is not supported")
+
+
+def _nested_type(dtype: pl.DataType) -> Type:
+    children = [core_type(pl.String() if isinstance(child, pl.Enum) else child) for child in children_of(dtype)]
+    kind, made = TypeId.STRUCT_TYPE if isinstance(dtype, pl.Struct) else TypeId.LIST_TYPE, Type()
+    check(library.hr_type_nested, kind, array(Type, children), len(children), ctypes.byref(made))
+    return made
 
 
 def is_encoded(dtype: pl.DataType) -> bool:
@@ -88,6 +97,8 @@ def _instance(dtype: Any) -> pl.DataType:
 
 
 def item_dtype(dtype: pl.DataType) -> pl.DataType:
+    if isinstance(dtype, MAP):
+        return pl.Struct({"key": dtype.key, "value": dtype.value})
     if not isinstance(dtype, pl.List | pl.Array) or getattr(dtype, "size", None) == 0:  # Polars cannot import those
         raise UnsupportedError(f"taking {dtype} for a list is not supported")
     return _instance(dtype.inner)
@@ -101,10 +112,19 @@ def fields_of(dtype: pl.DataType) -> dict[str, pl.DataType]:
     return {field.name: _instance(field.dtype) for field in dtype.fields}
 
 
-def leaves(dtype: pl.DataType) -> list[pl.DataType]:
+def children_of(dtype: pl.DataType) -> list[pl.DataType]:
     if isinstance(dtype, pl.Struct):
-        return [leaf for field in fields_of(dtype).values() for leaf in leaves(field)]
-    return leaves(item_dtype(dtype)) if isinstance(dtype, _NESTED) else [dtype]
+        return list(fields_of(dtype).values())
+    return [item_dtype(dtype)] if isinstance(dtype, _NESTED) else []
+
+
+def parts(dtype: pl.DataType) -> list[pl.DataType]:
+    """Itself and all that it holds, depth first."""
+    return [dtype, *(part for child in children_of(dtype) for part in parts(child))]
+
+
+def leaves(dtype: pl.DataType) -> list[pl.DataType]:
+    return [part for part in parts(dtype) if not isinstance(part, _NESTED)]
 
 
 def map_leaves(dtype: pl.DataType, change: Callable[[pl.DataType], pl.DataType]) -> pl.DataType:
@@ -113,7 +133,19 @@ def map_leaves(dtype: pl.DataType, change: Callable[[pl.DataType], pl.DataType])
     if not isinstance(dtype, _NESTED):
         return change(dtype)
     inner = map_leaves(item_dtype(dtype), change)
+    if isinstance(dtype, MAP):
+        return MAP(*children_of(inner))  # type: ignore[no-any-return]
     return pl.Array(inner, dtype.size) if isinstance(dtype, pl.Array) else pl.List(inner)
+
+
+def exported_names(schema: dict[str, pl.DataType]) -> Iterator[str]:
+    """As hr_table_export takes them."""
+    for name, dtype in schema.items():
+        yield name
+        while isinstance(dtype, _NESTED) and not isinstance(dtype, pl.Struct):
+            dtype = item_dtype(dtype)
+        if isinstance(dtype, pl.Struct):
+            yield from exported_names(fields_of(dtype))
 
 
 def polars_dtype(core: Type) -> pl.DataType:

@@ -85,7 +85,8 @@ def is_hidden_scan(unviewable: NotImplementedError) -> bool:
 def has_stand_in(unviewable: NotImplementedError) -> bool:
     """Whether what could not be viewed may be read from the serialised query."""
     functions = "business", "binary expr", "categorical expr", "anonymousfunction", "fold", "reduce"
-    return str(unviewable) in ("list.eval", "field", "a join's validate=", *functions)
+    others = "list.eval", "list.to_map", "field", "a join's validate="
+    return str(unviewable) in (*functions, *others) or str(unviewable).startswith("map.")
 
 
 def serialised_keys(join: Any, side: str) -> Any:
@@ -136,6 +137,7 @@ SIGMA_SEES_WHOLE_TEXT = POLARS_2  # earlier, lowering a sigma ignores leading 16
 TITLECASE_HAS_OWN_MAPPING = POLARS_2  # earlier, text is lowered and its words' first letters are put in upper case
 
 # Nested and categorical types
+MAP: Any = getattr(pl, "Map", type("Map", (), {}))  # nothing is of this type before there are maps
 CASTS_ENUMS_TO_INTEGERS = not POLARS_2
 NULL_LISTS_MAKE_NULL_STRUCTS = POLARS_2  # earlier, to_struct gives a struct of nulls
 CASTS_TEXT_TO_DATES = not POLARS_2

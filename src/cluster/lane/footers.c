@@ -11,6 +11,15 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
     return (hash + size) * 0x9E3779B97F4A7C15;
 }
 
+static uint64_t hash_field(uint64_t hash, const hr_field *field) {
+    if (!field) return hash;
+    if (field->parent && !field->parent->is_list) hash = hash_bytes(hash, field->name.bytes, field->name.size);
+    hash =
+        hash_bytes(hash_bytes(hash, &field->type, sizeof field->type), field->time_zone.bytes, field->time_zone.size);
+    for (size_t i = 0; i < field->child_count; i++) hash = hash_field(hash, &field->children[i]);
+    return hash_field(hash, field->as_stored);
+}
+
 /* Each survey holds its files to its first, and the coordinator holds those first files to each other. */
 static uint64_t schema_hash(const hr_parquet_scan *scan, const hr_footer *footer) {
     uint64_t hash = 0;
@@ -18,10 +27,7 @@ static uint64_t schema_hash(const hr_parquet_scan *scan, const hr_footer *footer
         hash = hash_bytes(hash, footer->by_name[i]->name.bytes, footer->by_name[i]->name.size);
     for (size_t i = 0; i < scan->column_count; i++) {
         if (scan->columns[i].kind != HR_FROM_FILE) continue;
-        const hr_field *field = hr_footer_find(footer, hr_bytes_of(scan->columns[i].name));
-        for (; field; field = field->as_stored)
-            hash = hash_bytes(hash_bytes(hash, &field->type, sizeof field->type), field->time_zone.bytes,
-                              field->time_zone.size);
+        hash = hash_field(hash, hr_footer_find(footer, hr_bytes_of(scan->columns[i].name)));
     }
     return hash;
 }
@@ -32,9 +38,9 @@ static void report_file(hr_lane *lane, const hr_footer *footer) {
     hr_put_size(&lane->report, footer->group_count);
     for (size_t group = 0; group < footer->group_count; group++) {
         hr_part_size size = {footer->group_rows[group], 1};
-        for (size_t i = 0; i < footer->field_count; i++)
-            if (footer->fields[i].is_readable && footer->fields[i].chunks[group].is_sound)
-                size.bytes += footer->fields[i].chunks[group].size;
+        for (size_t i = 0; i < footer->leaf_count; i++)
+            if (footer->leaves[i] && footer->leaves[i]->chunks[group].is_sound)
+                size.bytes += footer->leaves[i]->chunks[group].size;
         HR_PUT(&lane->report, size);
     }
 }
@@ -43,7 +49,7 @@ hr_status hr_run_survey(hr_lane *lane, const hr_lane_step *step, hr_error *err) 
     const hr_expr *predicate = step->plan->kind == HR_PLAN_FILTER ? step->plan->predicate : NULL;
     const hr_parquet_scan *scan = &(predicate ? step->plan->inputs[0] : step->plan)->parquet;
     hr_survey survey;
-    hr_status status = hr_survey_open(&survey, &lane->run, scan, predicate, err);
+    hr_status status = hr_survey_open(&survey, &lane->run, scan, NULL, predicate, err);
     if (status == HR_OK) {
         hr_survey_head head = {survey.file_count ? schema_hash(scan, survey.files[0].footer) : 0, survey.rows};
         HR_PUT(&lane->report, head);

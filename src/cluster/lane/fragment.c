@@ -1,7 +1,7 @@
 /* Reading back what planner/fragment.c wrote. */
 #include "cluster/lane/lane.h"
-#include "cluster/operands.h"
 #include "cluster/planner/coordinator.h"
+#include "plan/operands.h"
 
 typedef struct {
     hr_operand_visitor visitor;
@@ -44,9 +44,17 @@ static void read_expr(fragment_reader *self) {
     } else if (expr->kind == HR_EXPR_CALL) {
         expr->function.name = hr_get_text(self->in, arena);
         expr->function.operation = hr_get_text(self->in, arena);
-        expr->function.body = expr_named(self);
+        expr->function.items = plan_named(self);
         expr->function.failure_message = hr_get_text(self->in, arena);
     }
+}
+
+static hr_status read_type(fragment_reader *self, hr_error *err) {
+    hr_type_id id = (hr_type_id)hr_get_size(self->in);
+    size_t count;
+    const hr_type *children = hr_get_list(self->in, &self->builder->arena, &count, sizeof *children);
+    HR_CHECK(hr_reader_status(self->in, err));
+    return hr_type_nested(id, children, count, &(hr_type){0}, err);
 }
 
 static void read_operand(hr_operand_visitor *visitor, const hr_expr **expr) {
@@ -139,10 +147,9 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
 hr_status hr_read_fragment(hr_lane *lane, hr_reader *reader, hr_lane_step *step, hr_error *err) {
     fragment_reader self = {{read_operand, read_array, true}, lane, reader, step->builder};
     for (hr_wire_tag tag; (tag = (hr_wire_tag)hr_get_size(reader)) != HR_WIRE_END;) {
-        if (tag == HR_WIRE_EXPR) {
-            read_expr(&self);
-            continue;
-        }
+        if (tag == HR_WIRE_TYPE) HR_CHECK(read_type(&self, err));
+        if (tag == HR_WIRE_EXPR) read_expr(&self);
+        if (tag == HR_WIRE_TYPE || tag == HR_WIRE_EXPR) continue;
         const hr_plan *plan = NULL;
         HR_CHECK(read_plan(&self, tag, &plan, err));
         HR_CHECK(hr_builder_status(step->builder, err));

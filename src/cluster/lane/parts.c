@@ -1,5 +1,6 @@
 /* Handing a stage's parts to their readers. Another lane gets the columns' facts and the number of chunks, and then for
- * each chunk its rows, the sizes of its buffers, and their bytes as they lie on the device. */
+ * each chunk its rows and its columns. A column is the sizes of its buffers, their bytes as they lie on the device, and
+ * its children. */
 #include "base/numbers.h"
 #include "base/process.h"
 #include "base/trace.h"
@@ -7,9 +8,9 @@
 #include "exec/lower.h"
 #include "exec/partition/stash.h"
 
-#include <stdlib.h>
-
-enum { VALUES, VALID, HEAP, SPANS };
+typedef struct {
+    int64_t values, valid, heap, child_rows;
+} column_sizes;
 
 typedef struct {
     hr_stage_rows *stage;
@@ -32,38 +33,32 @@ static void end_reading(held_parts held) {
         hr_pile_free(&held.stage->parts[part]);
 }
 
-static void send_chunk(hr_outflow *flow, const hr_chunk *chunk, int64_t *sizes) {
-    sizes[0] = chunk->rows;
-    for (size_t i = 0; i < chunk->column_count; i++) {
-        const hr_column *column = &chunk->columns[i];
-        int64_t *own = sizes + 1 + i * SPANS;
-        own[VALUES] = chunk->rows * hr_type_width(column->type);
-        own[VALID] = column->valid.buffer ? chunk->rows : 0;
-        own[HEAP] = column->heap.buffer ? hr_buffer_size(column->heap.buffer) - column->heap.offset : 0;
-    }
-    hr_send(flow, sizes, (int64_t)((1 + chunk->column_count * SPANS) * sizeof *sizes));
-    for (size_t i = 0; i < chunk->column_count; i++) {
-        const hr_column *column = &chunk->columns[i];
-        hr_span spans[SPANS] = {column->values, column->valid, column->heap};
-        for (size_t span = 0; span < SPANS; span++) hr_send_span(flow, spans[span], sizes[1 + i * SPANS + span]);
+static void send_columns(hr_outflow *flow, const hr_chunk *chunk) {
+    for (const hr_column *column = chunk->columns; column < chunk->columns + chunk->column_count; column++) {
+        column_sizes sizes = {column->values.buffer ? chunk->rows * hr_type_width(column->type) : 0,
+                              column->valid.buffer ? chunk->rows : 0,
+                              column->heap.buffer ? hr_buffer_size(column->heap.buffer) - column->heap.offset : 0,
+                              column->children ? column->children->rows : 0};
+        hr_send(flow, &sizes, sizeof sizes);
+        hr_send_span(flow, column->values, sizes.values);
+        hr_send_span(flow, column->valid, sizes.valid);
+        hr_send_span(flow, column->heap, sizes.heap);
+        if (sizes.child_rows) send_columns(flow, column->children);
     }
 }
 
 static void send_held(hr_outflow *flow, held_parts held) {
     size_t chunk_count = 0;
     for (size_t part = held.first; part < held.end; part++) chunk_count += held.stage->parts[part].list.count;
-    int64_t *sizes = calloc(1 + held.stage->column_count * SPANS, sizeof *sizes);
-    if (!sizes) {
-        hr_scope_note(&flow->scope, hr_no_memory(flow->scope.err));
-        return;
-    }
     hr_send(flow, held.stage->facts, (int64_t)(held.stage->column_count * sizeof *held.stage->facts));
     hr_send(flow, &chunk_count, sizeof chunk_count);
     for (size_t part = held.first; part < held.end; part++) {
         const hr_chunk_list *list = &held.stage->parts[part].list;
-        for (size_t i = 0; i < list->count && hr_outflow_is_open(flow); i++) send_chunk(flow, list->chunks[i], sizes);
+        for (size_t i = 0; i < list->count && hr_outflow_is_open(flow); i++) {
+            hr_send(flow, &list->chunks[i]->rows, sizeof(int64_t));
+            send_columns(flow, list->chunks[i]);
+        }
     }
-    free(sizes);
     if (hr_outflow_is_open(flow)) end_reading(held);
 }
 
@@ -80,7 +75,7 @@ typedef struct {
     size_t column_count, part_count;
     hr_pile *parts;
     hr_column_facts *facts, *more_facts;
-    int64_t *sizes, rows;
+    int64_t rows;
 } received_rows;
 
 static void add_facts(received_rows *rows, const hr_column_facts *more, int64_t more_rows) {
@@ -91,18 +86,30 @@ static void add_facts(received_rows *rows, const hr_column_facts *more, int64_t 
     rows->rows += more_rows;
 }
 
-static hr_chunk *receive_chunk(hr_inflow *flow, const received_rows *rows) {
-    const int64_t *sizes = rows->sizes;
-    hr_receive(flow, rows->sizes, (int64_t)((1 + rows->column_count * SPANS) * sizeof *sizes));
-    hr_chunk *chunk = hr_chunk_new(rows->column_count, *sizes++);
+static hr_chunk *new_chunk(hr_inflow *flow, size_t column_count, int64_t rows) {
+    hr_chunk *chunk = hr_chunk_new(column_count, rows);
     if (!chunk) hr_scope_note(&flow->scope, hr_no_memory(flow->scope.err));
-    for (size_t i = 0; chunk && i < rows->column_count; i++, sizes += SPANS) {
-        hr_column *column = &chunk->columns[i];
-        column->type = rows->types[i];
-        column->values = hr_receive_span(flow, sizes[VALUES]);
-        column->valid = hr_receive_span(flow, sizes[VALID]);
-        column->heap = hr_receive_span(flow, sizes[HEAP]);
-    }
+    return chunk;
+}
+
+static void receive_column(hr_inflow *flow, hr_type type, hr_column *column) {
+    column_sizes sizes;
+    hr_receive(flow, &sizes, sizeof sizes);
+    column->type = type;
+    column->values = hr_receive_span(flow, sizes.values);
+    column->valid = hr_receive_span(flow, sizes.valid);
+    column->heap = hr_receive_span(flow, sizes.heap);
+    hr_chunk *children = column->children =
+        sizes.child_rows ? new_chunk(flow, hr_type_child_count(type), sizes.child_rows) : NULL;
+    for (size_t i = 0; children && i < children->column_count; i++)
+        receive_column(flow, hr_type_child(type, i), &children->columns[i]);
+}
+
+static hr_chunk *receive_chunk(hr_inflow *flow, const received_rows *rows) {
+    int64_t count;
+    hr_receive(flow, &count, sizeof count);
+    hr_chunk *chunk = new_chunk(flow, rows->column_count, count);
+    for (size_t i = 0; chunk && i < rows->column_count; i++) receive_column(flow, rows->types[i], &chunk->columns[i]);
     return chunk;
 }
 
@@ -187,8 +194,7 @@ hr_status hr_plan_parts(hr_lane *lane, hr_builder *builder, const hr_type *types
                             count,
                             hr_builder_alloc(builder, count, sizeof *rows->parts),
                             hr_builder_alloc(builder, column_count, sizeof *rows->facts),
-                            hr_builder_alloc(builder, column_count, sizeof *rows->facts),
-                            hr_builder_alloc(builder, 1 + column_count * SPANS, sizeof *rows->sizes)};
+                            hr_builder_alloc(builder, column_count, sizeof *rows->facts)};
     HR_CHECK(hr_builder_status(builder, err));
     if (!hr_builder_keep(builder, free_parts, rows)) return hr_builder_status(builder, err);
     for (size_t i = 0; i < column_count; i++) rows->facts[i].row_bytes = hr_type_width(types[i]);

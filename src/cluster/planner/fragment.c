@@ -1,11 +1,30 @@
 #include "cluster/planner/fragment.h"
 
-#include "cluster/operands.h"
+#include "plan/operands.h"
 
 bool hr_fragment_writer_init(hr_fragment_writer *writer, hr_planner *planner) {
     *writer = (hr_fragment_writer){HR_PLANNER_NEW(planner, hr_written, planner->builder->expr_count),
-                                   HR_PLANNER_NEW(planner, hr_written, planner->builder->plan_count)};
+                                   HR_PLANNER_NEW(planner, hr_written, planner->builder->plan_count),
+                                   .builder = planner->builder};
     return writer->exprs && writer->plans;
+}
+
+static size_t write_plan(hr_fragment_writer *writer, const hr_plan *plan);
+
+/* Another process knows a nested type only once it has made it too. */
+static void define_type(hr_fragment_writer *writer, hr_type type) {
+    size_t count = hr_type_child_count(type);
+    uint64_t name = (uint64_t)(uint32_t)type.precision << 32 | (uint32_t)type.scale;
+    if (count == 0 || hr_id_map_get(&writer->types, name)) return;
+    hr_id_map_put(writer->builder, &writer->types, name, writer);
+    for (size_t i = 0; i < count; i++) define_type(writer, hr_type_child(type, i));
+    hr_put_size(writer->out, HR_WIRE_TYPE);
+    hr_put_size(writer->out, type.id);
+    hr_put_size(writer->out, count);
+    for (size_t i = 0; i < count; i++) {
+        hr_type child = hr_type_child(type, i);
+        HR_PUT(writer->out, child);
+    }
 }
 
 static size_t write_expr(hr_fragment_writer *writer, const hr_expr *expr) {
@@ -18,7 +37,8 @@ static size_t write_expr(hr_fragment_writer *writer, const hr_expr *expr) {
         own = (hr_expr){HR_EXPR_LITERAL, expr->type, .literal = {false, sizeof *values, values + writer->lane}};
     }
     for (size_t i = 0; i < own.arg_count; i++) write_expr(writer, own.args[i]);
-    if (own.kind == HR_EXPR_CALL) write_expr(writer, own.function.body);
+    if (own.kind == HR_EXPR_CALL) write_plan(writer, own.function.items);
+    define_type(writer, own.type);
     hr_writer *out = writer->out;
     hr_put_size(out, HR_WIRE_EXPR);
     HR_PUT(out, own);
@@ -27,7 +47,7 @@ static size_t write_expr(hr_fragment_writer *writer, const hr_expr *expr) {
     if (own.kind == HR_EXPR_CALL) {
         hr_put_text(out, own.function.name);
         hr_put_text(out, own.function.operation);
-        hr_put_size(out, write_expr(writer, own.function.body));
+        hr_put_size(out, write_plan(writer, own.function.items));
         hr_put_text(out, own.function.failure_message);
     }
     *written = (hr_written){NULL, writer->fragment, writer->expr_count++};
@@ -123,6 +143,7 @@ static size_t write_plan(hr_fragment_writer *writer, const hr_plan *plan) {
     hr_written *written = &writer->plans[plan->id];
     if (written->fragment == writer->fragment) return written->number;
     for (size_t i = 0; i < plan->input_count; i++) write_plan(writer, plan->inputs[i]);
+    for (size_t i = 0; i < plan->column_count; i++) define_type(writer, plan->types[i]);
     const struct hr_source_kind *kind = plan->kind == HR_PLAN_SOURCE ? plan->source.kind : NULL;
     if (kind == &hr_scan_leaf)
         write_scan(writer, plan, plan->source.data);
@@ -139,6 +160,7 @@ static size_t write_plan(hr_fragment_writer *writer, const hr_plan *plan) {
 void hr_write_fragment(hr_fragment_writer *writer, const hr_cut *cut, size_t lane, hr_writer *out) {
     writer->fragment++;
     writer->expr_count = writer->plan_count = 0;
+    writer->types = (hr_id_map){0};
     writer->lane = lane;
     writer->out = out;
     size_t root = write_plan(writer, cut->plan), bounds = write_plan(writer, cut->bounds);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/planner/planner.h"
+#include "plan/id_map.h"
 
 typedef struct {
     const hr_plan *plan;
@@ -13,6 +14,8 @@ typedef struct {
     uint32_t fragment, expr_count, plan_count;
     size_t lane;
     hr_writer *out;
+    hr_builder *builder;
+    hr_id_map types; /* the nested ones that this fragment has defined */
 } hr_fragment_writer;
 
 /* Once the planner's builder has all its nodes. False when memory runs out. */

@@ -60,7 +60,7 @@ static void follow_hashing(hr_planner *planner, hr_placed *rows, size_t input, h
     case HR_PLAN_WINDOW:
     case HR_PLAN_ASOF_JOIN:
     case HR_PLAN_REPEAT:
-    case HR_PLAN_EXPLODE:
+    case HR_PLAN_APPLY:
     case HR_PLAN_JOIN_RUNS:
         holds = input == 0;
         for (size_t i = 0; i < hashing.count; i++) holds &= columns[i] < hr_plan_kept_columns(plan);

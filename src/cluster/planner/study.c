@@ -1,10 +1,10 @@
 /* Which columns of each node are read, and whether its order is. Only those columns move, and only that order is kept.
  */
-#include "cluster/operands.h"
 #include "cluster/planner/planner.h"
 #include "exec/demand.h"
 #include "exec/join/kinds.h"
 #include "exec/lower.h"
+#include "plan/operands.h"
 
 static bool picks_by_order(const hr_studied *node) {
     const hr_group_by *group_by = &node->plan->group_by;
@@ -20,7 +20,7 @@ static bool counts_on_order(const hr_studied *node, size_t input) {
     case HR_PLAN_PROJECT:
     case HR_PLAN_CONCAT:
     case HR_PLAN_REPEAT:
-    case HR_PLAN_EXPLODE:
+    case HR_PLAN_APPLY:
     case HR_PLAN_SORT: return node->order_matters;
     case HR_PLAN_GROUP_BY: return picks_by_order(node);
     case HR_PLAN_JOIN:

@@ -1,17 +1,20 @@
-/* Puts end to end the values of neighbouring rows that have equal keys. A chunk's last run may go on in the next, so
- * its row is held back and read again in front of that one. */
+/* Makes a text or a list of the values of neighbouring rows that have equal keys. The last run so far may go on, so its
+ * rows are held back and read again. */
 #include "base/numbers.h"
 #include "exec/emit.h"
 #include "exec/lower.h"
 #include "exec/primitives/primitives.h"
-#include "kernels/operators/nested_abi.h"
+#include "exec/sort/pile.h"
+#include "kernels/operators/runs_of_keys_abi.h"
 
 typedef struct {
     hr_source source;
     const hr_run *run;
     hr_source *input;
+    const hr_type *types;
     size_t key_count;
-    hr_chunk *held;
+    hr_pile held;
+    bool has_ended;
 
     hr_generated find_starts;
     hr_column *keys; /* of the current chunk, for that kernel */
@@ -28,7 +31,7 @@ static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args ar
     hr_prefix_sum(&scope, args.sizes, args.rows, sums);
     int64_t bytes = 0;
     if (sums) hr_scope_download(&scope, &bytes, sums + args.rows, sizeof bytes);
-    if (bytes > INT32_MAX) hr_scope_note(&scope, hr_fail(scope.err, HR_UNSUPPORTED, "a list of about 2 GiB or more"));
+    if (bytes > INT32_MAX) hr_scope_note(&scope, hr_fail(scope.err, HR_UNSUPPORTED, "a text of about 2 GiB or more"));
     args.joined = hr_scope_new_column(&scope, parts->type, args.runs, false, joined).values;
     if (bytes) args.heap = hr_scope_alloc(&scope, hr_round_up(bytes, sizeof(u64)), &joined->heap.buffer);
     HR_LAUNCH(&scope, hr_runs_copy, hr_divide_up(bytes, HR_RUN_PIECE_BYTES), args);
@@ -36,8 +39,16 @@ static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args ar
     hr_inner_scope_close(outer, &scope);
 }
 
-/* A row for each run of `chunk`. */
-static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
+static void list_column(hr_scope *scope, const hr_column *items, hr_runs_args args, hr_type type, hr_column *lists) {
+    args.lists = hr_scope_new_column(scope, type, args.runs, false, lists).values;
+    HR_LAUNCH(scope, hr_runs_as_lists, args.runs, args);
+    if (!(lists->children = hr_chunk_new(1, args.rows)))
+        hr_scope_note(scope, hr_no_memory(scope->err));
+    else
+        lists->children->columns[0] = hr_column_share(items);
+}
+
+static hr_runs_args find_runs(joiner *self, hr_scope *scope, const hr_chunk *chunk) {
     for (size_t i = 0; i < self->key_count; i++) self->keys[i] = chunk->columns[i];
     hr_scope finding = hr_inner_scope_open(scope);
     self->flags.values = hr_scope_scratch(&finding, chunk->rows);
@@ -45,7 +56,24 @@ static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
     hr_runs_args args = {.rows = chunk->rows};
     if (hr_scope_note(scope, finding.status))
         args.runs = hr_select_rows(scope, self->flags.values, chunk->rows, &args.starts);
-    if (!hr_inner_scope_close(scope, &finding)) return NULL;
+    hr_inner_scope_close(scope, &finding);
+    return args;
+}
+
+static void hold_last_run(joiner *self, hr_scope *scope, const hr_chunk *chunk, hr_runs_args *args) {
+    u32 start = (u32)--args->runs;
+    if (args->starts && !hr_scope_download(scope, &start, args->starts + args->runs, sizeof start)) return;
+    hr_chunk *last = hr_chunk_slice(chunk, start, chunk->rows - start);
+    if (!last) hr_scope_note(scope, hr_no_memory(scope->err));
+    hr_pile_add(scope, &self->held, last);
+    args->rows = start;
+}
+
+/* A row for each run of `chunk` that has ended. NULL for none. */
+static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
+    hr_runs_args args = find_runs(self, scope, chunk);
+    if (scope->status == HR_OK && !self->has_ended) hold_last_run(self, scope, chunk, &args);
+    if (scope->status != HR_OK || args.runs == 0) return NULL;
 
     size_t width = chunk->column_count;
     chunk->column_count = self->key_count;
@@ -56,47 +84,46 @@ static hr_chunk *join_runs(joiner *self, hr_scope *scope, hr_chunk *chunk) {
     for (size_t i = 0; result && i < width; i++) {
         if (i < self->key_count)
             result->columns[i] = hr_column_share(&keys->columns[i]);
-        else
+        else if (hr_type_is_text(self->types[i]))
             join_column(scope, &chunk->columns[i], args, &result->columns[i]);
+        else
+            list_column(scope, &chunk->columns[i], args, self->types[i], &result->columns[i]);
     }
     hr_chunk_free(keys);
     return result;
 }
 
-/* Takes `chunk`. *out gets the runs that have ended, if any have. */
-static hr_status add_chunk(joiner *self, hr_chunk *chunk, hr_chunk **out, hr_error *err) {
-    hr_scope scope = hr_scope_open(self->run, err);
-    if (self->held) chunk = hr_chunk_concat(&scope, (hr_chunk *[]){self->held, chunk}, 2);
-    hr_chunk *runs = chunk ? join_runs(self, &scope, chunk) : NULL;
-    hr_chunk_free(chunk);
-    self->held = runs && scope.status == HR_OK ? hr_chunk_slice(runs, runs->rows - 1, 1) : NULL;
-    if (runs && scope.status == HR_OK && !self->held) hr_scope_note(&scope, hr_no_memory(err));
-    if (self->held && --runs->rows > 0)
-        *out = runs;
-    else
-        hr_chunk_free(runs);
-    return hr_scope_close(&scope);
+/* At least as many new rows as are held, so that a long run is copied only a few times. */
+static void read_more(joiner *self, hr_scope *scope) {
+    int64_t rows = 2 * self->held.list.rows;
+    while (scope->status == HR_OK && !self->has_ended &&
+           (self->held.list.rows <= rows || self->held.bytes < self->run->chunk_bytes / 2)) {
+        hr_chunk *chunk = NULL;
+        self->has_ended = hr_scope_note(scope, self->input->next(self->input, &chunk, scope->err)) && !chunk;
+        if (chunk) hr_pile_add(scope, &self->held, chunk);
+    }
 }
 
 static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     joiner *self = (joiner *)source;
-    for (*out = NULL; !*out;) {
-        hr_chunk *chunk;
-        HR_CHECK(self->input->next(self->input, &chunk, err));
-        if (!chunk) {
-            *out = self->held;
-            self->held = NULL;
-            break;
-        }
-        HR_CHECK(add_chunk(self, chunk, out, err));
+    for (*out = NULL; !*out && !self->has_ended;) {
+        hr_scope scope = hr_scope_open(self->run, err);
+        read_more(self, &scope);
+        hr_chunk *rows = self->held.list.count ? hr_pile_take(&scope, &self->held) : NULL;
+        hr_chunk *runs = rows ? join_runs(self, &scope, rows) : NULL;
+        hr_chunk_free(rows);
+        if (scope.status == HR_OK)
+            *out = runs;
+        else
+            hr_chunk_free(runs);
+        HR_CHECK(hr_scope_close(&scope));
     }
     return HR_OK;
 }
 
 static void close_source(hr_source *source) {
     joiner *self = (joiner *)source;
-    hr_chunk_free(self->held);
-    self->held = NULL;
+    hr_pile_free(&self->held);
     hr_source_close(self->input);
 }
 
@@ -123,7 +150,7 @@ hr_status hr_lower_join_runs(hr_query *query, const hr_plan *plan, const hr_dema
     hr_column *keys = HR_GRAPH_NEW(&query->graph, hr_column, key_count);
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, width);
     if (!self || !keys || !facts) return hr_no_memory(err);
-    *self = (joiner){.run = query->run, .key_count = key_count, .keys = keys};
+    *self = (joiner){.run = query->run, .types = plan->types, .key_count = key_count, .keys = keys};
     hr_pipeline *input;
     HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
     HR_DESCRIBE(input, "join %zu columns over the runs of %zu keys", width - key_count, key_count);
@@ -131,7 +158,8 @@ hr_status hr_lower_join_runs(hr_query *query, const hr_plan *plan, const hr_dema
     HR_CHECK(compile_find_starts(self, input, plan->types, err));
     for (size_t i = 0; i < width; i++) {
         facts[i] = self->input->facts[i];
-        facts[i].nullable &= i < key_count;
+        if (i >= key_count)
+            facts[i] = (hr_column_facts){.row_bytes = hr_type_width(plan->types[i]) + facts[i].row_bytes};
     }
     self->source = (hr_source){.next = next_chunk, .close = close_source, .rows = self->input->rows, .facts = facts};
     HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, NULL, width, out, err));

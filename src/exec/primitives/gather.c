@@ -1,5 +1,5 @@
 #include "base/numbers.h"
-#include "exec/primitives/mover.h"
+#include "exec/primitives/children.h"
 #include "exec/primitives/primitives.h"
 
 #include <stdlib.h>
@@ -25,7 +25,7 @@ void hr_adopt_text(hr_scope *scope, const hr_loose_text *columns, size_t count, 
 }
 
 static int64_t column_bytes(hr_type type, const hr_column_needs *needs, int64_t rows) {
-    return rows * (hr_type_width(type) + needs->nullable) + needs->heap_bytes;
+    return rows * (hr_type_width(type) + needs->nullable) + needs->heap_bytes + needs->child_bytes;
 }
 
 /* Allocates `column` in `scope`, and gives the move that fills it. */
@@ -54,10 +54,14 @@ static size_t fill_columns(hr_scope *scope, const hr_row_parts *set, const hr_co
         hr_type type = set->parts[0]->columns[i].type;
         bytes += column_bytes(type, &needs[i], set->rows);
         if (i > first && bytes > mover.pin_budget) break;
+        result->columns[i].type = type;
+        if (set->parts[0]->rows && !set->parts[0]->columns[i].values.buffer) continue; /* a field that is not read */
         hr_mover_add(&mover, i, new_column(&work, type, &needs[i], set->rows, &result->columns[i]));
     }
     hr_mover_flush(&mover);
     hr_inner_scope_close(scope, &work);
+    for (size_t made = first; made < i && scope->status == HR_OK; made++)
+        if (hr_type_is_nested(result->columns[made].type)) hr_settle_children(scope, set, made, &result->columns[made]);
     return i;
 }
 

@@ -59,7 +59,8 @@ void hr_mover_add(hr_mover *mover, size_t column, hr_move to) {
             restored += hr_restore_column(mover->scope->run, set->parts + i, set->part_count - i, column);
         const hr_column *from = &set->parts[i]->columns[column];
         to.count = (u32)(set->part_count == 1 ? set->rows : set->parts[i]->rows);
-        if (to.count && (to.kind != HR_MOVE_MEASURE || from->heap.buffer)) queue_move(mover, *from, to);
+        bool has_work = to.kind != HR_MOVE_MEASURE || from->heap.buffer || hr_type_is_nested(from->type);
+        if (to.count && has_work) queue_move(mover, *from, to);
         to.to_row += to.count;
     }
 }
@@ -104,7 +105,8 @@ hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_parts *set) {
         hr_mover mover;
         hr_mover_open(&mover, &work, set);
         for (size_t i = 0; i < count; i++) {
-            if (!inspect_parts(set, i, &needs[i]) || set->rows == 0) continue;
+            bool has_heap = inspect_parts(set, i, &needs[i]);
+            if (!(has_heap || (set->part_count == 1 && set->parts[0]->columns[i].children)) || set->rows == 0) continue;
             if (keeps_heap_unmeasured(scope->run, set, &needs[i])) continue;
             if (!device_tallies) device_tallies = hr_scope_zeros(&work, tally_bytes);
             if (device_tallies)
@@ -112,7 +114,14 @@ hr_column_needs *hr_measure_columns(hr_scope *scope, const hr_row_parts *set) {
         }
         hr_mover_flush(&mover);
         if (device_tallies) hr_scope_download(&work, tallies, device_tallies, tally_bytes);
-        for (size_t i = 0; i < count; i++) choose_heap(scope->run, set, &needs[i], (int64_t)tallies[i].long_bytes);
+        for (size_t i = 0; i < count; i++) {
+            const hr_chunk *children = set->parts[0]->columns[i].children;
+            int64_t tallied = (int64_t)tallies[i].long_bytes;
+            if (children)
+                needs[i].child_bytes = hr_bytes_of_children(children, hr_min(tallied, children->rows));
+            else
+                choose_heap(scope->run, set, &needs[i], tallied);
+        }
     } else {
         hr_scope_note(&work, hr_no_memory(scope->err));
     }

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     bool nullable;
     int64_t heap_bytes;
-    hr_span kept_heap; /* borrowed: the parts' one heap, if it is small, or no larger than a copy of their text */
+    int64_t child_bytes; /* an estimate; only for a set of one part */
+    hr_span kept_heap;   /* borrowed: the parts' one heap, if it is small, or no larger than a copy of their text */
 } hr_column_needs;
 
 /* One for each column, in memory that the caller frees; NULL on failure. It waits once at most, for the heaps. */

@@ -32,8 +32,9 @@ typedef struct {
  * most HR_MOVES_PER_LAUNCH columns. */
 void hr_adopt_text(hr_scope *scope, const hr_loose_text *columns, size_t count, int64_t rows);
 
-/* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text is copied unless its heap is the smaller, so
- * the result holds no more than it needs. Only one large column is pinned at a time. It may wait if there is a heap. */
+/* The given rows of `chunk`, or its first `count` if `rows` is NULL. Text and children are copied unless sharing takes
+ * less, so the result holds no more than it needs. Only one large column is pinned at a time. It may wait if there is a
+ * heap. */
 hr_chunk *hr_chunk_gather(hr_scope *scope, const hr_chunk *chunk, const u32 *rows, int64_t count);
 
 #define HR_ANY_SIZE (INT64_MAX / 2)

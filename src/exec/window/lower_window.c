@@ -158,7 +158,7 @@ static const hr_window_column **plan_passes(window_source *self, hr_graph *graph
 
 /* A stored column may be encoded, or share a heap with rows that are gone. */
 static hr_value *plain(hr_graph *graph, hr_value *value) {
-    bool is_plain = !value->column || (!value->facts.encoded && !hr_type_is_text(value->type));
+    bool is_plain = !value->column || (!value->facts.encoded && !hr_type_is_indirect(value->type));
     return is_plain ? value : hr_value_map(graph, value->type, "same", value);
 }
 

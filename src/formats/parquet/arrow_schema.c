@@ -61,7 +61,20 @@ static hr_meaning in_unit(hr_meaning_kind kind, uint32_t unit) {
 
 static hr_meaning meaning_of_field(hr_bytes message, place field) {
     enum { FIELD_TYPE_ID = 2, FIELD_TYPE };
-    enum { INT = 2, FLOAT, BINARY, UTF8, BOOL, DECIMAL, DATE, TIME, TIMESTAMP, FIXED_BINARY = 15, DURATION = 18 };
+    enum {
+        NOTHING = 1,
+        INT,
+        FLOAT,
+        BINARY,
+        UTF8,
+        BOOL,
+        DECIMAL,
+        DATE,
+        TIME,
+        TIMESTAMP,
+        FIXED_BINARY = 15,
+        DURATION = 18
+    };
     enum { LARGE_BINARY = 19, LARGE_UTF8, BINARY_VIEW = 23, UTF8_VIEW, MILLISECOND = 1, HALF = 0 };
     place type = child(message, field, FIELD_TYPE);
     hr_meaning meaning = {HR_MEANS_UNREADABLE};
@@ -70,6 +83,7 @@ static hr_meaning meaning_of_field(hr_bytes message, place field) {
         return (hr_meaning){HR_MEANS_INTEGER, .bits = number(message, type, 0, 4, 0),
                             .is_signed = number(message, type, 1, 1, 0)};
     case FLOAT: return number(message, type, 0, 2, HALF) == HALF ? meaning : (hr_meaning){HR_MEANS_NOTHING_MORE};
+    case NOTHING: return (hr_meaning){HR_MEANS_NULL};
     case BOOL: return (hr_meaning){HR_MEANS_NOTHING_MORE};
     case BINARY:
     case FIXED_BINARY:
@@ -94,15 +108,38 @@ static hr_meaning meaning_of_field(hr_bytes message, place field) {
     }
 }
 
-void hr_read_arrow_schema(uint8_t *text, size_t size, hr_arrow_field *fields, size_t count) {
-    enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, FIELD_NAME = 0, FIELD_DICTIONARY = 4, FRAME_BYTES = 8 };
+hr_bytes hr_open_arrow_schema(uint8_t *text, size_t size) {
+    enum { FRAME_BYTES = 8 };
     hr_bytes message = {text, decode_base64(text, size)};
-    if (message.size >= FRAME_BYTES && load(message, 0, 4) == UINT32_MAX)
-        message = (hr_bytes){text + FRAME_BYTES, message.size - FRAME_BYTES};
-    place list = child(message, child(message, load(message, 0, 4), MESSAGE_HEADER), SCHEMA_FIELDS);
-    for (size_t i = 0; i < count; i++) {
-        place field = list && i < load(message, list, 4) ? follow(message, list + 4 + 4 * i) : 0;
-        fields[i] = (hr_arrow_field){string(message, field, FIELD_NAME), meaning_of_field(message, field)};
-        fields[i].meaning.is_dictionary = member(message, field, FIELD_DICTIONARY);
+    bool is_framed = message.size >= FRAME_BYTES && load(message, 0, 4) == UINT32_MAX;
+    return is_framed ? (hr_bytes){text + FRAME_BYTES, message.size - FRAME_BYTES} : message;
+}
+
+static place listed(hr_bytes message, place list, size_t index) {
+    return list && index < load(message, list, 4) ? follow(message, list + 4 + 4 * index) : 0;
+}
+
+/* Gives the leaves that are left to find, or a negative number if there are too many. */
+static int64_t add_leaves(hr_bytes message, place field, int depth, hr_meaning *end, int64_t left) {
+    enum { FIELD_DICTIONARY = 4, FIELD_CHILDREN };
+    if (left <= 0 || depth > HR_MOST_NESTING) return -1;
+    place children = child(message, field, FIELD_CHILDREN);
+    if (!listed(message, children, 0)) {
+        end[-left] = meaning_of_field(message, field);
+        end[-left].is_dictionary = member(message, field, FIELD_DICTIONARY);
+        return left - 1;
     }
+    for (size_t i = 0; left >= 0 && listed(message, children, i); i++)
+        left = add_leaves(message, listed(message, children, i), depth + 1, end, left);
+    return left;
+}
+
+void hr_read_arrow_leaves(hr_bytes message, size_t column, hr_bytes name, hr_meaning *leaves, size_t count) {
+    enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, FIELD_NAME = 0 };
+    place field =
+        listed(message, child(message, child(message, load(message, 0, 4), MESSAGE_HEADER), SCHEMA_FIELDS), column);
+    if (hr_bytes_equal(string(message, field, FIELD_NAME), name) &&
+        add_leaves(message, field, 0, leaves + count, (int64_t)count) == 0)
+        return;
+    for (size_t i = 0; i < count; i++) leaves[i] = (hr_meaning){HR_MEANS_UNREADABLE};
 }

@@ -3,11 +3,9 @@
 
 #include "formats/parquet/schema.h"
 
-typedef struct {
-    hr_bytes name;
-    hr_meaning meaning;
-} hr_arrow_field;
+/* Decodes `text` in place, and gives the message. */
+hr_bytes hr_open_arrow_schema(uint8_t *text, size_t size);
 
-/* Fills the `count` fields at the top of the schema; one that it lacks or garbles is unreadable. They point into
- * `text`, which is decoded in place. */
-void hr_read_arrow_schema(uint8_t *text, size_t size, hr_arrow_field *fields, size_t count);
+/* What it says of the leaves of one column, depth first. They point into the message, and are unreadable unless the
+ * column there has that name and so many. */
+void hr_read_arrow_leaves(hr_bytes message, size_t column, hr_bytes name, hr_meaning *leaves, size_t count);

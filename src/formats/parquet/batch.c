@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/process.h"
 #include "formats/parquet/generate.h"
+#include "formats/parquet/nesting.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 /* Batches for the cache end at multiples of this, so that columns cached by different queries line up. */
 enum { CACHE_GRID_ROWS = 1 << 24, MAX_BATCH_ROWS = 1 << 30, MIN_CACHED_SLICE_ROWS = 1 << 16 };
 
-enum { BATCHES_IN_LIMIT = 16, CHUNKS_IN_BATCH = 4, MIN_ROW_BYTES = 8, USUAL_PAGE_BYTES = 1 << 20 };
+enum { BATCHES_IN_LIMIT = 16, CHUNKS_IN_BATCH = 4, MIN_ROW_BYTES = 8, USUAL_PAGE_BYTES = 1 << 20, SLOT_BYTES = 8 };
 
 /* Caching more of a scan than fits would only push its own start out. */
 static const double CACHE_SHARE = 0.75;
@@ -69,9 +70,11 @@ static footprint footprint_of(const hr_loader *loader, const hr_piece *piece, si
         scratch += ZSTD_SCRATCH * unpacked;
     /* Part of a row group still takes whole pages, and the dictionary. */
     double page_share = fmin(share + 2 * USUAL_PAGE_BYTES / (unpacked + 1), 1);
-    double row_bytes = field->conversion.width + field->is_optional;
-    return (footprint){row_bytes * (double)piece->rows + (hr_type_is_text(field->type) ? unpacked * share : 0),
-                       stored * share, scratch * page_share};
+    double values = (field->conversion.width + (field->definition > 0)) * hr_piece_entries(piece, column);
+    double ranges = (double)((field->parent ? field->repetition + 1 : 0) * sizeof(hr_range)) * (double)piece->rows;
+    double slots = field->parent ? values + SLOT_BYTES * hr_piece_entries(piece, column) : 0;
+    return (footprint){values + ranges + (hr_type_is_text(field->type) ? unpacked * share : 0), stored * share,
+                       scratch * page_share + slots};
 }
 
 /* A batch in the making. */
@@ -146,6 +149,14 @@ static int64_t grid_cell(const hr_piece *piece) {
     return (piece->position + piece->first) / CACHE_GRID_ROWS;
 }
 
+/* Their row groups are cut only to fit memory, since the host must then unpack pages to find the rows. */
+static bool reads_lists(const hr_batch *batch, const hr_piece *piece) {
+    bool does = false;
+    for (size_t i = 0; i < batch->missing.count; i++)
+        does |= piece->file->fields[batch->missing.items[i]]->repetition > 0;
+    return does;
+}
+
 /* Shortens the piece to the rows that the batch takes of it, which may be none. Only a first piece is cut for size. */
 static void fit_piece(draft *state, hr_piece *piece) {
     enum { SLACK_BEFORE_CUTTING = 2 };
@@ -155,7 +166,7 @@ static void fit_piece(draft *state, hr_piece *piece) {
     footprint size = state->taken;
     add_footprint(&size, footprint_of_piece(state, piece), 1);
     if (batch->head.rows == 0) {
-        double parts = ceil(fullness(state, size, SLACK_BEFORE_CUTTING));
+        double parts = ceil(fullness(state, size, reads_lists(batch, piece) ? INFINITY : SLACK_BEFORE_CUTTING));
         if (parts > 1) piece->rows = (int64_t)ceil((double)piece->rows / parts);
         state->taken = footprint_of_piece(state, piece);
     } else if (fullness(state, size, 1) > 1 ||
@@ -262,20 +273,27 @@ static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
 
 hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **out, double *plain_bytes,
                           hr_error *err) {
-    hr_chunk *chunk = *out = hr_chunk_new(survey->scan->column_count, batch->head.rows);
+    hr_chunk *chunk = *out = hr_chunk_new(survey->asked->column_count, batch->head.rows);
     if (!chunk) return hr_no_memory(err);
     double row_bytes = 0;
-    for (size_t i = 0; i < chunk->column_count; i++) {
-        hr_column *column = &chunk->columns[i];
-        *column = batch->columns[i].column;
-        batch->columns[i].column = (hr_column){0};
+    for (size_t i = 0; i < survey->scan->column_count; i++) {
         double text_bytes = batch->columns[i].text_bytes_per_row;
-        row_bytes += survey->scan->columns[i].kind != HR_FROM_FILE
-                         ? survey->facts[i].row_bytes
-                         : hr_type_width(column->type) + (text_bytes > sizeof(hr_view) ? text_bytes : 0);
+        row_bytes +=
+            survey->scan->columns[i].kind != HR_FROM_FILE
+                ? survey->facts[i].row_bytes
+                : hr_type_width(batch->columns[i].column.type) + (text_bytes > sizeof(hr_view) ? text_bytes : 0);
     }
     *plain_bytes = fmax(row_bytes, MIN_ROW_BYTES) * (double)batch->head.rows;
-    hr_status status = hr_generate_scan_columns(survey, batch->pieces.items, batch->pieces.count, chunk, err);
+    hr_scope scope = hr_scope_open(survey->run, err);
+    for (size_t i = 0; i < chunk->column_count; i++) {
+        if (survey->leaves[i].count)
+            hr_join_leaves(&scope, survey, i, batch->columns, chunk->rows, &chunk->columns[i]);
+        else
+            chunk->columns[i] = hr_column_share(&batch->columns[i].column);
+    }
+    hr_status status = hr_scope_close(&scope);
+    if (status == HR_OK)
+        status = hr_generate_scan_columns(survey, batch->pieces.items, batch->pieces.count, chunk, err);
     if (status != HR_OK) {
         hr_chunk_free(chunk);
         *out = NULL;

@@ -29,6 +29,6 @@ void hr_batcher_open(hr_batcher *batcher, hr_loader *loader);
 /* Its scan is an hr_batcher. A batch is planned with the columns that the cache has, and loads the others. */
 extern const hr_batch_format hr_parquet_batches;
 
-/* Moves a loaded batch's columns into a chunk, and gives the bytes that they would take if they were plain. */
+/* Makes a chunk of a loaded batch's columns, and gives the bytes that they would take if they were plain. */
 HR_MUST_CHECK hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **out, double *plain_bytes,
                                         hr_error *err);

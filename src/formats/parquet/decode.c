@@ -1,30 +1,35 @@
 /* The last stage of a load: the columns are allocated, and each page is described to the kernel that decodes it.
  *
  * A text column whose pages all use dictionaries keeps its codes, into those dictionaries laid end to end. Any other
- * column is plain. */
+ * column is plain, and so is a nested column's leaf. */
 #include "base/numbers.h"
-#include "formats/parquet/load.h"
+#include "formats/parquet/nesting.h"
 
 enum { ALIGNMENT = 16 };
 
 /* Each list has a launch of its own. */
 typedef enum { DICTIONARIES, COMMON_PAGES, RARE_PAGES, LISTS } page_list;
 
-typedef struct {
-    hr_load *load;
-    hr_device_page *pages;
-    size_t starts[LISTS + 1], counts[LISTS];
-} decoding;
-
 /* Where the next piece of a column goes. */
 typedef struct {
     u8 *values, *valid, *dictionary;
+    u8 *repetitions, *definitions; /* of a leaf that has such levels */
+    int64_t rows;                  /* in all; of a leaf, its entries */
     u32 width, first_code;
     bool keeps_codes;
 } column_cursor;
 
 typedef struct {
-    int64_t entries;
+    hr_load *load;
+    hr_device_page *pages;
+    size_t starts[LISTS + 1], counts[LISTS];
+    column_cursor *firsts; /* by column */
+    hr_level_page *level_pages;
+    hr_level_args levels;
+} decoding;
+
+typedef struct {
+    int64_t entries, rows;
     double text_bytes;
     bool only_codes;
 } column_outline;
@@ -35,7 +40,10 @@ static page_list list_of(const hr_page *page) {
     return page->is_dictionary ? DICTIONARIES : is_common ? COMMON_PAGES : RARE_PAGES;
 }
 
-static int64_t rows_taken(const hr_piece *piece, const hr_page *page) {
+/* The pages of a column with lists are taken whole. */
+static int64_t rows_taken(const hr_extent *extent, const hr_page *page) {
+    const hr_piece *piece = extent->piece;
+    if (extent->field->repetition) return page->count;
     return hr_min(page->first_row + page->count, piece->first + piece->rows) - hr_max(page->first_row, piece->first);
 }
 
@@ -49,8 +57,9 @@ static column_outline outline_column(const hr_load *load, size_t column) {
                 continue;
             }
             const hr_page *text = page->encoding == HR_PAGE_DICTIONARY ? extent->pages : page;
+            outline.rows += rows_taken(extent, page);
             outline.only_codes &= page->encoding == HR_PAGE_DICTIONARY;
-            if (text->count) outline.text_bytes += (double)rows_taken(extent->piece, page) * text->size / text->count;
+            if (text->count) outline.text_bytes += (double)rows_taken(extent, page) * text->size / text->count;
         }
     }
     return outline;
@@ -61,10 +70,16 @@ static column_cursor allocate_column(hr_load *load, size_t index) {
     hr_decoded_column *out = hr_load_output(load, index);
     hr_column *column = &out->column;
     column_outline outline = outline_column(load, index);
-    int64_t rows = load->request->rows, width = hr_type_width(column->type);
+    int64_t rows = outline.rows, width = hr_type_width(column->type);
     bool is_text = hr_type_is_text(column->type);
-    column_cursor cursor = {.width = (u32)width};
-    cursor.keeps_codes = is_text && outline.only_codes && outline.entries > 0 && outline.entries <= rows;
+    const hr_extent *first = hr_load_extent(load, 0, index);
+    if (rows > HR_MAX_CHUNK_ROWS)
+        hr_scope_note(scope, hr_extent_fail(first, HR_UNSUPPORTED, "has 2^31 values or more", scope->err));
+    column_cursor cursor = {.rows = rows, .width = (u32)width};
+    if (first->field->parent) cursor.definitions = hr_scope_zeros(scope, rows);
+    if (first->field->repetition) cursor.repetitions = hr_scope_scratch(scope, rows);
+    cursor.keeps_codes =
+        is_text && !first->field->parent && outline.only_codes && outline.entries > 0 && outline.entries <= rows;
     if (is_text) out->text_bytes_per_row = outline.text_bytes / (double)rows;
     if (load->loader->survey->facts[load->request->columns[index]].nullable)
         cursor.valid = hr_scope_alloc(scope, rows, &column->valid.buffer);
@@ -82,7 +97,7 @@ static column_cursor allocate_column(hr_load *load, size_t index) {
 }
 
 static hr_device_page describe_bytes(const hr_load *load, const hr_extent *extent, const hr_page *page) {
-    bool has_levels = extent->field->is_optional && !page->is_dictionary;
+    bool has_levels = extent->field->definition && !page->is_dictionary;
     return (hr_device_page){.data = page->data,
                             .levels = page->stored + page->level_offset,
                             .failure = load->failure,
@@ -99,6 +114,30 @@ static hr_device_page describe_bytes(const hr_load *load, const hr_extent *exten
                             .conversion = extent->field->conversion};
 }
 
+static void describe_levels(decoding *state, const hr_extent *extent, const hr_page *page, column_cursor *cursor,
+                            hr_device_page *described) {
+    bool is_first = page == extent->pages + extent->pages->is_dictionary;
+    state->level_pages[state->levels.count] = (hr_level_page){described->data,
+                                                              {page->stored, page->level_offset},
+                                                              {described->levels, page->level_size},
+                                                              cursor->repetitions,
+                                                              cursor->definitions,
+                                                              cursor->valid,
+                                                              described->failure,
+                                                              described->size,
+                                                              described->skip,
+                                                              described->take,
+                                                              extent->field->repetition,
+                                                              extent->field->definition,
+                                                              described->level_layout,
+                                                              described->extent,
+                                                              is_first && extent->piece->first == 0};
+    described->level_layout = HR_LEVELS_KNOWN;
+    described->levels = (const u8 *)(state->levels.known + state->levels.count++);
+    cursor->definitions += described->take;
+    if (cursor->repetitions) cursor->repetitions += described->take;
+}
+
 static void describe_extent(decoding *state, const hr_extent *extent, column_cursor *cursor) {
     u32 entries = extent->pages->is_dictionary ? extent->pages->count : 0;
     HR_EACH_PAGE(extent, page) {
@@ -111,14 +150,26 @@ static void describe_extent(decoding *state, const hr_extent *extent, column_cur
         described->dictionary = cursor->keeps_codes ? NULL : cursor->dictionary;
         described->dictionary_count = entries;
         described->first_code = cursor->first_code;
-        described->skip = (u32)hr_max(extent->piece->first - page->first_row, 0);
-        described->take = (u32)rows_taken(extent->piece, page);
+        described->skip = extent->field->repetition ? 0 : (u32)hr_max(extent->piece->first - page->first_row, 0);
+        described->take = (u32)rows_taken(extent, page);
         described->conversion.width = cursor->width;
+        if (extent->field->parent && extent->field->definition) describe_levels(state, extent, page, cursor, described);
         cursor->values += (size_t)described->take * cursor->width;
         if (cursor->valid) cursor->valid += described->take;
     }
     if (entries) cursor->dictionary += (size_t)entries * extent->field->conversion.width;
     cursor->first_code += entries;
+}
+
+static void make_room_for_levels(decoding *state) {
+    hr_load *load = state->load;
+    size_t pages = 0;
+    for (size_t i = 0; i < load->extent_count; i++)
+        pages += load->extents[i].field->parent ? load->extents[i].page_count : 0;
+    if (pages == 0) return;
+    state->level_pages = hr_load_alloc(load, pages, sizeof *state->level_pages);
+    state->levels.known = hr_scope_scratch(&load->scope, (int64_t)(pages * sizeof(hr_known_levels)));
+    state->levels.rows_by_extent = hr_scope_zeros(&load->scope, (int64_t)(load->extent_count * sizeof(u32)));
 }
 
 static void describe_pages(decoding *state) {
@@ -128,9 +179,12 @@ static void describe_pages(decoding *state) {
         HR_EACH_PAGE(&load->extents[i], page) state->starts[list_of(page) + 1]++;
     for (size_t list = 0; list < LISTS; list++) state->starts[list + 1] += state->starts[list];
     state->pages = hr_load_alloc(load, state->starts[LISTS], sizeof *state->pages);
+    state->firsts = hr_load_alloc(load, request->column_count, sizeof *state->firsts);
+    make_room_for_levels(state);
     for (size_t column = 0; column < request->column_count; column++) {
         column_cursor cursor = allocate_column(load, column);
         if (load->scope.status != HR_OK) return;
+        state->firsts[column] = cursor;
         for (size_t i = 0; i < request->piece_count; i++)
             describe_extent(state, hr_load_extent(load, i, column), &cursor);
     }
@@ -216,18 +270,34 @@ static void decode_rare_pages(hr_load *load, hr_device_page *pages, size_t count
     HR_LAUNCH_BLOCKS(&load->scope, hr_decode_rare_pages, args.count, args);
 }
 
+static void nest_leaves(const decoding *state) {
+    hr_load *load = state->load;
+    u32 *rows = hr_load_alloc(load, load->extent_count, sizeof *rows);
+    if (!hr_load_check(load)) return;
+    hr_scope_download(&load->scope, rows, state->levels.rows_by_extent, (int64_t)(load->extent_count * sizeof *rows));
+    for (size_t i = 0; i < load->request->column_count && load->scope.status == HR_OK; i++)
+        if (hr_load_extent(load, 0, i)->field->parent)
+            hr_nest_leaf(load, i, state->firsts[i].rows, state->firsts[i].repetitions, state->firsts[i].definitions,
+                         rows);
+}
+
 /* Descriptions are sent before any kernel starts: a copy queued behind a kernel could hold up other threads' copies. */
 void hr_decode_columns(hr_load *load) {
     decoding state = {load};
     hr_place_pages(load);
     if (load->scope.status == HR_OK) describe_pages(&state);
     const hr_device_page *device = upload_pages(load, state.pages, state.starts[RARE_PAGES]);
+    if (state.levels.count)
+        state.levels.pages =
+            hr_scope_put(&load->scope, state.level_pages, state.levels.count * (int64_t)sizeof(hr_level_page));
     hr_unpack_pages(load);
     if (load->scope.status != HR_OK) return;
+    if (state.levels.count) HR_LAUNCH_BLOCKS(&load->scope, hr_decode_levels, state.levels.count, state.levels);
     for (page_list list = DICTIONARIES; list < RARE_PAGES; list++) {
         hr_decode_args args = {device + state.starts[list], (u32)state.counts[list]};
         HR_LAUNCH_BLOCKS(&load->scope, hr_decode_pages, args.count, args);
     }
     if (state.counts[RARE_PAGES])
         decode_rare_pages(load, state.pages + state.starts[RARE_PAGES], state.counts[RARE_PAGES]);
+    if (state.level_pages) nest_leaves(&state);
 }

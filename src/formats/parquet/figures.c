@@ -21,8 +21,9 @@ int64_t hr_most_unpacked_bytes(const hr_field *field, hr_codec codec, int64_t st
 
 /* NULL if every column that gives a count agrees with its group. */
 static const hr_column_chunk *dissenting_chunk(const hr_footer *footer, size_t group) {
-    for (const hr_field *field = footer->fields; field < footer->fields + footer->field_count; field++) {
-        const hr_column_chunk *chunk = field->is_readable ? &field->chunks[group] : NULL;
+    for (size_t i = 0; i < footer->leaf_count; i++) {
+        const hr_field *field = footer->leaves[i];
+        const hr_column_chunk *chunk = field && !field->repetition ? &field->chunks[group] : NULL;
         if (chunk && chunk->is_sound && chunk->value_count >= 0 && chunk->value_count != footer->group_rows[group])
             return chunk;
     }
@@ -40,6 +41,7 @@ static hr_status settle_rows(hr_footer *footer, size_t group, hr_shared_file *fi
 }
 
 static void settle_chunk(const hr_field *field, hr_column_chunk *chunk, int64_t rows) {
+    if (field->repetition) rows = chunk->value_count = hr_clamp(chunk->value_count, rows, MAX_COUNT);
     bool has_values = chunk->null_count < rows;
     if (chunk->null_count > (field->is_optional ? rows : 0) || (chunk->is_bounded && !has_values)) {
         chunk->null_count = -1;
@@ -62,8 +64,8 @@ hr_status hr_reconcile_figures(hr_footer *footer, hr_shared_file *file, hr_error
         if (rows < 0 || rows > MAX_COUNT - footer->rows)
             return hr_fail(err, HR_CORRUPT, "%s has a malformed Parquet footer", file->path);
         footer->rows += rows;
-        for (size_t i = 0; i < footer->field_count; i++)
-            for (hr_field *field = &footer->fields[i]; field && field->is_readable; field = field->as_stored)
+        for (size_t i = 0; i < footer->leaf_count; i++)
+            for (hr_field *field = footer->leaves[i]; field; field = field->as_stored)
                 settle_chunk(field, &field->chunks[group], rows);
     }
     return HR_OK;

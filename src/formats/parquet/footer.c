@@ -2,9 +2,9 @@
 
 #include "base/numbers.h"
 #include "base/trace.h"
-#include "formats/parquet/arrow_schema.h"
 #include "formats/parquet/figures.h"
 #include "formats/parquet/statistics.h"
+#include "formats/parquet/tree.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +26,7 @@ typedef struct {
     hr_arena scratch;
     hr_thrift schema, groups, orders;
     hr_bytes arrow_schema, writer;
-    leaf *leaves;
-    size_t leaf_count;
+    hr_statistics_trust *trusts; /* by leaf */
     bool is_encrypted, out_of_memory;
 } parser;
 
@@ -81,49 +80,44 @@ static bool find_parts(parser *state, hr_thrift *reader) {
     return !reader->failed && state->schema.at && state->groups.at;
 }
 
-static hr_arrow_field *read_arrow_fields(parser *state) {
-    if (!state->arrow_schema.bytes) return NULL;
-    hr_arrow_field *fields = allocate(state, &state->scratch, state->footer->field_count, sizeof *fields);
-    /* It is decoded in place, and the stored bytes must stay as they are. */
+/* It is decoded in place, and the stored bytes must stay as they are. */
+static hr_bytes read_arrow_schema(parser *state) {
     uint8_t *text = allocate_held(state, state->arrow_schema.size, 1);
-    if (!fields || !text) return NULL;
-    memcpy(text, state->arrow_schema.bytes, state->arrow_schema.size);
-    hr_read_arrow_schema(text, state->arrow_schema.size, fields, state->footer->field_count);
-    return fields;
+    if (!text || !state->arrow_schema.bytes) return (hr_bytes){0};
+    return hr_open_arrow_schema(memcpy(text, state->arrow_schema.bytes, state->arrow_schema.size),
+                                state->arrow_schema.size);
 }
 
-static void set_field(parser *state, const hr_schema_element *element, const hr_arrow_field *arrow, hr_field *field) {
-    *field = hr_field_of(element, arrow ? &arrow->meaning : NULL);
-    if (arrow && !hr_bytes_equal(arrow->name, field->name)) field->is_readable = false;
-    hr_field stored = hr_field_as_stored(element, field);
-    if (stored.is_readable) field->as_stored = allocate_held(state, 1, sizeof stored);
-    if (field->as_stored) *field->as_stored = stored;
-}
-
-/* The schema is a tree, listed depth first. */
-static bool read_schema(parser *state) {
+static bool read_columns(parser *state, const hr_schema_element *elements, size_t count) {
     hr_footer *footer = state->footer;
-    hr_thrift *reader = &state->schema;
-    size_t left = hr_thrift_structs(reader);
-    if (left == 0 || left > bytes_left(reader) / MIN_ELEMENT_BYTES) return false;
-    footer->field_count = (size_t)hr_read_schema_element(reader).children;
-    if (reader->failed || footer->field_count > --left) return false;
     footer->fields = allocate_held(state, footer->field_count, sizeof *footer->fields);
-    state->leaves = allocate(state, &state->scratch, left, sizeof *state->leaves);
-    const hr_arrow_field *arrow = read_arrow_fields(state);
-    if (state->out_of_memory) return false;
-    for (size_t i = 0; i < footer->field_count; i++) {
-        hr_field *field = &footer->fields[i];
-        for (int64_t pending = 1, seen = 0; pending > 0; seen++) {
-            if (left-- == 0) return false;
-            hr_schema_element element = hr_read_schema_element(reader);
-            if (reader->failed) return false;
-            if (seen == 0) set_field(state, &element, arrow ? &arrow[i] : NULL, field);
-            if (element.physical >= 0) state->leaves[state->leaf_count++].field = field->is_readable ? field : NULL;
-            pending += element.children - 1;
-        }
+    footer->leaves = (hr_field **)allocate_held(state, count, sizeof(hr_field *));
+    hr_meaning *meanings = allocate(state, &state->scratch, count, sizeof *meanings);
+    hr_bytes arrow = read_arrow_schema(state);
+    hr_tree_reader tree = {elements,      0, count, NULL, &footer->summary.arena, &footer->summary.held_bytes,
+                           footer->leaves};
+    for (size_t i = 0; i < footer->field_count && !state->out_of_memory; i++) {
+        size_t size, leaves;
+        if (!hr_measure_column(&tree, &size, &leaves)) return false;
+        if (arrow.bytes) hr_read_arrow_leaves(arrow, i, elements[tree.next].name, meanings, leaves);
+        tree.meanings = arrow.bytes ? meanings : NULL;
+        hr_read_column(&tree, &footer->fields[i]);
+        state->out_of_memory |= tree.out_of_memory;
     }
-    return left == 0;
+    footer->leaf_count = tree.leaf_count;
+    state->trusts = allocate(state, &state->scratch, tree.leaf_count, sizeof *state->trusts);
+    return tree.next == count && !state->out_of_memory;
+}
+
+static bool read_schema(parser *state) {
+    hr_thrift *reader = &state->schema;
+    size_t count = hr_thrift_structs(reader);
+    if (count == 0 || count > bytes_left(reader) / MIN_ELEMENT_BYTES) return false;
+    hr_schema_element *elements = allocate(state, &state->scratch, count, sizeof *elements);
+    for (size_t i = 0; elements && i < count && !reader->failed; i++) elements[i] = hr_read_schema_element(reader);
+    if (!elements || reader->failed || (size_t)elements->children >= count) return false;
+    state->footer->field_count = (size_t)elements->children;
+    return read_columns(state, elements + 1, count - 1);
 }
 
 static bool read_orders(parser *state) {
@@ -131,10 +125,10 @@ static bool read_orders(parser *state) {
     hr_bytes old_writer = hr_bytes_of("parquet-cpp version");
     bool orders_decimals =
         state->writer.size < old_writer.size || memcmp(state->writer.bytes, old_writer.bytes, old_writer.size) != 0;
-    if (!state->orders.at || hr_thrift_structs(&state->orders) != state->leaf_count) return !state->orders.failed;
-    for (size_t i = 0; i < state->leaf_count; i++)
-        state->leaves[i].trust =
-            (hr_statistics_trust){hr_thrift_member(&state->orders) == ORDER_OF_TYPE, orders_decimals};
+    if (!state->orders.at || hr_thrift_structs(&state->orders) != state->footer->leaf_count)
+        return !state->orders.failed;
+    for (size_t i = 0; i < state->footer->leaf_count; i++)
+        state->trusts[i] = (hr_statistics_trust){hr_thrift_member(&state->orders) == ORDER_OF_TYPE, orders_decimals};
     return !state->orders.failed;
 }
 
@@ -159,7 +153,12 @@ static void read_chunk_metadata(parser *state, const leaf *column, hr_column_chu
         case 7: chunk->size = hr_thrift_integer(reader); break;
         case 9: chunk->start = hr_thrift_integer(reader); break;
         case 11: dictionary_start = hr_thrift_integer(reader); break;
-        case 12: hr_read_statistics(reader, column->field, column->trust, chunk); break;
+        case 12:
+            if (column->field->parent)
+                hr_thrift_skip(reader);
+            else
+                hr_read_statistics(reader, column->field, column->trust, chunk);
+            break;
         case 16: read_text_bytes(reader, chunk); break;
         default: hr_thrift_skip(reader);
         }
@@ -198,8 +197,9 @@ static bool read_group(parser *state, size_t group) {
     HR_EACH_FIELD(reader, id) {
         if (id == 1) {
             has_chunks = true;
-            if (hr_thrift_structs(reader) != state->leaf_count) return false;
-            for (size_t i = 0; i < state->leaf_count; i++) read_chunk(state, &state->leaves[i], group);
+            if (hr_thrift_structs(reader) != state->footer->leaf_count) return false;
+            for (size_t i = 0; i < state->footer->leaf_count; i++)
+                read_chunk(state, &(leaf){state->footer->leaves[i], state->trusts[i]}, group);
         } else if (id == 3) {
             rows = hr_thrift_integer(reader);
         } else {
@@ -213,10 +213,11 @@ static bool read_group(parser *state, size_t group) {
 static bool read_groups(parser *state) {
     hr_footer *footer = state->footer;
     size_t count = footer->group_count = hr_thrift_structs(&state->groups);
-    if (state->groups.failed || count * state->leaf_count > bytes_left(&state->groups) / MIN_CHUNK_BYTES) return false;
+    if (state->groups.failed || count * state->footer->leaf_count > bytes_left(&state->groups) / MIN_CHUNK_BYTES)
+        return false;
     footer->group_rows = allocate_held(state, count, sizeof *footer->group_rows);
-    for (size_t i = 0; i < footer->field_count; i++)
-        for (hr_field *field = &footer->fields[i]; field && field->is_readable; field = field->as_stored)
+    for (size_t i = 0; i < footer->leaf_count; i++)
+        for (hr_field *field = footer->leaves[i]; field; field = field->as_stored)
             field->chunks = allocate_held(state, count, sizeof(hr_column_chunk));
     if (state->out_of_memory) return false;
     for (size_t group = 0; group < count; group++)
@@ -301,6 +302,12 @@ hr_status hr_footer_parse(hr_shared_file *file, hr_bytes stored, hr_footer **out
         *out = NULL;
     }
     return status;
+}
+
+size_t hr_path_to(const hr_field *field, const hr_field *path[HR_MOST_NESTING + 1]) {
+    size_t above = field->parent ? hr_path_to(field->parent, path) : 0;
+    path[above] = field;
+    return above + 1;
 }
 
 const hr_field *hr_footer_find(const hr_footer *footer, hr_bytes name) {

@@ -51,11 +51,16 @@ typedef struct {
     bool is_bounded;
 } hr_column_chunk;
 
-/* A column at the top of the schema. */
+/* A column, or a part of one. A list or a struct has only what comes before `is_readable`. */
 typedef struct hr_field {
     hr_bytes name;
-    bool is_readable; /* flat, and of a type that Headrace has; otherwise the rest is unset */
-    bool is_optional;
+    bool is_optional, is_list;
+    struct hr_field *children;
+    size_t child_count;
+    const struct hr_field *parent;
+    uint32_t definition, repetition; /* the levels: from which it is not null, and of the lists that it is in */
+
+    bool is_readable;   /* a leaf, of a type that Headrace has */
     bool is_dictionary; /* by the Arrow schema; as text, it is then categorical */
     hr_physical_type physical;
     hr_type type; /* as Polars reads it */
@@ -74,6 +79,8 @@ typedef struct {
     size_t field_count, group_count;
     hr_field *fields;
     const hr_field **by_name; /* the same fields, sorted */
+    hr_field **leaves;        /* those of all fields, with NULL for one that is not readable */
+    size_t leaf_count;
     int64_t *group_rows;
 } hr_footer;
 
@@ -83,6 +90,9 @@ HR_MUST_CHECK hr_status hr_footer_read(hr_shared_file *file, _Atomic int64_t *by
 
 /* From a copy of `stored`, which was read elsewhere from the same file. */
 HR_MUST_CHECK hr_status hr_footer_parse(hr_shared_file *file, hr_bytes stored, hr_footer **out, hr_error *err);
+
+/* The fields from the top one down to `field`, and their count. */
+size_t hr_path_to(const hr_field *field, const hr_field *path[HR_MOST_NESTING + 1]);
 
 /* NULL unless exactly one field has the name. */
 const hr_field *hr_footer_find(const hr_footer *footer, hr_bytes name);

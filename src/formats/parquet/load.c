@@ -20,7 +20,7 @@ bool hr_load_check(hr_load *load) {
         [HR_PAGE_BAD_INDEX] = "refers to a value that its dictionary lacks",
         [HR_PAGE_BAD_VALUES] = "has a page whose values are malformed",
         [HR_PAGE_UNEXPECTED_NULL] = "holds a null, though the footer says that it has none",
-        [HR_PAGE_BAD_LEVELS] = "has a page whose definition levels are malformed",
+        [HR_PAGE_BAD_LEVELS] = "has a page whose levels are malformed",
         [HR_PAGE_BAD_COMPRESSION] = "has a page that cannot be decompressed",
         [HR_PAGE_BAD_CHECKSUM] = "has a page that does not match its checksum",
     };
@@ -39,7 +39,7 @@ static void list_extents(hr_load *load) {
         for (size_t k = 0; k < request->column_count; k++) {
             size_t column = request->columns[k];
             load->extents[load->extent_count++] =
-                (hr_extent){piece, piece->file->fields[column], hr_piece_chunk(piece, column)};
+                (hr_extent){piece, piece->file->fields[column], hr_piece_chunk(piece, column), .rows = piece->rows};
         }
     }
 }
@@ -49,6 +49,8 @@ static hr_status load_by_routes(hr_loader *loader, const hr_load_request *reques
     const hr_run *run = loader->survey->run;
     hr_load load = {loader, loader->survey->scan, request, routes, hr_scope_open(run, err), .out = out};
     load.failure = hr_scope_zeros(&load.scope, sizeof *load.failure);
+    for (size_t i = 0; i < request->column_count; i++)
+        hr_load_output(&load, i)->column.type = load.scan->columns[request->columns[i]].type;
     list_extents(&load);
     hr_read_pages(&load);
     int64_t start = hr_trace_begin();

@@ -89,6 +89,7 @@ static void adopt(narrowing *work, const hr_column_tally *tally) {
 
 static hr_status narrow_all(const hr_run *run, narrowing *works, hr_column_tally *tallies, size_t count, int64_t rows,
                             hr_error *err) {
+    if (count == 0) return HR_OK;
     hr_scope scope = hr_scope_open(run, err);
     int64_t tally_bytes = (int64_t)(count * sizeof *tallies);
     hr_column_tally *device = hr_scope_zeros(&scope, tally_bytes);
@@ -109,8 +110,10 @@ hr_status hr_narrow_columns(const hr_run *run, hr_decoded_column *columns, const
     int64_t start = hr_trace_begin();
     narrowing *works = calloc(count, sizeof *works);
     hr_column_tally *tallies = calloc(count, sizeof *tallies);
-    for (size_t i = 0; works && i < count; i++) works[i].column = &columns[chosen[i]].column;
-    hr_status status = works && tallies ? narrow_all(run, works, tallies, count, rows, err) : hr_no_memory(err);
+    size_t flat = 0;
+    for (size_t i = 0; works && i < count; i++)
+        if (hr_type_is_flat(columns[chosen[i]].column.type)) works[flat++].column = &columns[chosen[i]].column;
+    hr_status status = works && tallies ? narrow_all(run, works, tallies, flat, rows, err) : hr_no_memory(err);
     free(works);
     free(tallies);
     HR_TRACE_END(start, "parquet narrow %zu columns", count);

@@ -28,8 +28,15 @@ static void read_numbers(hr_thrift *reader, int64_t *const *by_id, int ids, bool
 }
 
 static hr_page_header parse_header(hr_thrift *reader) {
-    hr_page_header header = {-1, -1, -1, .count = -1, .level_encoding = HR_PAGE_RLE, .is_compressed = true};
-    int64_t *const version_1[] = {[1] = &header.count, &header.encoding, &header.level_encoding};
+    hr_page_header header = {-1,
+                             -1,
+                             -1,
+                             .count = -1,
+                             .level_encoding = HR_PAGE_RLE,
+                             .repetition_encoding = HR_PAGE_RLE,
+                             .is_compressed = true};
+    int64_t *const version_1[] = {
+        [1] = &header.count, &header.encoding, &header.level_encoding, &header.repetition_encoding};
     int64_t *const dictionary[] = {[1] = &header.count, &header.encoding};
     int64_t *const version_2[] = {
         [1] = &header.count, [4] = &header.encoding, &header.level_size, &header.repetition_size};

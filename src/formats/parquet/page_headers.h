@@ -9,7 +9,7 @@ enum { HR_DATA_PAGE, HR_INDEX_PAGE, HR_DICTIONARY_PAGE, HR_DATA_PAGE_2 };
 /* Only `type` and `stored_size` have been checked. */
 typedef struct {
     int64_t type, size, stored_size, checksum;
-    int64_t count, encoding, level_encoding, level_size, repetition_size;
+    int64_t count, encoding, level_encoding, repetition_encoding, level_size, repetition_size;
     bool has_checksum, is_compressed;
 } hr_page_header;
 

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "formats/parquet/figures.h"
 #include "formats/parquet/page_headers.h"
+#include "formats/parquet/row_starts.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,11 @@ static bool suits_type(int64_t encoding, hr_physical_type physical) {
     }
 }
 
+static bool has_usual_levels(const hr_field *field, const hr_page_header *header) {
+    return (!field->definition || header->level_encoding == HR_PAGE_RLE) &&
+           (!field->repetition || header->repetition_encoding == HR_PAGE_RLE);
+}
+
 static hr_status page_of(const hr_extent *extent, hr_page_header header, hr_page *page, hr_error *err) {
     bool is_dictionary = header.type == HR_DICTIONARY_PAGE, is_version_2 = header.type == HR_DATA_PAGE_2;
     if (!is_version_2) header.level_size = header.repetition_size = 0;
@@ -42,7 +48,7 @@ static hr_status page_of(const hr_extent *extent, hr_page_header header, hr_page
         header.level_size + header.repetition_size > hr_min(header.size, header.stored_size))
         return hr_extent_fail(extent, HR_CORRUPT, "has a page whose sizes are malformed", err);
     if (!suits_type(header.encoding, extent->field->physical) || (is_dictionary && header.encoding != HR_PAGE_PLAIN) ||
-        (header.type == HR_DATA_PAGE && extent->field->is_optional && header.level_encoding != HR_PAGE_RLE))
+        (header.type == HR_DATA_PAGE && !has_usual_levels(extent->field, &header)))
         return hr_extent_fail(extent, HR_UNSUPPORTED, "has a page in an encoding that is not supported", err);
     int64_t levels_end = header.level_size + header.repetition_size;
     bool is_compressed = extent->chunk->codec != HR_CODEC_NONE && (header.is_compressed || !is_version_2);
@@ -50,8 +56,10 @@ static hr_status page_of(const hr_extent *extent, hr_page_header header, hr_page
     int64_t least_bits = hr_max(8 * (int64_t)extent->field->conversion.stored_width, 1);
     if ((is_compressed && claims_too_much(extent, &header, levels_end)) ||
         (is_dictionary ? header.count > 8 * header.size / least_bits
-                       : header.count / 2 > hr_piece_group_rows(extent->piece)))
+                       : !extent->field->repetition && header.count / 2 > hr_piece_group_rows(extent->piece)))
         return hr_extent_fail(extent, HR_CORRUPT, "has a page that claims more than it can hold", err);
+    if (!is_dictionary && extent->field->repetition && header.count / 2 > extent->chunk->value_count)
+        return hr_extent_fail(extent, HR_UNSUPPORTED, "has a page with more values than the footer gives it", err);
     *page = (hr_page){.stored_size = (u32)header.stored_size,
                       .size = (u32)header.size,
                       .level_size = (u32)header.level_size,
@@ -78,15 +86,31 @@ static hr_status add_page(hr_extent *extent, const hr_page *page, hr_error *err)
     return HR_OK;
 }
 
+/* Any page of a column with lists may go on with the last row of the page before. */
+static bool goes_on(const hr_extent *extent, const hr_header_reader *reader, int64_t row, int64_t entries) {
+    int64_t end = extent->piece->first + extent->piece->rows;
+    if (!extent->field->repetition) return row < end;
+    bool has_all = reader->offset >= reader->chunk_end || entries == extent->chunk->value_count;
+    return entries == 0 || (row <= end && !has_all) || (!hr_is_whole(extent) && row < end);
+}
+
+/* The device counts those of a whole chunk with lists. */
+static hr_status count_rows(const hr_extent *extent, const hr_page *page, int64_t *rows, hr_error *err) {
+    *rows = page->is_dictionary || extent->field->repetition ? 0 : page->count;
+    bool must_look = !page->is_dictionary && extent->field->repetition && !hr_is_whole(extent);
+    return must_look ? hr_count_row_starts(extent, page, rows, err) : HR_OK;
+}
+
 /* Leaves `mark` at the piece's last page, where the next piece may start. Like Polars, it leaves out any rows past
  * those that the footer states. */
 static hr_status walk_pages(hr_extent *extent, hr_header_reader *reader, hr_bookmark *mark, hr_error *err) {
     const hr_piece *piece = extent->piece;
-    int64_t row = mark->row;
+    int64_t row = mark->row, entries = 0, first_row = -1;
     if (mark->dictionary.is_dictionary) HR_CHECK(add_page(extent, &mark->dictionary, err));
-    while (row < piece->first + piece->rows) {
+    while (goes_on(extent, reader, row, entries)) {
         hr_page_header header;
         hr_page page;
+        int64_t rows;
         mark->offset = reader->offset;
         mark->row = row;
         HR_CHECK(hr_headers_next(reader, &header, err));
@@ -94,12 +118,18 @@ static hr_status walk_pages(hr_extent *extent, hr_header_reader *reader, hr_book
         HR_CHECK(page_of(extent, header, &page, err));
         page.offset = reader->offset - header.stored_size;
         page.first_row = row;
-        if (page.is_dictionary && (row > 0 || mark->dictionary.is_dictionary))
+        if (page.is_dictionary && (row > 0 || entries > 0 || mark->dictionary.is_dictionary))
             return hr_extent_fail(extent, HR_CORRUPT, "has a dictionary out of place", err);
         if (page.is_dictionary) mark->dictionary = page;
-        if (!page.is_dictionary) row += page.count;
-        if (page.is_dictionary || (page.count > 0 && row > piece->first)) HR_CHECK(add_page(extent, &page, err));
+        HR_CHECK(count_rows(extent, &page, &rows, err));
+        row += rows;
+        entries += page.is_dictionary ? 0 : page.count;
+        if (!page.is_dictionary && (page.count == 0 || (row <= piece->first && piece->first > 0))) continue;
+        if (!page.is_dictionary && first_row < 0) first_row = page.first_row;
+        HR_CHECK(add_page(extent, &page, err));
     }
+    extent->skipped_rows = piece->first - first_row;
+    if (!hr_is_whole(extent)) extent->rows = row - first_row;
     return HR_OK;
 }
 

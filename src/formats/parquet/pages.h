@@ -8,7 +8,7 @@ typedef struct {
     int64_t first_row; /* in its row group */
     u32 stored_size, size;
     u32 level_size, level_offset; /* version 2 keeps levels, never compressed, in front of the rest */
-    u32 count, checksum;
+    u32 count, checksum;          /* the count is of entries, which without lists are rows */
     hr_page_encoding encoding;
     bool is_dictionary, is_version_2, is_compressed, has_checksum;
 
@@ -30,7 +30,13 @@ typedef struct {
     const hr_column_chunk *chunk;
     hr_page *pages; /* the owner frees them */
     size_t page_count, page_capacity;
+    int64_t rows,
+        skipped_rows; /* for a column with lists: that start in its pages, and those of them before the piece */
 } hr_extent;
+
+static inline bool hr_is_whole(const hr_extent *extent) {
+    return extent->piece->rows == hr_piece_group_rows(extent->piece);
+}
 
 /* Where the latest search in a column ended, so that the pieces of a large row group need not each start over. */
 typedef struct {

@@ -75,7 +75,7 @@ hr_value_range hr_piece_range(const hr_parquet_scan *scan, const hr_piece *piece
     const hr_column_chunk *chunk = hr_piece_chunk(piece, column);
     return (hr_value_range){chunk->low,
                             chunk->high,
-                            .may_hold_nulls = piece->file->fields[column]->is_optional && chunk->null_count != 0,
+                            .may_hold_nulls = piece->file->fields[column]->definition && chunk->null_count != 0,
                             .may_hold_values = chunk->null_count != hr_piece_group_rows(piece),
                             .may_hold_nan = hr_type_is_float(wanted->type),
                             .is_bounded = chunk->is_bounded};

@@ -41,10 +41,6 @@ static bool is_for_host(const hr_load *load, const hr_extent *extent) {
     return load->routes.by_codec[extent->chunk->codec] == HR_ON_HOST;
 }
 
-static bool is_whole(const hr_extent *extent) {
-    return extent->piece->rows == hr_piece_group_rows(extent->piece);
-}
-
 static hr_status seek_extent(void *data, size_t index, hr_error *err) {
     const reading *state = data;
     hr_loader *loader = state->load->loader;
@@ -59,7 +55,7 @@ static hr_status seek_extent(void *data, size_t index, hr_error *err) {
     HR_CHECK(hr_shared_file_enter(file, err));
     HR_CHECK(hr_shared_file_leave(file, hr_seek_pages(extent, &bookmark, err), err));
     pthread_mutex_lock(&loader->lock);
-    if (!is_whole(extent)) *shared = bookmark;
+    if (!hr_is_whole(extent)) *shared = bookmark;
     pthread_mutex_unlock(&loader->lock);
     return HR_OK;
 }
@@ -69,7 +65,7 @@ static hr_status seek_extents(reading *state, hr_error *err) {
     hr_load *load = state->load;
     int64_t start = hr_trace_begin();
     for (hr_extent *extent = load->extents; extent < load->extents + load->extent_count; extent++) {
-        if (is_whole(extent) && !is_for_host(load, extent) && extent->chunk->size <= HR_STAGE_BYTES) continue;
+        if (hr_is_whole(extent) && !is_for_host(load, extent) && extent->chunk->size <= HR_STAGE_BYTES) continue;
         if (!HR_PUSH(&load->arena, state->sought, extent)) return hr_no_memory(err);
     }
     HR_CHECK(hr_parallel_for(state->run->workers, state->sought.count, seek_extent, state, err));
@@ -112,7 +108,7 @@ static void add_extent(reading *state, hr_extent *extent) {
         }
     } else {
         hr_page *first = extent->pages;
-        if (first->is_dictionary && !is_whole(extent)) {
+        if (first->is_dictionary && !hr_is_whole(extent)) {
             add_page_range(state, extent, first, first);
             first++;
         }

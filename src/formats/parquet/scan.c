@@ -76,8 +76,8 @@ static void close_source(hr_source *source) {
     free(self);
 }
 
-hr_status hr_parquet_open(const hr_run *run, const hr_parquet_scan *scan, const hr_expr *predicate, hr_source **out,
-                          hr_error *err) {
+hr_status hr_parquet_open(const hr_run *run, const hr_parquet_scan *scan, const bool *const *used_parts,
+                          const hr_expr *predicate, hr_source **out, hr_error *err) {
     hr_status status;
     int64_t start = hr_trace_begin();
     *out = NULL;
@@ -87,9 +87,9 @@ hr_status hr_parquet_open(const hr_run *run, const hr_parquet_scan *scan, const 
     hr_survey *survey = &self->survey;
     self->loader.survey = survey;
     pthread_mutex_init(&self->loader.lock, NULL);
-    HR_TRY(hr_survey_open(survey, run, scan, predicate, err));
+    HR_TRY(hr_survey_open(survey, run, scan, used_parts, predicate, err));
     HR_TRY(hr_choose_routes(survey, &self->loader.routes, err));
-    self->loader.bookmarks = HR_NEW(&survey->arena, hr_bookmark, scan->column_count);
+    self->loader.bookmarks = HR_NEW(&survey->arena, hr_bookmark, survey->scan->column_count);
     HR_TRY(self->loader.bookmarks ? HR_OK : hr_no_memory(err));
     self->source = (hr_source){start_reading, next_chunk, close_source, survey->rows, survey->facts};
     *out = &self->source;

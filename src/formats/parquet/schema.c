@@ -41,7 +41,9 @@ static void read_time(hr_thrift *reader, hr_meaning_kind kind, hr_meaning *meani
 }
 
 static hr_meaning_kind kind_of_logical_type(int id) {
-    enum { STRING = 1, ENUM = 4, DATE = 6, JSON = 12, BSON = 13, UUID = 14 };
+    enum { STRING = 1, MAP, LIST, ENUM, DATE = 6, NOTHING = 11, JSON = 12, BSON = 13, UUID = 14 };
+    if (id == MAP || id == LIST || id == NOTHING)
+        return id == MAP ? HR_MEANS_MAP : id == LIST ? HR_MEANS_LIST : HR_MEANS_NULL;
     if (id == ENUM || id == JSON || id == BSON || id == UUID) return HR_MEANS_BINARY;
     return id == STRING ? HR_MEANS_STRING : id == DATE ? HR_MEANS_DATE : HR_MEANS_UNREADABLE;
 }
@@ -67,6 +69,9 @@ static hr_meaning meaning_of_converted_type(int64_t converted, int64_t precision
         return (hr_meaning){HR_MEANS_INTEGER, .bits = 8 << (converted - UINT_8) % 4, .is_signed = converted >= INT_8};
     switch (converted) {
     case 0: return (hr_meaning){HR_MEANS_STRING};
+    case 1:
+    case 2: return (hr_meaning){HR_MEANS_MAP};
+    case 3: return (hr_meaning){HR_MEANS_LIST};
     case 4:
     case 19:
     case 20: return (hr_meaning){HR_MEANS_BINARY};
@@ -191,6 +196,9 @@ static bool choose_type(hr_field *field, const hr_meaning *stored, const hr_mean
     case HR_MEANS_DURATION:
         count_in_units(field, HR_DURATION, meaning->ticks_per_second, meaning->ticks_per_second);
         return field->physical == HR_PHYSICAL_INT64;
+    case HR_MEANS_NULL: field->type = HR_TYPE(HR_BOOLEAN); return field->physical == HR_PHYSICAL_INT32;
+    case HR_MEANS_LIST:
+    case HR_MEANS_MAP:
     case HR_MEANS_UNREADABLE: break;
     }
     return false;
@@ -202,7 +210,7 @@ hr_field hr_field_of(const hr_schema_element *element, const hr_meaning *arrow) 
                                                 {HR_CONVERT_BINARY},    {HR_CONVERT_BINARY}};
     hr_field field = {
         .name = element->name, .is_optional = element->is_optional, .is_dictionary = arrow && arrow->is_dictionary};
-    if (element->is_repeated || element->physical < 0 || element->physical > HR_PHYSICAL_FIXED_BYTES) return field;
+    if (element->physical < 0 || element->physical > HR_PHYSICAL_FIXED_BYTES) return field;
     field.physical = (hr_physical_type)element->physical;
     field.conversion = conversions[field.physical];
     field.conversion.divisor = field.conversion.factor = 1;

@@ -13,6 +13,9 @@ typedef enum {
     HR_MEANS_TIME,
     HR_MEANS_TIMESTAMP,
     HR_MEANS_DURATION,
+    HR_MEANS_NULL,
+    HR_MEANS_LIST,
+    HR_MEANS_MAP,
     HR_MEANS_UNREADABLE
 } hr_meaning_kind;
 

@@ -1,6 +1,7 @@
 #include "formats/parquet/survey.h"
 
 #include "base/numbers.h"
+#include "formats/parquet/columns.h"
 #include "formats/parquet/prune.h"
 #include "scan/cache.h"
 
@@ -60,50 +61,13 @@ static hr_status read_footers(hr_survey *survey, int64_t *rows, hr_error *err) {
     return HR_OK;
 }
 
-/* True if every release of Polars gives the two one type. */
-static bool fields_agree(const hr_field *a, const hr_field *b) {
-    if (!a || !b) return a == b;
-    return hr_type_equal(a->type, b->type) && hr_bytes_equal(a->time_zone, b->time_zone) &&
-           (a->type.id != HR_STRING || a->is_dictionary == b->is_dictionary) &&
-           fields_agree(a->as_stored, b->as_stored);
-}
-
-static hr_status match_column(const hr_scan_file *file, const hr_scan_file *first, const hr_scan_column *column,
-                              const hr_field **out, hr_error *err) {
-    const char *path = file->shared.path;
-    const hr_field *field = hr_footer_find(file->footer, hr_bytes_of(column->name));
-    if (!field) return hr_fail(err, HR_UNSUPPORTED, "%s lacks the column '%s', or has two", path, column->name);
-    *out = field->as_stored && hr_type_equal(field->as_stored->type, column->type) ? field->as_stored : field;
-    if (!field->is_readable || !hr_type_equal((*out)->type, column->type))
-        return hr_fail(err, HR_UNSUPPORTED, "%s does not hold the column '%s' as %s", path, column->name,
-                       hr_type_name(column->type).text);
-    if (!fields_agree(field, hr_footer_find(first->footer, field->name)))
-        return hr_fail(err, HR_UNSUPPORTED, "%s and %s give the column '%s' different types", path, first->shared.path,
-                       column->name);
-    return HR_OK;
-}
-
-/* Where files differ, Polars casts, fills in nulls or fails, according to options that the plan does not carry. */
-static hr_status match_columns(hr_survey *survey, hr_scan_file *file, hr_error *err) {
-    const hr_parquet_scan *scan = survey->scan;
-    const hr_scan_file *first = survey->files;
-    if (scan->same_columns && !hr_footers_have_same_names(file->footer, first->footer))
-        return hr_fail(err, HR_UNSUPPORTED, "%s and %s have different columns", file->shared.path, first->shared.path);
-    file->fields = HR_NEW(&survey->arena, const hr_field *, scan->column_count);
-    if (!file->fields) return hr_no_memory(err);
-    for (size_t i = 0; i < scan->column_count; i++)
-        if (scan->columns[i].kind == HR_FROM_FILE)
-            HR_CHECK(match_column(file, first, &scan->columns[i], &file->fields[i], err));
-    return HR_OK;
-}
-
 static hr_status choose_pieces(hr_survey *survey, int64_t all_rows, const hr_expr *predicate, hr_error *err) {
     int64_t first, count, position = 0;
     hr_slice_bounds(survey->scan->offset, survey->scan->length, all_rows, &first, &count);
     const hr_pruner *pruner = hr_pruner_new(&survey->arena, survey->scan, predicate);
     for (size_t i = 0; i < survey->file_count; i++) {
         hr_scan_file *file = &survey->files[i];
-        HR_CHECK(match_columns(survey, file, err));
+        HR_CHECK(hr_match_columns(survey, file, err));
         for (size_t group = 0; group < file->footer->group_count; group++) {
             int64_t rows = file->footer->group_rows[group], skipped = hr_clamp(first - position, 0, rows);
             hr_piece piece = {file, group, skipped, hr_clamp(first + count - position, 0, rows) - skipped, position};
@@ -124,9 +88,13 @@ static double text_bytes_of(const hr_piece *piece, const hr_column_chunk *chunk)
     return stored > sampled * (double)piece->rows ? stored : sampled * (double)piece->rows;
 }
 
+static bool is_leaf(const hr_survey *survey, size_t column) {
+    return column >= survey->asked->column_count || survey->leaves[column].count;
+}
+
 static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
     bool is_text = hr_type_is_text(survey->scan->columns[column].type);
-    double text_bytes = 0, unpacked_bytes = 0;
+    double text_bytes = 0, unpacked_bytes = 0, entries = 0;
     for (size_t i = 0; i < survey->pieces.count; i++) {
         const hr_piece *piece = &survey->pieces.items[i];
         const hr_column_chunk *chunk = hr_piece_chunk(piece, column);
@@ -137,6 +105,12 @@ static hr_status tally_chunks(hr_survey *survey, size_t column, hr_error *err) {
         survey->stored_bytes[chunk->codec] += (double)chunk->size * share;
         unpacked_bytes += (double)chunk->unpacked_size * share;
         if (is_text) text_bytes += text_bytes_of(piece, chunk);
+        entries += hr_piece_entries(piece, column);
+    }
+    if (is_leaf(survey, column)) {
+        double bytes = entries * (hr_type_width(survey->scan->columns[column].type) + 1) + text_bytes;
+        survey->facts[column] = (hr_column_facts){true, .row_bytes = bytes / (double)hr_max(survey->rows, 1)};
+        return HR_OK;
     }
     /* Plain text spends four bytes on each length alone. */
     survey->facts[column].repetitive = is_text && unpacked_bytes < (double)survey->rows * sizeof(u32);
@@ -177,9 +151,11 @@ static hr_column_facts facts_of(const hr_survey *survey, size_t column) {
     return facts;
 }
 
-hr_status hr_survey_open(hr_survey *survey, const hr_run *run, const hr_parquet_scan *scan, const hr_expr *predicate,
-                         hr_error *err) {
-    *survey = (hr_survey){.run = run, .scan = scan};
+hr_status hr_survey_open(hr_survey *survey, const hr_run *run, const hr_parquet_scan *asked,
+                         const bool *const *used_parts, const hr_expr *predicate, hr_error *err) {
+    *survey = (hr_survey){run, asked};
+    HR_CHECK(hr_list_leaves(survey, used_parts, err));
+    const hr_parquet_scan *scan = survey->scan;
     survey->files = HR_NEW(&survey->arena, hr_scan_file, scan->path_count);
     survey->facts = HR_NEW(&survey->arena, hr_column_facts, scan->column_count);
     if (!survey->files || !survey->facts) return hr_no_memory(err);
@@ -190,6 +166,10 @@ hr_status hr_survey_open(hr_survey *survey, const hr_run *run, const hr_parquet_
         survey->facts[i] = facts_of(survey, i);
         if (scan->columns[i].kind == HR_FROM_FILE) HR_CHECK(tally_chunks(survey, i, err));
     }
+    for (size_t i = 0; i < asked->column_count; i++)
+        for (size_t k = 0; k < survey->leaves[i].count; k++)
+            survey->facts[i].row_bytes +=
+                k ? survey->facts[survey->leaves[i].items[k].column].row_bytes : sizeof(hr_range);
     return HR_OK;
 }
 

@@ -20,9 +20,19 @@ typedef struct {
     int64_t position; /* of the group's first row, among the rows of all files */
 } hr_piece;
 
+/* A leaf of a nested column that the query uses. */
+typedef struct {
+    size_t column;      /* of the survey's own scan */
+    const size_t *path; /* the child that it is under, at each depth */
+} hr_leaf;
+
+typedef HR_LIST(hr_leaf) hr_leaves;
+
 typedef struct {
     const hr_run *run;
-    const hr_parquet_scan *scan;
+    const hr_parquet_scan *asked;
+    const hr_parquet_scan *scan; /* with each nested column's first leaf in its place, and the others at the end */
+    hr_leaves *leaves;           /* by column that was asked for; none for a flat one */
     hr_arena arena;
     hr_scan_file *files;
     size_t file_count;
@@ -34,7 +44,7 @@ typedef struct {
 
 /* Close it even if this fails. */
 HR_MUST_CHECK hr_status hr_survey_open(hr_survey *survey, const hr_run *run, const hr_parquet_scan *scan,
-                                       const hr_expr *predicate, hr_error *err);
+                                       const bool *const *used_parts, const hr_expr *predicate, hr_error *err);
 void hr_survey_close(hr_survey *survey);
 
 static inline hr_column_chunk *hr_piece_chunk(const hr_piece *piece, size_t column) {
@@ -47,4 +57,10 @@ static inline int64_t hr_piece_group_rows(const hr_piece *piece) {
 
 static inline double hr_piece_share(const hr_piece *piece) {
     return (double)piece->rows / (double)hr_piece_group_rows(piece);
+}
+
+/* About how many entries the column's pages have for the piece. Only lists make that differ from its rows. */
+static inline double hr_piece_entries(const hr_piece *piece, size_t column) {
+    if (!piece->file->fields[column]->repetition) return (double)piece->rows;
+    return (double)hr_piece_chunk(piece, column)->value_count * hr_piece_share(piece);
 }

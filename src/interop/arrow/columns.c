@@ -3,9 +3,10 @@
 #include "base/numbers.h"
 #include "interop/arrow/arrow.h"
 #include "interop/arrow/convert.h"
-#include "plan/plan.h"
+#include "plan/functions/nested.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int64_t end) {
@@ -21,7 +22,25 @@ hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int
     return (hr_arrow_piece){.array = whole->array,
                             .start = whole->start + row - whole->first_row,
                             .first_row = row,
-                            .rows = hr_min(whole->first_row + whole->rows, end) - row};
+                            .rows = hr_min(whole->first_row + whole->rows, end) - row,
+                            .child_shift = whole->child_shift};
+}
+
+int64_t hr_arrow_first_child(const hr_arrow_column *column, hr_arrow_piece piece, int64_t row) {
+    int64_t index = piece.start + row, large = 0;
+    int32_t small = 0;
+    if (column->layout == HR_ARROW_STRIDED)
+        large = index * column->stride;
+    else if (column->layout == HR_ARROW_OFFSETS_64)
+        memcpy(&large, (const char *)piece.array->buffers[1] + index * 8, sizeof large);
+    else
+        memcpy(&small, (const char *)piece.array->buffers[1] + index * 4, sizeof small);
+    return (int64_t)((uint64_t)large + (uint64_t)small + (uint64_t)piece.child_shift);
+}
+
+int64_t hr_arrow_children_before(const hr_arrow_column *column, int64_t row) {
+    hr_arrow_piece piece = hr_arrow_piece_at(column, row, row);
+    return hr_clamp(hr_arrow_first_child(column, piece, 0), 0, column->children->rows);
 }
 
 /* Reads one stream into the columns from `first_column` on. */
@@ -49,57 +68,104 @@ static bool out_of_memory(const stream_reader *reader) {
     return hr_builder_fail(reader->builder, HR_NO_MEMORY, "out of host memory");
 }
 
-static bool add_column(stream_reader *reader, const struct ArrowSchema *field) {
+static bool add_column(stream_reader *reader, struct hr_arrow_columns *table, const struct ArrowSchema *field,
+                       int depth);
+
+static bool add_children(stream_reader *reader, hr_arrow_column *column, const struct ArrowSchema *field, int depth) {
+    hr_builder *builder = reader->builder;
+    size_t count = (size_t)field->n_children;
+    column->stride = column->type.id == HR_STRUCT_TYPE    ? 1
+                     : column->layout == HR_ARROW_STRIDED ? strtol(field->format + 3, NULL, 10)
+                                                          : 0;
+    if (count == 0 || depth == HR_MOST_NESTING || column->stride < 0 || column->stride > INT32_MAX)
+        return hr_builder_fail(builder, HR_UNSUPPORTED, "a nested type that is empty, or more than %d deep",
+                               HR_MOST_NESTING);
+    column->children = hr_builder_alloc(builder, 1, sizeof *column->children);
+    hr_type *types = hr_builder_alloc(builder, count, sizeof *types);
+    for (size_t i = 0; i < count; i++) {
+        if (!column->children || !types || !add_column(reader, column->children, field->children[i], depth + 1))
+            return false;
+        types[i] = column->children->columns.items[i].type;
+    }
+    column->type = hr_builder_nest(builder, column->type.id, types, count);
+    return builder->status == HR_OK;
+}
+
+static bool add_column(stream_reader *reader, struct hr_arrow_columns *table, const struct ArrowSchema *field,
+                       int depth) {
     hr_arrow_column column = {0};
     if (field->dictionary || !hr_arrow_parse_format(field->format, &column.type, &column.layout))
         return hr_builder_fail(reader->builder, HR_UNSUPPORTED, "column '%s' has the Arrow format '%s'%s",
                                field->name ? field->name : "", field->format,
                                field->dictionary ? " with a dictionary" : "");
-    return HR_PUSH(&reader->builder->arena, reader->table->columns, column) || out_of_memory(reader);
+    if (hr_type_is_nested(column.type) && !add_children(reader, &column, field, depth)) return false;
+    return HR_PUSH(&reader->builder->arena, table->columns, column) || out_of_memory(reader);
 }
 
 static bool read_schema(stream_reader *reader) {
     struct ArrowSchema schema = {0};
     if (reader->stream->get_schema(reader->stream, &schema) != 0) return stream_failed(reader);
     reader->is_struct = strcmp(schema.format, "+s") == 0;
-    bool added = reader->is_struct || add_column(reader, &schema);
+    bool added = reader->is_struct || add_column(reader, reader->table, &schema, 0);
     for (int64_t i = 0; reader->is_struct && added && i < schema.n_children; i++)
-        added = add_column(reader, schema.children[i]);
+        added = add_column(reader, reader->table, schema.children[i], 0);
     if (schema.release) schema.release(&schema);
     return added;
 }
 
-static bool has_buffers(const struct ArrowArray *array, hr_arrow_layout layout) {
-    switch (layout) {
+static bool has_buffers(const struct ArrowArray *array, const hr_arrow_column *column) {
+    if (column->children && (size_t)array->n_children != column->children->columns.count) return false;
+    switch (column->layout) {
     case HR_ARROW_FIXED:
     case HR_ARROW_BITS:
     case HR_ARROW_WIDE: return array->n_buffers == 2 && array->buffers[1];
     case HR_ARROW_OFFSETS_32:
-    case HR_ARROW_OFFSETS_64: return array->n_buffers == 3 && array->buffers[1];
+    case HR_ARROW_OFFSETS_64: return array->n_buffers == (column->children ? 2 : 3) && array->buffers[1];
     case HR_ARROW_VIEWS: return array->n_buffers >= 2 && array->buffers[1];
+    case HR_ARROW_NULLS:
+    case HR_ARROW_STRIDED: return true;
     }
     return false;
 }
 
-static bool add_piece(stream_reader *reader, size_t index, const struct ArrowArray *array, int64_t skip, int64_t rows) {
-    hr_arrow_column *column = &reader->table->columns.items[reader->first_column + index];
-    if (array->offset < 0 || skip < 0 || array->length - skip < rows || !has_buffers(array, column->layout))
+/* `piece` has the rows to skip in place of its start. */
+static bool add_piece(stream_reader *reader, hr_arrow_column *column, hr_arrow_piece piece) {
+    const struct ArrowArray *array = piece.array;
+    if (piece.rows == 0) return true;
+    if (array->offset < 0 || piece.start < 0 || piece.rows < 0 || array->length - piece.start < piece.rows ||
+        !has_buffers(array, column))
         return array_is_malformed(reader);
-    column->nullable |= hr_arrow_validity(array) != NULL;
-    hr_arrow_piece piece = {.array = array, .start = array->offset + skip, .first_row = reader->rows, .rows = rows};
+    column->nullable |= column->layout == HR_ARROW_NULLS || hr_arrow_validity(array);
+    piece.start += array->offset;
+    struct hr_arrow_columns *children = column->children;
+    if (children) {
+        int64_t first = hr_arrow_first_child(column, piece, 0), end = hr_arrow_first_child(column, piece, piece.rows);
+        if (first < 0 || end < first) return array_is_malformed(reader);
+        for (size_t i = 0; i < children->columns.count; i++)
+            if (!add_piece(reader, &children->columns.items[i],
+                           (hr_arrow_piece){array->children[i], first, children->rows, end - first}))
+                return false;
+        piece.child_shift = children->rows - first;
+        children->rows += end - first;
+    }
     return HR_PUSH(&reader->builder->arena, column->pieces, piece) || out_of_memory(reader);
 }
 
 static bool add_batch(stream_reader *reader, const struct ArrowArray *batch) {
     if (batch->length < 0) return array_is_malformed(reader);
     if (batch->length == 0) return true;
-    if (!reader->is_struct) return add_piece(reader, 0, batch, 0, batch->length);
+    hr_arrow_column *columns = reader->table->columns.items;
+    if (!reader->is_struct)
+        return add_piece(reader, &columns[reader->first_column],
+                         (hr_arrow_piece){batch, 0, reader->rows, batch->length});
     if ((size_t)batch->n_children != reader->table->columns.count - reader->first_column)
         return array_is_malformed(reader);
     if (hr_arrow_validity(batch))
         return hr_builder_fail(reader->builder, HR_UNSUPPORTED, "an Arrow struct array has null rows");
     for (int64_t i = 0; i < batch->n_children; i++)
-        if (!add_piece(reader, (size_t)i, batch->children[i], batch->offset, batch->length)) return false;
+        if (!add_piece(reader, &columns[reader->first_column + (size_t)i],
+                       (hr_arrow_piece){batch->children[i], batch->offset, reader->rows, batch->length}))
+            return false;
     return true;
 }
 
@@ -134,7 +200,7 @@ static int64_t bytes_of_rows(const struct hr_arrow_columns *table, int64_t first
     for (size_t i = 0; i < table->columns.count; i++) {
         const hr_arrow_column *column = &table->columns.items[i];
         bytes += (end - first) * hr_type_width(column->type);
-        if (hr_type_is_text(column->type)) bytes += hr_arrow_long_bytes((hr_arrow_strip){column, first, end});
+        bytes += hr_arrow_guess_indirect_bytes((hr_arrow_strip){column, first, end});
     }
     return bytes;
 }

@@ -1,5 +1,6 @@
 #include "interop/arrow/convert.h"
 
+#include "base/numbers.h"
 #include "kernels/column_abi.h"
 
 #include <string.h>
@@ -158,17 +159,65 @@ int64_t hr_arrow_long_bytes(hr_arrow_strip strip) {
     return bytes;
 }
 
+static int64_t guess_long_bytes(hr_arrow_strip strip) {
+    enum { SAMPLES = 16, SAMPLE_ROWS = 64 };
+    int64_t rows = strip.end - strip.first, step = hr_max(rows / SAMPLES, SAMPLE_ROWS), bytes = 0, sampled = 0;
+    for (int64_t first = strip.first; first < strip.end; first += step) {
+        int64_t end = hr_min(first + SAMPLE_ROWS, strip.end);
+        bytes += hr_arrow_long_bytes((hr_arrow_strip){strip.column, first, end});
+        sampled += end - first;
+    }
+    return (int64_t)((double)bytes / (double)sampled * (double)rows);
+}
+
+int64_t hr_arrow_guess_indirect_bytes(hr_arrow_strip strip) {
+    if (strip.first >= strip.end || !hr_type_is_indirect(strip.column->type)) return 0;
+    const struct hr_arrow_columns *children = strip.column->children;
+    if (!children) return guess_long_bytes(strip);
+    hr_arrow_strip own = {children->columns.items, hr_arrow_children_before(strip.column, strip.first),
+                          hr_arrow_children_before(strip.column, strip.end)};
+    int64_t bytes = 0;
+    for (; own.column < children->columns.items + children->columns.count; own.column++)
+        bytes += hr_max(own.end - own.first, 0) * (hr_type_width(own.column->type) + own.column->nullable) +
+                 hr_arrow_guess_indirect_bytes(own);
+    return bytes;
+}
+
+/* False if the offsets do not rise. Those at the ends of each array are known to be within the children. */
+static bool make_ranges(const hr_arrow_column *column, hr_arrow_piece piece, int64_t first_child, u8 *out) {
+    int64_t start = hr_arrow_first_child(column, piece, 0);
+    bool rises = start >= first_child;
+    for (int64_t i = 0; i < piece.rows; i++) {
+        int64_t end = hr_arrow_first_child(column, piece, i + 1);
+        hr_range range = HR_RANGE((u32)((u64)start - (u64)first_child), (u32)((u64)end - (u64)first_child));
+        memcpy(out + i * (int64_t)sizeof range, &range, sizeof range);
+        rises &= end >= start;
+        start = end;
+    }
+    return rises && start <= column->children->rows;
+}
+
 void hr_arrow_send_validity(hr_sender *sender, hr_arrow_strip strip) {
     hr_arrow_piece piece;
-    for (u8 *out; (out = claim_piece(sender, 1, &strip, &piece));)
-        unpack_bits(hr_arrow_validity(piece.array), piece.start, piece.rows, out);
+    for (u8 *out; (out = claim_piece(sender, 1, &strip, &piece));) {
+        if (strip.column->layout == HR_ARROW_NULLS)
+            memset(out, 0, (size_t)piece.rows);
+        else
+            unpack_bits(hr_arrow_validity(piece.array), piece.start, piece.rows, out);
+    }
 }
 
 static hr_status convert_values(const hr_arrow_column *column, hr_arrow_piece piece, int64_t *heap_offset, u8 *out,
                                 hr_error *err) {
-    const u8 *values = piece.array->buffers[1];
+    if (column->children)
+        return make_ranges(column, piece, *heap_offset, out)
+                   ? HR_OK
+                   : hr_fail(err, HR_INVALID, "an Arrow list's offsets do not rise");
+    const u8 *values = column->layout == HR_ARROW_NULLS ? NULL : piece.array->buffers[1];
     int64_t width = hr_type_width(column->type);
     switch (column->layout) {
+    case HR_ARROW_NULLS:
+    case HR_ARROW_STRIDED: memset(out, 0, (size_t)piece.rows); break;
     case HR_ARROW_FIXED: memcpy(out, values + piece.start * width, (size_t)(piece.rows * width)); break;
     case HR_ARROW_BITS: unpack_bits(values, piece.start, piece.rows, out); break;
     case HR_ARROW_WIDE:

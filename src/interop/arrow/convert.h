@@ -15,8 +15,12 @@ int64_t hr_arrow_text(hr_arrow_layout layout, const struct ArrowArray *array, in
 /* The heap that a text column's rows need. Malformed text counts as none here, and fails when its views are sent. */
 int64_t hr_arrow_long_bytes(hr_arrow_strip strip);
 
+/* From a sample: the heap that any column's rows need, or all that their children take. */
+int64_t hr_arrow_guess_indirect_bytes(hr_arrow_strip strip);
+
 void hr_arrow_send_validity(hr_sender *sender, hr_arrow_strip strip);
 
-/* Views are made for a heap in which the strip's text starts at `heap_offset`. */
+/* Views are made for a heap in which the strip's text starts at `heap_offset`, and ranges for children that start
+ * with the one of that number. */
 void hr_arrow_send_values(hr_sender *sender, hr_arrow_strip strip, int64_t heap_offset);
 void hr_arrow_send_heap(hr_sender *sender, hr_arrow_strip strip);

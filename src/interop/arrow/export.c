@@ -2,7 +2,7 @@
  * a small result takes one download however many columns and chunks it has, and no padding is left unwritten. */
 #include "base/numbers.h"
 #include "base/trace.h"
-#include "exec/primitives/mover.h"
+#include "exec/primitives/children.h"
 #include "exec/primitives/primitives.h"
 #include "interop/arrow/arrow.h"
 #include "interop/arrow/format.h"
@@ -16,8 +16,6 @@ enum { ARRAY_ALIGNMENT = 64, MIN_DOWNLOAD_PIECE = 256 << 10, MAX_IMAGE_BYTES = 2
 typedef struct {
     const hr_run *run;
     hr_watch *watch;
-    const hr_type *types;
-    size_t column_count;
     int64_t image_budget; /* what an image may take, unless it has only one column of one chunk */
     struct ArrowArrayStream *stream;
 } exporter;
@@ -52,6 +50,7 @@ static bool download_image(hr_scope *scope, const hr_pages *host, const u8 *devi
 typedef struct {
     hr_arrow_layout layout;
     int64_t tally, validity, values, heap, end;
+    hr_host_batch *children;
 } placement;
 
 static int64_t aligned(int64_t offset) {
@@ -63,6 +62,7 @@ static placement place_column(hr_type type, const hr_column_needs *needs, int64_
     int64_t bitmap_bytes = hr_divide_up(rows, 8), value_bytes = rows * hr_type_width(type);
     if (at.layout == HR_ARROW_BITS) value_bytes = bitmap_bytes;
     if (at.layout == HR_ARROW_WIDE) value_bytes *= 2;
+    if (hr_type_is_nested(type)) value_bytes = type.id == HR_LIST_TYPE ? (rows + 1) * (int64_t)sizeof(u64) : 0;
     at.validity = aligned(at.tally + (needs->nullable || needs->heap_bytes ? (int64_t)sizeof(hr_move_tally) : 0));
     at.values = aligned(at.validity + (needs->nullable ? bitmap_bytes : 0));
     at.heap = aligned(at.values + value_bytes);
@@ -86,6 +86,9 @@ static void draw_column(hr_mover *mover, size_t column, const hr_column_needs *n
                   .valid_as_bits = true};
     if (at.layout == HR_ARROW_BITS) to.kind = HR_MOVE_BITS;
     if (at.layout == HR_ARROW_WIDE) to.kind = HR_MOVE_WIDENED;
+    if (at.layout == HR_ARROW_OFFSETS_64 || at.layout == HR_ARROW_STRIDED)
+        to.kind = HR_MOVE_MEASURE; /* for the validity */
+    if (to.kind == HR_MOVE_MEASURE && !to.to_valid) return;
     if (needs->kept_heap.buffer)
         copy_kept_heap(mover->scope, needs, to.to_heap);
     else if (needs->heap_bytes)
@@ -103,7 +106,9 @@ static hr_host_column host_column(const hr_column_needs *needs, placement at, hr
                             .values = image + at.values,
                             .heap = image + at.heap,
                             .heap_bytes = needs->heap_bytes,
-                            .is_text = at.layout == HR_ARROW_VIEWS};
+                            .is_text = at.layout == HR_ARROW_VIEWS,
+                            .is_struct = at.layout == HR_ARROW_STRIDED,
+                            .children = at.children};
 }
 
 typedef struct {
@@ -117,11 +122,46 @@ typedef struct {
 /* Places as many columns from `first` on as fit one image, and gives the next one's index. */
 static size_t place_image(batch_export *batch, size_t first) {
     size_t i = first;
-    for (int64_t start = 0; i < batch->export->column_count; start = batch->places[i++].end) {
-        batch->places[i] = place_column(batch->export->types[i], &batch->needs[i], batch->set->rows, start);
+    for (int64_t start = 0; i < batch->set->parts[0]->column_count; start = batch->places[i++].end) {
+        batch->places[i] =
+            place_column(batch->set->parts[0]->columns[i].type, &batch->needs[i], batch->set->rows, start);
         if (i > first && batch->places[i].end > batch->export->image_budget) break;
     }
     return i;
+}
+
+static hr_status export_rows(const exporter *export, const hr_row_parts *set, bool has_nulls, hr_host_batch **out,
+                             hr_error *err);
+
+/* Stands in for children that no row has. Its one row is never read. */
+static hr_chunk *blank_children(hr_scope *scope, hr_type type) {
+    hr_chunk *blank = hr_chunk_new(hr_type_child_count(type), 1);
+    if (!blank) hr_scope_note(scope, hr_no_memory(scope->err));
+    for (size_t i = 0; blank && i < blank->column_count; i++) {
+        hr_type child = hr_type_child(type, i);
+        hr_scope_fill(scope, hr_scope_new_column(scope, child, 1, false, &blank->columns[i]).values, 0,
+                      hr_type_width(child));
+    }
+    return blank;
+}
+
+/* Also writes a list's offsets. Arrow wants the items end to end, and a row of fields even for a null struct. */
+static hr_host_batch *export_children(hr_scope *scope, const batch_export *batch, size_t index, u64 *offsets) {
+    const hr_row_parts *set = batch->set;
+    const hr_column *column = &set->parts[0]->columns[index];
+    bool is_list = column->type.id == HR_LIST_TYPE;
+    hr_scope work = hr_inner_scope_open(scope);
+    int64_t total = is_list ? hr_count_children(&work, column, set->picks, set->rows, offsets) : set->rows;
+    const u32 *picks = hr_list_children(&work, column, set->picks, set->rows, is_list ? offsets : NULL, total);
+    hr_chunk *blank = column->children ? NULL : blank_children(&work, column->type);
+    const hr_chunk *children = blank ? blank : column->children;
+    hr_host_batch *host = NULL;
+    if (work.status == HR_OK)
+        hr_scope_note(&work, export_rows(batch->export, &(hr_row_parts){&children, 1, total, picks},
+                                         !is_list && batch->needs[index].nullable, &host, work.err));
+    hr_inner_scope_close(scope, &work);
+    hr_chunk_free(blank);
+    return host;
 }
 
 static hr_status export_image(const batch_export *batch, size_t first, size_t end, hr_error *err) {
@@ -134,9 +174,16 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     hr_mover_open(&mover, &scope, batch->set);
     for (size_t i = first; image && i < end; i++) draw_column(&mover, i, &batch->needs[i], batch->places[i], image);
     hr_mover_flush(&mover);
+    for (size_t i = first; image && i < end; i++)
+        if (hr_type_is_nested(batch->set->parts[0]->columns[i].type))
+            batch->places[i].children = export_children(&scope, batch, i, (u64 *)(image + batch->places[i].values));
     download_image(&scope, host, image, bytes);
     hr_status status = hr_scope_close(&scope);
-    for (size_t i = first; i < end && status == HR_OK; i++) {
+    for (size_t i = first; i < end; i++) {
+        if (status != HR_OK) {
+            hr_host_batch_release(batch->places[i].children);
+            continue;
+        }
         hr_host_column column = host_column(&batch->needs[i], batch->places[i], host);
         status = hr_host_batch_set(batch->host, i, &column, err);
     }
@@ -145,21 +192,25 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     return status;
 }
 
-static hr_status export_batch(const exporter *export, const hr_row_parts *set, hr_error *err) {
+/* If it `has_nulls`, the set may pick HR_NO_ROW. */
+static hr_status export_rows(const exporter *export, const hr_row_parts *set, bool has_nulls, hr_host_batch **out,
+                             hr_error *err) {
     hr_status status = HR_OK;
+    size_t count = set->parts[0]->column_count;
     hr_scope scope = hr_scope_open(export->run, err);
     batch_export batch = {.export = export,
                           .set = set,
                           .needs = hr_measure_columns(&scope, set),
-                          .places = calloc(export->column_count + 1, sizeof(placement)),
-                          .host = hr_host_batch_new(export->column_count, set->rows)};
+                          .places = calloc(count + 1, sizeof(placement)),
+                          .host = hr_host_batch_new(count, set->rows)};
     HR_TRY(hr_scope_close(&scope));
     if (!batch.places || !batch.host) HR_TRY(hr_no_memory(err));
-    for (size_t first = 0, end; first < export->column_count; first = end) {
+    for (size_t i = 0; i < count; i++) batch.needs[i].nullable |= has_nulls;
+    for (size_t first = 0, end; first < count; first = end) {
         end = place_image(&batch, first);
         HR_TRY(export_image(&batch, first, end, err));
     }
-    hr_host_stream_append(export->stream, batch.host);
+    *out = batch.host;
     batch.host = NULL;
 done:
     hr_host_batch_release(batch.host);
@@ -168,27 +219,45 @@ done:
     return status;
 }
 
+static hr_status export_batch(const exporter *export, const hr_row_parts *set, hr_error *err) {
+    hr_host_batch *batch = NULL;
+    HR_CHECK(export_rows(export, set, false, &batch, err));
+    hr_host_stream_append(export->stream, batch);
+    return HR_OK;
+}
+
+static bool has_nested_column(const hr_chunk *chunk) {
+    bool has = false;
+    for (size_t i = 0; i < chunk->column_count; i++) has |= hr_type_is_nested(chunk->columns[i].type);
+    return has;
+}
+
 /* The bytes of a chunk's largest column, counting its heap whole and its values at their widest. */
 static int64_t widest_column_bytes(const hr_chunk *chunk) {
     int64_t widest = 0;
     for (size_t i = 0; i < chunk->column_count; i++) {
         const hr_column *column = &chunk->columns[i];
         int64_t width = column->type.id == HR_DECIMAL ? (int64_t)sizeof(i128) : hr_type_width(column->type);
-        widest = hr_max(widest, chunk->rows * width + hr_buffer_size(column->heap.buffer));
+        widest = hr_max(widest, chunk->rows * width + hr_buffer_size(column->heap.buffer) +
+                                    (column->children ? hr_chunk_bytes(column->children) : 0));
     }
     return widest;
 }
 
-/* For a chunk whose columns leave no room on the device for a copy. */
-static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk, hr_error *err) {
-    int64_t rows = hr_divide_up(chunk->rows, widest_column_bytes(chunk) / export->image_budget + 1);
-    for (int64_t first = 0; first < chunk->rows; first += rows) {
-        hr_chunk *slice = hr_chunk_slice(chunk, first, hr_min(rows, chunk->rows - first));
+/* So many rows at a time. Rows that share children can take far more than their chunk does, and are then halved. */
+static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk, int64_t rows, hr_error *err) {
+    for (int64_t first = 0; first < chunk->rows;) {
+        hr_chunk *slice = hr_chunk_slice(chunk, first, rows = hr_min(rows, chunk->rows - first));
         if (!slice) return hr_no_memory(err);
         const hr_chunk *part = slice;
-        hr_status status = export_batch(export, &(hr_row_parts){&part, 1, slice->rows}, err);
+        hr_status status = export_batch(export, &(hr_row_parts){&part, 1, rows}, err);
         hr_chunk_free(slice);
-        HR_CHECK(status);
+        if (status == HR_OK)
+            first += rows;
+        else if (status == HR_NO_MEMORY && rows > 1 && has_nested_column(chunk))
+            rows /= 2;
+        else
+            return status;
     }
     return HR_OK;
 }
@@ -199,7 +268,9 @@ static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, 
     for (int64_t bytes = 0; set.part_count < count; set.part_count++) {
         const hr_chunk *chunk = chunks[set.part_count];
         bytes += widest_column_bytes(chunk);
-        if (set.part_count && (bytes > export->image_budget || set.rows + chunk->rows > HR_MAX_CHUNK_ROWS)) break;
+        if (set.part_count &&
+            (has_nested_column(chunk) || bytes > export->image_budget || set.rows + chunk->rows > HR_MAX_CHUNK_ROWS))
+            break;
         set.rows += chunk->rows;
     }
     return set;
@@ -210,13 +281,15 @@ hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *c
                           struct ArrowArrayStream *out, hr_error *err) {
     HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
     int64_t room = hr_pool_room(run->pool);
-    exporter export = {run, watch, types, column_count, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
+    exporter export = {run, watch, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
     hr_status status = HR_OK;
     for (size_t next = 0; next < chunk_count && status == HR_OK;) {
         hr_row_parts set = take_batch(&export, chunks + next, chunk_count - next);
-        bool is_large = set.part_count == 1 && widest_column_bytes(chunks[next]) > room / 3;
+        int64_t widest = widest_column_bytes(chunks[next]); /* past a third of the room, there is none for a copy */
+        int64_t slices = widest > room / 3 ? widest / export.image_budget + 1 : 1;
         if (set.rows)
-            status = is_large ? export_in_slices(&export, chunks[next], err) : export_batch(&export, &set, err);
+            status = set.part_count == 1 ? export_in_slices(&export, chunks[next], hr_divide_up(set.rows, slices), err)
+                                         : export_batch(&export, &set, err);
         for (size_t end = next + set.part_count; next < end; next++)
             for (size_t i = 0; spends && i < chunks[next]->column_count; i++)
                 hr_column_release(&chunks[next]->columns[i]);

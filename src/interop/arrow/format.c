@@ -12,6 +12,7 @@ static const struct {
     hr_arrow_format format;
 } formats[] = {
     {{HR_BOOLEAN}, {"b", HR_ARROW_BITS}},
+    {{HR_BOOLEAN}, {"n", HR_ARROW_NULLS}},
     {{HR_INT8}, {"c"}},
     {{HR_INT16}, {"s"}},
     {{HR_INT32}, {"i"}},
@@ -36,6 +37,11 @@ static const struct {
     {{HR_DURATION, HR_MILLISECONDS}, {"tDm"}},
     {{HR_DURATION, HR_MICROSECONDS}, {"tDu"}},
     {{HR_DURATION, HR_NANOSECONDS}, {"tDn"}},
+    {{HR_LIST_TYPE}, {"+L", HR_ARROW_OFFSETS_64}},
+    {{HR_LIST_TYPE}, {"+l", HR_ARROW_OFFSETS_32}},
+    {{HR_LIST_TYPE}, {"+m", HR_ARROW_OFFSETS_32}},
+    {{HR_LIST_TYPE}, {"+w:", HR_ARROW_STRIDED}},
+    {{HR_STRUCT_TYPE}, {"+s", HR_ARROW_STRIDED}},
 };
 
 static hr_arrow_layout decimal_layout(hr_type type) {
@@ -60,8 +66,8 @@ bool hr_arrow_parse_format(const char *format, hr_type *type, hr_arrow_layout *l
     }
     for (size_t i = 0; i < HR_COUNT_OF(formats); i++) {
         const char *known = formats[i].format.text;
-        bool zone_may_follow = formats[i].type.id == HR_DATETIME;
-        if (strncmp(format, known, strlen(known) + !zone_may_follow) != 0) continue;
+        bool more_may_follow = known[strlen(known) - 1] == ':';
+        if (strncmp(format, known, strlen(known) + !more_may_follow) != 0) continue;
         *type = formats[i].type;
         *layout = formats[i].format.layout;
         return true;
@@ -70,6 +76,7 @@ bool hr_arrow_parse_format(const char *format, hr_type *type, hr_arrow_layout *l
 }
 
 hr_arrow_format hr_arrow_format_of(hr_type type) {
+    if (hr_type_is_nested(type)) type = HR_TYPE(type.id);
     for (size_t i = 0; i < HR_COUNT_OF(formats); i++)
         if (hr_type_equal(type, formats[i].type)) return formats[i].format;
     hr_arrow_format format = {.layout = decimal_layout(type)};

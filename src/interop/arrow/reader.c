@@ -108,7 +108,8 @@ static hr_source *open_reader(hr_query *query, const void *data) {
     for (size_t i = 0; i < reader->column_count; i++) {
         hr_type type = reader->types[i];
         bool is_boolean = type.id == HR_BOOLEAN;
-        int64_t bytes = hr_type_width(type) + (hr_type_is_text(type) ? GUESSED_TEXT_BYTES : 0);
+        int64_t bytes =
+            hr_type_width(type) + (hr_type_is_indirect(type) ? GUESSED_TEXT_BYTES * (int64_t)hr_type_parts(type) : 0);
         facts[i] =
             (hr_column_facts){.nullable = true, .bounded = is_boolean, .high = is_boolean, .row_bytes = (double)bytes};
     }

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 
 enum {
-    SAMPLED_STRIPS = 16,
-    SAMPLED_STRIP_ROWS = 64,
     MIN_READ_AHEAD_BYTES = 256 << 10 /* a smaller chunk is uploaded sooner than it is handed between threads */
 };
 
@@ -71,19 +69,10 @@ static void close_source(hr_source *source) {
     free(source);
 }
 
-static double sample_long_bytes_per_row(const hr_arrow_column *column, int64_t rows) {
-    int64_t step = hr_max(rows / SAMPLED_STRIPS, SAMPLED_STRIP_ROWS), bytes = 0, sampled = 0;
-    for (int64_t first = 0; first < rows; first += step) {
-        int64_t end = hr_min(first + SAMPLED_STRIP_ROWS, rows);
-        bytes += hr_arrow_long_bytes((hr_arrow_strip){column, first, end});
-        sampled += end - first;
-    }
-    return sampled ? (double)bytes / (double)sampled : 0;
-}
-
 static hr_column_facts facts_of(const hr_arrow_column *column, int64_t rows) {
     bool is_boolean = column->type.id == HR_BOOLEAN;
-    double long_bytes = hr_type_is_text(column->type) ? sample_long_bytes_per_row(column, rows) : 0;
+    double long_bytes =
+        (double)hr_arrow_guess_indirect_bytes((hr_arrow_strip){column, 0, rows}) / (double)hr_max(rows, 1);
     return (hr_column_facts){.nullable = column->nullable,
                              .bounded = is_boolean,
                              .high = is_boolean,
@@ -97,7 +86,6 @@ hr_status hr_arrow_open(const hr_run *run, const struct hr_arrow_columns *table,
     self->source = (hr_source){read_ahead, next_chunk, close_source, table->rows, self->facts};
     self->run = run;
     self->table = table;
-    self->cursor.facts = self->facts;
     for (size_t i = 0; i < table->columns.count; i++) {
         self->facts[i] = facts_of(&table->columns.items[i], table->rows);
         self->cursor.row_bytes += self->facts[i].row_bytes;

@@ -56,12 +56,14 @@ typedef struct {
     struct ArrowArray array;
     hr_host_batch *batch;
     hr_pages *pages;
+    hr_host_batch *children;
 } column_array;
 
 static void release_column_array(struct ArrowArray *array) {
     const column_array *column = array->private_data;
     array->release = NULL;
     hr_pages_release(column->pages);
+    hr_host_batch_release(column->children);
     drop_reference(column->batch);
 }
 
@@ -70,7 +72,10 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
     column_array *owner = HR_NEW(&batch->arena, column_array, 1);
     const void **buffers = HR_NEW(&batch->arena, const void *, (size_t)segments + 3);
     int64_t *sizes = HR_NEW(&batch->arena, int64_t, (size_t)segments);
-    if (!owner || !buffers || !sizes) return hr_no_memory(err);
+    if (!owner || !buffers || !sizes) {
+        hr_host_batch_release(column->children);
+        return hr_no_memory(err);
+    }
 
     buffers[0] = column->nulls ? column->validity : NULL;
     buffers[1] = column->values;
@@ -81,10 +86,13 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
     buffers[2 + segments] = sizes;
     owner->batch = batch;
     owner->pages = hr_pages_retain(column->pages);
+    owner->children = column->children;
     owner->array = (struct ArrowArray){.length = batch->rows,
                                        .null_count = column->nulls,
-                                       .n_buffers = column->is_text ? segments + 3 : 2,
+                                       .n_buffers = column->is_text ? segments + 3 : 2 - column->is_struct,
+                                       .n_children = column->children ? (int64_t)column->children->column_count : 0,
                                        .buffers = buffers,
+                                       .children = column->children ? column->children->columns : NULL,
                                        .release = release_column_array,
                                        .private_data = owner};
     batch->references++;
@@ -92,15 +100,16 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
     return HR_OK;
 }
 
-typedef struct {
+typedef struct field {
     const char *name;
     hr_arrow_format format;
+    struct field *children;
+    size_t child_count;
 } field;
 
 typedef struct {
     hr_arena arena;
-    field *fields;
-    size_t field_count;
+    field whole;
     hr_host_batch *first, *last;
     const char *last_error;
 } host_stream;
@@ -120,39 +129,36 @@ static void release_schema(struct ArrowSchema *schema) {
     free(memory);
 }
 
-static struct ArrowSchema *new_field_schema(schema_memory *memory, const field *described) {
-    struct ArrowSchema *schema = HR_NEW(&memory->arena, struct ArrowSchema, 1);
-    if (!schema) return NULL;
-    *schema = (struct ArrowSchema){.format = hr_arena_string(&memory->arena, described->format.text),
-                                   .name = hr_arena_string(&memory->arena, described->name),
-                                   .flags = ARROW_FLAG_NULLABLE,
-                                   .release = release_schema,
-                                   .private_data = memory};
-    return schema->format && schema->name ? schema : NULL;
+/* False when memory runs out. */
+static bool describe(schema_memory *memory, const field *described, struct ArrowSchema *out) {
+    struct ArrowSchema **children = HR_NEW(&memory->arena, struct ArrowSchema *, described->child_count);
+    *out = (struct ArrowSchema){.format = hr_arena_string(&memory->arena, described->format.text),
+                                .name = hr_arena_string(&memory->arena, described->name),
+                                .flags = ARROW_FLAG_NULLABLE,
+                                .n_children = (int64_t)described->child_count,
+                                .children = children,
+                                .release = release_schema,
+                                .private_data = memory};
+    memory->references++;
+    for (size_t i = 0; children && i < described->child_count; i++) {
+        children[i] = HR_NEW(&memory->arena, struct ArrowSchema, 1);
+        if (!children[i] || !describe(memory, &described->children[i], children[i])) return false;
+    }
+    return children && out->format && out->name;
 }
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
     host_stream *self = stream->private_data;
     schema_memory *memory = calloc(1, sizeof *memory);
-    struct ArrowSchema **children = memory ? HR_NEW(&memory->arena, struct ArrowSchema *, self->field_count) : NULL;
-    for (size_t i = 0; children && i < self->field_count; i++) {
-        children[i] = new_field_schema(memory, &self->fields[i]);
-        if (!children[i]) children = NULL;
+    if (memory && describe(memory, &self->whole, out)) {
+        out->flags = 0;
+        return 0;
     }
-    if (!children) {
-        if (memory) hr_arena_free(&memory->arena);
-        free(memory);
-        self->last_error = "out of host memory";
-        return ENOMEM;
-    }
-    atomic_init(&memory->references, self->field_count + 1);
-    *out = (struct ArrowSchema){.format = "+s",
-                                .name = "",
-                                .n_children = (int64_t)self->field_count,
-                                .children = children,
-                                .release = release_schema,
-                                .private_data = memory};
-    return 0;
+    if (memory) hr_arena_free(&memory->arena);
+    free(memory);
+    out->release = NULL;
+    self->last_error = "out of host memory";
+    return ENOMEM;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
@@ -187,23 +193,34 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
+static hr_status add_children(hr_arena *arena, field *parent, const hr_type *types, hr_type nested, size_t count,
+                              const char *const **names, hr_error *err) {
+    if (!(parent->children = HR_NEW(arena, field, count))) return hr_no_memory(err);
+    parent->child_count = count;
+    for (field *child = parent->children; child < parent->children + count; child++) {
+        size_t index = (size_t)(child - parent->children);
+        hr_type type = types ? types[index] : hr_type_child(nested, index);
+        const char *name = nested.id == HR_LIST_TYPE ? "item" : *names ? *(*names)++ : NULL;
+        if (!name) return hr_fail(err, HR_INVALID, "%s %zu has no name", types ? "column" : "a struct's field", index);
+        *child = (field){hr_arena_string(arena, name), hr_arrow_format_of(type)};
+        if (!child->name) return hr_no_memory(err);
+        if (hr_type_is_nested(type))
+            HR_CHECK(add_children(arena, child, NULL, type, hr_type_child_count(type), names, err));
+    }
+    return HR_OK;
+}
+
 hr_status hr_host_stream_open(const hr_type *types, const char *const *names, size_t column_count,
                               struct ArrowArrayStream *out, hr_error *err) {
     *out = (struct ArrowArrayStream){0};
-    for (size_t i = 0; i < column_count; i++)
-        if (!names || !names[i]) return hr_fail(err, HR_INVALID, "column %zu has no name", i);
     host_stream *self = calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
-    self->field_count = column_count;
-    self->fields = HR_NEW(&self->arena, field, column_count);
-    for (size_t i = 0; self->fields && i < column_count; i++) {
-        self->fields[i] = (field){hr_arena_string(&self->arena, names[i]), hr_arrow_format_of(types[i])};
-        if (!self->fields[i].name) self->fields = NULL;
-    }
-    if (self->fields) return HR_OK;
-    release_stream(out);
-    return hr_no_memory(err);
+    self->whole = (field){"", {"+s"}};
+    hr_status status =
+        add_children(&self->arena, &self->whole, types, HR_TYPE(HR_STRUCT_TYPE), column_count, &names, err);
+    if (status != HR_OK) release_stream(out);
+    return status;
 }
 
 void hr_host_stream_append(struct ArrowArrayStream *stream, hr_host_batch *batch) {

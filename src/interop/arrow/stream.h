@@ -15,13 +15,14 @@ typedef struct {
     int64_t nulls;
     const uint8_t *validity, *values, *heap;
     int64_t heap_bytes;
-    bool is_text;
+    bool is_text, is_struct;
+    hr_host_batch *children; /* of a nested column; the batch takes it, even on failure */
 } hr_host_column;
 
 HR_MUST_CHECK hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_column *column,
                                           hr_error *err);
 
-/* A stream with no batches yet. It copies the names. */
+/* A stream with no batches yet. It copies the names, which are as for hr_table_export. */
 HR_MUST_CHECK hr_status hr_host_stream_open(const hr_type *types, const char *const *names, size_t column_count,
                                             struct ArrowArrayStream *out, hr_error *err);
 

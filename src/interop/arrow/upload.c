@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    int64_t heap_bytes;
+    int64_t heap_bytes, first_child;
     u8 *values, *valid, *heap;
 } column_arrays;
 
@@ -60,15 +60,27 @@ static bool cut_array(upload *load, size_t column, bool is_validity, int64_t str
     return true;
 }
 
-static bool cut_strips(upload *load, const hr_arrow_cursor *cursor) {
-    int64_t share = (int64_t)(cursor->row_bytes * (double)load->rows) / hr_workers_count(load->run->workers);
+static hr_arrow_strip all_rows(const upload *load, size_t column) {
+    return (hr_arrow_strip){&load->columns[column], load->first, load->first + load->rows};
+}
+
+static int64_t guess_bytes(const upload *load, size_t column) {
+    return load->rows * hr_type_width(load->columns[column].type) +
+           (load->columns[column].children ? 0 : hr_arrow_guess_indirect_bytes(all_rows(load, column)));
+}
+
+static bool cut_strips(upload *load) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < load->column_count; i++) bytes += guess_bytes(load, i);
+    int64_t share = bytes / hr_workers_count(load->run->workers);
     int64_t strip_bytes = hr_clamp(share / STRIPS_PER_THREAD, MIN_STRIP_BYTES, HR_STAGE_BYTES);
     load->strips.count = 0;
     load->arrays = HR_NEW(&load->arena, column_arrays, load->column_count);
     for (size_t i = 0; load->arrays && i < load->column_count; i++) {
-        bool nullable = load->columns[i].nullable;
-        int64_t strip_rows = hr_max((int64_t)((double)strip_bytes / (cursor->facts[i].row_bytes - nullable)), 1);
-        if (!cut_array(load, i, false, strip_rows) || (nullable && !cut_array(load, i, true, strip_bytes)))
+        const hr_arrow_column *column = &load->columns[i];
+        if (column->children) load->arrays[i].first_child = hr_arrow_children_before(column, load->first);
+        int64_t strip_rows = hr_max(strip_bytes * load->rows / guess_bytes(load, i), 1);
+        if (!cut_array(load, i, false, strip_rows) || (column->nullable && !cut_array(load, i, true, strip_bytes)))
             return false;
     }
     return load->arrays;
@@ -82,9 +94,9 @@ static hr_status measure_strips(void *shared, size_t thread, hr_error *err) {
     return HR_OK;
 }
 
-/* Sizes the heaps of `load->rows` rows, and corrects the cursor's guess. */
-static hr_status measure(upload *load, hr_arrow_cursor *cursor, hr_error *err) {
-    if (!cut_strips(load, cursor)) return hr_no_memory(err);
+/* Sizes the heaps of `load->rows` rows. */
+static hr_status measure(upload *load, hr_error *err) {
+    if (!cut_strips(load)) return hr_no_memory(err);
     int64_t view_bytes = 0;
     load->bytes = 0;
     for (size_t i = 0; i < load->column_count; i++) {
@@ -94,21 +106,24 @@ static hr_status measure(upload *load, hr_arrow_cursor *cursor, hr_error *err) {
     if (view_bytes) HR_CHECK(share_strips(load, view_bytes, measure_strips, err));
     for (size_t i = 0; i < load->strips.count; i++) {
         strip *next = &load->strips.items[i];
-        next->heap_start = next->arrays->heap_bytes;
+        next->heap_start = next->arrays->heap_bytes + next->arrays->first_child;
         next->arrays->heap_bytes += next->heap_bytes;
         load->bytes += next->heap_bytes;
     }
-    cursor->row_bytes = (double)load->bytes / (double)load->rows;
     return HR_OK;
 }
 
 static hr_status choose_rows(upload *load, int64_t rows_left, hr_arrow_cursor *cursor, hr_error *err) {
-    int64_t target = load->run->chunk_bytes;
+    int64_t target = load->run->chunk_bytes, bytes;
     do {
         double row_bytes = cursor->row_bytes > MIN_ROW_BYTES ? cursor->row_bytes : MIN_ROW_BYTES;
         load->rows = hr_clamp((int64_t)((double)target / row_bytes), 1, hr_min(rows_left, HR_MAX_CHUNK_ROWS));
-        HR_CHECK(measure(load, cursor, err));
-    } while (load->bytes - target > target / 4 && load->rows > 1);
+        HR_CHECK(measure(load, err));
+        bytes = load->bytes;
+        for (size_t i = 0; i < load->column_count; i++)
+            bytes += load->columns[i].children ? hr_arrow_guess_indirect_bytes(all_rows(load, i)) : 0;
+        cursor->row_bytes = (double)bytes / (double)load->rows;
+    } while (bytes - target > target / 4 && load->rows > 1);
     return HR_OK;
 }
 
@@ -182,10 +197,10 @@ static void send_packed(hr_scope *scope, upload *load, hr_chunk *chunk) {
     hr_sender sender = {.scope = scope, .device = hr_scope_alloc(scope, bytes, &buffer)};
     allocate_heaps(scope, load, chunk);
     for (size_t i = 0; i < load->column_count; i++) {
-        hr_arrow_strip rows = {&load->columns[i], load->first, load->first + load->rows};
+        hr_arrow_strip rows = all_rows(load, i);
         hr_column *column = &chunk->columns[i];
         column->type = rows.column->type;
-        hr_arrow_send_values(&sender, rows, 0);
+        hr_arrow_send_values(&sender, rows, load->arrays[i].first_child);
         column->values = end_packed_array(&sender, buffer, load->rows * hr_type_width(column->type), &offset);
         if (!rows.column->nullable) continue;
         hr_arrow_send_validity(&sender, rows);
@@ -197,28 +212,45 @@ static void send_packed(hr_scope *scope, upload *load, hr_chunk *chunk) {
     hr_buffer_release(buffer);
 }
 
-hr_chunk *hr_arrow_upload(hr_scope *scope, const struct hr_arrow_columns *table, hr_arrow_cursor *cursor) {
-    upload load = {
-        .run = scope->run, .columns = table->columns.items, .column_count = table->columns.count, .first = cursor->row};
-    hr_chunk *chunk = NULL;
-    int64_t start = hr_trace_begin();
-    if (hr_scope_note(scope, choose_rows(&load, table->rows - cursor->row, cursor, scope->err))) {
-        chunk = hr_chunk_new(load.column_count, load.rows);
-        if (!chunk)
-            hr_scope_note(scope, hr_no_memory(scope->err));
-        else if (load.bytes >= 2 * (int64_t)BYTES_PER_THREAD)
-            send_in_parallel(scope, &load, chunk);
-        else if (load.column_count)
-            send_packed(scope, &load, chunk);
-    }
-    hr_arena_free(&load.arena);
-    HR_TRACE_END(start, "upload %lld Arrow bytes", (long long)load.bytes);
-    if (scope->status == HR_OK) {
-        cursor->row += load.rows;
-        return chunk;
-    }
+static hr_chunk *send_measured(hr_scope *scope, upload *load);
+
+static hr_chunk *send_children(hr_scope *scope, hr_arrow_strip rows) {
+    const struct hr_arrow_columns *children = rows.column->children;
+    upload load = {scope->run, children->columns.items, children->columns.count,
+                   hr_arrow_children_before(rows.column, rows.first)};
+    load.rows = hr_arrow_children_before(rows.column, rows.end) - load.first;
+    if (load.rows > HR_MAX_CHUNK_ROWS)
+        hr_scope_note(scope, hr_fail(scope->err, HR_UNSUPPORTED, "a list of 2^31 items or more"));
+    if (load.rows <= 0 || scope->status != HR_OK) return NULL;
+    hr_scope_note(scope, measure(&load, scope->err));
+    return send_measured(scope, &load);
+}
+
+/* It frees the load. */
+static hr_chunk *send_measured(hr_scope *scope, upload *load) {
+    hr_chunk *chunk = scope->status == HR_OK ? hr_chunk_new(load->column_count, load->rows) : NULL;
+    if (!chunk)
+        hr_scope_note(scope, scope->status == HR_OK ? hr_no_memory(scope->err) : HR_OK);
+    else if (load->bytes >= 2 * (int64_t)BYTES_PER_THREAD)
+        send_in_parallel(scope, load, chunk);
+    else if (load->column_count)
+        send_packed(scope, load, chunk);
+    hr_arena_free(&load->arena);
+    for (size_t i = 0; chunk && i < load->column_count; i++)
+        if (load->columns[i].children) chunk->columns[i].children = send_children(scope, all_rows(load, i));
+    if (scope->status == HR_OK) return chunk;
     hr_chunk_free(chunk);
     return NULL;
+}
+
+hr_chunk *hr_arrow_upload(hr_scope *scope, const struct hr_arrow_columns *table, hr_arrow_cursor *cursor) {
+    upload load = {scope->run, table->columns.items, table->columns.count, cursor->row};
+    int64_t start = hr_trace_begin();
+    hr_scope_note(scope, choose_rows(&load, table->rows - cursor->row, cursor, scope->err));
+    hr_chunk *chunk = send_measured(scope, &load);
+    HR_TRACE_END(start, "upload %lld Arrow bytes", (long long)load.bytes);
+    if (chunk) cursor->row += load.rows;
+    return chunk;
 }
 
 void hr_arrow_hand_over(hr_scope *scope) {

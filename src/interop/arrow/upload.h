@@ -8,7 +8,6 @@
 typedef struct {
     int64_t row;
     double row_bytes;
-    const hr_column_facts *facts;
 } hr_arrow_cursor;
 
 /* A column's bytes per row, without its heap. */

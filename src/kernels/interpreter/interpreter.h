@@ -15,8 +15,8 @@ typedef struct {
     hr_group_cache *cache;
     const u32 *program, *instruction;
     u32 row, item;
-    u32 waits_for; /* where in the program this lane goes on, or zero while it runs */
-    bool skips;    /* the next instruction, which raises a failure that this lane did not have */
+    bool has_row; /* that no filter has dropped */
+    bool skips;   /* the next instruction, which raises a failure that this lane did not have */
 } hr_machine;
 
 typedef struct {
@@ -71,23 +71,18 @@ HR_FN void hr_start_row(const hr_interpreter_args *args, hr_machine *machine, u3
     bool has_row = item < args->head.count;
     machine->item = item;
     machine->row = has_row ? hr_row_of_item(&args->head, item) : 0;
-    machine->waits_for = has_row ? 0 : ~0u;
+    machine->has_row = has_row;
     machine->skips = false;
     machine->instruction = machine->program + args->tally_count;
 }
 
-/* The warp takes a branch once none of its lanes is left running. */
-HR_FN void hr_follow_branch(hr_machine *machine, u32 operation) {
-    u32 target = machine->instruction[HR_LENGTH_WORD], condition = machine->instruction[HR_RESULT_WORD];
-    if (operation == HR_BRANCH) {
-        if (!machine->waits_for &&
-            !(hr_operand_is_valid(machine->registers, condition) && hr_operand_word(machine->registers, condition, 0)))
-            machine->waits_for = target;
-        machine->instruction += HR_INSTRUCTION_HEAD;
-        if (hr_ballot(!machine->waits_for)) return;
-        if (machine->waits_for == target) machine->waits_for = 0;
-    }
-    machine->instruction = machine->program + target;
+/* False once none of the warp's lanes has a row left. */
+HR_FN bool hr_follow_filter(hr_machine *machine) {
+    u32 condition = machine->instruction[HR_RESULT_WORD];
+    machine->has_row = machine->has_row && hr_operand_is_valid(machine->registers, condition) &&
+                       hr_operand_word(machine->registers, condition, 0);
+    machine->instruction += HR_INSTRUCTION_HEAD;
+    return hr_ballot(machine->has_row) != 0;
 }
 
 HR_FN hr_outcome hr_check_operands(hr_machine machine) {
@@ -125,11 +120,11 @@ HR_FN void hr_step(hr_machine *machine, bool failed) {
         hr_start_row(args, &machine, first + hr_lane());                                                               \
         for (u32 operation; (operation = machine.instruction[HR_OPERATION_WORD] % (1 << HR_OPERATION_BITS));) {        \
             if (operation < HR_FIRST_OPERATION) {                                                                      \
-                hr_follow_branch(&machine, operation);                                                                 \
-                continue;                                                                                              \
+                if (hr_follow_filter(&machine)) continue;                                                              \
+                break;                                                                                                 \
             }                                                                                                          \
             hr_outcome outcome = {{0, 0}, false, false};                                                               \
-            if (!machine.waits_for && !machine.skips) {                                                                \
+            if (machine.has_row && !machine.skips) {                                                                   \
                 outcome = hr_check_operands(machine);                                                                  \
                 if (outcome.valid) outcome = apply(machine, operation);                                                \
                 hr_keep_outcome(&machine, outcome);                                                                    \

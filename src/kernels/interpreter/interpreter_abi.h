@@ -16,8 +16,8 @@ enum {
 
 enum { HR_OPERATION_BITS = 10, HR_LENGTH_BITS = 24 };
 
-/* A branch has where it goes in place of a size, and goes there unless the operand in place of its result holds. */
-enum { HR_END_OF_ROW, HR_BRANCH, HR_JUMP, HR_FIRST_OPERATION };
+/* A filter drops the row unless the operand in place of its result holds. */
+enum { HR_END_OF_ROW, HR_FILTER_ROW, HR_FIRST_OPERATION };
 
 enum { HR_INTERPRETER_SHARED_WORDS = 6144, HR_INLINE_PROGRAM_WORDS = 480 };
 

@@ -33,6 +33,10 @@ HR_OPERATION u32 hr_op_row(hr_row_index row) {
     return row;
 }
 
+HR_OPERATION u32 hr_op_item(hr_item_index item) {
+    return item;
+}
+
 HR_OPERATION i64 hr_op_position(const i64 *earlier, hr_row_index row) {
     return *earlier + row;
 }

@@ -1,141 +1,102 @@
-/* Operations on packed lists and structs. A `shape` is that of the items. */
+/* Operations on nested values, which are ranges of their children, and on the texts that lists are made from. */
 #pragma once
 
-#include "kernels/functions/decimal.h"
-#include "kernels/functions/lists.h"
+#include "kernels/functions/spans.h"
 #include "kernels/operations/operation.h"
+#include "kernels/order.h"
 
-HR_FN hr_items hr_walk(str list, i64 shape) {
-    return hr_items_of(list, HR_WIDTH_OF(shape), HR_FAMILY_OF(shape));
+HR_OPERATION i64 hr_op_list_len(u64 range) {
+    return hr_range_length(range);
 }
 
-HR_FN hr_any hr_item_value(hr_items items) {
-    if (items.kind == HR_HELD_TEXT) return hr_any_of_str(items.value);
-    return items.kind == HR_HELD_FLOAT ? hr_any_of_words(hr_item_bits(items), 0) : hr_any_of_i128(hr_item_whole(items));
+HR_OPERATION u32 hr_op_row_of_fields(u64 range) {
+    return hr_range_start(range);
 }
 
-HR_FN void hr_put_value(hr_text_writer *out, hr_any value, bool valid, u32 shape) {
-    if (HR_FAMILY_OF(shape) == HR_HELD_TEXT)
-        hr_put_text_item(out, valid, hr_str_of_any(value));
-    else if (HR_FAMILY_OF(shape) == HR_HELD_FLOAT)
-        hr_put_float_item(out, valid, hr_as_float(value, shape), HR_WIDTH_OF(shape));
-    else
-        hr_put_item(out, valid, (u128)hr_i128_of_any(value), HR_WIDTH_OF(shape));
+/* A negative index counts from the end. */
+HR_OPERATION i64 hr_op_index_among(i64 index, i64 count, hr_validity *valid) {
+    if (index < 0) index += count;
+    *valid = index >= 0 && index < count;
+    return index;
 }
 
-HR_HEAVY_OPERATION str hr_op_pack(const hr_launch_state *launch, hr_arguments items) {
+HR_OPERATION u32 hr_op_row_of_item(u64 range, i64 index, hr_validity *valid) {
+    return hr_range_start(range) + (u32)hr_op_index_among(index, hr_range_length(range), valid);
+}
+
+/* What a negative offset leaves before the start still uses up `length`. */
+HR_OPERATION u64 hr_op_list_slice(u64 range, i64 offset, u64 length) {
+    i128 count = hr_range_length(range), start = offset < 0 ? offset + count : offset, end = start + length;
+    start = start < 0 ? 0 : start < count ? start : count;
+    end = end < 0 ? 0 : end < count ? end : count;
+    return HR_RANGE(hr_range_start(range) + (u32)start, hr_range_start(range) + (u32)end);
+}
+
+HR_FN void hr_put_key_text(hr_text_writer *out, str text) {
+    for (u32 at = 0; at < text.size; at++) {
+        hr_put_byte(out, text.bytes[at]);
+        if (!text.bytes[at]) hr_put_byte(out, 1);
+    }
+    hr_put_little_endian(out, 0, 2);
+}
+
+HR_FN void hr_put_key_number(hr_text_writer *out, hr_any value, u32 shape) {
+    bool is_float = HR_FAMILY_OF(shape) == HR_HELD_FLOAT;
+    u32 width = is_float ? 8 : HR_WIDTH_OF(shape);
+    u128 rank = is_float ? (u128)hr_rank_f64(hr_as_float(value, shape)) : (u128)hr_as_whole(value, shape);
+    if (HR_FAMILY_OF(shape) == HR_HELD_SIGNED) rank ^= (u128)1 << (8 * width - 1);
+    while (width-- > 0) hr_put_byte(out, (u8)(rank >> (8 * width)));
+}
+
+/* Bytes that are equal and ordered as the values are, one after another, with null the least. */
+HR_HEAVY_OPERATION str hr_op_ordered_bytes(const hr_launch_state *launch, hr_arguments values) {
     hr_text_writer out = hr_new_text_writer();
     do {
         HR_OVER_ARGUMENTS
-        for (u32 i = 0; i < items.count; i++)
-            hr_put_value(&out, hr_argument(items, i), hr_has_argument(items, i), items.operands[i]);
+        for (u32 i = 0; i < values.count; i++) {
+            hr_put_byte(&out, hr_has_argument(values, i));
+            if (!hr_has_argument(values, i)) continue;
+            if (HR_FAMILY_OF(values.operands[i]) == HR_HELD_TEXT)
+                hr_put_key_text(&out, hr_str_of_any(hr_argument(values, i)));
+            else
+                hr_put_key_number(&out, hr_argument(values, i), values.operands[i]);
+        }
     } while (hr_start_writing(&out, launch));
     return hr_written_text(out);
 }
 
-/* A struct without its first fields: so many bytes of those of fixed width, and then so many of text. */
-HR_HEAVY_OPERATION str hr_op_later_fields(str fields, hr_fixed bytes, hr_fixed texts) {
-    hr_items items = hr_items_of(fields, 0, HR_HELD_TEXT);
-    items.end = bytes < fields.size ? (u32)bytes : fields.size;
-    hr_skip_items(&items, (u64)texts);
-    return hr_str_between(fields, items.end, fields.size);
+HR_OPERATION i64 hr_op_span_count(str spans) {
+    return spans.size / HR_SPAN_BYTES;
 }
 
-HR_HEAVY_OPERATION hr_any hr_op_list_get(str list, i64 index, hr_validity *valid, hr_fixed shape) {
-    hr_items items = hr_walk(list, shape);
-    *valid = hr_seek_item(&items, index) && items.valid;
-    return hr_item_value(items);
+/* A span that ends before it starts is a null. */
+HR_OPERATION str hr_op_text_of_span(str text, str spans, i64 index, hr_validity *valid) {
+    hr_range span = hr_str_word(spans, (u32)index * HR_SPAN_BYTES);
+    *valid = (u32)span <= (u32)(span >> 32);
+    return hr_str(text.bytes + hr_range_start(span), *valid ? hr_range_length(span) : 0);
 }
 
-HR_HEAVY_OPERATION hr_any hr_op_first_item(str list, hr_validity *valid, hr_fixed shape) {
-    return hr_op_list_get(list, 0, valid, shape);
+HR_OPERATION i64 hr_op_start_of_span(str spans, i64 index) {
+    return (u32)hr_str_word(spans, (u32)index * HR_SPAN_BYTES);
 }
 
-HR_HEAVY_OPERATION u32 hr_op_list_len(str list, hr_fixed shape) {
-    return hr_count_items(hr_walk(list, shape));
-}
-
-HR_HEAVY_OPERATION u32 hr_op_list_count(str list, str wanted, hr_fixed shape) {
-    return hr_count_same_items(hr_walk(list, shape), hr_item_from(hr_walk(wanted, shape), 0));
-}
-
-HR_HEAVY_OPERATION u32 hr_op_list_extreme(str list, hr_validity *valid, hr_fixed shape, hr_fixed sign) {
-    u32 position = hr_extreme_item(hr_walk(list, shape), (i32)sign);
-    *valid = position != HR_NOWHERE;
-    return position;
-}
-
-/* It fails where a decimal's sum would. */
-HR_HEAVY_OPERATION i128 hr_op_list_sum_whole(str list, hr_failure *failed, hr_fixed shape) {
-    u128 sum = 0;
-    for (hr_items items = hr_walk(list, shape); hr_next_item(&items);) {
-        sum += (u128)hr_item_whole(items);
-        if (!hr_decimal_fits((i128)sum, 38)) *failed = true;
+/* Of the numbers below `count`, those that are left once each of `removed` has had the last one put in its place. They
+ * are given as spans' starts. `removed` is the ordered bytes of UInt32s. */
+HR_HEAVY_OPERATION str hr_op_swap_remove(const hr_launch_state *launch, i64 count, str removed) {
+    hr_text_writer out = hr_new_text_writer();
+    out.size = count <= 0 ? 0 : (u64)count > HR_MAX_TEXT_SIZE ? (u64)count : ((u64)count + 1) * HR_SPAN_BYTES;
+    if (!hr_start_writing(&out, launch)) return hr_str(0, 0);
+    u32 *numbers = (u32 *)(((u64)out.bytes + 7) & ~7ull), *places = numbers + 1, left = (u32)count;
+    for (u32 i = 0; i < left; i++) numbers[2 * i] = places[2 * i] = i;
+    for (u32 at = 0; at < removed.size; at += removed.bytes[at] ? 5 : 1) {
+        u32 number = (u32)(hr_byte_swap_u64(hr_str_word(removed, at + 1)) >> 32);
+        if (!removed.bytes[at] || number >= count || places[2 * number] >= left) continue;
+        u32 place = places[2 * number], last = numbers[2 * --left];
+        numbers[2 * place] = last;
+        places[2 * last] = place;
+        places[2 * number] = HR_NO_ROW;
     }
-    return (i128)sum;
-}
-
-HR_HEAVY_OPERATION f64 hr_op_list_sum_float(str list, hr_fixed shape) {
-    u32 count;
-    return hr_sum_of_numbers(hr_walk(list, shape), &count);
-}
-
-HR_HEAVY_OPERATION f64 hr_op_list_mean(str list, hr_validity *valid, hr_fixed shape) {
-    u32 count;
-    f64 sum = hr_sum_of_numbers(hr_walk(list, shape), &count);
-    *valid = count > 0;
-    return *valid ? sum / count : 0;
-}
-
-HR_HEAVY_OPERATION f64 hr_op_list_var(str list, u32 ddof, hr_validity *valid, hr_fixed shape) {
-    u32 count;
-    f64 squares = hr_squared_deviations(hr_walk(list, shape), &count);
-    *valid = count > ddof;
-    return *valid ? squares / (count - ddof) : 0;
-}
-
-HR_HEAVY_OPERATION str hr_op_list_slice(str list, i64 offset, u64 length, hr_fixed shape) {
-    return hr_slice_items(hr_walk(list, shape), offset, length);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_drop_nulls(const hr_launch_state *launch, str list, hr_fixed shape) {
-    return hr_thin_items(launch, hr_walk(list, shape), 0, 1, false);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_gather_every(const hr_launch_state *launch, str list, u64 step, u64 offset,
-                                               hr_fixed shape) {
-    return hr_thin_items(launch, hr_walk(list, shape), offset, step, true);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_gather(const hr_launch_state *launch, str list, str indices, bool may_be_outside,
-                                         hr_failure *failed, hr_fixed shape) {
-    bool outside = false;
-    str gathered = hr_gather_items(launch, hr_walk(list, shape), indices, &outside);
-    *failed = outside && !may_be_outside;
-    return gathered;
-}
-
-HR_HEAVY_OPERATION str hr_op_list_sort(const hr_launch_state *launch, str list, bool descending, bool nulls_last,
-                                       hr_fixed shape) {
-    return hr_sort_items(launch, hr_walk(list, shape), descending, nulls_last);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_sort_key(const hr_launch_state *launch, str list, hr_fixed shape) {
-    return hr_items_sort_key(launch, hr_walk(list, shape));
-}
-
-HR_HEAVY_OPERATION str hr_op_list_join(const hr_launch_state *launch, str list, str separator, hr_fixed shape) {
-    return hr_join_items(launch, hr_walk(list, shape), separator);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_range(const hr_launch_state *launch, i64 start, i64 end, i64 step, hr_validity *valid,
-                                        hr_fixed shape) {
-    *valid = step != 0;
-    return *valid ? hr_range_items(launch, start, end, step, HR_WIDTH_OF(shape)) : hr_str(0, 0);
-}
-
-HR_HEAVY_OPERATION str hr_op_list_repeat(const hr_launch_state *launch, str list, u64 times) {
-    return hr_repeat_text(launch, list, times);
+    return hr_str((const u8 *)numbers, left * HR_SPAN_BYTES);
 }
 
 HR_HEAVY_OPERATION str hr_op_split(const hr_launch_state *launch, str text, str separator, u64 limit, bool inclusive) {
@@ -148,40 +109,4 @@ HR_HEAVY_OPERATION str hr_op_regex_split(const hr_launch_state *launch, str text
 
 HR_HEAVY_OPERATION str hr_op_regex_extract_all(const hr_launch_state *launch, str text, str compiled) {
     return hr_regex_extract_all(launch, text, compiled);
-}
-
-/* The steps of a loop over lists' items. `rest` is what is left of a list, and `out` holds an hr_text_writer. */
-
-HR_HEAVY_OPERATION bool hr_op_has_item(str rest, hr_fixed shape) {
-    hr_items items = hr_walk(rest, shape);
-    return hr_next_item(&items);
-}
-
-HR_HEAVY_OPERATION hr_any hr_op_take_item(str *rest, hr_validity *valid, hr_fixed shape) {
-    hr_items items = hr_item_from(hr_walk(*rest, shape), 0);
-    *rest = hr_str_between(*rest, items.end, rest->size);
-    *valid = items.valid;
-    return hr_item_value(items);
-}
-
-HR_FN hr_text_writer hr_writer_in(i128 out) {
-    hr_text_writer writer = {(u8 *)(u64)out, (u64)(out >> 64)};
-    return writer;
-}
-
-HR_HEAVY_OPERATION void hr_op_put_item(i128 *out, hr_any value, hr_has has, hr_fixed shape) {
-    hr_text_writer writer = hr_writer_in(*out);
-    hr_put_value(&writer, value, has, (u32)shape);
-    *out = hr_wide_of_words((u64)writer.bytes, writer.size);
-}
-
-HR_HEAVY_OPERATION bool hr_op_start_writing(const hr_launch_state *launch, i128 *out) {
-    hr_text_writer writer = hr_writer_in(*out);
-    bool starts = hr_start_writing(&writer, launch);
-    *out = hr_wide_of_words((u64)writer.bytes, writer.size);
-    return starts;
-}
-
-HR_HEAVY_OPERATION str hr_op_written(i128 out) {
-    return hr_written_text(hr_writer_in(out));
 }

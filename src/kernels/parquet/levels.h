@@ -40,6 +40,13 @@ HR_FN u32 hr_expand_levels(hr_device_page *page, hr_run_list *list) {
 /* Writes the rows' validity, and gives a fault. Afterwards `data` starts at the values, and `skip` and `take` count
  * values instead of rows. */
 HR_FN u32 hr_read_levels(hr_device_page *page, hr_run_list *list) {
+    if (page->level_layout == HR_LEVELS_KNOWN) {
+        hr_known_levels known = *(const hr_known_levels *)page->levels;
+        hr_skip_page_bytes(page, known.size);
+        page->skip = known.skip;
+        page->take = known.take;
+        return known.is_malformed ? HR_PAGE_BAD_LEVELS : HR_PAGE_SOUND;
+    }
     if (page->level_layout == HR_LEVELS_LEADING) {
         if (page->size < 4) return HR_PAGE_BAD_LEVELS;
         page->level_size = (u32)hr_load_bytes(page->data, 4);

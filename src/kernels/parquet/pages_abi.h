@@ -33,8 +33,30 @@ typedef enum {
 typedef enum {
     HR_LEVELS_NONE,
     HR_LEVELS_LEADING, /* version 1: in front of the values, after their size */
-    HR_LEVELS_APART    /* version 2 */
+    HR_LEVELS_APART,   /* version 2 */
+    HR_LEVELS_KNOWN    /* a nested column's: `levels` is an hr_known_levels, and the validity has been written */
 } hr_page_levels;
+
+typedef struct {
+    u32 size;       /* in front of the values */
+    u32 skip, take; /* as for the page, but in values */
+    u32 is_malformed;
+} hr_known_levels;
+
+typedef struct {
+    const u8 *data;
+    str repetition_levels, definition_levels; /* if they are apart */
+    u8 *repetitions, *definitions, *valid;    /* where those of the first entry that is taken go */
+    u64 *failure;
+    u32 size, skip, take, most_repetition, most_definition, level_layout, extent, starts_chunk;
+} hr_level_page;
+
+typedef struct {
+    const hr_level_page *pages;
+    hr_known_levels *known; /* by page */
+    u32 *rows_by_extent;    /* zeroed */
+    u32 count;
+} hr_level_args;
 
 typedef enum {
     HR_CONVERT_BOOLEAN,

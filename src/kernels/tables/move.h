@@ -16,6 +16,15 @@ HR_FN u32 hr_move_source_row(hr_move_tile tile, u32 at) {
     return tile.rows ? tile.rows[at] : at;
 }
 
+HR_FN bool hr_move_has_value(const hr_move *move, u32 row) {
+    return row != HR_NO_ROW && hr_is_valid(move->valid, row);
+}
+
+/* Any row that is safe to read. */
+HR_FN u32 hr_readable_row(u32 row) {
+    return row == HR_NO_ROW ? 0 : row;
+}
+
 HR_FN u128 hr_move_load(const void *values, u32 width, u32 row) {
     if (width == 16) return ((const u128 *)values)[row];
     return width == 8 ? (u128)(i128)((const i64 *)values)[row] : (u128)hr_load_narrow(values, width, row);
@@ -43,8 +52,8 @@ HR_FN void hr_move_values(hr_move_tile tile, u32 width, u32 to_width) {
             rows[i] = hr_move_source_row(tile, first + i * HR_BLOCK < tile.end ? first + i * HR_BLOCK : first);
         HR_UNROLL
         for (u32 i = 0; i < HR_MOVES_IN_FLIGHT; i++) {
-            values[i] = hr_move_load(move->values, width, rows[i]);
-            valid[i] = hr_is_valid(move->valid, rows[i]);
+            values[i] = hr_move_load(move->values, width, hr_readable_row(rows[i]));
+            valid[i] = hr_is_valid(move->valid, hr_readable_row(rows[i])) & (rows[i] != HR_NO_ROW);
         }
         HR_UNROLL
         for (u32 i = 0; i < HR_MOVES_IN_FLIGHT; i++) {
@@ -62,7 +71,7 @@ HR_FN u32 hr_move_bits(hr_move_tile tile, const u8 *values, u32 *bitmap) {
         bool set = false;
         if (first + hr_lane() < tile.end) {
             u32 row = hr_move_source_row(tile, first + hr_lane());
-            set = hr_is_valid(tile.move->valid, row) && (!values || values[row]);
+            set = hr_move_has_value(tile.move, row) && (!values || values[row]);
             clear += !set;
         }
         u32 to = tile.move->to_row + first;
@@ -85,7 +94,7 @@ HR_FN void hr_move_validity(hr_move_tile tile) {
         return;
     }
     for (u32 at = tile.first + hr_thread(); at < tile.end; at += HR_BLOCK)
-        ((u8 *)move->to_valid)[move->to_row + at] = hr_is_valid(move->valid, hr_move_source_row(tile, at));
+        ((u8 *)move->to_valid)[move->to_row + at] = hr_move_has_value(move, hr_move_source_row(tile, at));
 }
 
 /* Empty for a null, and past the tile's end. */
@@ -93,18 +102,23 @@ HR_FN hr_view hr_move_view(hr_move_tile tile, u32 at) {
     hr_view empty = {0, 0, 0, 0};
     if (at >= tile.end) return empty;
     u32 row = hr_move_source_row(tile, at);
-    hr_view view = ((const hr_view *)tile.move->values)[row];
-    return hr_is_valid(tile.move->valid, row) ? view : empty;
+    hr_view view = ((const hr_view *)tile.move->values)[hr_readable_row(row)];
+    return hr_move_has_value(tile.move, row) ? view : empty;
 }
 
 HR_FN u32 hr_long_size(hr_view view) {
     return view.size > HR_INLINE_BYTES ? view.size : 0;
 }
 
+HR_FN u32 hr_move_range_length(hr_move_tile tile, u32 at) {
+    u32 row = hr_move_source_row(tile, at);
+    return hr_move_has_value(tile.move, row) ? hr_range_length(((const hr_range *)tile.move->values)[row]) : 0;
+}
+
 HR_FN void hr_move_measure(hr_move_tile tile) {
     u64 bytes = 0;
     for (u32 at = tile.first + hr_thread(); at < tile.end; at += HR_BLOCK)
-        bytes += hr_long_size(hr_move_view(tile, at));
+        bytes += tile.move->width == 8 ? hr_move_range_length(tile, at) : hr_long_size(hr_move_view(tile, at));
     hr_move_add_to_tally(&tile.move->tally->long_bytes, bytes);
 }
 

@@ -9,7 +9,7 @@ typedef enum {
     HR_MOVE_BITS,       /* booleans, to a zeroed bitmap */
     HR_MOVE_TEXT,       /* views, and their long text to `to_heap` */
     HR_MOVE_LOOSE_TEXT, /* likewise, from views that hold their text's address */
-    HR_MOVE_MEASURE     /* nothing moves: long text is only tallied */
+    HR_MOVE_MEASURE     /* no value moves: long text is only tallied, or with a `width` of eight, ranges' lengths */
 } hr_move_kind;
 
 /* Zero at first, and shared by all the moves into one column. */
@@ -34,7 +34,7 @@ typedef struct {
 enum { HR_MOVE_TILE = 1024, HR_MOVES_PER_LAUNCH = 48 };
 
 typedef struct {
-    const u32 *rows; /* the rows that each move reads; NULL for its first `count` */
+    const u32 *rows; /* that each move reads, where HR_NO_ROW is a null; NULL for its first `count` */
     u32 count;
     hr_move moves[HR_MOVES_PER_LAUNCH];
 } hr_move_args;

@@ -122,8 +122,9 @@ const hr_expr *hr_expr_cast(hr_builder *builder, const hr_expr *input, hr_type t
         return hr_builder_fail(builder, HR_INVALID, "a cast's type or mode is not valid");
     hr_type from = input->type;
     if (hr_type_equal(from, type)) return input;
-    if (hr_type_is_text(from) || hr_type_is_text(type)) return hr_cast_text(builder, input, type, mode);
-    if (!is_castable(from, type))
+    bool is_flat = hr_type_is_flat(from) && hr_type_is_flat(type);
+    if (is_flat && (hr_type_is_text(from) || hr_type_is_text(type))) return hr_cast_text(builder, input, type, mode);
+    if (!is_flat || !is_castable(from, type))
         return hr_builder_fail(builder, HR_INVALID, "there is no cast from %s to %s", hr_type_name(from).text,
                                hr_type_name(type).text);
     const char *not_zero = hr_type_is_float(from) ? "float_is_not_zero" : "whole_is_not_zero";

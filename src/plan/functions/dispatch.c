@@ -7,8 +7,8 @@
 
 static const hr_function_entry *find_entry(const char *name) {
     static const hr_function_entry *const families[] = {
-        hr_logic_functions,    hr_arithmetic_functions, hr_lookup_functions, hr_maths_functions,
-        hr_rounding_functions, hr_calendar_functions,   hr_text_functions,   hr_list_functions,
+        hr_logic_functions,    hr_arithmetic_functions, hr_lookup_functions, hr_maths_functions, hr_rounding_functions,
+        hr_calendar_functions, hr_text_functions,       hr_nested_functions, hr_item_functions,
     };
     for (size_t i = 0; i < HR_COUNT_OF(families); i++)
         for (const hr_function_entry *entry = families[i]; entry->name; entry++)
@@ -24,7 +24,10 @@ const hr_expr *hr_expr_call(hr_builder *builder, const char *name, const hr_expr
     if (!entry) return hr_builder_fail(builder, HR_INVALID, "there is no function named %s", name);
     if (count < entry->min_args || count > entry->max_args)
         return hr_builder_fail(builder, HR_INVALID, "%s does not take %zu arguments", name, count);
-    return entry->resolve(&(hr_call){builder, entry, args, count});
+    hr_call call = {builder, entry, args, count};
+    for (size_t i = 0; i < count && !entry->takes_nested; i++)
+        if (hr_type_is_nested(args[i]->type)) return hr_call_reject(&call);
+    return entry->resolve(&call);
 }
 
 const hr_expr *hr_call_reject(const hr_call *call) {

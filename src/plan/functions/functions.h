@@ -23,11 +23,13 @@ struct hr_function_entry {
     /* For a resolver that serves several names: an operation or a signature, say, and one of its fixed numbers. */
     const char *detail;
     int64_t variant;
+    bool takes_nested;
 };
 
 /* The families. Each ends with an entry whose name is NULL. */
 extern const hr_function_entry hr_text_functions[];
-extern const hr_function_entry hr_list_functions[];
+extern const hr_function_entry hr_nested_functions[];
+extern const hr_function_entry hr_item_functions[];
 extern const hr_function_entry hr_logic_functions[];
 extern const hr_function_entry hr_lookup_functions[];
 extern const hr_function_entry hr_arithmetic_functions[];

@@ -1,5 +1,6 @@
 /* Comparisons, three-valued logic, and the functions that choose among their arguments. */
 #include "plan/functions/decimal.h"
+#include "plan/functions/nested.h"
 
 static const char *comparing_operation(const hr_expr *const pair[2], int64_t orders) {
     hr_type type = pair[0]->type;
@@ -16,6 +17,8 @@ static const hr_expr *resolve_comparison(const hr_call *call) {
     int64_t orders = call->entry->variant;
     bool decimals = pair[0]->type.id == HR_DECIMAL && pair[1]->type.id == HR_DECIMAL;
     if (!decimals && !hr_call_is_uniform(call)) return hr_call_reject(call);
+    for (size_t i = 0; i < 2; i++)
+        if (!(pair[i] = hr_expr_key(call->builder, pair[i]))) return NULL;
     if (!decimals || hr_decimal_align(call->builder, pair))
         return HR_CALL_OP(&aligned, HR_TYPE(HR_BOOLEAN), comparing_operation(pair, orders), orders);
     if (!pair[0] || !pair[1]) return NULL;
@@ -24,7 +27,10 @@ static const hr_expr *resolve_comparison(const hr_call *call) {
 }
 
 static const hr_expr *resolve_total_comparison(const hr_call *call) {
-    const hr_expr *args[] = {call->args[0], call->args[1], resolve_comparison(call)};
+    const hr_expr *args[] = {call->args[0], call->args[1], NULL};
+    for (size_t i = 0; i < 2 && hr_call_is_uniform(call); i++)
+        if (!(args[i] = hr_expr_key(call->builder, args[i]))) return NULL;
+    args[2] = resolve_comparison(&(hr_call){call->builder, call->entry, args, 2});
     hr_function function = {HR_OP("compare_missing", call->entry->variant), .nulls = HR_NULL_NEVER};
     return hr_call_apply(&(hr_call){call->builder, call->entry, args, 3}, function, HR_TYPE(HR_BOOLEAN));
 }
@@ -44,6 +50,10 @@ static const hr_expr *resolve_not(const hr_call *call) {
 }
 
 static const hr_expr *resolve_null_test(const hr_call *call) {
+    if (hr_type_is_nested(call->args[0]->type)) {
+        const hr_expr *is_given = hr_expr_is_given(call->builder, call->args[0]);
+        return call->entry->variant ? is_given : hr_expr_call(call->builder, "not", &is_given, 1);
+    }
     return hr_call_apply(call, (hr_function){HR_OP("is_valid", call->entry->variant), .nulls = HR_NULL_NEVER},
                          HR_TYPE(HR_BOOLEAN));
 }
@@ -62,7 +72,11 @@ static const hr_expr *choose_among(const hr_call *call) {
 }
 
 static const hr_expr *resolve_choice(const hr_call *call) {
-    return hr_call_is_uniform(call) ? choose_among(call) : hr_call_reject(call);
+    if (!hr_call_is_uniform(call)) return hr_call_reject(call);
+    size_t with_children = 0;
+    for (size_t i = 0; hr_type_is_nested(call->args[0]->type) && i < call->count; i++)
+        with_children += !hr_is_childless(call->args[i]);
+    return with_children > 1 ? hr_coalesce_nested(call->builder, call->args, call->count) : choose_among(call);
 }
 
 static const hr_expr *resolve_clip(const hr_call *call) {
@@ -86,26 +100,26 @@ static const hr_expr *resolve_require(const hr_call *call) {
 }
 
 const hr_function_entry hr_logic_functions[] = {
-    {"eq", 2, 2, resolve_comparison, .variant = HR_IS_EQUAL},
-    {"ne", 2, 2, resolve_comparison, .variant = HR_IS_LESS | HR_IS_GREATER},
-    {"lt", 2, 2, resolve_comparison, .variant = HR_IS_LESS},
-    {"le", 2, 2, resolve_comparison, .variant = HR_IS_LESS | HR_IS_EQUAL},
-    {"gt", 2, 2, resolve_comparison, .variant = HR_IS_GREATER},
-    {"ge", 2, 2, resolve_comparison, .variant = HR_IS_GREATER | HR_IS_EQUAL},
-    {"eq_missing", 2, 2, resolve_total_comparison, .variant = HR_IS_EQUAL},
-    {"ne_missing", 2, 2, resolve_total_comparison, .variant = HR_IS_LESS | HR_IS_GREATER},
+    {"eq", 2, 2, resolve_comparison, .variant = HR_IS_EQUAL, .takes_nested = true},
+    {"ne", 2, 2, resolve_comparison, .variant = HR_IS_LESS | HR_IS_GREATER, .takes_nested = true},
+    {"lt", 2, 2, resolve_comparison, .variant = HR_IS_LESS, .takes_nested = true},
+    {"le", 2, 2, resolve_comparison, .variant = HR_IS_LESS | HR_IS_EQUAL, .takes_nested = true},
+    {"gt", 2, 2, resolve_comparison, .variant = HR_IS_GREATER, .takes_nested = true},
+    {"ge", 2, 2, resolve_comparison, .variant = HR_IS_GREATER | HR_IS_EQUAL, .takes_nested = true},
+    {"eq_missing", 2, 2, resolve_total_comparison, .variant = HR_IS_EQUAL, .takes_nested = true},
+    {"ne_missing", 2, 2, resolve_total_comparison, .variant = HR_IS_LESS | HR_IS_GREATER, .takes_nested = true},
     {"and", 2, 2, resolve_bitwise, .variant = '&'},
     {"or", 2, 2, resolve_bitwise, .variant = '|'},
     {"xor", 2, 2, resolve_bitwise, .variant = '^'},
     {"not", 1, 1, resolve_not},
-    {"is_null", 1, 1, resolve_null_test, .variant = false},
-    {"is_not_null", 1, 1, resolve_null_test, .variant = true},
-    {"coalesce", 1, HR_ANY_COUNT, resolve_choice, "coalesce"},
+    {"is_null", 1, 1, resolve_null_test, .variant = false, .takes_nested = true},
+    {"is_not_null", 1, 1, resolve_null_test, .variant = true, .takes_nested = true},
+    {"coalesce", 1, HR_ANY_COUNT, resolve_choice, "coalesce", .takes_nested = true},
     {"least", 1, HR_ANY_COUNT, resolve_choice, "extreme", HR_IS_LESS},
     {"greatest", 1, HR_ANY_COUNT, resolve_choice, "extreme", HR_IS_GREATER},
     {"clip", 3, 3, resolve_clip},
-    {"require", 3, 3, resolve_require, .variant = HR_COMPUTE},
-    {"require_convertible", 3, 4, resolve_require, .variant = HR_CONVERSION},
-    {"require_supported", 3, 3, resolve_require, .variant = HR_UNSUPPORTED},
+    {"require", 3, 3, resolve_require, .variant = HR_COMPUTE, .takes_nested = true},
+    {"require_convertible", 3, 4, resolve_require, .variant = HR_CONVERSION, .takes_nested = true},
+    {"require_supported", 3, 3, resolve_require, .variant = HR_UNSUPPORTED, .takes_nested = true},
     {0},
 };

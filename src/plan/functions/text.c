@@ -25,7 +25,9 @@ bool hr_fits_signature(const hr_call *call) {
     const char *letter = call->entry->detail;
     for (size_t i = 0; i < call->count; i++, letter += letter[1] != ':') {
         const hr_expr *arg = call->args[i];
-        if (*letter != '*' && !hr_type_equal(arg->type, signature_type(call, *letter))) return hr_call_reject(call);
+        bool fits =
+            *letter == '[' ? arg->type.id == HR_LIST_TYPE : hr_type_equal(arg->type, signature_type(call, *letter));
+        if (*letter != '*' && !fits) return hr_call_reject(call);
         if (*letter == 'l' && !hr_is_constant(arg))
             return hr_builder_fail(call->builder, HR_UNSUPPORTED, "%s with a pattern that is null or not a literal",
                                    call->entry->name);

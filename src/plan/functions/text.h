@@ -4,7 +4,7 @@
  * signature has a letter for each argument, of which the last may repeat, then a colon, a letter for the result, and a
  * question mark if that can be null although no argument is:
  *   s String   l a String literal that is not null   t String, or Binary if the first argument is
- *   b Boolean  i Int64   n UInt32   u UInt64   f Float64   y Binary   * any type */
+ *   b Boolean  i Int64   n UInt32   u UInt64   f Float64   y Binary   [ a list   * any type */
 #pragma once
 
 #include "plan/functions/functions.h"

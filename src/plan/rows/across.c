@@ -38,7 +38,9 @@ static hr_aggregate with_condition(hr_builder *builder, hr_aggregate aggregate, 
 const hr_expr *hr_expr_aggregate(hr_builder *builder, const hr_rows *rows, const hr_aggregate *aggregate) {
     if (!hr_builder_accepts(builder, rows) || !hr_builder_accepts(builder, aggregate)) return NULL;
     hr_aggregate own = hr_checked_aggregate(builder, aggregate);
-    for (; rows->kind == HR_ROWS_FILTER && precedes(own.input, rows) && precedes(own.filter, rows); rows = rows->parent)
+    bool takes_filter = !hr_aggregate_has(&own, HR_MAKES_A_LIST);
+    for (; takes_filter && rows->kind == HR_ROWS_FILTER && precedes(own.input, rows) && precedes(own.filter, rows);
+         rows = rows->parent)
         own = with_condition(builder, own, rows->operands[0]);
     if (hr_aggregate_has(&own, HR_SEES_ORDER)) rows = hr_rows_sorted(builder, rows);
     if (!hr_builder_accepts(builder, rows)) return NULL;

@@ -40,12 +40,11 @@ static hr_rows *new_step(hr_builder *builder, hr_rows_kind kind, const hr_rows *
     return rows;
 }
 
-static const hr_rows *making(hr_builder *builder, hr_rows *rows, const hr_type *types, size_t count, bool are_alike) {
+static const hr_rows *making(hr_builder *builder, hr_rows *rows, const hr_type *types, size_t count) {
     if (!rows || !(rows->made = hr_builder_alloc(builder, count, sizeof(const hr_expr *)))) return NULL;
     rows->made_count = count;
     for (size_t i = 0; i < count; i++)
-        rows->made[i] =
-            hr_expr_across(builder, types[are_alike ? 0 : i], (hr_across){HR_ACROSS_MADE, rows, rows}, NULL, 0);
+        rows->made[i] = hr_expr_across(builder, types[i], (hr_across){HR_ACROSS_MADE, rows, rows}, NULL, 0);
     return rows;
 }
 
@@ -105,13 +104,6 @@ const hr_rows *hr_rows_over(hr_builder *builder, const hr_rows *parent, const hr
     return rows->order ? anchored(rows, all, parent->key_count + key_count) : NULL;
 }
 
-const hr_rows *hr_rows_each(hr_builder *builder, const hr_rows *parent) {
-    hr_rows *rows =
-        new_link(builder, HR_ROWS_OVER, parent, (const hr_expr *[]){hr_expr_row_number(builder, parent)}, 1);
-    if (rows) rows->order_count = 0;
-    return rows ? anchored(rows, rows->operands, 1) : NULL;
-}
-
 const hr_rows *hr_rows_frames(hr_builder *builder, const hr_rows *parent, const hr_expr *time, const hr_frame *frame) {
     if (!hr_builder_accepts(builder, parent) || !hr_builder_accepts(builder, time) ||
         !hr_builder_accepts(builder, frame))
@@ -128,7 +120,7 @@ const hr_rows *hr_rows_frames(hr_builder *builder, const hr_rows *parent, const 
         operands[i] =
             hr_expr_window_in(builder, parent, &(hr_window_function){HR_WINDOW_LEN, .frame = counted[i]}, order);
     hr_rows *rows = new_link(builder, HR_ROWS_FRAMES, parent, operands, HR_FRAME_OPERANDS);
-    if (!making(builder, rows, &HR_TYPE(HR_INT64), 1, true)) return NULL;
+    if (!making(builder, rows, &HR_TYPE(HR_INT64), 1)) return NULL;
     rows->frames.frame = *frame;
     rows->frames.time = order.keys;
     return anchored(rows, rows->made, 1);
@@ -199,20 +191,26 @@ const hr_rows *hr_rows_unique(hr_builder *builder, const hr_rows *parent, const 
     return rows;
 }
 
-const hr_rows *hr_rows_explode(hr_builder *builder, const hr_rows *parent, const hr_expr *const *lists,
-                               const hr_type *item_types, size_t count) {
-    hr_rows *rows = new_step(builder, HR_ROWS_EXPLODE, parent, lists, count);
-    if (rows && !(rows->item_types = hr_builder_copy(builder, item_types, count, sizeof *item_types))) return NULL;
-    return making(builder, rows, &HR_TYPE(HR_BINARY), count, true);
+const hr_rows *hr_rows_explode(hr_builder *builder, const hr_rows *parent, const hr_expr *const *lists, size_t count,
+                               const hr_expr *times) {
+    if (count == 0) return hr_builder_fail(builder, HR_INVALID, "there are no lists to explode");
+    if (!times) times = hr_expr_call(builder, "list_len", lists, 1);
+    const hr_expr *const *operands =
+        joined(builder, (const void *)lists, count, (const void *)&times, 1, sizeof(const hr_expr *));
+    hr_rows *rows = operands ? new_step(builder, HR_ROWS_EXPLODE, parent, operands, count + 1) : NULL;
+    hr_type *types = hr_builder_alloc(builder, count, sizeof *types);
+    if (!rows || !types) return NULL;
+    for (size_t i = 0; i < count; i++) types[i] = hr_type_child(lists[i]->type, 0);
+    return making(builder, rows, types, count);
 }
 
 const hr_rows *hr_rows_repeat(hr_builder *builder, const hr_rows *rows, const hr_expr *times) {
-    return making(builder, new_step(builder, HR_ROWS_REPEAT, rows, &times, 1), &HR_TYPE(HR_INT64), 1, true);
+    return making(builder, new_step(builder, HR_ROWS_REPEAT, rows, &times, 1), &HR_TYPE(HR_INT64), 1);
 }
 
 const hr_rows *hr_rows_cross(hr_builder *builder, const hr_rows *parent, const hr_plan *table) {
     hr_rows *rows = hr_builder_accepts(builder, table) ? new_step(builder, HR_ROWS_CROSS, parent, NULL, 0) : NULL;
     if (!rows) return NULL;
     rows->plan = table;
-    return making(builder, rows, table->types, table->column_count, false);
+    return making(builder, rows, table->types, table->column_count);
 }

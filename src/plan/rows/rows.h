@@ -47,7 +47,6 @@ struct hr_rows {
     union {
         const hr_plan *plan;          /* at the start, or what is crossed with */
         const hr_sort_key *sort_keys; /* one for each operand */
-        const hr_type *item_types;
         bool is_ordered;
         struct {
             int64_t offset, length;

@@ -50,7 +50,7 @@ static const hr_plan *plan_of_step(hr_rows_stage *stage, const hr_rows *step) {
     case HR_ROWS_SORT: return hr_plan_sort(builder, plan, hr_stage_sort_keys(stage, step->sort_keys, count), count);
     case HR_ROWS_SLICE: return hr_plan_slice(builder, plan, step->slice.offset, step->slice.length);
     case HR_ROWS_UNIQUE: return unique_rows(stage, step);
-    case HR_ROWS_EXPLODE: return hr_plan_explode(builder, plan, operands, step->item_types, count);
+    case HR_ROWS_EXPLODE: return hr_plan_explode(builder, plan, operands, count - 1, operands[count - 1]);
     case HR_ROWS_REPEAT: return hr_plan_repeat(builder, plan, operands[0]);
     case HR_ROWS_CROSS: return hr_plan_join(builder, plan, step->plan, &(hr_join){HR_JOIN_CROSS, HR_ORDER_LEFT_RIGHT});
     default: return rows_of_frames(stage, step, operands);

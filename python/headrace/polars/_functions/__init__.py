@@ -23,7 +23,7 @@ from headrace._arrow import stream_address
 from headrace._builder import Builder
 from headrace._errors import UnsupportedError
 from headrace._native import CastMode, array, library
-from headrace.polars._held import as_held, capsule_of, held_literal
+from headrace.polars._held import as_held, as_one_row, capsule_of, held_literal
 from headrace.polars._types import core_type, is_encoded, polars_dtype, time_zone
 
 __all__ = ["Call", "CastMode", "Context", "DType", "Value", "caster", "decline", "function", "operator"]
@@ -177,7 +177,11 @@ class Context:
         """A scalar; None is a null. A temporal type also takes its physical integer."""
         dtype = _instance(dtype)
         core = core_type(dtype)
-        data = None if value is None else held_literal(value, dtype)
+        is_nested = dtype.is_nested()
+        if is_nested and value is not None and (isinstance(dtype, pl.Struct) or len(value)):
+            chosen = self.look_up("choose", self.literal(0, pl.Int32), as_one_row(value, dtype), dtype)
+            return Value(chosen.handle, dtype, value)
+        data = None if value is None else b"" if is_nested else held_literal(value, dtype)
         return Value(self.make("hr_expr_literal", core, data, len(data or b"")), dtype, value)
 
     def cast(self, value: Value, dtype: DType, mode: CastMode = CastMode.STRICT) -> Value:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import convert, from_code, with_integer
 from headrace.polars._types import fields_of
@@ -35,7 +35,7 @@ def _real(context: Context, number: float) -> Value:
 
 def _require_all(context: Context, value: Value, conditions: Sequence[Value], what: str) -> Value:
     for condition in conditions:
-        value = _packed.require(context, value, condition, what)
+        value = _logic.require(context, value, condition, what)
     return value
 
 
@@ -67,14 +67,14 @@ def _cut(context: Context, call: Call) -> Value:
     ends = [_real(context, end) for end in (*breaks, math.inf)]
     place = _place(context, _real_or_null(context, call), ends[:-1], "ge" if left_closed else "gt")
     label = from_code(context, place, labels)
-    return _packed.pack(context, [_chosen(context, place, ends), label], dtype) if with_breaks else label
+    return _nested.struct_of(context, [_chosen(context, place, ends), label], dtype) if with_breaks else label
 
 
 def _plain_text(context: Context, number: Value) -> Value:
     """As Rust writes it."""
     text = context.cast(number, pl.String)
     is_plain = context.call("not", context.call("contains", text, context.literal("e", pl.String)))
-    text = _packed.require(context, text, is_plain, "a label for a very large or very small break")
+    text = _logic.require(context, text, is_plain, "a label for a very large or very small break")
     return context.call("strip_suffix", text, context.literal(".0", pl.String))
 
 
@@ -97,12 +97,12 @@ def _qcut_at(context: Context, call: Call) -> Value:
     if given is None:  # either zero may be chosen as a break
         inverse = context.call("divide", _real(context, 1.0), value)
         is_fine = context.call("ne", inverse, _real(context, -math.inf))
-        place = _packed.require(context, place, is_fine, "labelling the bins of -0.0")
+        place = _logic.require(context, place, is_fine, "labelling the bins of -0.0")
     dtype = list(fields_of(call.dtype).values())[-1] if with_breaks else call.dtype
     label = context.cast(_chosen(context, place, labels), dtype)
     if not with_breaks:
         return label
-    return _packed.pack(context, [_chosen(context, place, [*breaks, _real(context, math.inf)]), label], call.dtype)
+    return _nested.struct_of(context, [_chosen(context, place, [*breaks, _real(context, math.inf)]), label], call.dtype)
 
 
 def _bin(context: Context, call: Call, place: Value, breaks: Sequence[Value]) -> Value:
@@ -112,7 +112,7 @@ def _bin(context: Context, call: Call, place: Value, breaks: Sequence[Value]) ->
     labels, dtype, _ = fields_of(call.dtype).values()
     ends = [context.literal(None, dtype), *(context.cast(each, dtype) for each in breaks), context.literal(None, dtype)]
     parts = [from_code(context, place, labels), _chosen(context, place, ends[:-1]), _chosen(context, place, ends[1:])]
-    return _packed.pack(context, parts, call.dtype)
+    return _nested.struct_of(context, parts, call.dtype)
 
 
 def _bin_by_value(context: Context, call: Call, value: Value, breaks: Sequence[Value]) -> Value:
@@ -198,7 +198,7 @@ def _histogram_edge(context: Context, call: Call) -> Value:
         (context.call("coalesce", end, _real(context, 0.5)) for end in call.args),
     )
     is_finite = context.call("is_finite", span := context.call("subtract", high, low))
-    is_point = _packed.require(context, context.call("eq", low, high), is_finite, "a histogram that is not finite")
+    is_point = _logic.require(context, context.call("eq", low, high), is_finite, "a histogram that is not finite")
     if index == count:
         return context.if_else(is_point, context.call("add", high, _real(context, 0.5)), high)
     start = context.if_else(is_point, context.call("subtract", low, _real(context, 0.5)), low)
@@ -215,4 +215,4 @@ def _histogram_row(context: Context, call: Call) -> Value:
     if not (with_labels or with_edges):
         return count
     parts = zip([edge] * with_edges + label + [count], fields_of(call.dtype).values(), strict=True)
-    return _packed.pack(context, [context.cast(*pair) for pair in parts], call.dtype)
+    return _nested.struct_of(context, [context.cast(*pair) for pair in parts], call.dtype)

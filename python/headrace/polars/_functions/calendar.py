@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from headrace.polars import _packed, _versions
+from headrace.polars import _logic, _versions
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import NANOSECONDS, instant_of, tick_nanoseconds, ticks, with_integer
 from headrace.polars._functions.time_zones import is_zoned, offset_part, place, place_by, wall_clock
@@ -72,7 +72,7 @@ def _date_diff(context: Context, call: Call) -> Value:
     if factor <= 1:
         return count
     fits = with_integer(context, "le", context.call("abs", count), (2**63 - 1) // factor)
-    return with_integer(context, "multiply", _packed.require(context, count, fits, "a date_diff past Int64"), factor)
+    return with_integer(context, "multiply", _logic.require(context, count, fits, "a date_diff past Int64"), factor)
 
 
 @function("TemporalFunction.CastTimeUnit", "TemporalFunction.WithTimeUnit", time_zones=True)

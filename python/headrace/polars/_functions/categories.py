@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic
 from headrace.polars._functions import Call, Context, Value, decline, encoded_function, function
 from headrace.polars._functions._operands import from_code, with_integer
 from headrace.polars._types import core_type, polars_dtype
@@ -49,5 +49,5 @@ def _from_codes(context: Context, call: Call) -> Value:
         decline(f"taking {codes.dtype} for the codes of {dtype}")
     is_known = with_integer(context, "le", codes, len(dtype.categories) - 1)
     if is_strict:
-        return _packed.require(context, from_code(context, codes, dtype), is_known, "a code that has no category")
+        return _logic.require(context, from_code(context, codes, dtype), is_known, "a code that has no category")
     return from_code(context, _logic.only_if(context, is_known, codes), dtype)

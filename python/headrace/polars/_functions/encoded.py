@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _packed, _versions
+from headrace.polars import _logic, _nested, _versions
 from headrace.polars._functions import (
     Call,
     CastMode,
@@ -16,7 +16,12 @@ from headrace.polars._functions import (
 from headrace.polars._functions._operands import alike, from_code
 from headrace.polars._types import core_type, fields_of, is_widened, item_dtype, polars_dtype
 
-_EQUALITIES = ("Operator.Eq", "Operator.NotEq", "Operator.EqValidity", "Operator.NotEqValidity")
+_EQUALITIES = {
+    "Operator.Eq": "eq",
+    "Operator.NotEq": "ne",
+    "Operator.EqValidity": "eq_missing",
+    "Operator.NotEqValidity": "ne_missing",
+}
 _ORDERINGS = ("Operator.Lt", "Operator.LtEq", "Operator.Gt", "Operator.GtEq")
 _TEXT = pl.String | pl.Categorical | pl.Enum
 
@@ -49,44 +54,44 @@ def _enum_of(context: Context, text: Value, dtype: pl.Enum, mode: CastMode) -> V
     return from_code(context, position, dtype)
 
 
-def _packs_alike(source: pl.DataType, target: pl.DataType) -> bool:
+def _is_held_alike(source: pl.DataType, target: pl.DataType) -> bool:
     if isinstance(source, pl.Struct) and isinstance(target, pl.Struct):
         ours, theirs = fields_of(source), fields_of(target)
-        return list(ours) == list(theirs) and all(map(_packs_alike, ours.values(), theirs.values()))
-    if isinstance(source, pl.List | pl.Array) and isinstance(target, pl.List | pl.Array):
+        return list(ours) == list(theirs) and all(map(_is_held_alike, ours.values(), theirs.values()))
+    if isinstance(source, pl.List | pl.Array | _versions.MAP) and isinstance(target, pl.List | pl.Array):
         same_size = isinstance(target, pl.List) or target.size == getattr(source, "size", None)
-        return same_size and _packs_alike(item_dtype(source), item_dtype(target))
+        return same_size and _is_held_alike(item_dtype(source), item_dtype(target))
     return source == target or (isinstance(source, _TEXT) and isinstance(target, pl.String | pl.Categorical))
 
 
 def _cast_list(context: Context, value: Value, dtype: pl.List | pl.Array, mode: CastMode) -> Value:
     source, target = item_dtype(value.dtype), item_dtype(dtype)
     if isinstance(dtype, pl.Array) and dtype.size != getattr(value.dtype, "size", None):
-        fits = context.call("eq", _packed.length(context, value), context.literal(dtype.size, pl.UInt32))
-        value = _packed.require(context, value, fits, "a cast to an Array of another length")
-    if _packs_alike(source, target):
+        fits = context.call("eq", _nested.length(context, value), context.literal(dtype.size, pl.Int64))
+        value = _logic.require(context, value, fits, "a cast to an Array of another length")
+    if _is_held_alike(source, target):
         return Value(value.expr, dtype)
-    cast = _packed.map_items(context, [value], lambda item: context.translate_cast(item, target, mode))
+    cast = _nested.map_items(context, [value], lambda item: context.translate_cast(item, target, mode))
     return Value(cast.expr, dtype)
 
 
 def _cast_nested(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value:
     source = value.dtype
-    if _packs_alike(source, dtype):
+    if _is_held_alike(source, dtype):
         return Value(value.expr, dtype)
     if isinstance(source, pl.List | pl.Array) and isinstance(dtype, pl.List | pl.Array):
         return _cast_list(context, value, dtype, mode)
     if isinstance(dtype, pl.List) and not (source.is_nested() or item_dtype(dtype).is_nested()):
-        single = _packed.singleton(context, context.translate_cast(value, item_dtype(dtype), mode))
-        return _packed.null_where(context, value, single)
+        single = _nested.list_of(context, [context.translate_cast(value, item_dtype(dtype), mode)])
+        return _logic.null_where(context, value, single)
     if (
         isinstance(source, pl.Struct)
         and isinstance(dtype, pl.Struct)
         and list(fields_of(source)) == list(fields_of(dtype))
     ):
-        pairs = zip(_packed.fields(context, value).values(), fields_of(dtype).values(), strict=True)
+        pairs = zip(_nested.fields(context, value).values(), fields_of(dtype).values(), strict=True)
         cast = [context.translate_cast(part, target, mode) for part, target in pairs]
-        return _packed.null_where(context, value, _packed.pack(context, cast, dtype))
+        return _logic.null_where(context, value, _nested.struct_of(context, cast, dtype))
     return decline(f"a cast from {source} to {dtype}")
 
 
@@ -130,7 +135,7 @@ def _compare(context: Context, call: Call) -> Value:
         return _on(context, call, *_comparable_categories(context, call))
     if call.name not in _EQUALITIES:
         decline(f"{call.name} of nested values")
-    return _on(context, call, *(_as_held(_packed.comparable(context, arg)) for arg in alike(context, *call.args)))
+    return context.call(_EQUALITIES[call.name], *alike(context, *call.args))
 
 
 @encoded_function("BooleanFunction.IsNull", "BooleanFunction.IsNotNull", "fill_null", "coalesce")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._functions import Call, Context, Value, decline, encoded_function, widened
 from headrace.polars._functions._operands import convert
 from headrace.polars._types import fields_of, is_widened, item_dtype
@@ -23,8 +23,8 @@ def _on_lists(context: Context, name: str, operands: list[Value], dtype: pl.Data
     if is_mixed or is_too_deep or any(_shape(value.dtype) != shape for value in lists):
         decline(f"{name} of {operands[0].dtype} and {operands[1].dtype}")
     if len(lists) == 2:
-        even = context.call("eq", *(_packed.length(context, value) for value in lists))
-        lists[0] = _packed.require(context, lists[0], even, "arithmetic on lists of different lengths")
+        even = context.call("eq", *(_nested.length(context, value) for value in lists))
+        lists[0] = _logic.require(context, lists[0], even, "arithmetic on lists of different lengths")
 
     def apply(*items: Value) -> Value:
         rest = iter(items)
@@ -32,13 +32,13 @@ def _on_lists(context: Context, name: str, operands: list[Value], dtype: pl.Data
         args = [next(rest) if value.dtype.is_nested() else Value(value.expr, value.dtype) for value in operands]
         return _apply(context, name, args, item_dtype(dtype))
 
-    return Value(_packed.map_items(context, lists, apply).expr, dtype)
+    return Value(_nested.map_items(context, lists, apply).expr, dtype)
 
 
 def _on_structs(context: Context, name: str, operands: list[Value], dtype: pl.DataType) -> Value:
     wanted = fields_of(dtype)
     sides = [
-        list(_packed.fields(context, value).values()) if value.dtype.is_nested() else [value] * len(wanted)
+        list(_nested.fields(context, value).values()) if value.dtype.is_nested() else [value] * len(wanted)
         for value in operands
     ]
     if len(sides[1]) == 1:
@@ -46,9 +46,9 @@ def _on_structs(context: Context, name: str, operands: list[Value], dtype: pl.Da
     if any(len(side) != len(wanted) for side in sides):
         decline("arithmetic on structs with different numbers of fields")
     results = [_apply(context, name, pair, field) for field, *pair in zip(wanted.values(), *sides, strict=True)]
-    result = _packed.pack(context, results, dtype)
+    result = _nested.struct_of(context, results, dtype)
     for value in operands:
-        result = _packed.null_where(context, value, result) if value.dtype.is_nested() else result
+        result = _logic.null_where(context, value, result) if value.dtype.is_nested() else result
     return result
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, function
 from headrace.polars._functions._operands import with_integer
 
@@ -12,7 +12,7 @@ def _as_int64(context: Context, value: Value, what: str) -> Value:
         decline(f"{what} of type {value.dtype}")
     number = context.cast(value, pl.Int64, CastMode.OR_NULL)
     fits = context.call("eq", _logic.is_null(context, number), _logic.is_null(context, value))
-    return _packed.require(context, number, fits, f"{what} past Int64")
+    return _logic.require(context, number, fits, f"{what} past Int64")
 
 
 @function("index_within", "index_or_null")
@@ -23,20 +23,20 @@ def _index_within(context: Context, call: Call) -> Value:
     if call.name == "index_or_null":
         return index
     inside = context.call("and", with_integer(context, "ge", index, 0), context.call("lt", index, length))
-    return _packed.require(context, index, inside, "an index that is out of bounds")
+    return _logic.require(context, index, inside, "an index that is out of bounds")
 
 
 @function("as_count")
 def _as_count(context: Context, call: Call) -> Value:
     count = _as_int64(context, call.args[0], "a number of rows")
     is_sound = with_integer(context, "ge", with_integer(context, "coalesce", count, -1), 0)
-    return _packed.require(context, count, is_sound, "a null or negative number of rows")
+    return _logic.require(context, count, is_sound, "a null or negative number of rows")
 
 
 @function("slice_start")
 def _slice_start(context: Context, call: Call) -> Value:
     offset, length = _as_int64(context, call.args[0], "an offset"), call.args[1]
-    offset = _packed.require(context, offset, _logic.is_not_null(context, offset), "a slice with a null offset")
+    offset = _logic.require(context, offset, _logic.is_not_null(context, offset), "a slice with a null offset")
     return context.if_else(with_integer(context, "lt", offset, 0), context.call("add", offset, length), offset)
 
 
@@ -49,7 +49,7 @@ def _is_in_slice(context: Context, call: Call) -> Value:
     if length.is_untyped_null:
         return has_started
     length = _as_int64(context, length, "a length")
-    length = _packed.require(context, length, with_integer(context, "ge", length, 0), "a negative length")
+    length = _logic.require(context, length, with_integer(context, "ge", length, 0), "a negative length")
     is_early = context.call("coalesce", context.call("lt", past, length), context.literal(True, pl.Boolean))
     return context.call("and", has_started, is_early)
 
@@ -58,7 +58,7 @@ def _is_in_slice(context: Context, call: Call) -> Value:
 @encoded_function("once_checked")
 def _once_checked(context: Context, call: Call) -> Value:
     """The first argument. The second is computed too, which it would not be in a group with no rows."""
-    return _packed.null_where(context, call.args[1], call.args[0])
+    return _logic.null_where(context, call.args[1], call.args[0])
 
 
 @function("in_declared_dtype", time_zones=True)
@@ -71,15 +71,15 @@ def _in_declared_dtype(context: Context, call: Call) -> Value:
         decline(f"adding {value.dtype} to rows of {call.dtype}")
     result = context.translate_cast(value, call.dtype, CastMode.OR_NULL)
     fits = context.call("eq", _logic.is_null(context, result), _logic.is_null(context, value))
-    return _packed.require(context, result, fits, f"adding a value that does not fit {call.dtype}")
+    return _logic.require(context, result, fits, f"adding a value that does not fit {call.dtype}")
 
 
 @function("supported_if")
 def _supported_if(context: Context, call: Call) -> Value:
     value, condition, problem = call.args
-    return _packed.require(context, value, condition, problem.literal("a problem"))
+    return _logic.require(context, value, condition, problem.literal("a problem"))
 
 
 @function("validated")
 def _validated(context: Context, call: Call) -> Value:
-    return _packed.require(context, call.args[0], call.args[0], "a join whose keys repeat against its validate=")
+    return _logic.require(context, call.args[0], call.args[0], "a join whose keys repeat against its validate=")

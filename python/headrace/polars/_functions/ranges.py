@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import NANOSECONDS, convert, tick_nanoseconds, ticks, with_integer
 from headrace.polars._functions.time_zones import is_zoned, place, wall_clock
@@ -32,8 +32,8 @@ def _integers(context: Context, call: Call, inner: pl.DataType) -> _Range:
     for bound, wide in zip(args, (start, end, step), strict=True):
         narrow = wide if wide is step else context.cast(wide, inner, CastMode.OR_NULL)
         fits = context.call("eq", _logic.is_null(context, bound), _logic.is_null(context, narrow))
-        start = _packed.require(context, start, fits, "a range whose bounds do not fit its type")
-    step = _packed.require(context, step, with_integer(context, "ne", step, 0), "a step of zero")
+        start = _logic.require(context, start, fits, "a range whose bounds do not fit its type")
+    step = _logic.require(context, step, with_integer(context, "ne", step, 0), "a step of zero")
     return _Range(start, end, step, lambda number: context.cast(number, inner, CastMode.WRAPPING))
 
 
@@ -79,7 +79,7 @@ def _on_calendar(context: Context, first: Value, last: Value, months: int, step:
             return clock
         instant = place(context, clock, time_zone(first.dtype), "null", "null")
         is_clear = context.call("eq", _logic.is_null(context, instant), _logic.is_null(context, clock))
-        return _packed.require(context, instant, is_clear, "a range that meets a change of clocks")
+        return _logic.require(context, instant, is_clear, "a range that meets a change of clocks")
 
     span = context.call("subtract", reading(limit), reading(origin))
     latest = with_integer(context, "floor_divide", span, months or step)
@@ -111,7 +111,7 @@ def _linear_spaces(context: Context, call: Call, inner: pl.DataType) -> _Range:
     numbers = bounds if are_numbers else [ticks(context, context.cast(bound, inner)) for bound in bounds]
     start, end = (convert(context, number, inner if are_numbers else pl.Float64) for number in numbers)
     count = context.cast(count, pl.Int64, CastMode.WRAPPING)
-    count = _packed.require(context, count, with_integer(context, "ge", count, 0), "a negative number of samples")
+    count = _logic.require(context, count, with_integer(context, "ge", count, 0), "a negative number of samples")
     first, last, step = _sample_bounds(context, start, end, count, closed)
 
     def sample_at(index: Value) -> Value:
@@ -120,7 +120,7 @@ def _linear_spaces(context: Context, call: Call, inner: pl.DataType) -> _Range:
         return value if are_numbers else context.cast(context.cast(value, pl.Int64, CastMode.OR_NULL), inner)
 
     zero, one = context.literal(0, pl.Int64), context.literal(1, pl.Int64)
-    return _Range(zero, _packed.null_where(context, step, count), one, sample_at)
+    return _Range(zero, _logic.null_where(context, step, count), one, sample_at)
 
 
 _KINDS = {"IntRange": _integers, "LinearSpace": _linear_spaces}
@@ -131,8 +131,8 @@ _KINDS |= dict.fromkeys(("DateRange", "DatetimeRange", "TimeRange"), _instants)
 def _lists(context: Context, call: Call) -> Value:
     dtype = call.dtype
     start, end, step, item = _KINDS[call.name.removeprefix("RangeFunction.")[:-1]](context, call, item_dtype(dtype))
-    numbers = context.call("list_range", start, end, step, _packed.sample(context, pl.Int64()), dtype=pl.List(pl.Int64))
-    return Value(_packed.map_items(context, [numbers], item).expr, dtype)
+    each = _nested.up_to(context, _length(context, start, end, step))
+    return Value(each.list(item(context.call("add", start, context.call("multiply", each.at, step)))).expr, dtype)
 
 
 def _single(context: Context, call: Call, bounds: Sequence[Value]) -> _Range:
@@ -142,15 +142,20 @@ def _single(context: Context, call: Call, bounds: Sequence[Value]) -> _Range:
     )
 
 
-@function("range_length", time_zones=True)
-def _range_length(context: Context, call: Call) -> Value:
-    start, end, step, _ = _single(context, call, call.args)
+def _length(context: Context, start: Value, end: Value, step: Value) -> Value:
+    """Negative if the step leads away from the end."""
     span = context.call("subtract", end, start)
     is_sound = context.call("eq", context.call("ge", end, start), with_integer(context, "ge", span, 0))
-    is_sound = context.call("coalesce", is_sound, context.literal(False, pl.Boolean))
-    span = _packed.require(context, span, is_sound, "a range with a null bound, or wider than Int64,")
+    span = _logic.require(context, span, is_sound, "a range that is wider than Int64")
     steps = context.call("floor_divide", context.call("subtract", span, context.call("sign", step)), step)
-    return with_integer(context, "greatest", with_integer(context, "add", steps, 1), 0)
+    return with_integer(context, "add", steps, 1)
+
+
+@function("range_length", time_zones=True)
+def _range_length(context: Context, call: Call) -> Value:
+    length = _length(context, *_single(context, call, call.args)[:3])
+    length = _logic.require(context, length, _logic.is_not_null(context, length), "a range with a null bound")
+    return with_integer(context, "greatest", length, 0)
 
 
 @function("range_item", time_zones=True)

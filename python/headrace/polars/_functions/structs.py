@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headrace.polars import _packed
+from headrace.polars import _logic, _nested
 from headrace.polars._functions import Call, Context, Value, decline, encoded_function, function
 from headrace.polars._types import fields_of
 
@@ -13,7 +13,7 @@ def _as_struct(context: Context, call: Call) -> Value:
     names = list(fields_of(call.dtype))
     if len(names) != len(call.args) or not names:
         decline("a struct with no fields, or with one name for two")
-    return _packed.make_struct(context, dict(zip(names, call.args, strict=True)))
+    return _nested.make_struct(context, dict(zip(names, call.args, strict=True)))
 
 
 @encoded_function("StructFunction.FieldByName")
@@ -22,7 +22,7 @@ def _field(context: Context, call: Call) -> Value:
     names = list(fields_of(value.dtype))
     if name not in names:
         decline(f"the missing field {name!r}")
-    return _packed.field(context, value, names.index(name))
+    return _nested.field(context, value, names.index(name))
 
 
 @encoded_function(*(f"StructFunction.{name}" for name in ("RenameFields", "PrefixFields", "SuffixFields")))
@@ -37,9 +37,9 @@ def _rename(context: Context, call: Call) -> Value:
 @encoded_function("StructFunction.DropFields")
 def _drop(context: Context, call: Call) -> Value:
     (value,) = call.args
-    found = _packed.fields(context, value)
-    kept = _packed.make_struct(context, {name: found[name] for name in fields_of(call.dtype)})
-    return _packed.null_where(context, value, kept)
+    found = _nested.fields(context, value)
+    kept = _nested.make_struct(context, {name: found[name] for name in fields_of(call.dtype)})
+    return _logic.null_where(context, value, kept)
 
 
 @function("with_fields", time_zones=True)
@@ -47,6 +47,6 @@ def _drop(context: Context, call: Call) -> Value:
 def _with_fields(context: Context, call: Call) -> Value:
     """Also `struct.eval`, which only its dtype tells apart."""
     value, *added = call.args
-    merged = _packed.fields(context, value) | dict(zip(call.options, added, strict=True))
-    kept = _packed.make_struct(context, {name: merged[name] for name in fields_of(call.dtype)})
-    return _packed.null_where(context, value, kept)
+    merged = _nested.fields(context, value) | dict(zip(call.options, added, strict=True))
+    kept = _nested.make_struct(context, {name: merged[name] for name in fields_of(call.dtype)})
+    return _logic.null_where(context, value, kept)

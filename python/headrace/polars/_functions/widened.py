@@ -7,7 +7,7 @@ import math
 
 import polars as pl
 
-from headrace.polars import _logic, _packed
+from headrace.polars import _logic
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, registry
 from headrace.polars._functions._operands import alike, convert, with_integer
 from headrace.polars._types import is_widened, widened_dtype
@@ -43,7 +43,7 @@ def _to_half(context: Context, real: Value) -> Value:
 
 def _fits(context: Context, value: Value, estimate: Value) -> Value:
     is_small = _with_real(context, "lt", context.call("abs", estimate), _SAFE)
-    return _packed.require(
+    return _logic.require(
         context, _logic.only_if(context, is_small, value), is_small, "a 128-bit integer of 38 digits or more"
     )
 
@@ -53,7 +53,7 @@ def _only_where(context: Context, holds: Value, value: Value, mode: CastMode, wh
     if mode == CastMode.OR_NULL:
         return _logic.only_if(context, holds, value)
     if mode == CastMode.WRAPPING:
-        return _packed.require(context, value, holds, f"a wrapping {what}")
+        return _logic.require(context, value, holds, f"a wrapping {what}")
     return context.call("require_convertible", value, holds, context.literal(f"{what} failed", pl.String), value)
 
 

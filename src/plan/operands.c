@@ -1,4 +1,4 @@
-#include "cluster/operands.h"
+#include "plan/operands.h"
 
 #include "plan/window_functions.h"
 
@@ -51,8 +51,10 @@ static void visit_windows(hr_operand_visitor *visitor, hr_windows *windows) {
 }
 
 bool hr_visit_operands(hr_plan *plan, hr_operand_visitor *visitor) {
+    visitor->input = 0;
     switch (plan->kind) {
     case HR_PLAN_ONE_ROW:
+    case HR_PLAN_ARGUMENTS:
     case HR_PLAN_SLICE:
     case HR_PLAN_ROW_INDEX:
     case HR_PLAN_JOIN_RUNS:
@@ -67,20 +69,17 @@ bool hr_visit_operands(hr_plan *plan, hr_operand_visitor *visitor) {
         return true;
     case HR_PLAN_JOIN:
         plan->join.left_keys = visit_exprs(visitor, plan->join.left_keys, plan->join.key_count);
+        visitor->input = 1;
         plan->join.right_keys = visit_exprs(visitor, plan->join.right_keys, plan->join.key_count);
         return true;
     case HR_PLAN_WINDOW: visit_windows(visitor, &plan->windows); return true;
     case HR_PLAN_ASOF_JOIN:
-        for (size_t side = 0; side < 2; side++)
-            plan->asof.operands[side] =
-                visit_exprs(visitor, plan->asof.operands[side], plan->asof.search.key_count + 1);
+        for (; visitor->input < 2; visitor->input++)
+            plan->asof.operands[visitor->input] =
+                visit_exprs(visitor, plan->asof.operands[visitor->input], plan->asof.search.key_count + 1);
         return true;
     case HR_PLAN_REPEAT: visitor->expr(visitor, &plan->copies); return true;
-    case HR_PLAN_EXPLODE:
-        plan->explosion.lists = visit_exprs(visitor, plan->explosion.lists, plan->explosion.count);
-        plan->explosion.item_types =
-            visitor->array(visitor, plan->explosion.item_types, plan->explosion.count, sizeof(hr_type));
-        return true;
+    case HR_PLAN_APPLY: visitor->expr(visitor, &plan->applied); return true;
     default: return false;
     }
 }

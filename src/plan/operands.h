@@ -1,4 +1,4 @@
-/* The pointers in a plan node's own fields, listed once for both writing a node and reading it back. */
+/* The pointers in a plan node's own fields, listed once for all that look at a node, rewrite it, or read it back. */
 #pragma once
 
 #include "plan/plan.h"
@@ -11,6 +11,7 @@ struct hr_operand_visitor {
     /* Gives the array to go on with: a writer's is the same, and a reader's is its own, or NULL on failure. */
     void *(*array)(hr_operand_visitor *visitor, const void *items, size_t count, size_t size);
     bool is_reader;
+    size_t input; /* which of the node's inputs the expression reads */
 };
 
 /* The `array` of a visitor that only looks. */

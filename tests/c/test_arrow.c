@@ -125,8 +125,8 @@ static void bad_streams_get_clear_errors(void **state) {
     ASSERT_FAILS(try_import(test, streams[0], 11), HR_INVALID, &test->err, "10 rows, not 11");
     streams[1]->fails = true;
     ASSERT_FAILS(try_import(test, streams[1], 10), HR_INVALID, &test->err, "the producer broke");
-    streams[2]->schema.format = "+L";
-    ASSERT_FAILS(try_import(test, streams[2], 10), HR_UNSUPPORTED, &test->err, "'+L'");
+    streams[2]->schema.format = "+r";
+    ASSERT_FAILS(try_import(test, streams[2], 10), HR_UNSUPPORTED, &test->err, "'+r'");
     streams[3]->schema.dictionary = &streams[0]->schema;
     ASSERT_FAILS(try_import(test, streams[3], 10), HR_UNSUPPORTED, &test->err, "dictionary");
     streams[4]->schema.format = "u";

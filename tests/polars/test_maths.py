@@ -7,6 +7,7 @@ from scalar_samples import FLOATS, floats, integers, pairs, select, x, y
 
 FUNCTIONS = ["sqrt", "cbrt", "exp", "log", "log10", "log1p", "cot", "degrees", "radians"]
 FUNCTIONS += [f"{arc}{name}{h}" for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")]
+FUNCTIONS += [name for name in ("erf", "erfc") if hasattr(x, name)]
 
 
 @pytest.mark.parametrize("values", [floats(pl.Float32), floats(pl.Float64), integers(pl.Int32)], ids=range(3))

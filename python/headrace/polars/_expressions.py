@@ -117,7 +117,11 @@ ACROSS_ROWS = (
 KEEPING_LENGTH = ("sort", "reverse")  # of the steps
 
 # Calls of these that look equal may still have been asked for different dtypes.
-_DTYPE_IS_NOT_SHOWN = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "as_struct")
+_DTYPE_IS_NOT_SHOWN = (
+    *(f"StringFunction.{name}" for name in ("Strptime", "ToInteger", "JsonDecode")),
+    "replace_strict",
+    "as_struct",
+)
 
 
 ITEM = "item"

@@ -49,6 +49,9 @@ CASTS_DECIMALS_TO_NEAREST_FLOATS = POLARS_2
 # Horizontal sums and means add 8- and 16-bit integers as Int64, and even a single Decimal's sum has precision 38.
 WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
 
+# str.json_path_match reads a float exactly, and str.json_decode applies a timestamp's offset.
+MATCHES_JSON_FLOATS_EXACTLY = RELEASE >= (2, 2)
+DECODES_JSON_OFFSETS = RELEASE >= (2, 1)
 
 # A scan's view does not say what it does with files whose columns differ.
 HIDES_SCAN_POLICIES = not POLARS_2

@@ -65,25 +65,45 @@ HR_FN void hr_put_float_digits(hr_text_writer *out, u64 digits, i32 power, i32 l
     hr_put_digits(out, (u64)(first_power < 0 ? -first_power : first_power), 1);
 }
 
-HR_SLOW_FN str hr_print_float(const hr_launch_state *launch, u64 bits, i32 fraction_bits, i32 exponent_bits,
-                              str powers) {
-    u64 fraction = bits & ((1ull << fraction_bits) - 1), digits = 0;
-    i32 special = (1 << exponent_bits) - 1, biased = (i32)(bits >> fraction_bits) & special, power = 0;
-    bool is_nan = biased == special && fraction != 0, is_wide = fraction_bits > 23;
+typedef struct {
+    u64 digits, word; /* the word is that of a float with no digits, and otherwise zero */
+    i32 power;
+    bool is_negative, is_wide;
+} hr_printed_float;
+
+HR_SLOW_FN hr_printed_float hr_float_to_print(u64 bits, i32 fraction_bits, i32 exponent_bits, str powers) {
+    u64 fraction = bits & ((1ull << fraction_bits) - 1);
+    i32 special = (1 << exponent_bits) - 1, biased = (i32)(bits >> fraction_bits) & special;
+    bool is_nan = biased == special && fraction != 0;
+    hr_printed_float number;
+    number.digits = 0;
+    number.word = is_nan ? 0x4E614E /* NaN */ : biased == special ? 0x666E69 /* inf */ : 0;
+    number.power = 0;
+    number.is_negative = bits >> (fraction_bits + exponent_bits) && !is_nan;
+    number.is_wide = fraction_bits > 23;
     if (biased != special && (biased != 0 || fraction != 0)) {
         i32 exponent = (biased ? biased : 1) - special / 2 - fraction_bits;
         u64 mantissa = fraction | (u64)(biased != 0) << fraction_bits;
-        digits = hr_shortest_digits(mantissa, exponent, fraction == 0 && biased > 1, powers, &power);
-        for (; digits % 10 == 0; digits /= 10) power++;
+        number.digits = hr_shortest_digits(mantissa, exponent, fraction == 0 && biased > 1, powers, &number.power);
+        for (; number.digits % 10 == 0; number.digits /= 10) number.power++;
     }
+    return number;
+}
+
+HR_FN void hr_put_float(hr_text_writer *out, hr_printed_float number) {
+    if (number.is_negative) hr_put_byte(out, '-');
+    if (number.word)
+        hr_put_packed(out, number.word);
+    else
+        hr_put_float_digits(out, number.digits, number.power, number.is_wide ? -5 : -6, number.is_wide ? 15 : 12);
+}
+
+HR_SLOW_FN str hr_print_float(const hr_launch_state *launch, u64 bits, i32 fraction_bits, i32 exponent_bits,
+                              str powers) {
+    hr_printed_float number = hr_float_to_print(bits, fraction_bits, exponent_bits, powers);
     hr_text_writer out = hr_new_text_writer();
-    do {
-        if (bits >> (fraction_bits + exponent_bits) && !is_nan) hr_put_byte(&out, '-');
-        if (biased == special)
-            hr_put_packed(&out, is_nan ? 0x4E614E /* NaN */ : 0x666E69 /* inf */);
-        else
-            hr_put_float_digits(&out, digits, power, is_wide ? -5 : -6, is_wide ? 15 : 12);
-    } while (hr_start_writing(&out, launch));
+    do hr_put_float(&out, number);
+    while (hr_start_writing(&out, launch));
     return hr_written_text(out);
 }
 

@@ -72,8 +72,8 @@ HR_OPERATION i64 hr_op_span_count(str spans) {
 /* A span that ends before it starts is a null. */
 HR_OPERATION str hr_op_text_of_span(str text, str spans, i64 index, hr_validity *valid) {
     hr_range span = hr_str_word(spans, (u32)index * HR_SPAN_BYTES);
-    *valid = (u32)span <= (u32)(span >> 32);
-    return hr_str(text.bytes + hr_range_start(span), *valid ? hr_range_length(span) : 0);
+    *valid = (u32)span <= (u32)(span >> 32) && span >> 32 <= text.size;
+    return *valid ? hr_str(text.bytes + hr_range_start(span), hr_range_length(span)) : hr_str(0, 0);
 }
 
 HR_OPERATION i64 hr_op_start_of_span(str spans, i64 index) {

@@ -28,7 +28,8 @@ typedef enum { HR_ALL_BITS, HR_LEADING_BITS, HR_TRAILING_BITS } hr_counted_bits;
 /* The inexact functions of C's library that take one float. */
 #define HR_MATHS_FUNCTIONS(each)                                                                                       \
     each(cbrt) each(exp) each(log) each(log1p) each(sin) each(cos) each(tan) each(asin) each(acos) each(atan)          \
-        each(sinh) each(cosh) each(tanh) each(asinh) each(acosh) each(atanh)
+        each(sinh) each(cosh) each(tanh) each(asinh) each(acosh) each(atanh) each(log2) each(log10) each(erf)          \
+            each(erfc)
 
 typedef enum {
     HR_MILLENNIUM,

@@ -6,6 +6,7 @@
 #include "kernels/functions/text_edits.h"
 #include "kernels/functions/text_parts.h"
 #include "kernels/functions/text_search.h"
+#include "kernels/functions/words.h"
 #include "kernels/operations/operation.h"
 
 HR_OPERATION u32 hr_op_len_bytes(str text) {
@@ -133,6 +134,14 @@ HR_HEAVY_OPERATION str hr_op_replace(const hr_launch_state *launch, str text, st
 HR_HEAVY_OPERATION str hr_op_regex_replace(const hr_launch_state *launch, str text, str compiled, str value,
                                            i64 limit) {
     return hr_regex_replace(launch, text, compiled, value, limit);
+}
+
+HR_HEAVY_OPERATION str hr_op_replace_words(const hr_launch_state *launch, str text, str trie) {
+    return hr_replace_words(launch, text, (const hr_word_trie *)trie.bytes);
+}
+
+HR_HEAVY_OPERATION str hr_op_find_words(const hr_launch_state *launch, str text, str trie) {
+    return hr_find_words(launch, text, (const hr_word_trie *)trie.bytes);
 }
 
 HR_HEAVY_OPERATION str hr_op_pad(const hr_launch_state *launch, str text, u64 length, str fill, hr_fixed end) {

@@ -28,6 +28,9 @@ struct hr_function_entry {
 
 /* The families. Each ends with an entry whose name is NULL. */
 extern const hr_function_entry hr_text_functions[];
+extern const hr_function_entry hr_word_functions[];
+extern const hr_function_entry hr_byte_functions[];
+extern const hr_function_entry hr_json_functions[];
 extern const hr_function_entry hr_nested_functions[];
 extern const hr_function_entry hr_item_functions[];
 extern const hr_function_entry hr_logic_functions[];

@@ -141,8 +141,13 @@ static const hr_expr *position_among(hr_builder *builder, const hr_expr *spans) 
     return HR_CALL_OF(builder, "items_position", hr_expr_apply(builder, &count, HR_TYPE(HR_INT64), &spans, 1));
 }
 
-static const hr_expr *resolve_swap_remove(const hr_call *call) {
+const hr_expr *hr_starts_of_spans(hr_builder *builder, const hr_expr *spans) {
     static const hr_function start = {"start_of_span", HR_OP("start_of_span")};
+    const hr_expr *args[] = {spans, position_among(builder, spans)};
+    return HR_CALL_OF(builder, "items_list", args[1], hr_expr_apply(builder, &start, HR_TYPE(HR_INT64), args, 2));
+}
+
+static const hr_expr *resolve_swap_remove(const hr_call *call) {
     hr_builder *builder = call->builder;
     if (!hr_fits_signature(call)) return NULL;
     const hr_expr *position = HR_CALL_OF(builder, "items_position", HR_CALL_OF(builder, "list_len", call->args[1]));
@@ -150,26 +155,24 @@ static const hr_expr *resolve_swap_remove(const hr_call *call) {
                                          HR_TYPE(HR_UINT32), HR_CAST_OR_NULL);
     const hr_expr *args[] = {call->args[0],
                              HR_CALL_OF(builder, "items_concat", position, ordered_bytes(builder, &number, 1))};
-    args[0] = HR_CALL_OP(&((hr_call){builder, call->entry, args, 2}), HR_TYPE(HR_BINARY), "swap_remove");
-    args[1] = position_among(builder, args[0]);
-    return HR_CALL_OF(builder, "items_list", args[1], hr_expr_apply(builder, &start, HR_TYPE(HR_INT64), args, 2));
+    return hr_starts_of_spans(
+        builder, HR_CALL_OP(&((hr_call){builder, call->entry, args, 2}), HR_TYPE(HR_BINARY), "swap_remove"));
 }
 
-const hr_expr *hr_list_of_spans(hr_builder *builder, const hr_expr *text, const hr_expr *spans, hr_part_reader *item,
-                                const void *data) {
+const hr_expr *hr_list_of_spans(hr_builder *builder, const hr_expr *text, const hr_expr *spans) {
     static const hr_function cut = {"text_of_span", HR_OP("text_of_span"), .adds_nulls = true};
     const hr_expr *position = position_among(builder, spans);
     const hr_expr *part =
         hr_expr_apply(builder, &cut, hr_expr_type(text), (const hr_expr *[]){text, spans, position}, 3);
-    return HR_CALL_OF(builder, "items_list", position, item ? item(builder, part, data) : part);
+    return HR_CALL_OF(builder, "items_list", position, part);
 }
 
 static const hr_expr *resolve_split(const hr_call *call) {
-    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_signed(call), NULL, NULL);
+    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_signed(call));
 }
 
 static const hr_expr *resolve_regex_parts(const hr_call *call) {
-    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_regex_search(call), NULL, NULL);
+    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_regex_search(call));
 }
 
 const hr_function_entry hr_nested_functions[] = {

@@ -12,10 +12,9 @@ const hr_expr *hr_expr_field(hr_builder *builder, const hr_expr *fields, size_t 
 /* The first of the nested values that is not null. */
 const hr_expr *hr_coalesce_nested(hr_builder *builder, const hr_expr *const *values, size_t count);
 
-/* The list of the parts of `text` that `spans` lists, as in kernels/functions/spans.h, each made an item by `item`. */
-typedef const hr_expr *hr_part_reader(hr_builder *builder, const hr_expr *part, const void *data);
-const hr_expr *hr_list_of_spans(hr_builder *builder, const hr_expr *text, const hr_expr *spans, hr_part_reader *item,
-                                const void *data);
+/* The list of the parts of `text` that `spans` lists, as in kernels/functions/spans.h. */
+const hr_expr *hr_list_of_spans(hr_builder *builder, const hr_expr *text, const hr_expr *spans);
+const hr_expr *hr_starts_of_spans(hr_builder *builder, const hr_expr *spans);
 
 /* If `list` is computed item by item, its item at an `index` that it has, with no list made. Otherwise NULL. */
 bool hr_is_computed_by_item(const hr_expr *list);

@@ -30,6 +30,7 @@ const hr_expr *hr_resolve_contains_any(const hr_call *call);
 
 /* In text_casts.c */
 const hr_expr *hr_resolve_to_integer(const hr_call *call);
+const hr_expr *hr_powers_of_ten(hr_builder *builder); /* the table that converting floats takes */
 
 /* In text_calendar.c */
 const hr_expr *hr_resolve_strftime(const hr_call *call);

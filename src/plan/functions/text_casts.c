@@ -17,7 +17,7 @@ static hr_leading_bits leading_bits(const u64 *limbs) {
 }
 
 /* Powers of five have the same leading bits as those of ten. */
-static const hr_expr *powers_of_ten(hr_builder *builder) {
+const hr_expr *hr_powers_of_ten(hr_builder *builder) {
     hr_leading_bits powers[HR_GREATEST_FLOAT_POWER - HR_LEAST_FLOAT_POWER + 1];
     u64 rising[LIMBS] = {[2] = 1}, falling[LIMBS] = {[LIMBS - 1] = 1ULL << 63};
     for (int power = 0; power <= HR_GREATEST_FLOAT_POWER; power++) {
@@ -37,7 +37,7 @@ static const hr_expr *powers_of_ten(hr_builder *builder) {
 static const hr_expr *apply_cast(hr_builder *builder, hr_function function, const hr_expr *input, hr_type type) {
     function.name = "cast";
     bool has_float = hr_type_is_float(input->type) || hr_type_is_float(type);
-    const hr_expr *args[] = {input, has_float ? powers_of_ten(builder) : NULL};
+    const hr_expr *args[] = {input, has_float ? hr_powers_of_ten(builder) : NULL};
     return hr_expr_apply(builder, &function, type, args, 1 + has_float);
 }
 

@@ -32,7 +32,7 @@ def _angle(context: Context, value: Value) -> Value:
     return as_float(context, value)
 
 
-@function("sqrt", "cbrt", "exp", "log1p")
+@function("sqrt", "cbrt", "exp", "log1p", "erf", "erfc")
 def _unary(context: Context, call: Call) -> Value:
     return context.call(call.name, as_float(context, call.args[0]))
 

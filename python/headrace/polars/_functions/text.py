@@ -38,7 +38,7 @@ def _strings(context: Context, call: Call) -> list[Value]:
     return [as_string(context, call, arg) for arg in call.args]
 
 
-def _whole(context: Context, call: Call, value: Value, dtype: type[pl.DataType]) -> Value:
+def as_count(context: Context, call: Call, value: Value, dtype: type[pl.DataType]) -> Value:
     """A count or a position. As in Polars, one that does not fit `dtype` fails the query."""
     if not (value.dtype.is_integer() or value.is_untyped_null):
         decline(f"{call.name} with a count of type {value.dtype}")
@@ -130,8 +130,8 @@ def _slice(context: Context, call: Call) -> Value:
     return context.call(
         "slice",
         as_string(context, call, text),
-        _whole(context, call, offset, pl.Int64),
-        _whole(context, call, length, pl.UInt64),
+        as_count(context, call, offset, pl.Int64),
+        as_count(context, call, length, pl.UInt64),
     )
 
 
@@ -139,7 +139,7 @@ def _slice(context: Context, call: Call) -> Value:
 def _head_or_tail(context: Context, call: Call) -> Value:
     text, count = call.args
     name = "head" if call.name.endswith("Head") else "tail"
-    return context.call(name, as_string(context, call, text), _whole(context, call, count, pl.Int64))
+    return context.call(name, as_string(context, call, text), as_count(context, call, count, pl.Int64))
 
 
 @function("StringFunction.PadStart", "StringFunction.PadEnd", "StringFunction.ZFill")
@@ -151,7 +151,7 @@ def _pad(context: Context, call: Call) -> Value:
     }[call.name]
     text, length = call.args
     fill = [context.literal(char, pl.String) for char in call.options]
-    return context.call(name, as_string(context, call, text), _whole(context, call, length, pl.UInt64), *fill)
+    return context.call(name, as_string(context, call, text), as_count(context, call, length, pl.UInt64), *fill)
 
 
 @function("StringFunction.ToInteger")
@@ -160,7 +160,7 @@ def _to_integer(context: Context, call: Call) -> Value:
     return context.call(
         "to_integer" if call.options[0] else "to_integer_or_null",
         as_string(context, call, text),
-        _whole(context, call, base, pl.UInt32),
+        as_count(context, call, base, pl.UInt32),
         context.literal(None, call.dtype),
     )
 

@@ -30,7 +30,7 @@ def _epoch_text(context: Context, value: Value) -> Value:
     return context.cast(with_integer(context, "floor_divide", ticks(context, value), per_second), pl.String)
 
 
-def _format(context: Context, value: Value, spelling: str) -> Value:
+def format_time(context: Context, value: Value, spelling: str) -> Value:
     clock = wall_clock(context, value)
     parts, pending = [], ""
     spelling = _DIRECTIVE.sub(lambda found: _SHORTHANDS.get(found[0], found[0]), spelling)
@@ -54,16 +54,16 @@ def _to_string(context: Context, call: Call) -> Value:
         decline(f"dt.to_string({spelling!r}) of {value.dtype}")
     if spelling in ("iso", "iso:strict"):
         spelling = _iso_format(value.dtype, " " if spelling == "iso" else "T")
-    return _format(context, value, spelling)
+    return format_time(context, value, spelling)
 
 
 @caster
 def _cast_text(context: Context, value: Value, dtype: pl.DataType, mode: CastMode) -> Value | None:
     if time_zone(value.dtype) and dtype == pl.String:
-        return _format(context, value, _iso_format(value.dtype, " "))
+        return format_time(context, value, _iso_format(value.dtype, " "))
     if value.dtype == pl.String and _versions.CASTS_TEXT_TO_DATES and not time_zone(dtype):
         if dtype == pl.Date:
-            return _parse_iso(context, value, dtype)
+            return parse_iso(context, value, dtype)
         if dtype == pl.Datetime:
             return _parse_shaped(context, value, dtype, f"{_ISO_DATE}T{_ISO_TIME}", "%FT%T%.f")
     return None
@@ -83,13 +83,20 @@ def _parse_shaped(context: Context, text: Value, dtype: pl.DataType, pattern: st
     return context.call("require_supported", parsed, context.call("or", is_iso, context.call("is_null", text)), message)
 
 
-def _parse_iso(context: Context, text: Value, dtype: pl.DataType) -> Value:
+def parse_iso(context: Context, text: Value, dtype: pl.DataType) -> Value:
     """Polars infers a format from the first value."""
     if dtype == pl.Time:
         return _parse_shaped(context, text, dtype, _ISO_TIME, "%T%.f")
     if dtype == pl.Date:
         return _parse_shaped(context, text, dtype, _ISO_DATE, "%F")
     return _parse_shaped(context, text, dtype, f"{_ISO_DATE}(?:[T ]{_ISO_TIME})?", "%F", "%FT%T%.f", "%F %T%.f")
+
+
+def parse_timestamp(context: Context, text: Value, dtype: pl.Datetime) -> Value:
+    """With no offset it is in UTC."""
+    spellings = [f"%F{separator}%T%.f{offset}" for separator in "T " for offset in ("%#z", "")]
+    pattern = f"{_ISO_DATE}[T ]{_ISO_TIME}{_ISO_OFFSET}?"
+    return context.cast(_parse_shaped(context, text, pl.Datetime(dtype.time_unit), pattern, *spellings), dtype)
 
 
 @function("StringFunction.Strptime")
@@ -101,7 +108,7 @@ def _strptime(context: Context, call: Call) -> Value:
     ambiguous = call.args[1] if len(call.args) > 1 else context.literal("raise", pl.String)
     plain = pl.Datetime(dtype.time_unit) if isinstance(dtype, pl.Datetime) else dtype
     if spelling is None:
-        return place_by(context, _parse_iso(context, text, plain), time_zone(dtype), ambiguous)
+        return place_by(context, parse_iso(context, text, plain), time_zone(dtype), ambiguous)
     if spelling == "%+" and time_zone(dtype):
         pattern = f"{_ISO_DATE}T{_ISO_TIME}{_ISO_OFFSET}"
         return context.cast(_parse_shaped(context, text, plain, pattern, "%FT%T%.f%#z"), dtype)

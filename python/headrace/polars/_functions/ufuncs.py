@@ -4,7 +4,8 @@ import polars as pl
 
 from headrace.polars._functions import Call, Context, Value, decline, function
 
-_SAME = ("sqrt", "cbrt", "exp", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "ceil")
+_SAME: tuple[str, ...] = ("sqrt", "cbrt", "exp", "log", "log1p", "log2", "log10", "floor", "ceil")
+_SAME += ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _NAMES = {name: name for name in _SAME} | {"absolute": "abs", "fabs": "abs", "negative": "negate", "rint": "round"}
 _NAMES |= {f"arc{name}{h}": f"a{name}{h}" for name in ("sin", "cos", "tan") for h in ("", "h")}
 

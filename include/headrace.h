@@ -540,6 +540,27 @@ HR_API const hr_expr *hr_expr_pick(hr_builder *builder, const hr_rows *rows, con
 HR_API const hr_expr *hr_expr_is_among(hr_builder *builder, const hr_rows *rows, const hr_expr *value,
                                        const hr_rows *from, const hr_expr *member);
 
+typedef struct {
+    void *data;
+    /* On entry the arguments, as hr_table_export gives them. The caller releases that, and puts the result in its
+     * place, as hr_plan_arrow takes a column. */
+    struct ArrowArrayStream *stream;
+} hr_island_call;
+
+/* A column that the caller computes on the host while the query runs, on the query's own thread. */
+typedef struct {
+    bool (*compute)(const hr_island_call *call); /* false ends the query with HR_IO */
+    void *data;                                  /* outlives the builder's last query */
+    hr_type type;
+    bool is_row_wise;         /* it is given batches of the rows, and not all at once */
+    const char *const *names; /* of the arguments, as for hr_table_export, and then NULL */
+    const char *description;  /* for hr_explain */
+} hr_island;
+
+/* It is computed once for each of `rows`, in the order that they are in, whatever their groups. */
+HR_API const hr_expr *hr_expr_island(hr_builder *builder, const hr_rows *rows, const hr_island *island,
+                                     const hr_expr *const *arguments, size_t count);
+
 /* False if it holds any of the above. Only the two nodes below then take it. */
 HR_API bool hr_expr_is_row_wise(const hr_expr *expr);
 

@@ -23,8 +23,8 @@ def stream_address(capsule: object) -> int:
 class Stream:
     """Room for a stream that the core exports. Leaving the block releases it, unless a consumer has taken it."""
 
-    def __init__(self) -> None:
-        self._stream = ArrowArrayStream()
+    def __init__(self, address: int | None = None) -> None:
+        self._stream = ArrowArrayStream.from_address(address) if address else ArrowArrayStream()
         self.address = ctypes.addressof(self._stream)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:

@@ -9,6 +9,7 @@ class UnsupportedError(Error):
     """Headrace cannot run the query exactly as Polars would. The message names the operation."""
 
     is_final = False  # rows were given out, or taken from a source that may not give them again, so nothing can rerun
+    function = ""  # the name in the plan of the one that was declined, if it was one
 
 
 class OptionError(Error, ValueError, TypeError):

@@ -132,6 +132,21 @@ class ArrowArray(ctypes.Structure):
     )
 
 
+class IslandCall(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("stream", c_void_p))
+
+
+class Island(ctypes.Structure):
+    _fields_ = (
+        ("compute", c_void_p),
+        ("data", c_void_p),
+        ("type", Type),
+        ("is_row_wise", c_bool),
+        ("names", POINTER(c_char_p)),
+        ("description", c_char_p),
+    )
+
+
 class ArrowReader(ctypes.Structure):
     _fields_ = (
         ("open", c_void_p),
@@ -191,6 +206,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_type_nested": (c_int, c_int, _POINTER, c_size_t, _POINTER, _POINTER),
     "hr_plan_arguments": (_POINTER, _POINTER, _POINTER, c_size_t),
     "hr_expr_subquery": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
+    "hr_expr_island": (_POINTER, _POINTER, _POINTER, POINTER(Island), _POINTER, c_size_t),
     "hr_plan_asof_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_range_join": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_rows_of": (_POINTER, _POINTER, _POINTER),

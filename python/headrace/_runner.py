@@ -58,7 +58,7 @@ class Runner:
             query = self.admit(lf, optimizations)
             query.take_file_sink()
             with contextlib.ExitStack() as cleanup:
-                return _prepared.start(query, cleanup, lambda: None, lambda plan, _: self.describe(plan))
+                return _prepared.start(query, cleanup, lambda: None, lambda plan, _: self._explain_plan(plan))
         except UnsupportedError as error:
             reason = str(error)
         if self.options.raise_on_fail:
@@ -69,6 +69,10 @@ class Runner:
                 heading = f"Polars would finish this query: {reason}", "Headrace would run these parts first."
                 return "\n".join([*heading, *paragraphs])
         return f"Polars would run this query: {reason}"
+
+    def _explain_plan(self, plan: Plan) -> str:
+        heading = f"Polars would compute some columns: {plan.island_reason}\n" if plan.island_reason else ""
+        return heading + self.describe(plan)
 
     def _explain_part(self, number: int, part: pl.LazyFrame) -> str:
         from headrace.polars._prepared import prepare
@@ -256,10 +260,13 @@ class Runner:
                 raise UnsupportedError(_Gpu.problem)
         return survey
 
+    def _takes_islands(self, query: Query) -> bool:
+        return not self.options.raise_on_fail and (not self._wants_large_input or query.combines_rows())
+
     def admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
         if survey is None and self._wants_large_input:
             self._survey(lf, optimizations)
-        query = Query(lf, optimizations, self.options.raise_on_fail)
+        query = Query(lf, optimizations, self.options.raise_on_fail, self._takes_islands)
         if self._wants_large_input and not query.reads_at_least(_SMALLEST_GPU_INPUT):
             raise UnsupportedError(_TOO_SMALL)
         if self._wants_large_input and query.only_reads():

@@ -144,3 +144,13 @@ size_t hr_restore_column(const hr_run *run, const hr_chunk *const *chunks, size_
     hr_pool_restore(run->pool, buffers, taken * SPANS, run->counters);
     return taken ? taken : 1;
 }
+
+hr_chunk *hr_chunk_part(const hr_chunk *chunk, size_t first, size_t count, size_t width, int64_t skipped,
+                        int64_t rows) {
+    hr_chunk *part = hr_chunk_new(width, rows);
+    for (size_t i = 0; part && i < count; i++) {
+        part->columns[i] = hr_column_share(&chunk->columns[first + i]);
+        hr_column_skip(&part->columns[i], skipped);
+    }
+    return part;
+}

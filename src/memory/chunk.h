@@ -43,6 +43,9 @@ void hr_chunk_free(hr_chunk *chunk);
 /* Rows of `chunk`, sharing its buffers. NULL when host memory runs out. */
 hr_chunk *hr_chunk_slice(const hr_chunk *chunk, int64_t first, int64_t rows);
 
+/* Likewise for `count` of its columns, in a chunk that has room for `width`. */
+hr_chunk *hr_chunk_part(const hr_chunk *chunk, size_t first, size_t count, size_t width, int64_t skipped, int64_t rows);
+
 /* The bytes that its rows take, counting each heap and all children. */
 int64_t hr_chunk_bytes(const hr_chunk *chunk);
 

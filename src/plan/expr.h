@@ -23,10 +23,11 @@ typedef enum {
     HR_NULL_NEVER    /* it always runs, and gives no null */
 } hr_null_rule;
 
-/* How a call runs that is no operation of a kernel. It gets a node of its own, and its result is never null. */
+/* How a call runs that is no operation of a kernel. It gets a node of its own. Only an island gives nulls. */
 typedef enum {
     HR_NOT_APPLIED,
     HR_MAKES_STRUCT,
+    HR_IS_ISLAND,
     HR_COLLECTS_IN_ORDER,    /* its plan gives the owners in rising order */
     HR_COLLECTS_IN_ANY_ORDER /* its plan gives each owner once at most */
 } hr_application;
@@ -54,6 +55,7 @@ typedef struct {
     bool loads_child; /* it gives child fixed[0] of its first argument, at the row that the second names */
     hr_application application;
     const hr_plan *items; /* what a call that collects runs: see functions/items.c */
+    const hr_island *island;
 } hr_function;
 
 static inline int64_t hr_shape_of(hr_type type) {

@@ -11,6 +11,7 @@ hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *cons
     hr_plan *plan = hr_builder_alloc(builder, 1, sizeof *plan);
     if (!plan) return NULL;
     *plan = (hr_plan){.kind = kind, .id = builder->plan_count++, .depth = 1};
+    plan->has_source = kind == HR_PLAN_SOURCE || kind == HR_PLAN_TABLE || kind == HR_PLAN_PARQUET;
     plan->input_count = input_count;
     plan->column_count = column_count;
     plan->inputs = hr_builder_copy(builder, inputs, input_count, sizeof(const hr_plan *));
@@ -19,6 +20,7 @@ hr_plan *hr_plan_new(hr_builder *builder, hr_plan_kind kind, const hr_plan *cons
     for (size_t i = 0; i < input_count; i++) {
         if (!hr_builder_accepts(builder, inputs[i])) return NULL;
         if (inputs[i]->depth >= plan->depth) plan->depth = inputs[i]->depth + 1;
+        plan->has_source |= inputs[i]->has_source || hr_applies_local_call(inputs[i]);
     }
     if (plan->depth > HR_MOST_DEPTH)
         return hr_builder_fail(builder, HR_UNSUPPORTED, "a plan more than %d deep", HR_MOST_DEPTH);

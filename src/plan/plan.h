@@ -74,8 +74,9 @@ typedef struct {
 
 struct hr_plan {
     hr_plan_kind kind;
-    uint32_t id;    /* unique in its builder, and greater than its inputs' */
-    uint32_t depth; /* 1 for a source */
+    uint32_t id;     /* unique in its builder, and greater than its inputs' */
+    uint32_t depth;  /* 1 for a source */
+    bool has_source; /* a node under it has rows of its own, or applies a plan that does */
     size_t column_count, input_count;
     const hr_type *types;
     const hr_plan *const *inputs;
@@ -117,6 +118,12 @@ hr_plan *hr_plan_appending(hr_builder *builder, hr_plan_kind kind, const hr_plan
 
 /* A plan with the same columns as the node, in which no key is nested and every applied call has a node of its own. */
 const hr_plan *hr_plan_finish(hr_builder *builder, const hr_plan *node);
+
+/* Whether the node applies what only this process has: an island, or a plan that has a source. */
+static inline bool hr_applies_local_call(const hr_plan *plan) {
+    const hr_function *function = plan->kind == HR_PLAN_APPLY ? &plan->applied->function : NULL;
+    return function && (function->island || (function->items && function->items->has_source));
+}
 
 const hr_plan *hr_plan_of_source(hr_builder *builder, hr_plan_source source, const hr_type *types, size_t count);
 

@@ -1,34 +1,10 @@
-/* The kernels' matcher, compiled as host code so that the sanitizers see it. */
+/* The kernels' matcher, compiled as host code. */
 #pragma once
 
-#include "harness.h"
+#include "host_functions.h"
 
-#include "plan/regex/regex.h"
-
-#define HR_FN static inline
-#define HR_SLOW_FN static inline
-#define HR_UNROLL
-#define hr_popcount_u64(value) ((u32)__builtin_popcountll(value))
-#define hr_trailing_zeros_u64(value) ((u32)__builtin_ctzll(value))
-#define hr_leading_zeros_u32(value) ((u32)__builtin_clz(value))
-#define hr_byte_swap_u64 __builtin_bswap64
-#define hr_bits_of_f64(value) ((u64)(value))
-#define hr_load_relaxed_u64(at) (*(at))
-#define hr_atomic_add_u64(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
-#define hr_atomic_max_u64(at, value) (*(at) = (value) > *(at) ? (value) : *(at))
 #include "kernels/functions/regex_match.h"
-
-/* A copy that starts `skew` bytes into a word, and ends with its last word, as on a device. */
-static inline str padded_copy(const void *bytes, size_t size, size_t skew) {
-    u8 *copy = calloc((skew + size + 7) / 8 + (skew + size == 0), 8);
-    assert_non_null(copy);
-    memcpy(copy + skew, bytes, size);
-    return hr_str(copy + skew, (u32)size);
-}
-
-static inline void free_copy(str text, size_t skew) {
-    free((void *)(text.bytes - skew));
-}
+#include "plan/regex/regex.h"
 
 /* Gives no bytes if the pattern is declined, and then says why in `err`. */
 static inline str compile(const char *pattern, size_t size, hr_regex_purpose purpose, hr_error *err) {

@@ -2,14 +2,17 @@
 
 import datetime as dt
 import os
+from random import Random
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import headrace as hr
 from float_properties import check_aggregates, check_running, samples
 from headrace.dask._crews import LocalCrew
+from random_nested import queries, random_frame
 from random_plans import Generator
 
 c = pl.col
@@ -128,6 +131,29 @@ def test_a_shuffle_larger_than_all_device_memory_spills(check, spread, rows):
     assert engine.last_run.bytes_shuffled > 3 << 20
     assert engine.last_run.bytes_spilled > 0
     assert engine.last_run.peak_device_bytes <= 1 << 20
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_nested_columns(check, spread, tmp_path, seed):
+    rng, engine = Random(seed), spread(target_partition_size=4096, join_strategy=("auto", "shuffle")[seed % 2])
+    random_frame(rng, 300).write_parquet(tmp_path / "nested.parquet", row_group_size=40)
+    for query in queries(rng, pl.scan_parquet(tmp_path / "nested.parquet"), 300):
+        check(query, engine=engine)
+
+
+def test_an_evaluation_that_holds_a_series(check, spread, rows):
+    picked = pl.element().gather(pl.Series([2, 0])).str.len_bytes()
+    check(rows.select(c("s").str.split(" ").list.eval(picked)), engine=spread())
+
+
+@pytest.mark.parametrize("is_elementwise", [False, True])
+def test_an_island(spread, rows, is_elementwise):
+    function = pl.Series.abs if is_elementwise else pl.Series.cum_sum
+    made = rows.sort("x").with_columns(c("i").map_batches(function, pl.Int64, is_elementwise=is_elementwise))
+    query, engine = made.group_by("k").agg(c("i").sum()), spread(raise_on_fail=False)
+    assert_frame_equal(query.collect(engine=engine), query.collect(), check_row_order=False)
+    assert engine.last_run.workers == 3
+    assert "Python function" in engine.last_run.fallback_reason
 
 
 @pytest.mark.parametrize("seed", SEEDS)

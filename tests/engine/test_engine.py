@@ -91,9 +91,7 @@ def test_threads_share_an_engine(engine):
 def test_explain(make_engine):
     engine = make_engine(raise_on_fail=False)
     assert "filter" in engine.explain(QUERY).lower()
-    assert engine.explain(ANSWER.lazy().select(c("a").hash())).startswith(
-        "Polars would run this query: the function hash"
-    )
+    assert engine.explain(ANSWER.lazy().select(c("a").approx_n_unique())).startswith("Polars would run this query: ")
     assert engine.last_run is None
 
 

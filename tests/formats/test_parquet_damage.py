@@ -13,6 +13,7 @@ import pytest
 
 import headrace as hr
 from parquet_samples import every_type, with_nulls
+from random_nested import random_value
 
 GIB = 1 << 30
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "60"))
@@ -89,6 +90,18 @@ def test_damaged_pages(uncached, tmp_path, table, layout):
     rng = random.Random(layout)
     queries = [victim.query, victim.query.slice(250, 100)]
     errors = [victim.error(victim.damaged(rng, 4, victim.footer), uncached, queries[i % 2]) for i in range(ROUNDS)]
+    assert any(errors)
+    assert victim.error(victim.sound, uncached) is None
+
+
+@pytest.mark.parametrize("layout", ["plain", "dictionary", "snappy"])
+def test_damaged_nested_pages(uncached, tmp_path, layout):
+    rng = random.Random(layout)
+    dtype = pl.List(pl.Struct({"flag": pl.Boolean, "lists": pl.List(pl.List(pl.Int8)), "text": pl.String}))
+    table = pl.Series("a", [random_value(rng, dtype, 0.2) for _ in range(200)], dtype).to_frame().to_arrow()
+    victim = Victim(tmp_path, table, data_page_size=100, write_batch_size=40, **LAYOUTS[layout])
+    queries = [victim.query, victim.query.slice(250, 100), victim.query.explode("a", empty_as_null=True).unnest("a")]
+    errors = [victim.error(victim.damaged(rng, 4, victim.footer), uncached, queries[i % 3]) for i in range(ROUNDS)]
     assert any(errors)
     assert victim.error(victim.sound, uncached) is None
 

@@ -25,7 +25,10 @@ static void scan_column(hr_context *context, const char *path, const hr_field *f
     const char *name = hr_builder_format(builder, "%.*s", (int)field->name.size, (const char *)field->name.bytes);
     hr_parquet_scan scan = {&path, 1, &(hr_scan_column){HR_FROM_FILE, field->type, name}, 1, offset, MAX_ROWS};
     hr_status status = hr_execute(context, hr_plan_parquet(builder, &scan), &table, &err);
-    if (status == HR_OK) status = hr_table_export(table, &name, &stream, &err);
+    size_t parts = hr_type_parts(field->type);
+    const char **names = hr_builder_alloc(builder, parts, sizeof(const char *));
+    for (size_t i = 0; i < parts; i++) names[i] = name;
+    if (status == HR_OK) status = hr_table_export(table, names, &stream, &err);
     if (status == HR_OK)
         stream.release(&stream);
     else if (status != HR_CORRUPT && status != HR_UNSUPPORTED && status != HR_NO_MEMORY)

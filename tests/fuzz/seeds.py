@@ -29,6 +29,12 @@ PATTERNS = [
 ]
 FORMATS = ["%Y-%m-%dT%H:%M:%S%.f%:z", "%-d %B %y, %I:%M %p", "%F %T%.3f %%", "%a %_j %U %G-%V %s %c"]
 
+DOCUMENTS = [r' {"a": [1, -2.5e-3, {"\u0061": "x\n\ud83d\ude00é"}], "b": true, "a": {"a": [null, false]}}', "[[], {}]"]
+NESTED = FRAME.select(
+    lists=pl.when("flag").then(pl.int_ranges(pl.col("int8") % 4)),
+    deep=pl.concat_list(pl.struct("flag", words=pl.col("word").str.split(" "))),
+)
+
 
 def parquet(frame, **options):
     file = io.BytesIO()
@@ -42,6 +48,8 @@ def pages():
         options = {"use_dictionary": False, "column_encoding": encoding} if encoding else {}
         for name in names:
             yield parquet(FRAME.select(name), compression="none", data_page_version=version, **options, **small)
+    for name, version in itertools.product(NESTED.columns, ("1.0", "2.0")):
+        yield parquet(NESTED.select(name), compression="none", data_page_version=version, **small)
     for codec in ("snappy", "zstd", "lz4", "gzip"):
         yield parquet(FRAME.select("word"), compression=codec, row_group_size=30, **small)
     yield parquet(FRAME.select("moment"), use_deprecated_int96_timestamps=True, write_page_checksum=True, **small)
@@ -61,6 +69,7 @@ def compressed(codec):
 
 SEEDS = {
     "footer": footers(),
+    "json": map(str.encode, DOCUMENTS),
     "pages": pages(),
     "regex": (f"{pattern}\0{' '.join(WORDS[:5])} STRAẞE 東京😀".encode() for pattern in PATTERNS),
     "snappy": (stream for _, stream in compressed("snappy")),

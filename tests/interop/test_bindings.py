@@ -22,6 +22,8 @@ STRUCTS = {
     "ArrowReader": "hr_arrow_reader",
     "AsofJoin": "hr_asof_join",
     "Inequality": "hr_inequality",
+    "Island": "hr_island",
+    "IslandCall": "hr_island_call",
     "Join": "hr_join",
     "Message": "hr_error",
     "Option": "hr_option",

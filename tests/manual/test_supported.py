@@ -19,6 +19,7 @@ _WITH_PARAMETERS = {
     "Decimal": pl.Decimal(30, 2),
     "Enum": pl.Enum(["a"]),
     "List": pl.List(pl.String),
+    "Map": getattr(pl, "Map", lambda *_: None)(pl.String, pl.Int8),
     "Struct": pl.Struct({"a": pl.Int8}),
 }
 

@@ -15,8 +15,8 @@ DATA = pl.select(id=pl.int_range(1000), key=pl.int_range(1000) % 7)
 TOTALS = DATA.lazy().group_by("key").agg(c("id").sum())
 
 
-def in_python(column):
-    return c(column).map_batches(lambda values: values * 2, pl.Int64, is_elementwise=True)
+def in_python(query, column):
+    return query.map_batches(lambda frame: frame.with_columns(c(column) * 2), streamable=True)
 
 
 @pytest.fixture(scope="module")
@@ -35,17 +35,17 @@ def check_parts(query, engine, parts):
 @pytest.mark.parametrize(
     ("query", "parts"),
     [
-        (TOTALS.with_columns(in_python("id")).sort("key"), 1),
+        (in_python(TOTALS, "id").sort("key"), 1),
         (TOTALS.map_batches(lambda frame: frame.head(100)), 1),
         (TOTALS.group_by("key").map_groups(lambda group: group, schema=None), 1),
-        (TOTALS.with_columns(in_python("key")).join(DATA.lazy().filter(c("id") > 5), on="key"), 2),
+        (in_python(TOTALS, "key").join(DATA.lazy().filter(c("id") > 5), on="key"), 2),
         (
             pl.concat(
-                [TOTALS.select(c("id").hash().max().cast(pl.Float64)), TOTALS.select(c("key").mean().alias("id"))]
+                [TOTALS.select(c("id").approx_n_unique().cast(pl.Float64)), TOTALS.select(c("key").mean().alias("id"))]
             ),
             2,
         ),
-        (DATA.lazy().with_columns(in_python("id")).group_by("key").agg(c("id").sum()), 0),
+        (in_python(DATA.lazy(), "id").group_by("key").agg(c("id").sum()), 0),
     ],
 )
 def test_subtrees_below_the_cut_run_on_the_device(lenient, query, parts):
@@ -82,7 +82,7 @@ def test_errors_keep_their_class(lenient):
 
 def test_a_sink_is_split_only_if_memory_stays_bounded(lenient, tmp_path):
     for source, is_split in ((TOTALS, True), (DATA.lazy().filter(c("id") > 5), False)):
-        query = source.with_columns(in_python("id"))
+        query = in_python(source, "id")
         query.sink_parquet(tmp_path / "out.parquet", engine=lenient)
         assert (lenient.last_run.device is not None) == is_split
         assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), query.collect(), check_row_order=False)
@@ -101,8 +101,15 @@ def auto(monkeypatch, lenient):
 
 def test_auto_splits_only_for_large_and_heavy_work(auto):
     small = DATA.head(10).lazy().group_by("key").agg(c("id").sum())
-    check_parts(pl.concat([part.select(in_python("id")) for part in (TOTALS, small)]), auto, 1)
-    check_parts(DATA.lazy().filter(c("id") > 5).select("key", in_python("id")), auto, 0)
+    check_parts(pl.concat([in_python(part, "id") for part in (TOTALS, small)]), auto, 1)
+    check_parts(in_python(DATA.lazy().filter(c("id") > 5), "id"), auto, 0)
+
+
+def test_auto_takes_an_island_only_beside_heavy_work(auto):
+    made = DATA.lazy().with_columns(c("id").map_elements(abs, pl.Int64))
+    for query, is_taken in ((made, False), (made.sort("key", "id"), True)):
+        assert_frame_equal(query.collect(engine=auto), query.collect())
+        assert (auto.last_run.device is not None) == is_taken
 
 
 @pytest.mark.parametrize("kind", ["csv", "ipc", "ndjson", "parquet"])
@@ -124,6 +131,6 @@ def test_the_rest_runs_on_the_engine_that_polars_would_have_used(lenient):
 
 
 def test_batches_of_the_rest_outlive_their_query(lenient):
-    batches = TOTALS.with_columns(in_python("id")).collect_batches(engine=lenient, lazy=True)
+    batches = in_python(TOTALS, "id").collect_batches(engine=lenient, lazy=True)
     gc.collect()
     assert pl.concat(batches)["id"].sum() == 2 * DATA["id"].sum()

@@ -40,9 +40,12 @@ def _scans(folder, frame):
         pq.write_table(table, path, row_group_size=250, write_page_checksum=True)
     pq.write_table(table, folder / "rare.pq", compression="zstd", use_dictionary=False, column_encoding=deltas)
     frame.select("int8", "word").write_csv(folder / "rows.csv")
+    nested = frame.select(deep=pl.when("flag").then(pl.struct("int8", words=c("word").str.split(" "))))
+    nested.write_parquet(folder / "nested.pq", row_group_size=250)
     hive = pl.scan_parquet(folder / "*" / "*.parquet", hive_partitioning=True, row_index_name="row")
     return {
         "scan": Case(hive.filter(c("rising") > 90).select("row", "part", "word", "int8", "wide")),
+        "nested scan": Case(pl.scan_parquet(folder / "nested.pq").slice(7, 400).filter(c("deep").struct["int8"] > 0)),
         "streamed scan": Case(pl.scan_csv(folder / "rows.csv").filter(c("int8") > 0)),
         "sliced scan": Case(pl.scan_parquet(folder / "rare.pq").select(*deltas).slice(7, 400), {"cache": False}),
     }
@@ -81,6 +84,7 @@ def _sequences(rows):
         "time bars": Case(days.group_by_dynamic("date", every="1y").agg(c("int8").last())),
         "as-of join": Case(days.join_asof(days, on="date", by="flag", check_sortedness=False)),
         "range join": Case(days.join_where(days.head(9), c("int8") < c("int8_right")).select(pl.len())),
+        "items": Case(lists.select(c("word").list.eval(pl.element().sort().str.len_bytes()).list.sum())),
         "lists": Case(lists.with_columns(pair=pl.struct("flag", "int8")).explode("word", empty_as_null=True)),
     }
 

@@ -181,6 +181,7 @@ _CALLS: dict[str, _Call] = {
     "pl.date_diff": _call(TIME, TIME, "day"),
     "str.from_code_point": lambda _: INT.str.from_code_point(),
     "bin.get": _call(0),
+    "bin.find_many": _call([b"1"]),
     "cat.to": lambda _: INT.cast(pl.UInt32).cat.to(pl.Enum(list("abc"))),
     "list.to_map": lambda _: pl.concat_list(pl.struct(key=INT, value=INT)).list.to_map(),
     "arr.dot": _call(pl.col("two_ints")),

@@ -9,12 +9,15 @@ a scalar start with one row for each group. Operands of different domains are li
 import enum
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from headrace.polars import _versions
 from headrace.polars._functions import CastMode, decline
+
+if TYPE_CHECKING:
+    from headrace.polars._island_calls import Island
 
 
 class Kind(enum.Enum):
@@ -36,7 +39,16 @@ class Kind(enum.Enum):
     GATHER = enum.auto()  # the second child at the positions in the first, or null
     REPEAT = enum.auto()  # the scalar first child, on the rows of the second if there is one
     POSITION = enum.auto()  # the row's number within its group, as Int64
+    ISLAND = enum.auto()  # of the children after the first, where that is true; options: the Island, and its node
     ROW_NUMBER = enum.auto()  # the row's number in the whole input, as Int64
+
+
+class Reach(enum.Enum):
+    """What an island reads to give a value."""
+
+    ROW = enum.auto()
+    COLUMN = enum.auto()  # with a value for each row
+    ANY_LENGTH = enum.auto()  # it needs the column, and may give more or fewer values
 
 
 class Step(NamedTuple):
@@ -55,7 +67,18 @@ Origin = int | pl.DataType
 
 
 class Expr:
-    __slots__ = ("children", "domain", "is_row_wise", "kind", "name", "needs_other_rows", "options", "origin")
+    __slots__ = (
+        "children",
+        "domain",
+        "has_any_length",
+        "has_island",
+        "is_row_wise",
+        "kind",
+        "name",
+        "needs_other_rows",
+        "options",
+        "origin",
+    )
 
     def __init__(self, origin: Origin, kind: Kind, name: str, options: tuple[Any, ...], children: tuple["Expr", ...]):
         self.origin = origin
@@ -64,6 +87,8 @@ class Expr:
         self.options = options
         self.children = children
         self.domain: Domain = self._find_domain()
+        self.has_island: bool = kind is Kind.ISLAND or any(child.has_island for child in children)
+        self.has_any_length: bool = self.has_island and self._may_change_length()
         self.needs_other_rows: bool = kind in ACROSS_ROWS or any(child.needs_other_rows for child in children)
         self.is_row_wise: bool = not (self.needs_other_rows or self.domain) and all(
             child.is_row_wise for child in children
@@ -76,6 +101,13 @@ class Expr:
         while expr.children:
             expr = next((child for child in expr.children if child.kind is not Kind.LITERAL), expr.children[0])
         return expr.name if expr.kind is Kind.COLUMN else None
+
+    def _may_change_length(self) -> bool:
+        """An island has a value for each row. So one that Polars lets change its length must be tied to other rows."""
+        needs_column = self.kind is Kind.ISLAND and self.options[0].reach is not Reach.ROW
+        if (needs_column or self.kind not in _BY_ROW) and any(child.has_any_length for child in self.children):
+            decline("this use of a Python function or a plugin that may change a column's length")
+        return self.options[0].reach is Reach.ANY_LENGTH if needs_column else have_any_length(self.children)
 
     def _find_domain(self) -> Domain:
         kind = self.kind
@@ -112,7 +144,9 @@ ACROSS_ROWS = (
     Kind.GATHER,
     Kind.POSITION,
     Kind.ROW_NUMBER,
+    Kind.ISLAND,
 )
+_BY_ROW = (Kind.CALL, Kind.CAST, Kind.IF, Kind.ISLAND)
 
 KEEPING_LENGTH = ("sort", "reverse")  # of the steps
 
@@ -143,6 +177,10 @@ class Graph:
     def make(self, origin: Origin, kind: Kind, name: str, options: tuple[Any, ...], children: tuple[Expr, ...]) -> Expr:
         if kind is Kind.AGGREGATE and children and children[0].domain is None:
             kind = Kind.AGGREGATE_OF_SCALAR
+        if kind is Kind.IF and any(branch.has_island for branch in children[1:]):
+            is_taken = self.test("Operator.EqValidity", children[0], self.literal(True, pl.Boolean()))
+            masks = is_taken, self.test("BooleanFunction.Not", is_taken)
+            children = children[0], *map(self._masked, children[1:], masks)
         if kind is Kind.WINDOW:
             children = self.aligned(children, INPUT_ROWS)
         elif _keeps_length(kind, name) and all(c.domain is None for c in children):
@@ -174,6 +212,21 @@ class Graph:
     def other(self, kind: Kind, name: str, *children: Expr, options: tuple[Any, ...] = ()) -> Expr:
         """For the kinds whose dtype is never looked up."""
         return self.make(pl.Null(), kind, name, options, children)
+
+    def island(self, node: int, island: "Island", inputs: tuple[Expr, ...]) -> Expr:
+        if (all if not island.runs_users_code else any)(each.domain is None for each in inputs):
+            decline(f"{island.name} of a scalar")
+        return self.make(node, Kind.ISLAND, "", (island, node), (self.literal(True, pl.Boolean()), *inputs))
+
+    def _masked(self, expr: Expr, mask: Expr) -> Expr:
+        """As in Polars, a row-wise island sees only the rows that take its branch."""
+        is_island = expr.kind is Kind.ISLAND
+        if not expr.has_island or expr.kind not in _BY_ROW or (is_island and expr.options[0].reach is not Reach.ROW):
+            return expr
+        children = [self._masked(child, mask) for child in expr.children]
+        if is_island:
+            children[0] = self.test("Operator.And", mask, children[0])
+        return Expr(expr.origin, expr.kind, expr.name, expr.options, self.aligned(children))
 
     def series(self, series: pl.Series) -> Expr:
         literal = Expr(series.dtype, Kind.LITERAL, "series", (series, series.dtype), ())
@@ -225,6 +278,10 @@ def _is_single(expr: Expr) -> bool:
     """Whether it has the rows of a Series of one value."""
     last = (expr.domain or (ONE_ROW,))[-1]
     return last.name == "series" and len(last.operands[0].options[0]) == 1
+
+
+def have_any_length(exprs: Iterable[Expr]) -> bool:
+    return {expr.has_any_length for expr in exprs if expr.domain is not None} == {True}
 
 
 def common_domain(exprs: Iterable[Expr]) -> Domain:

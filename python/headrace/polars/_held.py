@@ -80,6 +80,14 @@ def restored(held: pl.Series, dtype: pl.DataType) -> pl.Series:
     return (held.to_physical() if time_zone(dtype) else held).cast(dtype)
 
 
+def restored_frame(stream: Any, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    frame = pl.DataFrame(stream)
+    for index, dtype in enumerate(schema.values()):
+        if not is_held_as_it_is(dtype):
+            frame.replace_column(index, restored(frame.to_series(index), dtype))
+    return frame
+
+
 def as_one_row(value: Any, dtype: pl.DataType) -> pl.Series:
     """A list may be a Series of its items."""
     try:

@@ -3,24 +3,26 @@
 `pl.field` becomes a field of its struct, and a join's `validate` a check of its inputs. Anything else becomes a
 stand-in that Polars does show: a row-wise call on the same inputs, with the same dtype, and a literal that names what
 it stands for. What `list.eval` and its kin evaluate is planned by itself, once the type of the items is known.
+An island has a stand-in too.
 """
 
 import hashlib
-import io
 from collections.abc import Callable
 from functools import partial
 
 import msgpack  # type: ignore[import-untyped]
 import polars as pl
 
-from headrace.polars import _versions
-from headrace.polars._expressions import ITEM, Expr, Graph, ItemPlan, Kind
+from headrace._errors import UnsupportedError
+from headrace.polars import _island_calls, _versions
+from headrace.polars._expressions import ITEM, Expr, Graph, ItemPlan, Kind, Reach
 from headrace.polars._functions import decline
 from headrace.polars._hidden_calls import HiddenCall, hidden_call
+from headrace.polars._island_calls import Found, Island
 from headrace.polars._query import visit
 from headrace.polars._reader import Reader
 from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree
-from headrace.polars._trees import HOLE, filled, part, replaced, within
+from headrace.polars._trees import HOLE, as_expr, filled, part, replaced, within
 
 _UNIQUE_SIDES = {"OneToOne": ("left", "right"), "OneToMany": ("left",), "ManyToOne": ("right",)}
 
@@ -59,10 +61,15 @@ def _are_unique(keys: list[Tree], options: Tree) -> Tree:
 
 
 class StandIns:
-    """Those of one query, by the literals that name them."""
+    """Those of one query, by the literals that name them.
 
-    def __init__(self) -> None:
+    Unless `declined` is None, there are islands for the functions with those keys, and for all that runs users' code.
+    """
+
+    def __init__(self, declined: set[tuple[str, str]] | None = None) -> None:
         self._makers: dict[bytes, Maker] = {}
+        self._declined = declined
+        self.islands: list[Island] = []
 
     def maker(self, name: object) -> Maker | None:
         return self._makers.get(name) if isinstance(name, bytes) else None
@@ -79,6 +86,8 @@ class StandIns:
 
     def _revealed(self, plan: SerialisedQuery, tree: Tree) -> Tree:
         def stand_in(tree: Tree) -> Tree | None:
+            if self._declined is not None and (found := self._island(plan, tree)):
+                return self._for_island(found.island, replaced(found.inputs, stand_in), tree)
             if node := part(tree, "Eval"):
                 return self._for_evaluation(plan, node, replaced(node["expr"], stand_in), tree)
             if call := hidden_call(tree, plan.function_behind):
@@ -86,6 +95,49 @@ class StandIns:
             return None
 
         return replaced(replaced(tree, _without_fields), stand_in)
+
+    def _island(self, plan: SerialisedQuery, tree: Tree) -> Found | None:
+        """An evaluation that holds one is an island as a whole, and so is a window that holds one of many rows."""
+        if node := part(tree, "Eval"):
+            is_one = part(node["variant"], "Cumulative") or self._reaches_in(plan, node["evaluation"])
+            return _island_calls.of_evaluation(node) if is_one else None
+        if node := part(tree, "Over"):
+            return _island_calls.of_window(node) if self._reaches_in(plan, node["function"]) - {Reach.ROW} else None
+        try:
+            hidden_call(tree, plan.function_behind)
+        except UnsupportedError:
+            return _island_calls.of_function(tree)
+        return _island_calls.of_function(tree) if _island_calls.is_declined(tree, self._declined or ()) else None
+
+    def _reaches_in(self, plan: SerialisedQuery, tree: Tree) -> set[Reach]:
+        reaches = set()
+
+        def note(each: Tree) -> None:
+            try:
+                if found := self._island(plan, each):
+                    reaches.add(found.island.reach)
+            except UnsupportedError:  # it gives a scalar, say
+                reaches.add(Reach.ANY_LENGTH)
+
+        replaced(tree, note)
+        return reaches
+
+    def _for_island(self, island: Island, inputs: list[Tree], original: Tree) -> Tree:
+        """Reversing the inputs keeps the optimiser from taking rows away from an island that needs them all."""
+        is_row_wise = island.reach is Reach.ROW
+
+        def make(graph: Graph, node: int, gathered: Expr) -> Expr:
+            if not is_row_wise and gathered.name == "reverse":
+                gathered = gathered.children[0]
+            elif not is_row_wise:
+                decline(f"{island.name} of a scalar")
+            if gathered.name != "as_struct" or len(gathered.children) != len(inputs):
+                decline(f"{island.name} of inputs that Polars has rewritten")
+            return graph.island(node, island, gathered.children)
+
+        self.islands.append(island)
+        argument = _gathered(inputs) if is_row_wise else filled(HOLE.reverse(), _gathered(inputs))
+        return self._stand_in(original, make, argument, original)
 
     def _stand_in(self, identity: object, maker: Maker, argument: Tree, original: Tree) -> Tree:
         name = hashlib.sha256(msgpack.packb(identity)).digest()
@@ -129,7 +181,7 @@ class StandIns:
         """If it `aggregates`, a scalar is left out of a list."""
         tree = replaced(tree, lambda t: {"Unique": True} if t == {"Unique": False} else None)  # as Polars gives them
         source = pl.LazyFrame._scan_python_function({ITEM: items}, Placeholder(0))
-        query = source.select(pl.Expr.deserialize(io.BytesIO(msgpack.packb(tree))))
+        query = source.select(as_expr(tree))
         plain = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags)
         traverser = visit(plain)
         view, reader = traverser.view_current_node(), Reader(traverser, plain.describe_optimized_plan, self)

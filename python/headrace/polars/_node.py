@@ -28,9 +28,7 @@ class Translation:
     checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
     # The answers that translation relied on, by plan node and expression node.
     declared_dtypes: dict[tuple[int, int], pl.DataType] = dataclasses.field(default_factory=dict)
-    # What feeds the streamed leaves, and the exceptions that they meet while the plan runs.
-    feeds: list[Feed] = dataclasses.field(default_factory=list)
-    failures: list[BaseException] = dataclasses.field(default_factory=list)
+    feeds: list[Feed] = dataclasses.field(default_factory=list)  # of the streamed leaves
     # The nodes that give just what Polars would read from a hidden scan, and those reads.
     hidden_reads: dict[int, pl.LazyFrame] = dataclasses.field(default_factory=dict)
     reads_files: bool = False

@@ -22,7 +22,6 @@ from headrace.polars._results import MORSEL_ROWS
 from headrace.polars._serialised import SerialisedQuery, Tree, kind_of
 from headrace.polars._streams import only
 
-_COMBINING = {"GroupBy", "Join", "Sort", "Distinct"}
 _ONLY_PASSING = {"DataFrameScan", "PythonScan", "Scan", "SimpleProjection", "Slice", "Cache", "Union"}
 
 
@@ -47,7 +46,7 @@ def _is_worth(part: Query, policy: Policy) -> bool:
     if policy.is_streamed and any(not inputs for _, inputs in ungrouped):
         return False
     if policy.least_bytes:
-        return bool(kinds & _COMBINING) and part.reads_at_least(policy.least_bytes)
+        return part.combines_rows() and part.reads_at_least(policy.least_bytes)
     return does_work or bool(kinds - _ONLY_PASSING)
 
 

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 from polars.exceptions import PolarsError
@@ -15,8 +15,8 @@ from headrace._errors import FileError, UnsupportedError
 from headrace._watch import Watch
 from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
-from headrace.polars._functions import Context
-from headrace.polars._held import is_held_as_it_is, restored
+from headrace.polars._functions import Context, decline
+from headrace.polars._held import restored_frame
 from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
@@ -25,7 +25,7 @@ from headrace.polars._types import exported_names
 
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
-_Chunks = Generator[tuple[pl.DataFrame, dict[str, int]], None, None]
+_Chunks = Generator[tuple[pl.DataFrame, dict[str, Any]], None, None]
 
 
 class Plan:
@@ -33,13 +33,16 @@ class Plan:
 
     def __init__(self, query: Query) -> None:
         self.builder = Builder()
-        translation = Translation(query.traverser, Context(self.builder), query.reader(), query.scan_behind)
+        context = Context(self.builder)
+        translation = Translation(query.traverser, context, query.reader(), query.scan_behind)
         self.suspicions = found = translation.suspicions
         try:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
             _guards.check_schema(frame, query.traverser.get_schema(), found)
             self.may_decline = self.builder.may_decline or found.may_decline_batches  # depending on its rows
+            if context.callbacks and query.runs_users_code and (self.may_decline or translation.checks):
+                decline("a Python function or a plugin in a query whose rows have to be checked")
             if found.reads_once:
                 _guards.check_single_pass(found, bool(translation.checks) or (self.may_decline and not query.is_strict))
         except BaseException:
@@ -49,9 +52,11 @@ class Plan:
         self._nanoseconds = translation.reader.nanoseconds.table if translation.reader.nanoseconds else None
         self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
         self.reads_files = translation.reads_files
-        self.is_reusable = not translation.feeds
+        self._callbacks = context.callbacks
+        self.island_reason = query.island_reason if self._callbacks else None
+        self.is_reusable = not translation.feeds and not self._callbacks
         self.is_kept = False  # for later queries, so its builder stays open
-        self._feeds, self._failures = translation.feeds, translation.failures
+        self._feeds, self._failures = translation.feeds, context.failures
         self._checks = translation.checks
         self._declared_dtypes = translation.declared_dtypes
 
@@ -65,10 +70,10 @@ class Plan:
                 return False
         return True
 
-    def run(self, context: CoreContext, watch: Watch | None = None) -> tuple[pl.DataFrame, dict[str, int]]:
+    def run(self, context: CoreContext, watch: Watch | None = None) -> tuple[pl.DataFrame, dict[str, Any]]:
         """The result, and the core's counters."""
         with self.running(context, watch), context.execute(self.handle, watch) as table:
-            return self._exported(table), table.counters() | self._own_counters()
+            return self._exported(table), table.counters() | self._own_facts()
 
     def stream(self, context: CoreContext, watch: Watch, rehearses: bool) -> _Chunks:
         """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty.
@@ -83,7 +88,7 @@ class Plan:
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
-                yield chunk, cursor.counters() | self._own_counters()
+                yield chunk, cursor.counters() | self._own_facts()
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
@@ -108,8 +113,9 @@ class Plan:
         if self._failures:
             raise self._failures[0]
 
-    def _own_counters(self) -> dict[str, int]:
-        return {"rows_read_by_polars": sum(feed.rows_read_by_polars for feed in self._feeds)}
+    def _own_facts(self) -> dict[str, Any]:
+        rows = sum(feed.rows_read_by_polars for feed in self._feeds)
+        return {"rows_read_by_polars": rows} | ({"fallback_reason": self.island_reason} if self.island_reason else {})
 
     def _exported(self, table: Table) -> pl.DataFrame:
         return exported(table, self.schema)
@@ -117,11 +123,7 @@ class Plan:
 
 def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
     with table.drain(exported_names(schema)) as stream:
-        result = pl.DataFrame(stream)
-    for index, dtype in enumerate(schema.values()):
-        if not is_held_as_it_is(dtype):
-            result.replace_column(index, restored(result.to_series(index), dtype))
-    return result
+        return restored_frame(stream, schema)
 
 
 # Translating takes about as long as a GPU needs for a query on cached columns, so repeated queries skip it.
@@ -139,23 +141,33 @@ def _reused(query: Query, key: str) -> Plan:
     return plan
 
 
+def _plan_again(query: Query, error: Exception) -> bool:
+    """Whether there is another way to show the query, which avoids the error."""
+    if isinstance(error, HiddenScanError):
+        return query.leave_scans_to_polars()
+    if isinstance(error, NotImplementedError):
+        if _versions.is_hidden_scan(error):
+            return query.leave_scans_to_polars()
+        try:
+            if query.optimise_without(error) or query.reveal(error):
+                return True
+        except UnsupportedError as declined:
+            if not query.add_islands(declined):
+                raise
+            return True
+    return query.add_islands(error)
+
+
 def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
     while True:
         try:
-            key = fingerprint(query.traverser, query.root)
+            key = None if query.island_reason else fingerprint(query.traverser, query.root)
             plan = _reused(query, key) if key else Plan(query)
             if not key:
                 cleanup.callback(plan.builder.close)  # it may hold in-memory frames
             _guards.check_hidden_options(plan.suspicions, query.optimised)
-        except NotImplementedError as error:
-            if not (
-                query.optimise_without(error)
-                or query.reveal(error)
-                or (_versions.is_hidden_scan(error) and query.leave_scans_to_polars())
-            ):
-                raise
-        except HiddenScanError:
-            if not query.leave_scans_to_polars():
+        except (NotImplementedError, UnsupportedError) as error:
+            if not _plan_again(query, error):
                 raise
         else:
             return plan

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
@@ -14,12 +14,15 @@ from headrace.polars import _inputs, _versions
 
 if TYPE_CHECKING:
     from headrace.polars._hidden import StandIns
+    from headrace.polars._island_calls import Island
     from headrace.polars._reader import Reader
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
 FRAME_BYTES_WORTH_SERIALISING = 4 << 20  # Polars would have finished the query in the time that more takes
 _SLOWNESS = 64  # of serialising a byte, against running a query on one
+
+_COMBINING = {"GroupBy", "Join", "Sort", "Distinct"}
 
 
 class HiddenScanError(UnsupportedError):
@@ -75,9 +78,20 @@ def planning(query: pl.LazyFrame) -> Iterator[None]:
 class Query:
     """Optimises on creation, which raises what Polars raises for a query that is not valid."""
 
-    def __init__(self, query: pl.LazyFrame, optimizations: pl.QueryOptFlags, is_strict: bool = False) -> None:
+    def __init__(
+        self,
+        query: pl.LazyFrame,
+        optimizations: pl.QueryOptFlags,
+        is_strict: bool = False,
+        takes_islands: Callable[["Query"], bool] = lambda _: False,
+    ) -> None:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
-        self._given = self._query = query
+        self._takes_islands = takes_islands
+        self._declined: set[tuple[str, str]] | None = None
+        self.island_reason: str | None = None  # what was declined first
+        self._written = self._given = self._query = (
+            query  # with nothing replaced; with stand-ins; with placeholders too
+        )
         self._skips_sink = False
         self._stand_ins: StandIns | None = None
         self._hidden_scans: list[pl.LazyFrame] = []
@@ -134,26 +148,61 @@ class Query:
         """Plans again with stand-ins for what is not shown, if that is among the things that have one."""
         if self._stand_ins or not _versions.has_stand_in(unviewable) or not self._is_worth_serialising():
             return False
+        self._use_stand_ins()
+        return True
+
+    def _use_stand_ins(self) -> None:
         from headrace.polars._hidden import StandIns
 
-        self._stand_ins = StandIns()
-        is_as_given, self._given = self._query is self._given, self._stand_ins.reveal(self._given)
-        self._query = self._given if is_as_given else self._stand_ins.reveal(self._query)
+        stand_ins = StandIns(self._declined)
+        self._given = stand_ins.reveal(self._written)
+        self._stand_ins = stand_ins
+        self._splice()
+
+    def add_islands(self, error: Exception) -> bool:
+        """Plans again with islands for users' functions and for the one that the error is about, if that is new."""
+        from headrace.polars._island_calls import key_of
+
+        if isinstance(error, NotImplementedError):
+            reason, key = f"Polars does not show engines this part of the plan: {error}", key_of(str(error))
+        else:
+            reason, key = str(error), key_of(getattr(error, "function", ""))
+        if key in (self._declined or ()) or not (self._takes_islands(self) and self._is_worth_serialising()):
+            return False
+        count = len(self._islands)
+        self._declined = {key, *(self._declined or ())}
+        self.island_reason = self.island_reason or reason
+        try:
+            self._use_stand_ins()
+        except (PolarsError, PanicException, UnsupportedError):
+            return False
+        return len(self._islands) > count
+
+    @property
+    def _islands(self) -> "list[Island]":
+        return self._stand_ins.islands if self._stand_ins else []
+
+    @property
+    def runs_users_code(self) -> bool:
+        return any(island.runs_users_code for island in self._islands)
+
+    def _splice(self) -> None:
+        self._query = self._given
+        if self._spliced != "no scans":
+            from headrace.polars._splice import splice
+
+            self._query, self._hidden_scans = splice(self._given, keeps_parquet=self._spliced == "other scans")
         self._visit()
-        return True
 
     def leave_scans_to_polars(self, parquet_too: bool = False) -> bool:
         """Plans again with placeholders for more of the scans, if there can be more. Local Parquet files go last."""
         if self._spliced == "all scans" or not self._is_cheap_to_serialise():
             return False
-        from headrace.polars._splice import splice
-
         self._spliced = "all scans" if parquet_too or self._spliced == "other scans" else "other scans"
         try:
-            self._query, self._hidden_scans = splice(self._given, keeps_parquet=self._spliced == "other scans")
+            self._splice()
         except (PolarsError, PanicException):  # it holds an open file
             return False
-        self._visit()
         return True
 
     def scan_behind(self, function: object) -> pl.LazyFrame | None:
@@ -167,6 +216,11 @@ class Query:
         from headrace.polars._reader import Reader
 
         return Reader(self.traverser, self.optimised.describe_optimized_plan, self._stand_ins)
+
+    def combines_rows(self) -> bool:
+        """Whether it joins, groups or sorts."""
+        walk = _inputs.walk(self.traverser, self.root)
+        return any(type(_inputs.view_or_none(self.traverser)).__name__ in _COMBINING for _ in walk)
 
     def only_reads(self) -> bool:
         """Whether the plan just picks columns of a source that Polars decodes, which leaves a device nothing to do."""

@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from headrace._errors import UnsupportedError
 from headrace._native import ALL_ROWS, CastMode, library
 from headrace.polars import _aggregates, _logic, _nested, _sequences
 from headrace.polars._expressions import (
@@ -21,6 +22,7 @@ from headrace.polars._expressions import (
     Step,
     bottom_up,
     common_domain,
+    have_any_length,
 )
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Call, Value, decline
@@ -72,6 +74,8 @@ class Rows:
 
     def select(self, exprs: Sequence[Expr], names: Sequence[str]) -> Frame:
         """On the rows that the expressions have values for. Scalars are repeated."""
+        if have_any_length(exprs):
+            decline("selecting only what a Python function or a plugin gives")
         domain, values = common_domain(exprs), [self.value(expr) for expr in exprs]
         if domain is not None:
             return self._scope(domain).select(values, names)
@@ -91,7 +95,11 @@ class Rows:
         for expr in bottom_up(root, values, self._operands):
             known = self._row_wise if expr.is_row_wise else values
             if expr not in known:
-                known[expr] = self._compute(expr, [values[child] for child in self._operands(expr)])
+                try:
+                    known[expr] = self._compute(expr, [values[child] for child in self._operands(expr)])
+                except UnsupportedError as error:
+                    error.function = error.function or expr.name
+                    raise
             values[expr] = known[expr]
         return values[root]
 
@@ -140,6 +148,10 @@ class Rows:
             case Kind.ROLLING:
                 rows = self._rows_of_window(expr, args)
                 return rows.scope.of_frame(rows.value(expr.children[0]))
+            case Kind.ISLAND:
+                from headrace.polars._islands import island_value
+
+                return island_value(self._scope(expr.domain), expr.options[0], args, self._declared(expr.origin))
             case Kind.POSITION:
                 return self.scope.position()
             case Kind.ROW_NUMBER:

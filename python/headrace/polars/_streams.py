@@ -77,7 +77,9 @@ def streamed(
 ) -> Frame:
     """The columns `schema` of what `batches` gives each time that the plan runs; `rows` is a guess."""
     translation, types = node.translation, array(Type, [core_type(dtype) for dtype in schema.values()])
-    translation.feeds.append(feed := feed_of(batches, schema, translation.failures, description != _PYTHON_SOURCE))
+    translation.feeds.append(
+        feed := feed_of(batches, schema, translation.context.failures, description != _PYTHON_SOURCE)
+    )
     feed.shared = shared
     translation.suspicions.may_decline_batches |= any(
         is_widened(leaf) for dtype in schema.values() for leaf in leaves(dtype)

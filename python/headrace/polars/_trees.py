@@ -1,5 +1,6 @@
 """Reading and changing expressions in their serialised form."""
 
+import io
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,12 @@ HOLE = pl.col("hole")
 Replacement = Callable[[Tree], Tree | None]
 
 
-def _tree(expr: pl.Expr) -> Tree:
+def as_tree(expr: pl.Expr) -> Tree:
     return msgpack.unpackb(expr.meta.serialize(), strict_map_key=False)
+
+
+def as_expr(tree: Tree) -> pl.Expr:
+    return pl.Expr.deserialize(io.BytesIO(msgpack.packb(tree)))
 
 
 def replaced(tree: Tree, replacement: Replacement) -> Tree:
@@ -23,6 +28,18 @@ def replaced(tree: Tree, replacement: Replacement) -> Tree:
         return {key: replaced(each, replacement) for key, each in tree.items()}
     is_bytes = isinstance(tree, list) and tree and isinstance(tree[0], int) and isinstance(tree[-1], int)
     return [replaced(each, replacement) for each in tree] if isinstance(tree, list) and not is_bytes else tree
+
+
+def tags_in(tree: Tree) -> set[str]:
+    """The names of its variants and fields, at any depth, and its texts."""
+    tags: set[str] = set()
+
+    def note(each: Tree) -> None:
+        if isinstance(each, dict | str):
+            tags.update([each] if isinstance(each, str) else each)
+
+    replaced(tree, note)
+    return tags
 
 
 def part(tree: Tree, tag: str) -> Any:
@@ -36,8 +53,8 @@ def variant(tree: Tree) -> tuple[str, Tree]:
 
 def filled(template: pl.Expr, *parts: Tree) -> Tree:
     """The template with the parts in place of its uses of HOLE."""
-    rest, hole = iter(parts), _tree(HOLE)
-    return replaced(_tree(template), lambda tree: next(rest) if tree == hole else None)
+    rest, hole = iter(parts), as_tree(HOLE)
+    return replaced(as_tree(template), lambda tree: next(rest) if tree == hole else None)
 
 
 def within(tree: Tree, tag: str, replacement: Replacement) -> Tree:

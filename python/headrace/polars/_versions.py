@@ -53,6 +53,9 @@ WIDENS_HORIZONTAL_SUMS = RELEASE >= (2, 2)
 MATCHES_JSON_FLOATS_EXACTLY = RELEASE >= (2, 2)
 DECODES_JSON_OFFSETS = RELEASE >= (2, 1)
 
+# An expression can say whether it works row by row.
+DESCRIBES_EXPRESSIONS = POLARS_2
+
 # A scan's view does not say what it does with files whose columns differ.
 HIDES_SCAN_POLICIES = not POLARS_2
 

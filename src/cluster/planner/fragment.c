@@ -127,7 +127,7 @@ static void *write_array(hr_operand_visitor *visitor, const void *items, size_t 
 static void write_node(hr_fragment_writer *writer, const hr_plan *plan) {
     hr_plan own = *plan;
     operand_writer operands = {{write_operand, write_array}, writer};
-    if (!hr_visit_operands(&own, &operands.visitor)) {
+    if (hr_applies_local_call(plan) || !hr_visit_operands(&own, &operands.visitor)) {
         write_head(writer, HR_WIRE_HOME_NODE, plan);
         hr_put_size(writer->out, plan->id);
         return;

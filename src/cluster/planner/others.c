@@ -88,7 +88,8 @@ hr_placed hr_place_other(hr_planner *planner, const hr_plan *plan, const hr_plac
     hr_plan_kind kind = plan->kind;
     bool any_spread = false;
     for (size_t i = 0; i < plan->input_count; i++) any_spread |= inputs[i].is_spread;
-    if (!any_spread || kind == HR_PLAN_REPEAT || kind == HR_PLAN_APPLY || hr_sorts_for_runs(planner, plan->inputs[0]))
+    if (!any_spread || kind == HR_PLAN_REPEAT || (kind == HR_PLAN_APPLY && !hr_applies_local_call(plan)) ||
+        hr_sorts_for_runs(planner, plan->inputs[0]))
         return hr_placed_like(planner, plan, inputs);
     if (kind == HR_PLAN_WINDOW) return place_window(planner, plan, inputs[0]);
     return kind == HR_PLAN_ASOF_JOIN ? place_asof_join(planner, plan, inputs) : gathered(planner, plan, inputs);

@@ -20,8 +20,11 @@ static bool counts_on_order(const hr_studied *node, size_t input) {
     case HR_PLAN_PROJECT:
     case HR_PLAN_CONCAT:
     case HR_PLAN_REPEAT:
-    case HR_PLAN_APPLY:
     case HR_PLAN_SORT: return node->order_matters;
+    case HR_PLAN_APPLY: {
+        const hr_island *island = plan->applied->function.island;
+        return node->order_matters || (island && !island->is_row_wise);
+    }
     case HR_PLAN_GROUP_BY: return picks_by_order(node);
     case HR_PLAN_JOIN:
         return node->order_matters &&

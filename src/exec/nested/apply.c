@@ -1,8 +1,10 @@
-/* A call that runs on a chunk at a time, and appends a nested column to it. */
+/* A call that runs on a chunk at a time, and appends a nested column to it. An island's node is lowered here too. */
+#include "exec/island.h"
 #include "exec/lower.h"
 #include "exec/primitives/children.h"
 #include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
+#include "interop/arrow/arrow.h"
 #include "kernels/tables/children_abi.h"
 
 #include <math.h>
@@ -28,20 +30,9 @@ typedef struct {
     hr_pile held;
 } applier;
 
-/* Some rows of some of its columns. */
-static hr_chunk *part_of(const hr_chunk *chunk, size_t first, size_t count, size_t width, int64_t skipped,
-                         int64_t rows) {
-    hr_chunk *part = hr_chunk_new(width, rows);
-    for (size_t i = 0; part && i < count; i++) {
-        part->columns[i] = hr_column_share(&chunk->columns[first + i]);
-        hr_column_skip(&part->columns[i], skipped);
-    }
-    return part;
-}
-
 static hr_chunk *arguments_of(const applier *self) {
     size_t count = self->chunk->column_count - self->kept;
-    return part_of(self->chunk, self->kept, count, count, 0, self->chunk->rows);
+    return hr_chunk_part(self->chunk, self->kept, count, count, 0, self->chunk->rows);
 }
 
 static void end_items(applier *self) {
@@ -103,7 +94,7 @@ static void collect_lists(hr_scope *scope, applier *self, int64_t end, hr_column
         u32 taken = (u32)items->rows;
         if (self->items && hr_scope_download(scope, &taken, ranges + rows, sizeof taken))
             hr_pile_add(scope, &self->held, hr_chunk_slice(items, taken, items->rows - taken));
-        if (taken) lists->children = part_of(items, VALUE, 1, 1, 0, taken);
+        if (taken) lists->children = hr_chunk_part(items, VALUE, 1, 1, 0, taken);
         if ((taken && !lists->children) || (self->items && !self->held.list.count))
             hr_scope_note(scope, hr_no_memory(scope->err));
     }
@@ -112,7 +103,8 @@ static void collect_lists(hr_scope *scope, applier *self, int64_t end, hr_column
 
 static hr_chunk *apply_to_next_rows(hr_scope *scope, applier *self) {
     int64_t end = self->items ? read_items(scope, self) : self->chunk->rows;
-    hr_chunk *result = part_of(self->chunk, 0, self->kept, self->kept + 1, self->rows_given, end - self->rows_given);
+    hr_chunk *result =
+        hr_chunk_part(self->chunk, 0, self->kept, self->kept + 1, self->rows_given, end - self->rows_given);
     if (!hr_scope_note(scope, result ? HR_OK : hr_no_memory(scope->err)) || !result) return result;
     hr_column *made = &result->columns[self->kept];
     made->type = self->call->type;
@@ -198,12 +190,17 @@ hr_status hr_lower_apply(hr_query *query, const hr_plan *plan, const hr_demand *
     hr_column_facts *facts = HR_GRAPH_NEW(graph, hr_column_facts, values.count + 1);
     if (!self || !facts) return hr_no_memory(err);
     *self = (applier){.query = query, .call = plan->applied, .kept = kept, .argument_facts = facts + kept + 1};
-    HR_DESCRIBE(input, "apply %s to each chunk", plan->applied->function.name);
+    const hr_function *function = &plan->applied->function;
+    HR_DESCRIBE(input, function->island ? "send the host the arguments of %s" : "apply %s to each chunk",
+                function->name);
     HR_CHECK(hr_materialize(input, values, HR_AS_STORED, &self->input, err));
     for (size_t i = 0; i < values.count; i++) facts[i + (i >= kept)] = self->input->facts[i];
-    facts[kept] = facts_of_result(self);
+    facts[kept] = function->island ? hr_guessed_facts(plan->applied->type) : facts_of_result(self);
     self->source = (hr_source){.next = next_chunk, .close = close_source, .rows = self->input->rows, .facts = facts};
-    HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, demand->needed, plan->column_count, out, err));
+    hr_source *source =
+        function->island ? hr_island_open(query, plan->applied, self->input, kept, facts) : &self->source;
+    if (!source) return hr_no_memory(err);
+    HR_CHECK(hr_pipeline_open(query, source, plan->types, demand->needed, plan->column_count, out, err));
     HR_DESCRIBE(*out, "read pipeline %d", input->number);
     return HR_OK;
 }

@@ -252,6 +252,33 @@ static void keep_column(hr_batcher *batcher, hr_batch *batch, size_t column) {
     hr_scan_cache_keep_column(survey->run->scan_cache, stored, batch->pieces.count, &batch->columns[column]);
 }
 
+static hr_status check_piece(const hr_batcher *batcher, const hr_piece *piece, size_t column, hr_arena *arena,
+                             hr_error *err) {
+    const hr_survey *survey = batcher->loader->survey;
+    const hr_leaves *leaves = &survey->leaves[column];
+    size_t *columns = HR_NEW(arena, size_t, leaves->count);
+    hr_decoded_column *loaded = HR_NEW(arena, hr_decoded_column, survey->scan->column_count);
+    if (!columns || !loaded) return hr_no_memory(err);
+    for (size_t i = 0; i < leaves->count; i++) columns[i] = leaves->items[i].column;
+    HR_CHECK(hr_load_columns(batcher->loader, &(hr_load_request){piece, 1, piece->rows, columns, leaves->count}, loaded,
+                             err));
+    hr_scope scope = hr_scope_open(survey->run, err);
+    hr_column joined = {0};
+    hr_join_leaves(&scope, survey, column, loaded, piece->rows, piece->file->shared.path, &joined);
+    hr_column_release(&joined);
+    for (size_t i = 0; i < leaves->count; i++) hr_column_release(&loaded[columns[i]].column);
+    return hr_scope_close(&scope);
+}
+
+/* A batch's leaves are put together as a whole, so only loading its pieces apart shows which has the damage. */
+static hr_status with_true_culprit(const hr_batcher *batcher, hr_batch *batch, hr_status status, hr_error *err) {
+    const hr_survey *survey = batcher->loader->survey;
+    for (size_t column = 0; status == HR_CORRUPT && column < survey->asked->column_count; column++)
+        for (size_t i = 0; survey->leaves[column].count && i < batch->pieces.count; i++)
+            HR_CHECK(check_piece(batcher, &batch->pieces.items[i], column, &batch->arena, err));
+    return status;
+}
+
 static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
     hr_batcher *batcher = scan;
     hr_batch *batch = (hr_batch *)head;
@@ -262,7 +289,8 @@ static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
                                    batch->missing.items,
                                    columns_for_one_load(batcher, batch),
                                    batch->is_for_cache};
-        HR_CHECK(hr_load_columns(batcher->loader, &request, batch->columns, err));
+        HR_CHECK(
+            with_true_culprit(batcher, batch, hr_load_columns(batcher->loader, &request, batch->columns, err), err));
         for (size_t i = 0; batch->is_for_cache && i < request.column_count; i++)
             keep_column(batcher, batch, request.columns[i]);
         batch->missing.items += request.column_count;
@@ -271,8 +299,9 @@ static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
     return HR_OK;
 }
 
-hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **out, double *plain_bytes,
+hr_status hr_batch_finish(const hr_batcher *batcher, hr_batch *batch, hr_chunk **out, double *plain_bytes,
                           hr_error *err) {
+    const hr_survey *survey = batcher->loader->survey;
     hr_chunk *chunk = *out = hr_chunk_new(survey->asked->column_count, batch->head.rows);
     if (!chunk) return hr_no_memory(err);
     double row_bytes = 0;
@@ -287,11 +316,12 @@ hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **o
     hr_scope scope = hr_scope_open(survey->run, err);
     for (size_t i = 0; i < chunk->column_count; i++) {
         if (survey->leaves[i].count)
-            hr_join_leaves(&scope, survey, i, batch->columns, chunk->rows, &chunk->columns[i]);
+            hr_join_leaves(&scope, survey, i, batch->columns, chunk->rows, batch->pieces.items->file->shared.path,
+                           &chunk->columns[i]);
         else
             chunk->columns[i] = hr_column_share(&batch->columns[i].column);
     }
-    hr_status status = hr_scope_close(&scope);
+    hr_status status = with_true_culprit(batcher, batch, hr_scope_close(&scope), err);
     if (status == HR_OK)
         status = hr_generate_scan_columns(survey, batch->pieces.items, batch->pieces.count, chunk, err);
     if (status != HR_OK) {

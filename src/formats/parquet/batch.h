@@ -30,5 +30,5 @@ void hr_batcher_open(hr_batcher *batcher, hr_loader *loader);
 extern const hr_batch_format hr_parquet_batches;
 
 /* Makes a chunk of a loaded batch's columns, and gives the bytes that they would take if they were plain. */
-HR_MUST_CHECK hr_status hr_batch_finish(const hr_survey *survey, hr_batch *batch, hr_chunk **out, double *plain_bytes,
+HR_MUST_CHECK hr_status hr_batch_finish(const hr_batcher *batcher, hr_batch *batch, hr_chunk **out, double *plain_bytes,
                                         hr_error *err);

@@ -197,7 +197,7 @@ static void line_up(hr_scope *scope, hr_column *column, int64_t rows) {
 }
 
 void hr_join_leaves(hr_scope *scope, const hr_survey *survey, size_t column, const hr_decoded_column *leaves,
-                    int64_t rows, hr_column *out) {
+                    int64_t rows, const char *path, hr_column *out) {
     const hr_leaves *used = &survey->leaves[column];
     leaf_cursor *cursors = calloc(used->count, sizeof *cursors + sizeof(hr_column));
     if (!hr_scope_note(scope, cursors ? HR_OK : hr_no_memory(scope->err)) || !cursors) {
@@ -214,7 +214,7 @@ void hr_join_leaves(hr_scope *scope, const hr_survey *survey, size_t column, con
     const hr_scan_column *wanted = &survey->asked->columns[column];
     if (scope->status == HR_OK && !join(scope, wanted->type, cursors, used->count, out))
         hr_scope_note(scope, hr_fail(scope->err, HR_CORRUPT, "%s: the fields of column '%s' differ in their lengths",
-                                     survey->asked->paths[0], wanted->name));
+                                     path, wanted->name));
     for (size_t i = 0; i < used->count; i++) hr_column_release(&own[i]);
     free(cursors);
 }

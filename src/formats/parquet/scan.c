@@ -44,7 +44,7 @@ static hr_status fetch_batch(parquet_source *self, hr_error *err) {
     if (!prepare(self)) return hr_no_memory(err);
     hr_status status = hr_read_ahead_take(self->ahead, &batch.head, err);
     if (status == HR_OK && batch.head.rows > 0)
-        status = hr_batch_finish(&self->survey, &batch, &self->whole, &plain_bytes, err);
+        status = hr_batch_finish(&self->batcher, &batch, &self->whole, &plain_bytes, err);
     self->handed_rows = 0;
     if (self->whole) self->slice_rows = rows_per_slice(self->survey.run, batch.head.rows, plain_bytes);
     hr_parquet_batches.free(&self->batcher, &batch.head);

@@ -11,6 +11,9 @@ static inline const void *hr_source_data(const hr_plan *plan, const struct hr_so
     return plan->kind == HR_PLAN_SOURCE && plan->source.kind == kind ? plan->source.data : NULL;
 }
 
+/* For a column that the caller has yet to make. */
+hr_column_facts hr_guessed_facts(hr_type type);
+
 /* It touches no device until `start` or `next`. */
 HR_MUST_CHECK hr_status hr_arrow_open(const hr_run *run, const struct hr_arrow_columns *table, hr_source **out,
                                       hr_error *err);

@@ -100,19 +100,19 @@ static void close_source(hr_source *source) {
     self->stream.release = NULL;
 }
 
+hr_column_facts hr_guessed_facts(hr_type type) {
+    bool is_boolean = type.id == HR_BOOLEAN;
+    int64_t bytes =
+        hr_type_width(type) + (hr_type_is_indirect(type) ? GUESSED_TEXT_BYTES * (int64_t)hr_type_parts(type) : 0);
+    return (hr_column_facts){.nullable = true, .bounded = is_boolean, .high = is_boolean, .row_bytes = (double)bytes};
+}
+
 static hr_source *open_reader(hr_query *query, const void *data) {
     const hr_arrow_reader *reader = data;
     reader_source *self = HR_GRAPH_NEW(&query->graph, reader_source, 1);
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, reader->column_count);
     if (!self || !facts) return NULL;
-    for (size_t i = 0; i < reader->column_count; i++) {
-        hr_type type = reader->types[i];
-        bool is_boolean = type.id == HR_BOOLEAN;
-        int64_t bytes =
-            hr_type_width(type) + (hr_type_is_indirect(type) ? GUESSED_TEXT_BYTES * (int64_t)hr_type_parts(type) : 0);
-        facts[i] =
-            (hr_column_facts){.nullable = true, .bounded = is_boolean, .high = is_boolean, .row_bytes = (double)bytes};
-    }
+    for (size_t i = 0; i < reader->column_count; i++) facts[i] = hr_guessed_facts(reader->types[i]);
     *self = (reader_source){{start_reading, next_chunk, close_source, reader->estimated_rows, facts}, query, reader};
     return &self->source;
 }

@@ -102,6 +102,29 @@ const hr_expr *hr_expr_made(hr_builder *builder, const hr_rows *rows, size_t ind
                            index);
 }
 
+const hr_expr *hr_expr_island(hr_builder *builder, const hr_rows *rows, const hr_island *island,
+                              const hr_expr *const *arguments, size_t count) {
+    if (!hr_builder_accepts(builder, rows) || !hr_builder_accepts(builder, island)) return NULL;
+    if (!count || !arguments || !island->compute || !island->names || !hr_type_is_valid(island->type))
+        return hr_builder_fail(builder, HR_INVALID, "an island needs a function, a type, and arguments with names");
+    size_t name_count = 0;
+    while (island->names[name_count]) name_count++;
+    hr_island *own = hr_builder_copy(builder, island, 1, sizeof *island);
+    const char **names = hr_builder_alloc(builder, name_count + 1, sizeof(const char *));
+    if (!own || !names) return NULL;
+    for (size_t i = 0; i < name_count; i++) names[i] = hr_builder_format(builder, "%s", island->names[i]);
+    own->names = names;
+    /* Since it may fail, no filter is moved below it. */
+    hr_function function = {hr_builder_format(builder, "%s", island->description ? island->description : "an island"),
+                            HR_OP("null"),
+                            .adds_nulls = true,
+                            .failure = HR_IO,
+                            .application = HR_IS_ISLAND,
+                            .island = own};
+    const hr_expr *call = hr_expr_apply(builder, &function, island->type, arguments, count);
+    return call ? hr_expr_across(builder, call->type, (hr_across){HR_ACROSS_KEPT, rows, rows->level}, &call, 1) : NULL;
+}
+
 static const hr_expr *real(hr_builder *builder, double value) {
     return hr_expr_literal(builder, HR_TYPE(HR_FLOAT64), &value, sizeof value);
 }

@@ -130,6 +130,12 @@ static void attach_alike(hr_rows_stage *stage, hr_rows_stage *start, hr_exprs al
         break;
     case HR_ACROSS_WINDOW: attach_windows(stage, alike); break;
     case HR_ACROSS_LOOK_UP: attach_look_ups(stage, start, alike); break;
+    case HR_ACROSS_KEPT:
+        for (size_t i = 0; i < alike.count; i++) {
+            stage->plan = hr_plan_append(stage->builder, stage->plan, hr_stage_value(stage, alike.items[i]->args[0]));
+            hr_stage_learn(stage, alike.items[i], hr_last_column(stage->builder, stage->plan));
+        }
+        break;
     default:
         stage->plan = hr_plan_row_index(stage->builder, stage->plan, 0);
         hr_stage_learn(stage, alike.items[0], hr_last_column(stage->builder, stage->plan));

@@ -70,6 +70,7 @@ typedef enum {
     HR_ACROSS_WINDOW,
     HR_ACROSS_ROW_NUMBER,
     HR_ACROSS_MADE,
+    HR_ACROSS_KEPT,   /* its row-wise argument, computed just once and on just these rows */
     HR_ACROSS_LOOK_UP /* its arguments are a value on `rows`, some keys on the level, and as many on `rows` */
 } hr_across_kind;
 

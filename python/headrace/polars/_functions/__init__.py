@@ -161,6 +161,8 @@ class Context:
     def __init__(self, builder: Builder) -> None:
         self.make, self.about = builder.make, builder.about
         self._translators = registry()
+        self.callbacks: list[object] = []  # of the islands; they must outlive the plan's runs
+        self.failures: list[BaseException] = []  # what those, and the streamed leaves, meet while it runs
 
     def call(self, name: str, *args: Value, dtype: DType | None = None) -> Value:
         """A function of the core, which coerces nothing. `dtype` only labels the result, as with a time zone."""

@@ -92,6 +92,7 @@ static void forget_column(hr_cached_column *holder) {
 
 static void forget_file(hr_scan_cache *cache, known_file *file) {
     hr_file_summary *summary = file->summary;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a column takes its spans off the list */
     while (!LIST_EMPTY(&summary->spans)) forget_column(LIST_FIRST(&summary->spans)->holder);
     LIST_REMOVE(file, in_bucket);
     TAILQ_REMOVE(&cache->by_use, file, by_use);
@@ -171,6 +172,7 @@ void *hr_scan_cache_keep_file(hr_scan_cache *cache, const char *path, hr_file_su
 hr_cache_lookup hr_scan_cache_look_up(hr_stored_rows stored) {
     int64_t missing = stored.rows;
     for (const span *held = LIST_FIRST(stored.part); held; held = LIST_NEXT(held, in_part)) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a column takes its spans off the list */
         int64_t into = stored.first - held->first;
         if (into >= held->rows || (held->holder->decoded.column.valid.buffer && !stored.may_have_nulls)) continue;
         if (into >= 0)

@@ -47,7 +47,7 @@ def doubled(column):
 
 USERS = {
     "elements": col("text").map_elements(str.title, pl.String),
-    "nulls": col("text").map_elements(lambda text: text is None, pl.Boolean, skip_nulls=False),
+    "nulls": col("text").map_elements(repr, pl.String, skip_nulls=False),
     "inferred": col("id").map_batches(lambda values: values / 3),
     "whole": col("id").map_batches(lambda values: values.cum_sum().reverse(), pl.Int64),
     "one value": col("id").map_batches(lambda values: values.tail(1), pl.Int64) + col("key"),
@@ -83,6 +83,19 @@ def test_users_functions(lenient, rows, name):
 @pytest.mark.parametrize("name", POLARS_OWN)
 def test_declined_functions(lenient, rows, name):
     check_islands(rows.with_columns(made=POLARS_OWN[name]).filter(col("key") > 2).sort("kind", "id"), lenient)
+
+
+@needs_descriptions
+def test_equal_random_parts_are_drawn_apart(lenient, rows):
+    shuffled = rows.select(col("id").shuffle())
+    both = pl.concat([shuffled, shuffled]).collect(engine=lenient)["id"]
+    assert lenient.last_run.device
+    assert not both.head(ROWS).equals(both.tail(ROWS))
+
+
+def test_a_scalar_argument_stays_one(lenient, rows):
+    query = rows.select(col("id").shift(col("key").max()))
+    assert_frame_equal(query.collect(engine=lenient), query.collect())
 
 
 def test_only_the_arguments_go_to_the_host(lenient, rows):

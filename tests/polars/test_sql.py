@@ -1,4 +1,4 @@
-"""Arithmetic in Polars' SQL, which has rules of its own."""
+"""Polars' SQL, whose arithmetic has rules of its own."""
 
 from decimal import Decimal
 
@@ -29,3 +29,9 @@ def test_operators(check, operator):
 
 def test_an_aggregate_of_products(check):
     check(LINES.sql("SELECT size, SUM(price * (1 - rate)) AS net FROM self GROUP BY size ORDER BY size"), exact=True)
+
+
+def test_tables_that_polars_hides_from_engines(check, tmp_path):
+    pl.DataFrame({"items": [[1, 2], [3]]}).write_ipc(tmp_path / "a.arrow")
+    table = pl.scan_ipc(tmp_path / "a.arrow").with_columns(pl.col("items").list.eval(pl.element() * 2))
+    check(pl.SQLContext(lists=table).execute("SELECT ARRAY_SUM(items) AS total FROM lists"))

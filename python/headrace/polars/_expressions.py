@@ -214,7 +214,7 @@ class Graph:
         return self.make(pl.Null(), kind, name, options, children)
 
     def island(self, node: int, island: "Island", inputs: tuple[Expr, ...]) -> Expr:
-        if (all if not island.runs_users_code else any)(each.domain is None for each in inputs):
+        if any(each.domain is None for each in inputs):
             decline(f"{island.name} of a scalar")
         return self.make(node, Kind.ISLAND, "", (island, node), (self.literal(True, pl.Boolean()), *inputs))
 

@@ -22,7 +22,7 @@ from headrace.polars._island_calls import Found, Island
 from headrace.polars._query import visit
 from headrace.polars._reader import Reader
 from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree
-from headrace.polars._trees import HOLE, as_expr, filled, part, replaced, within
+from headrace.polars._trees import HOLE, as_expr, filled, part, replaced, tags_in, within
 
 _UNIQUE_SIDES = {"OneToOne": ("left", "right"), "OneToMany": ("left",), "ManyToOne": ("right",)}
 
@@ -123,20 +123,20 @@ class StandIns:
         return reaches
 
     def _for_island(self, island: Island, inputs: list[Tree], original: Tree) -> Tree:
-        """Reversing the inputs keeps the optimiser from taking rows away from an island that needs them all."""
-        is_row_wise = island.reach is Reach.ROW
+        """The optimiser takes no rows away from inputs that are reversed, and shares none that are shuffled."""
+        guard = None if island.reach is Reach.ROW else "reverse"
+        guard = "shuffle" if tags_in(original) & {"Random", "Sample"} else guard
 
         def make(graph: Graph, node: int, gathered: Expr) -> Expr:
-            if not is_row_wise and gathered.name == "reverse":
-                gathered = gathered.children[0]
-            elif not is_row_wise:
+            if guard and gathered.name != guard:
                 decline(f"{island.name} of a scalar")
+            gathered = gathered.children[0] if guard else gathered
             if gathered.name != "as_struct" or len(gathered.children) != len(inputs):
                 decline(f"{island.name} of inputs that Polars has rewritten")
             return graph.island(node, island, gathered.children)
 
         self.islands.append(island)
-        argument = _gathered(inputs) if is_row_wise else filled(HOLE.reverse(), _gathered(inputs))
+        argument = filled(getattr(HOLE, guard)(), _gathered(inputs)) if guard else _gathered(inputs)
         return self._stand_in(original, make, argument, original)
 
     def _stand_in(self, identity: object, maker: Maker, argument: Tree, original: Tree) -> Tree:

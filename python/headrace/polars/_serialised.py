@@ -108,6 +108,8 @@ class SerialisedQuery:
                 found.append(self._slots[field["idx"]]["value"])
             elif isinstance(field, list) and name in _INPUT_LISTS:
                 found += field
+            elif name == "relations":  # the named frames of SQL
+                found += (self._slots[key["idx"]]["value"] for _, key in field)
         return found
 
     def under(self, root: Tree) -> Iterator[Tree]:

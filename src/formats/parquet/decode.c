@@ -153,7 +153,8 @@ static void describe_extent(decoding *state, const hr_extent *extent, column_cur
         described->skip = extent->field->repetition ? 0 : (u32)hr_max(extent->piece->first - page->first_row, 0);
         described->take = (u32)rows_taken(extent, page);
         described->conversion.width = cursor->width;
-        if (extent->field->parent && extent->field->definition) describe_levels(state, extent, page, cursor, described);
+        if (state->level_pages && extent->field->parent && extent->field->definition)
+            describe_levels(state, extent, page, cursor, described);
         cursor->values += (size_t)described->take * cursor->width;
         if (cursor->valid) cursor->valid += described->take;
     }

@@ -13,7 +13,8 @@ HR_FN void hr_put_little_endian(hr_text_writer *out, u64 word, u32 size) {
 }
 
 HR_FN void hr_put_span(hr_text_writer *out, u32 start, u32 end) {
-    hr_put_little_endian(out, HR_RANGE(start, end), HR_SPAN_BYTES);
+    hr_put_little_endian(out, start, HR_SPAN_BYTES / 2);
+    hr_put_little_endian(out, end, HR_SPAN_BYTES / 2);
 }
 
 /* At most `limit` parts, of which the last holds the rest. An empty separator gives the characters. With `inclusive`

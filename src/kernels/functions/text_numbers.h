@@ -100,7 +100,7 @@ HR_FN bool hr_parse_numeral(str text, hr_numeral *out) {
         bool negative = hr_read_sign(text, &at);
         if (at == text.size) return false;
         for (; at < text.size && (u32)text.bytes[at] - '0' < 10; at++)
-            if (written < 1ll << 40) written = written * 10 + (text.bytes[at] - '0');
+            if (written < 1LL << 40) written = written * 10 + (text.bytes[at] - '0');
         if (negative) written = -written;
     }
     out->vast = written != (i32)written;

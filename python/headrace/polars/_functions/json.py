@@ -95,7 +95,7 @@ def _quotable(context: Context, value: Value) -> Value:
 def _encoded_unless_null(context: Context, value: Value) -> Value:
     dtype = value.dtype
     if isinstance(dtype, pl.Struct):
-        parts = []
+        parts: list[Value] = []
         for name, field in _nested.fields(context, value).items():
             key = f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:"
             parts += [_text(context, key), _encoded(context, field)]

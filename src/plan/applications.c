@@ -2,6 +2,11 @@
 #include "plan/id_map.h"
 #include "plan/operands.h"
 
+const hr_expr *hr_expr_stored(hr_builder *builder, const hr_expr *value) {
+    static const hr_function store = {"stored", HR_OP("same"), .application = HR_IS_STORED};
+    return hr_expr_apply(builder, &store, hr_expr_type(value), &value, 1);
+}
+
 typedef struct {
     const hr_plan *plan;
     hr_id_map lifted;
@@ -14,22 +19,30 @@ typedef struct {
     widened_input inputs[2];
 } lifter;
 
-static const hr_expr *lift(lifter *self, const hr_expr *expr, const hr_expr *guard);
+/* The rows that take a branch. They are among those of the branch around it. NULL stands for all rows. */
+typedef struct branch {
+    const hr_expr *is_taken;
+    const struct branch *outer;
+} branch;
+
+static const hr_expr *lift(lifter *self, const hr_expr *expr, const branch *guard);
 
 /* The node sees every row, so what could fail gets nulls on the rows whose branch does not hold it. */
-static const hr_expr *lift_call(lifter *self, const hr_expr *expr, const hr_expr **args, const hr_expr *guard) {
+static const hr_expr *lift_call(lifter *self, const hr_expr *expr, const hr_expr **args, const branch *guard) {
     hr_builder *builder = self->builder;
     for (size_t i = 0; i < expr->arg_count; i++) args[i] = lift(self, expr->args[i], guard);
     if (!expr->function.application) return hr_expr_with_args(builder, expr, args);
-    for (size_t i = 0; guard && i < expr->arg_count; i++) args[i] = hr_expr_only_if(builder, guard, args[i]);
+    for (size_t i = 0; guard && i < expr->arg_count; i++) args[i] = hr_expr_only_if(builder, guard->is_taken, args[i]);
     const hr_plan **input = &self->inputs[self->visitor.input].plan;
+    if (expr->function.application == HR_IS_STORED)
+        return hr_last_column(builder, *input = hr_plan_append(builder, *input, args[0]));
     hr_plan *node = hr_plan_appending(builder, HR_PLAN_APPLY, input, 1, &expr->type, 1);
     if (node) node->applied = hr_expr_with_args(builder, expr, args);
     *input = node;
     return hr_last_column(builder, node);
 }
 
-static const hr_expr *lift_choice(lifter *self, const hr_expr *expr, const hr_expr **args, const hr_expr *guard) {
+static const hr_expr *lift_choice(lifter *self, const hr_expr *expr, const hr_expr **args, const branch *guard) {
     hr_builder *builder = self->builder;
     const hr_expr *taken = args[0] = lift(self, expr->args[0], guard), *guards[2] = {0};
     if (expr->may_fail) {
@@ -37,21 +50,28 @@ static const hr_expr *lift_choice(lifter *self, const hr_expr *expr, const hr_ex
         guards[0] = taken;
         guards[1] = HR_CALL_OF(builder, "not", taken);
     }
-    for (size_t i = 0; i < 2; i++)
-        args[1 + i] = lift(self, expr->args[1 + i], guard ? hr_expr_only_if(builder, guard, guards[i]) : guards[i]);
+    for (size_t i = 0; i < 2; i++) {
+        branch own = {guard ? hr_expr_only_if(builder, guard->is_taken, guards[i]) : guards[i], guard};
+        args[1 + i] = lift(self, expr->args[1 + i], own.is_taken ? &own : NULL);
+    }
     return hr_expr_with_args(builder, expr, args);
 }
 
-static const hr_expr *lift(lifter *self, const hr_expr *expr, const hr_expr *guard) {
+static uint64_t key_of(const hr_expr *expr, const branch *guard) {
+    return (guard ? hr_expr_identity(guard->is_taken) << 32 : 0) | expr->id;
+}
+
+static const hr_expr *lift(lifter *self, const hr_expr *expr, const branch *guard) {
     if (!expr || !expr->has_application || self->builder->status != HR_OK) return expr;
     if (!expr->may_fail) guard = NULL;
     hr_id_map *lifted = &self->inputs[self->visitor.input].lifted;
-    uint64_t key = hr_expr_identity(guard) << 32 | expr->id;
-    const hr_expr *result = hr_id_map_get(lifted, expr->id);
-    if (result || (result = hr_id_map_get(lifted, key))) return result;
+    const hr_expr *result = hr_id_map_get(lifted, key_of(expr, NULL));
+    for (const branch *each = guard; each && !result; each = each->outer)
+        result = hr_id_map_get(lifted, key_of(expr, each));
+    if (result) return result;
     const hr_expr **args = hr_builder_alloc(self->builder, expr->arg_count, sizeof(const hr_expr *));
     result = args ? (expr->kind == HR_EXPR_IF ? lift_choice : lift_call)(self, expr, args, guard) : NULL;
-    hr_id_map_put(self->builder, lifted, key, result);
+    hr_id_map_put(self->builder, lifted, key_of(expr, guard), result);
     return result;
 }
 

@@ -23,9 +23,11 @@ typedef enum {
     HR_NULL_NEVER    /* it always runs, and gives no null */
 } hr_null_rule;
 
-/* How a call runs that is no operation of a kernel. It gets a node of its own. Only an island gives nulls. */
+/* How a call runs that is no operation of a kernel. It gets a node of its own. A struct or a list that it makes is
+ * never null. */
 typedef enum {
     HR_NOT_APPLIED,
+    HR_IS_STORED, /* its argument, as a column */
     HR_MAKES_STRUCT,
     HR_IS_ISLAND,
     HR_COLLECTS_IN_ORDER,    /* its plan gives the owners in rising order */
@@ -109,6 +111,9 @@ typedef HR_LIST(const hr_expr *) hr_exprs;
 
 /* `value` where `condition` is true, and elsewhere null. */
 const hr_expr *hr_expr_only_if(hr_builder *builder, const hr_expr *condition, const hr_expr *value);
+
+/* `value`, computed once although calls that are applied in several nodes may read it. */
+const hr_expr *hr_expr_stored(hr_builder *builder, const hr_expr *value);
 
 /* The same call or choice, of other arguments of the same types. */
 const hr_expr *hr_expr_with_args(hr_builder *builder, const hr_expr *expr, const hr_expr *const *args);

@@ -1,6 +1,7 @@
 """The operations suite: each of Polars' expressions alone, over one table."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +42,32 @@ def _table(numbers: pl.LazyFrame) -> Tables:
         two_ints=pl.concat_arr(number, row % 7),
         two_texts=pl.concat_arr(text, text),
     )
-    return {"table": table}
+    payment = pl.struct(
+        id=row,
+        amount=random_below(1_000_000, 6) / 100,
+        card=pl.struct(number=(random_below(10**9, 7) + 4 * 10**15).cast(pl.String), is_present=number > 3),
+        tags=pl.concat_list(text, pl.lit("online")),
+        time=time,
+        note=pl.format('order "{}" from shop {}', text, number),
+    )
+    return {"table": table, "payments": numbers.select(payment.struct.json_encode().alias("json"))}
+
+
+_PAYMENT = pl.Struct({"amount": pl.Float64, "card": pl.Struct({"number": pl.String}), "tags": pl.List(pl.String)})
+
+
+def _above(island: pl.Expr, tables: Tables) -> pl.LazyFrame:
+    shares = tables["table"].select("text", "float", share=island % 1000)
+    weights = pl.select(share=pl.int_range(1000, dtype=pl.UInt64), weight=pl.int_range(1000) % 7).lazy()
+    return shares.join(weights, on="share").group_by("text").agg((col("float") * col("weight")).sum())
+
+
+_WHOLE_QUERIES: dict[str, Callable[[Tables], pl.LazyFrame]] = {
+    "json_decode of payments": lambda tables: tables["payments"].select(col("json").str.json_decode(_PAYMENT)),
+    "json_path_match of payments": lambda tables: tables["payments"].select(col("json").str.json_path_match("$.note")),
+    "join and group above hash": partial(_above, col("time").hash()),
+    "join and group above map_batches": partial(_above, col("int").map_batches(lambda ints: ints.hash(), pl.UInt64)),
+}
 
 
 def _select(expression: pl.Expr, tables: Tables) -> pl.LazyFrame:
@@ -52,10 +78,11 @@ def suite(data: Path, rows: int, compression: Compression = "snappy") -> Suite:
     """Generates under `data` whatever is not there yet."""
     folder = data / f"operations-{rows}-{compression}"
     generate_rows(folder, rows, compression, _table)
-    files = table_files(folder, ["table"])
+    files = table_files(folder, ["table", "payments"])
     sample = pl.scan_parquet(files["table"]).head(_SAMPLE_ROWS).collect()
     uses = {name: next(make(sample), None) for name, make in operations().items() if not _UNTIMED.fullmatch(name)}
     queries = [Query(partial(_select, use), about=name) for name, use in uses.items() if isinstance(use, pl.Expr)]
+    queries += (Query(body, about=about) for about, body in _WHOLE_QUERIES.items())
     return Suite(
         f"Single operations on {rows:,} rows, {compression}",
         files,

@@ -5,13 +5,18 @@
 #include "kernels/functions/spans.h"
 #include "kernels/operations/operation.h"
 
-/* Null if it is malformed. It fails where the answer depends on the parser. */
-HR_HEAVY_OPERATION str hr_op_json_check(str text, hr_validity *valid, hr_failure *failed, hr_fixed refuses_disputed) {
-    str value = hr_str(0, 0);
+/* Where its value lies; null if it is malformed. It fails where the answer depends on the parser. */
+HR_HEAVY_OPERATION u64 hr_op_json_check(str text, hr_validity *valid, hr_failure *failed, hr_fixed refuses_disputed) {
+    str value = text;
     hr_json_verdict verdict = hr_check_json(text, &value);
     *failed = verdict == HR_JSON_VAST || (verdict == HR_JSON_DISPUTED && !refuses_disputed);
     *valid = verdict == HR_JSON_SOUND || *failed;
-    return *failed ? hr_str(0, 0) : value;
+    u32 start = (u32)(value.bytes - text.bytes);
+    return *failed ? 0 : HR_RANGE(start, start + value.size);
+}
+
+HR_OPERATION str hr_op_json_value(str text, u64 range) {
+    return hr_str(text.bytes + hr_range_start(range), hr_range_length(range));
 }
 
 /* Null for a null. It fails unless the value starts with one of `firsts`. */

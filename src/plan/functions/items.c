@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { OWNER, FIRST_ARGUMENT, VALUE = 1, MOST_REPEATED_DEPTH = 24 };
+enum { OWNER, FIRST_ARGUMENT, VALUE = 1, MOST_REPEATED_DEPTH = 24, SEARCHED_DEPTH = 3 };
 
 typedef struct {
     hr_builder *builder;
@@ -156,9 +156,24 @@ static const hr_expr *resolve_list(const hr_call *call) {
     return if_counted(call, collect(&made, call->entry->name, values[0], HR_COLLECTS_IN_ORDER));
 }
 
+static bool is_near_top_of(const hr_expr *part, const hr_expr *whole, int depth) {
+    bool is = part == whole;
+    for (size_t i = 0; !is && depth > 0 && whole->kind == HR_EXPR_CALL && i < whole->arg_count; i++)
+        is = is_near_top_of(part, whole->args[i], depth - 1);
+    return is;
+}
+
+/* The count is computed whichever items are read, so what it holds still gets to fail. */
+static bool only_count_may_fail(const hr_expr *list) {
+    bool does = list->function.failure == HR_OK;
+    for (size_t i = 1; does && i < list->arg_count; i++)
+        does = !list->args[i]->may_fail || is_near_top_of(list->args[i], list->args[0], SEARCHED_DEPTH);
+    return does;
+}
+
 /* Each use computes the item again, so a deep one is stored instead. */
 bool hr_is_computed_by_item(const hr_expr *list) {
-    const hr_plan *plan = list->kind == HR_EXPR_CALL && !list->may_fail ? list->function.items : NULL;
+    const hr_plan *plan = list->kind == HR_EXPR_CALL && only_count_may_fail(list) ? list->function.items : NULL;
     return plan && strcmp(list->function.name, "items_list") == 0 && plan->inputs[0]->kind == HR_PLAN_REPEAT &&
            plan->projections[VALUE]->depth < MOST_REPEATED_DEPTH;
 }

@@ -13,7 +13,11 @@ static const hr_expr *checked(const hr_call *call, bool refuses_disputed) {
     hr_function check = {call->entry->name, HR_OP("json_check", refuses_disputed), .adds_nulls = true,
                          .failure = HR_UNSUPPORTED,
                          .failure_message = "JSON on which parsers differ, such as an empty text, is not supported"};
-    return hr_fits_signature(call) ? hr_expr_apply(call->builder, &check, HR_TYPE(HR_STRING), call->args, 1) : NULL;
+    static const hr_function cut = {"json_value", HR_OP("json_value")};
+    if (!hr_fits_signature(call)) return NULL;
+    const hr_expr *range = hr_expr_apply(call->builder, &check, HR_TYPE(HR_UINT64), call->args, 1);
+    const hr_expr *args[] = {call->args[0], hr_expr_stored(call->builder, range)};
+    return hr_expr_apply(call->builder, &cut, HR_TYPE(HR_STRING), args, 2);
 }
 
 static const hr_expr *resolve_document(const hr_call *call) {
@@ -66,8 +70,8 @@ static const hr_expr *resolve_members(const hr_call *call) {
     const hr_expr **args = hr_builder_copy(builder, call->args, call->count, sizeof(const hr_expr *));
     if (!args || !hr_fits_signature(call)) return NULL;
     args[0] = expecting(call, "{", "an object");
-    return hr_call_apply(&(hr_call){builder, call->entry, args, call->count}, hr_signed_function(call),
-                         HR_TYPE(HR_BINARY));
+    hr_function find = hr_signed_function(call);
+    return hr_expr_stored(builder, hr_expr_apply(builder, &find, HR_TYPE(HR_BINARY), args, call->count));
 }
 
 /* Applies the step of a path that starts at *at, and moves that past it. Null if it is not a name or an index. */

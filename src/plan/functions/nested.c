@@ -29,7 +29,8 @@ static const hr_expr *unmasked(const hr_expr *expr) {
 /* Skipping the rest of a value must not skip a failure. */
 static bool is_just_made(const hr_expr *expr) {
     expr = unmasked(expr);
-    return expr->kind == HR_EXPR_CALL && expr->function.application && !expr->may_fail;
+    return expr->kind == HR_EXPR_CALL && expr->function.application &&
+           (!expr->may_fail || hr_is_computed_by_item(expr));
 }
 
 typedef const hr_expr *reader(hr_builder *builder, const hr_expr *nested, const void *data);
@@ -143,6 +144,7 @@ static const hr_expr *position_among(hr_builder *builder, const hr_expr *spans) 
 
 const hr_expr *hr_starts_of_spans(hr_builder *builder, const hr_expr *spans) {
     static const hr_function start = {"start_of_span", HR_OP("start_of_span")};
+    spans = hr_expr_stored(builder, spans);
     const hr_expr *args[] = {spans, position_among(builder, spans)};
     return HR_CALL_OF(builder, "items_list", args[1], hr_expr_apply(builder, &start, HR_TYPE(HR_INT64), args, 2));
 }
@@ -161,6 +163,7 @@ static const hr_expr *resolve_swap_remove(const hr_call *call) {
 
 const hr_expr *hr_list_of_spans(hr_builder *builder, const hr_expr *text, const hr_expr *spans) {
     static const hr_function cut = {"text_of_span", HR_OP("text_of_span"), .adds_nulls = true};
+    spans = hr_expr_stored(builder, spans);
     const hr_expr *position = position_among(builder, spans);
     const hr_expr *part =
         hr_expr_apply(builder, &cut, hr_expr_type(text), (const hr_expr *[]){text, spans, position}, 3);

@@ -244,6 +244,45 @@ typedef struct {
 /* Holds about two chunks of the stream at a time. A stream that fails ends the query with HR_IO. */
 HR_API const hr_plan *hr_plan_arrow_reader(hr_builder *builder, const hr_arrow_reader *reader);
 
+/* Files of records that end at `line_end`, unless that follows an odd number of quotes. */
+typedef struct {
+    uint8_t separator, quote, line_end; /* zero for no quote, and for no separator; one allows a byte-order mark */
+    const char *comment;                /* optional: before the records, lines that start so are passed over */
+    int64_t skipped_lines, records_before_header;
+    bool has_header;
+    int64_t records_after_header; /* that are skipped */
+} hr_text_layout;
+
+typedef struct hr_text_files hr_text_files;
+
+/* Reads the start of each file. HR_UNSUPPORTED if one is compressed or too short, or if their headers differ. */
+HR_API const hr_text_files *hr_survey_text_files(hr_builder *builder, const char *const *paths, size_t count,
+                                                 const hr_text_layout *layout);
+
+typedef struct {
+    void *data;
+    const void *bytes; /* whole records, each with its line end */
+    int64_t size;
+    const char *path;                /* of the first */
+    struct ArrowArrayStream *stream; /* gets a stream of structs, whose fields have the parser's types */
+} hr_unusual_records;
+
+/* The files and the parser may be of another builder, which outlives this one's last query, as `data` does. */
+typedef struct {
+    const hr_text_files *files;
+    const hr_plan *parser; /* made from hr_plan_arguments of one Binary value: the record, without its line end */
+
+    /* Reads a batch on which the parser has failed, on the query's own thread. False ends the query with HR_IO. */
+    bool (*read_unusual)(const hr_unusual_records *records);
+    void *data;
+    int64_t estimated_rows;
+    const char *description; /* for hr_explain */
+} hr_text_scan;
+
+/* The parser's rows, for all records in order. A quote that is never closed, or a file that changes, is HR_UNSUPPORTED.
+ */
+HR_API const hr_plan *hr_plan_text_scan(hr_builder *builder, const hr_text_scan *scan);
+
 /* An earlier result of the context that will run this plan. The builder keeps it alive. */
 HR_API const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table);
 

@@ -20,6 +20,12 @@ def stream_address(capsule: object) -> int:
     return int(_capsule_pointer(capsule, _NAME))
 
 
+def move_stream(capsule: object, address: int) -> None:
+    stream = ArrowArrayStream.from_address(stream_address(capsule))
+    ctypes.memmove(address, ctypes.addressof(stream), ctypes.sizeof(stream))
+    stream.release = None
+
+
 class Stream:
     """Room for a stream that the core exports. Leaving the block releases it, unless a consumer has taken it."""
 

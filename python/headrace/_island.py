@@ -1,11 +1,10 @@
 """A column that Python computes while a query runs, through hr_expr_island."""
 
-import ctypes
 from collections.abc import Callable
 
-from headrace._arrow import Stream, stream_address
+from headrace._arrow import Stream, move_stream
 from headrace._callback import Callback
-from headrace._native import ArrowArrayStream, IslandCall
+from headrace._native import IslandCall
 
 
 def island_callback(compute: Callable[[Stream], object], failures: list[BaseException]) -> Callback:
@@ -15,9 +14,7 @@ def island_callback(compute: Callable[[Stream], object], failures: list[BaseExce
         place = IslandCall.from_address(address).stream
         with Stream(place) as arguments:
             capsule = compute(arguments)
-        result = ArrowArrayStream.from_address(stream_address(capsule))
-        ctypes.memmove(place, ctypes.addressof(result), ctypes.sizeof(result))
-        result.release = None
+        move_stream(capsule, place)
         return True
 
     return Callback(call, failures)

@@ -147,6 +147,34 @@ class Island(ctypes.Structure):
     )
 
 
+class TextLayout(ctypes.Structure):
+    _fields_ = (
+        ("separator", ctypes.c_uint8),
+        ("quote", ctypes.c_uint8),
+        ("line_end", ctypes.c_uint8),
+        ("comment", c_char_p),
+        ("skipped_lines", c_int64),
+        ("records_before_header", c_int64),
+        ("has_header", c_bool),
+        ("records_after_header", c_int64),
+    )
+
+
+class UnusualRecords(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("bytes", c_void_p), ("size", c_int64), ("path", c_char_p), ("stream", c_void_p))
+
+
+class TextScan(ctypes.Structure):
+    _fields_ = (
+        ("files", c_void_p),
+        ("parser", c_void_p),
+        ("read_unusual", c_void_p),
+        ("data", c_void_p),
+        ("estimated_rows", c_int64),
+        ("description", c_char_p),
+    )
+
+
 class ArrowReader(ctypes.Structure):
     _fields_ = (
         ("open", c_void_p),
@@ -194,6 +222,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_parquet": (_POINTER, _POINTER, POINTER(ParquetScan)),
     "hr_plan_arrow": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64),
     "hr_plan_arrow_reader": (_POINTER, _POINTER, POINTER(ArrowReader)),
+    "hr_survey_text_files": (_POINTER, _POINTER, _POINTER, c_size_t, POINTER(TextLayout)),
+    "hr_plan_text_scan": (_POINTER, _POINTER, POINTER(TextScan)),
     "hr_plan_table": (_POINTER, _POINTER, _POINTER),
     "hr_plan_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_project": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),

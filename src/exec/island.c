@@ -48,7 +48,7 @@ static hr_status take_result(island_source *self, struct ArrowArrayStream *strea
     if (!(self->owner = hr_builder_new())) return hr_no_memory(err);
     const struct hr_arrow_columns *result = hr_arrow_read_all(self->owner, &stream, 1, self->waiting.rows);
     HR_CHECK(hr_builder_status(self->owner, err));
-    if (result->columns.count != 1 || !hr_type_equal(result->columns.items[0].type, self->call->type))
+    if (!hr_arrow_has_types(result, &self->call->type, 1))
         return hr_fail(err, HR_INVALID, "the result of %s is not of the type in the plan", self->call->function.name);
     return hr_arrow_open(self->query->run, result, &self->uploads, err);
 }

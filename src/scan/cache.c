@@ -172,8 +172,8 @@ void *hr_scan_cache_keep_file(hr_scan_cache *cache, const char *path, hr_file_su
 hr_cache_lookup hr_scan_cache_look_up(hr_stored_rows stored) {
     int64_t missing = stored.rows;
     for (const span *held = LIST_FIRST(stored.part); held; held = LIST_NEXT(held, in_part)) {
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a column takes its spans off the list */
         int64_t into = stored.first - held->first;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a column takes its spans off the list */
         if (into >= held->rows || (held->holder->decoded.column.valid.buffer && !stored.may_have_nulls)) continue;
         if (into >= 0)
             return (hr_cache_lookup){held->holder, held->offset + into, hr_min(stored.rows, held->rows - into)};

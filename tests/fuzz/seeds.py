@@ -68,6 +68,7 @@ def compressed(codec):
 
 
 SEEDS = {
+    "csv": [b'\x03a,"b,""c""",\r', b"\x01plain"],
     "footer": footers(),
     "json": map(str.encode, DOCUMENTS),
     "pages": pages(),

@@ -40,13 +40,15 @@ def _scans(folder, frame):
         pq.write_table(table, path, row_group_size=250, write_page_checksum=True)
     pq.write_table(table, folder / "rare.pq", compression="zstd", use_dictionary=False, column_encoding=deltas)
     frame.select("int8", "word").write_csv(folder / "rows.csv")
+    (folder / "odd.csv").write_text("int8,word\n1\n")
     nested = frame.select(deep=pl.when("flag").then(pl.struct("int8", words=c("word").str.split(" "))))
     nested.write_parquet(folder / "nested.pq", row_group_size=250)
     hive = pl.scan_parquet(folder / "*" / "*.parquet", hive_partitioning=True, row_index_name="row")
     return {
         "scan": Case(hive.filter(c("rising") > 90).select("row", "part", "word", "int8", "wide")),
         "nested scan": Case(pl.scan_parquet(folder / "nested.pq").slice(7, 400).filter(c("deep").struct["int8"] > 0)),
-        "streamed scan": Case(pl.scan_csv(folder / "rows.csv").filter(c("int8") > 0)),
+        "streamed scan": Case(pl.scan_csv(folder / "rows.csv", n_rows=500).filter(c("int8") > 0)),
+        "text scan": Case(pl.scan_csv([folder / "rows.csv", folder / "odd.csv"]), {"target_partition_size": "8KiB"}),
         "sliced scan": Case(pl.scan_parquet(folder / "rare.pq").select(*deltas).slice(7, 400), {"cache": False}),
     }
 

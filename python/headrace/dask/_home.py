@@ -27,6 +27,8 @@ from headrace.dask._failures import WorkerLostError
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
 from headrace.dask._sites import Site
 from headrace.polars._prepared import Plan, start
+from headrace.polars._query import Query
+from headrace.polars._survey import Survey
 
 _JOIN_OPTIONS = ("join_strategy", "broadcast_limit")
 
@@ -54,6 +56,11 @@ class _HomeRunner(Runner):
 
     def open(self) -> CoreContext:
         return self._cluster
+
+    def admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
+        query = super().admit(lf, optimizations, survey)
+        query.parses_text = self._cluster.is_alone  # the workers share out only the files that Polars reads
+        return query
 
     def describe(self, plan: Plan) -> str:
         return super().describe(plan) if self._cluster.is_alone else self._cluster.explain(plan.handle)

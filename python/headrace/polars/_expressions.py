@@ -307,3 +307,10 @@ def bottom_up(
             stack += missing
         else:
             yield stack.pop()
+
+
+def parts_of(root: Expr) -> set[Expr]:
+    parts: set[Expr] = set()
+    for expr in bottom_up(root, parts):
+        parts.add(expr)
+    return parts

@@ -22,7 +22,7 @@ def _scan(view: Any) -> object:
         return None
     if parts is not None:
         parts = [(str(part.dtype), part.name, part.to_physical().to_list()) for part in pl.DataFrame._from_pydf(parts)]
-    policies = _versions.ignores_extra_columns(files), _versions.table_format_features(files)
+    policies = sorted(_versions.scan_allowances(files)), _versions.table_format_features(files)
     return file_format, options, view.paths, parts, files.n_rows, files.row_index, files.include_file_paths, policies
 
 

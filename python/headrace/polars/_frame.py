@@ -11,6 +11,7 @@ from headrace._native import JoinKind, JoinOrder, Keep, array
 from headrace.polars import _nested
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._held import as_held, capsule_of
+from headrace.polars._types import INDEX
 
 
 def handles(values: Iterable[Value]) -> object:
@@ -172,6 +173,12 @@ class Frame:
         frame = self.join(table, kind, keys, table.columns()[: len(keys)], order=JoinOrder.LEFT, nulls_equal=bool(keys))
         frame.height = self.height
         return frame
+
+
+def with_row_index(frame: Frame, name: str, first: int) -> Frame:
+    """As the first column."""
+    frame = frame.append_row_index(first)
+    return frame.with_only({name: frame.context.cast(frame.column(frame.width - 1), INDEX)} | frame.named_columns())
 
 
 def concat(frames: Sequence[Frame]) -> Frame:

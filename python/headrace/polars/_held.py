@@ -53,6 +53,20 @@ def as_held(column: pl.Series) -> pl.Series:
     return column if dtype == held else _cast(column, held)
 
 
+def held_frame(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    """The core reads what it is given as the types that it was promised."""
+    columns = [batch.get_column(name) for name in schema]
+    for index, (column, dtype) in enumerate(zip(columns, schema.values(), strict=True)):
+        if column.dtype == pl.Null:
+            columns[index] = column.cast(dtype)
+        elif column.dtype != dtype:
+            raise pl.exceptions.SchemaError(
+                f"a source gave the column {column.name!r} as {column.dtype}, but declared {dtype}"
+            )
+    held = [as_held(column).alias(str(index)) for index, column in enumerate(columns)]  # Arrow cannot carry every name
+    return pl.DataFrame(held) if held else pl.DataFrame(height=batch.height)
+
+
 def _with_nulls(held: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """No cast gives the type Null."""
     if not any(isinstance(leaf, pl.Null) for leaf in leaves(dtype)):

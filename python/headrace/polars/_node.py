@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -16,6 +16,9 @@ from headrace.polars._reader import Reader
 from headrace.polars._rows import Rows
 from headrace.polars._scopes import Scope
 
+if TYPE_CHECKING:
+    from headrace.polars._text_scans import TextReader
+
 
 @dataclasses.dataclass
 class Translation:
@@ -23,15 +26,19 @@ class Translation:
     context: Context
     reader: Reader
     scan_behind: Callable[[object], pl.LazyFrame | None]  # the scan that a Python source stands for, if any
+    parses_text: bool
+    compares_schemas: bool
     suspicions: Suspicions = dataclasses.field(default_factory=Suspicions)
     # Plans that must give no rows, each with a maker of what Polars raises if it does.
     checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
     # The answers that translation relied on, by plan node and expression node.
     declared_dtypes: dict[tuple[int, int], pl.DataType] = dataclasses.field(default_factory=dict)
     feeds: list[Feed] = dataclasses.field(default_factory=list)  # of the streamed leaves
+    text_readers: "list[TextReader]" = dataclasses.field(default_factory=list)
     # The nodes that give just what Polars would read from a hidden scan, and those reads.
     hidden_reads: dict[int, pl.LazyFrame] = dataclasses.field(default_factory=dict)
     reads_files: bool = False
+    may_drift: bool = False  # a scan allows its files to differ
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

@@ -16,11 +16,10 @@ from polars.exceptions import PanicException, PolarsError
 from headrace._errors import UnsupportedError
 from headrace.polars import _inputs, _sources
 from headrace.polars._prepared import prepare
-from headrace.polars._pushdown import weaker_predicate
+from headrace.polars._pushdown import only, weaker_predicate
 from headrace.polars._query import FRAME_BYTES_WORTH_SERIALISING, Query
 from headrace.polars._results import MORSEL_ROWS
 from headrace.polars._serialised import SerialisedQuery, Tree, kind_of
-from headrace.polars._streams import only
 
 _ONLY_PASSING = {"DataFrameScan", "PythonScan", "Scan", "SimpleProjection", "Slice", "Cache", "Union"}
 

@@ -9,11 +9,10 @@ import polars as pl
 from headrace._native import Keep
 from headrace.polars import _joins, _reshape, _sources, _streams, _time_groups, _versions
 from headrace.polars._expressions import Expr, Kind
-from headrace.polars._frame import Frame, concat
+from headrace.polars._frame import Frame, concat, with_row_index
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._logic import same_dtype
 from headrace.polars._node import Node, Translation, by_name, output_names
-from headrace.polars._types import INDEX
 
 
 def _counts_rows(expr: Expr) -> bool:
@@ -99,9 +98,7 @@ def _union(node: Node) -> Frame:
 
 
 def _row_index(node: Node, name: str, first: int | None) -> Frame:
-    frame = node.inputs[0].append_row_index(first or 0)
-    index = node.context.cast(frame.column(frame.width - 1), INDEX)
-    return frame.with_only({name: index} | frame.named_columns())
+    return with_row_index(node.inputs[0], name, first or 0)
 
 
 def _unchanged(node: Node, *_: object) -> Frame:

@@ -12,6 +12,7 @@ from polars.exceptions import PolarsError
 from headrace._builder import Builder
 from headrace._contexts import CoreContext, Table
 from headrace._errors import FileError, UnsupportedError
+from headrace._feed import Feed
 from headrace._watch import Watch
 from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
@@ -21,6 +22,7 @@ from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
+from headrace.polars._text_scans import TextReader
 from headrace.polars._types import exported_names
 
 _T = TypeVar("_T")
@@ -34,7 +36,9 @@ class Plan:
     def __init__(self, query: Query) -> None:
         self.builder = Builder()
         context = Context(self.builder)
-        translation = Translation(query.traverser, context, query.reader(), query.scan_behind)
+        translation = Translation(
+            query.traverser, context, query.reader(), query.scan_behind, query.parses_text, query.compares_schemas
+        )
         self.suspicions = found = translation.suspicions
         try:
             frame = translate_plan(translation, query.root)
@@ -51,10 +55,13 @@ class Plan:
         self.handle = frame.plan
         self._nanoseconds = translation.reader.nanoseconds.table if translation.reader.nanoseconds else None
         self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
-        self.reads_files = translation.reads_files
+        self.reads_files, self.may_drift = translation.reads_files, translation.may_drift
         self._callbacks = context.callbacks
         self.island_reason = query.island_reason if self._callbacks else None
-        self.is_reusable = not translation.feeds and not self._callbacks
+        self.is_reusable = not (
+            query.compares_schemas or translation.feeds or translation.text_readers or self._callbacks
+        )
+        self._readers: list[Feed | TextReader] = [*translation.feeds, *translation.text_readers]
         self.is_kept = False  # for later queries, so its builder stays open
         self._feeds, self._failures = translation.feeds, context.failures
         self._checks = translation.checks
@@ -114,7 +121,7 @@ class Plan:
             raise self._failures[0]
 
     def _own_facts(self) -> dict[str, Any]:
-        rows = sum(feed.rows_read_by_polars for feed in self._feeds)
+        rows = sum(reader.rows_read_by_polars for reader in self._readers)
         return {"rows_read_by_polars": rows} | ({"fallback_reason": self.island_reason} if self.island_reason else {})
 
     def _exported(self, table: Table) -> pl.DataFrame:
@@ -161,7 +168,7 @@ def _plan_again(query: Query, error: Exception) -> bool:
 def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
     while True:
         try:
-            key = None if query.island_reason else fingerprint(query.traverser, query.root)
+            key = None if query.island_reason or query.compares_schemas else fingerprint(query.traverser, query.root)
             plan = _reused(query, key) if key else Plan(query)
             if not key:
                 cleanup.callback(plan.builder.close)  # it may hold in-memory frames
@@ -182,6 +189,14 @@ def prepare(query: Query) -> Iterator[Plan]:
         yield plan
 
 
+def _read_another_way(query: Query, plan: Plan) -> bool:
+    """After a decline that may have been of its files."""
+    if plan.may_drift and not query.compares_schemas:
+        query.compares_schemas = True
+        return True
+    return plan.reads_files and query.leave_scans_to_polars(parquet_too=True)
+
+
 def start(
     query: Query,
     cleanup: contextlib.ExitStack,
@@ -196,9 +211,9 @@ def start(
         try:
             return begin(plan, context)
         except UnsupportedError as error:
-            if error.is_final or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+            if error.is_final or not _read_another_way(query, plan):
                 raise
-            declined = f"Polars read the files, since Headrace had declined them: {error}"
+            declined = f"Headrace had first declined the files: {error}"
         except PolarsError as error:
             if declined:  # it names the file, which Polars may not
                 error.add_note(declined)
@@ -211,6 +226,7 @@ def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, 
     Unless its reader `may_restart`, it is declined before its first chunk or not at all, size limits apart.
     """
     rows, rehearses = 0, not (may_restart or query.is_strict)
+    query.parses_text &= may_restart  # a stray quote may show only after rows have been given
     while True:
         with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch, rehearses)) as chunks:
             try:
@@ -220,5 +236,5 @@ def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, 
                 return
             except UnsupportedError as error:
                 error.is_final |= rows > 0 and not may_restart
-                if rows or error.is_final or not (plan.reads_files and query.leave_scans_to_polars(parquet_too=True)):
+                if rows or error.is_final or not _read_another_way(query, plan):
                     raise

@@ -5,7 +5,7 @@ The device applies the whole predicate afterwards, so conditions that cannot be 
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
@@ -86,3 +86,9 @@ def weaker_predicate(reader: Reader, root: int | None) -> pl.Expr | None:
         except (_NotRebuiltError, UnsupportedError, NotImplementedError, TypeError, ValueError, OverflowError):
             continue
     return functools.reduce(operator.and_, conditions) if conditions else None
+
+
+def only(query: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame:
+    """Unlike `select`, it takes no name for a pattern."""
+    order = {name: index for index, name in enumerate(query.collect_schema())}
+    return query.select(pl.nth([order[name] for name in names]))

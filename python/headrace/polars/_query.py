@@ -86,6 +86,8 @@ class Query:
         takes_islands: Callable[["Query"], bool] = lambda _: False,
     ) -> None:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
+        self.parses_text = True  # or else Polars reads all CSV and NDJSON
+        self.compares_schemas = False  # of the files of scans that allow them to differ, which takes time
         self._takes_islands = takes_islands
         self._declined: set[tuple[str, str]] | None = None
         self.island_reason: str | None = None  # what was declined first

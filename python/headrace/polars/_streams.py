@@ -1,4 +1,4 @@
-"""Leaves that Polars or Python read in batches, which stream into the query: every source but local Parquet."""
+"""Leaves that Polars or Python read in batches, which stream into the query: those that the core does not read."""
 
 import contextlib
 import functools
@@ -15,13 +15,13 @@ from polars.exceptions import ColumnNotFoundError, ComputeError, PolarsError, Sc
 
 from headrace._feed import Feed
 from headrace._native import ArrowReader, Type, array
-from headrace.polars import _sources, _versions
+from headrace.polars import _sources, _text_scans, _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import decline
-from headrace.polars._held import as_held
+from headrace.polars._held import held_frame
 from headrace.polars._inputs import is_url
 from headrace.polars._node import Node
-from headrace.polars._pushdown import weaker_predicate
+from headrace.polars._pushdown import only, weaker_predicate
 from headrace.polars._query import HiddenScanError
 from headrace.polars._shares import Batches, SharedFiles
 from headrace.polars._types import core_type, is_widened, leaves
@@ -38,18 +38,6 @@ _PYTHON_SOURCE = "a Python source"
 _PATH_COLUMN = "__headrace_path"
 
 
-def _conforming(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    """The core reads what it is given as the types that it was promised."""
-    columns = [batch.get_column(name) for name in schema]
-    for index, (column, dtype) in enumerate(zip(columns, schema.values(), strict=True)):
-        if column.dtype == pl.Null:
-            columns[index] = column.cast(dtype)
-        elif column.dtype != dtype:
-            raise SchemaError(f"a source gave the column {column.name!r} as {column.dtype}, but declared {dtype}")
-    held = [as_held(column).alias(str(index)) for index, column in enumerate(columns)]  # Arrow cannot carry every name
-    return pl.DataFrame(held) if held else pl.DataFrame(height=batch.height)
-
-
 def feed_of(
     batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException], is_scan: bool = True
 ) -> Feed:
@@ -60,9 +48,9 @@ def feed_of(
             if is_scan and schema and (feed := counted[0]()):
                 feed.rows_read_by_polars += batch.height
             if batch.height:
-                yield _conforming(batch, schema)
+                yield held_frame(batch, schema)
 
-    made = Feed(conforming, _conforming(pl.DataFrame(schema=schema), schema), failures)
+    made = Feed(conforming, held_frame(pl.DataFrame(schema=schema), schema), failures)
     counted.append(weakref.ref(made))
     return made
 
@@ -86,12 +74,6 @@ def streamed(
     )
     reader = ArrowReader(feed.open_address, shared and shared.name, types, len(types), rows, description.encode())
     return Frame(node.context, node.context.make("hr_plan_arrow_reader", reader), list(schema.values()), schema)
-
-
-def only(query: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame:
-    """Unlike `select`, it takes no name for a pattern."""
-    order = {name: index for index, name in enumerate(query.collect_schema())}
-    return query.select(pl.nth([order[name] for name in names]))
 
 
 def _row_count(query: pl.LazyFrame) -> pl.DataFrame:
@@ -150,6 +132,13 @@ def _rebuilt_scan(view: Any, share: slice = slice(None)) -> pl.LazyFrame:
     return scan.with_columns(path.replace_strict(known, part).alias(part.name) for part in parts)
 
 
+def _names_in_header(view: Any) -> list[str]:
+    """Of a scan of CSV files, whatever schema it was given."""
+    file_format, options, *others = view.scan_type
+    plain = json.loads(options) | {"schema": None, "schema_overwrite": None, "infer_schema_length": 0}
+    return _rebuilt_files(view.paths[:1], (file_format, json.dumps(plain), *others)).collect_schema().names()
+
+
 def _suspecting_policies(batches: Batches) -> Iterator[pl.DataFrame]:
     """A rebuilt scan has the strictest policies. Others would only turn some of its errors into rows."""
     try:
@@ -177,6 +166,10 @@ def scan(node: Node) -> Frame:
     if any(found.get(name) != dtype for name, dtype in schema.items()):
         raise hidden
     predicate = None if view.predicate is None else view.predicate.node
+    description = f"{len(view.paths)} {_FORMATS[file_format][0]} files"
+    header = functools.partial(_names_in_header, view)
+    if node.translation.parses_text and (parsed := _text_scans.scan(node, dict(found), header, rows, description)):
+        return _filtered(node, parsed, predicate).select(schema)
     read = schema | {name: found[name] for name in _named_columns(node, predicate)}
     condition, files = weaker_predicate(node.translation.reader, predicate), view.file_options
     is_suspect = _versions.HIDES_SCAN_POLICIES and (len(view.paths) > 1 or bool(json.loads(options)["schema"]))
@@ -192,7 +185,6 @@ def scan(node: Node) -> Frame:
 
     can_share = len(view.paths) > 1 and files.row_index is None and files.n_rows is None
     shared = SharedFiles(view.paths, read, batches_of_share) if can_share else None
-    description = f"{len(view.paths)} {_FORMATS[file_format][0]} files"
     frame = streamed(node, batches_of(rebuilt), read, rows, description, shared)
     return _filtered(node, frame, predicate).select(schema)
 

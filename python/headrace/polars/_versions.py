@@ -111,13 +111,15 @@ def ignores_extra_columns(file_options: Any) -> bool:
     return bool(getattr(file_options, "extra_columns_policy", None) == "ignore")
 
 
+def scan_allowances(file_options: Any) -> set[str]:
+    """How a scan's files may differ, if the view says: by "missing" or "extra" columns, or by a policy's cast."""
+    policies = {kind: getattr(file_options, f"{kind}_columns_policy", "raise") for kind in ("missing", "extra")}
+    policies |= getattr(file_options, "cast_columns_policy", {})
+    return {name for name, policy in policies.items() if policy not in (False, "raise")}
+
+
 def is_lenient(file_options: Any) -> bool:
-    """Whether a scan takes files whose columns differ in any way. False also where the view does not say."""
-    policies = [getattr(file_options, f"{kind}_columns_policy", "raise") for kind in ("missing", "extra")]
-    policies += (
-        policy for name, policy in getattr(file_options, "cast_columns_policy", {}).items() if name != "null_upcast"
-    )
-    return any(policy not in (False, "raise") for policy in policies)
+    return bool(scan_allowances(file_options) - {"null_upcast"})
 
 
 def table_format_features(file_options: Any) -> list[str]:

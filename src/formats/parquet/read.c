@@ -4,11 +4,12 @@
 #include "base/trace.h"
 #include "formats/parquet/host_codecs.h"
 #include "formats/parquet/load.h"
+#include "scan/send.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { TASK_ALIGNMENT = 256, MIN_TASK_BYTES = 256 << 10, TASKS_PER_CORE = 2 };
+enum { TASK_ALIGNMENT = 256 };
 
 /* Bytes of a file, on their way to the buffer. */
 typedef struct {
@@ -19,19 +20,14 @@ typedef struct {
     bool lists_pages;
 } stretch;
 
-/* Stretches of one slot, side by side in the buffer. A page that the host decompresses may exceed a slot, alone. */
-typedef struct {
-    size_t first, count;
-    int64_t position, size;
-    hr_fence *sent;
-} task;
-
 typedef struct {
     hr_load *load;
     const hr_run *run;
     HR_LIST(hr_extent *) sought;
     HR_LIST(stretch) stretches;
-    HR_LIST(task) tasks;
+    /* A task is the stretches of one slot, side by side. A page that the host decompresses may exceed a slot, alone. */
+    HR_LIST(hr_stretch_to_send) tasks;
+    HR_LIST(size_t) first_stretches; /* of each task */
     int64_t size, task_bytes;
     u8 *device;
     bool out_of_memory;
@@ -76,16 +72,16 @@ static hr_status seek_extents(reading *state, hr_error *err) {
 /* With `adjoins`, it continues the bytes of the stretch before. */
 static void add_stretch(reading *state, stretch added, bool adjoins) {
     hr_arena *arena = &state->load->arena;
-    const task *last = state->tasks.count ? &state->tasks.items[state->tasks.count - 1] : NULL;
+    const hr_stretch_to_send *last = state->tasks.count ? &state->tasks.items[state->tasks.count - 1] : NULL;
     if (!last || last->size + added.size > state->task_bytes) {
         if (!adjoins) state->size = hr_round_up(state->size, TASK_ALIGNMENT);
-        state->out_of_memory |= !HR_PUSH(arena, state->tasks, (task){state->stretches.count, .position = state->size});
+        state->out_of_memory |= !HR_PUSH(arena, state->tasks, (hr_stretch_to_send){state->size});
+        state->out_of_memory |= !HR_PUSH(arena, state->first_stretches, state->stretches.count);
     }
     added.position = state->size;
     state->size += added.size;
     state->out_of_memory |= !HR_PUSH(arena, state->stretches, added);
     if (state->out_of_memory) return;
-    state->tasks.items[state->tasks.count - 1].count++;
     state->tasks.items[state->tasks.count - 1].size += added.size;
 }
 
@@ -124,10 +120,7 @@ static hr_status lay_out(reading *state, hr_error *err) {
         int64_t size = is_for_host(load, extent) ? extent->chunk->unpacked_size : extent->chunk->size;
         bytes += (double)size * hr_piece_share(extent->piece);
     }
-    double even_share = bytes / (TASKS_PER_CORE * hr_workers_count(state->run->workers));
-    state->task_bytes = even_share < HR_STAGE_BYTES
-                            ? hr_round_up(hr_max((int64_t)even_share, MIN_TASK_BYTES), TASK_ALIGNMENT)
-                            : HR_STAGE_BYTES;
+    state->task_bytes = hr_stretch_bytes(state->run, bytes);
     for (size_t i = 0; i < load->extent_count; i++) add_extent(state, &load->extents[i]);
     return state->out_of_memory ? hr_no_memory(err) : HR_OK;
 }
@@ -178,57 +171,20 @@ static hr_status read_stretches(const reading *state, const stretch *parts, size
     return HR_OK;
 }
 
-static hr_status gather(const reading *state, const task *job, uint8_t *to, hr_error *err) {
-    const stretch *parts = state->stretches.items + job->first;
-    for (size_t first = 0, end = 0; first < job->count; first = end) {
+static hr_status gather(const void *data, size_t task, uint8_t *to, hr_error *err) {
+    const reading *state = data;
+    const size_t *firsts = state->first_stretches.items;
+    size_t count = (task + 1 < state->tasks.count ? firsts[task + 1] : state->stretches.count) - firsts[task];
+    const stretch *parts = state->stretches.items + firsts[task];
+    for (size_t first = 0, end = 0; first < count; first = end) {
         hr_scan_file *file = parts[first].extent->piece->file;
-        while (end < job->count && parts[end].extent->piece->file == file) end++;
+        while (end < count && parts[end].extent->piece->file == file) end++;
         HR_CHECK(hr_shared_file_enter(&file->shared, err));
         hr_status status =
-            read_stretches(state, parts + first, end - first, to + (parts[first].position - job->position), err);
+            read_stretches(state, parts + first, end - first, to + (parts[first].position - parts->position), err);
         HR_CHECK(hr_shared_file_leave(&file->shared, status, err));
     }
     return HR_OK;
-}
-
-static hr_status send_through_slot(const reading *state, const task *job, hr_error *err) {
-    hr_backend *backend = state->run->backend;
-    hr_stage *stage;
-    HR_CHECK(hr_stage_take(backend, &stage, err));
-    hr_status status = gather(state, job, stage->bytes, err);
-    if (status == HR_OK) return hr_stage_send(backend, stage, state->device + job->position, job->size, err);
-    hr_stage_return(backend, stage);
-    return status;
-}
-
-static hr_status send_large_page(const reading *state, const task *job, hr_error *err) {
-    uint8_t *bytes = malloc((size_t)job->size);
-    hr_status status = bytes ? gather(state, job, bytes, err) : hr_no_memory(err);
-    if (status == HR_OK)
-        status = hr_backend_upload(state->run->backend, state->device + job->position, bytes, job->size, err);
-    free(bytes);
-    return status;
-}
-
-static hr_status run_task(void *data, size_t index, hr_error *err) {
-    const reading *state = data;
-    hr_backend *backend = state->run->backend;
-    task *job = &state->tasks.items[index];
-    int64_t start = hr_trace_begin();
-    hr_status status =
-        job->size <= HR_STAGE_BYTES ? send_through_slot(state, job, err) : send_large_page(state, job, err);
-    if (status == HR_OK) status = hr_fence_place(backend, &job->sent, err);
-    if (status != HR_OK) (void)!hr_backend_wait(backend, NULL); /* the buffer is about to be freed */
-    HR_TRACE_IF_SLOW(start, 3000, "parquet slow slot of %lld bytes", (long long)job->size);
-    return status;
-}
-
-static void follow_tasks(reading *state) {
-    hr_scope *scope = &state->load->scope;
-    for (size_t i = 0; i < state->tasks.count; i++) {
-        hr_error *err = scope->status == HR_OK ? scope->err : NULL;
-        hr_scope_note(scope, hr_fence_follow(state->run->backend, state->tasks.items[i].sent, err));
-    }
 }
 
 void hr_read_pages(hr_load *load) {
@@ -239,9 +195,7 @@ void hr_read_pages(hr_load *load) {
         return;
     int64_t start = hr_trace_begin();
     state.device = hr_scope_scratch(scope, state.size);
-    if (!hr_scope_wait(scope)) return; /* other threads write to it */
-    hr_scope_note(scope, hr_parallel_for(state.run->workers, state.tasks.count, run_task, &state, scope->err));
-    follow_tasks(&state);
+    hr_send_stretches(scope, state.device, state.tasks.items, state.tasks.count, gather, &state);
     if (scope->status != HR_OK) return;
     state.run->counters->bytes_to_device += state.size;
     for (size_t i = 0; i < load->extent_count; i++)

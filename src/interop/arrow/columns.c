@@ -258,3 +258,9 @@ const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const
     return hr_plan_of_source(builder, (hr_plan_source){&hr_frame_source, table, "read a frame"}, types,
                              table->columns.count);
 }
+
+bool hr_arrow_has_types(const struct hr_arrow_columns *table, const hr_type *types, size_t count) {
+    bool has = table->columns.count == count;
+    for (size_t i = 0; has && i < count; i++) has = hr_type_equal(table->columns.items[i].type, types[i]);
+    return has;
+}

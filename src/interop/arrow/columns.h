@@ -31,6 +31,8 @@ static inline const uint8_t *hr_arrow_validity(const struct ArrowArray *array) {
     return array->null_count != 0 && array->n_buffers > 0 ? array->buffers[0] : NULL;
 }
 
+bool hr_arrow_has_types(const struct hr_arrow_columns *table, const hr_type *types, size_t count);
+
 /* The rows from `row` that lie in one array, up to `end` at most. */
 hr_arrow_piece hr_arrow_piece_at(const hr_arrow_column *column, int64_t row, int64_t end);
 

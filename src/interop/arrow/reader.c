@@ -27,13 +27,6 @@ typedef struct {
     bool ended;
 } reader_source;
 
-static bool has_promised_types(const reader_source *self, const struct hr_arrow_columns *table) {
-    if (table->columns.count != self->reader->column_count) return false;
-    for (size_t i = 0; i < table->columns.count; i++)
-        if (!hr_type_equal(table->columns.items[i].type, self->reader->types[i])) return false;
-    return true;
-}
-
 static void gather_window(void *data) {
     reader_source *self = data;
     hr_builder *owner = self->ahead.owner = hr_builder_new();
@@ -47,7 +40,7 @@ static void gather_window(void *data) {
     }
     int64_t bytes = hr_min(self->query->run->chunk_bytes, MAX_WINDOW_BYTES);
     self->ahead.table = hr_arrow_read_window(owner, &self->stream, bytes, &self->ended);
-    if (self->ahead.table && !has_promised_types(self, self->ahead.table))
+    if (self->ahead.table && !hr_arrow_has_types(self->ahead.table, self->reader->types, self->reader->column_count))
         hr_builder_fail(owner, HR_INVALID, "the columns of %s are not of the types in the plan", name);
 }
 

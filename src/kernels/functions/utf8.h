@@ -10,6 +10,12 @@ HR_FN str hr_str_between(str text, u32 start, u32 end) {
     return hr_str(text.bytes + start, end - start);
 }
 
+/* The high bit of each of the word's bytes that is `byte`. */
+HR_FN u64 hr_bytes_equal_to(u64 word, u32 byte) {
+    word ^= byte * HR_EACH_BYTE;
+    return ~(((word & ~HR_HIGH_BITS) + ~HR_HIGH_BITS) | word) & HR_HIGH_BITS;
+}
+
 HR_FN bool hr_continues_char(u8 byte) {
     return (byte & 0xC0) == 0x80;
 }

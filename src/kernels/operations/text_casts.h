@@ -6,7 +6,7 @@
 #include "kernels/operations/operation.h"
 
 HR_HEAVY_OPERATION str hr_op_check_utf8(str bytes, hr_failure *failed) {
-    *failed = !hr_is_utf8(bytes);
+    *failed = !hr_is_ascii(bytes) && !hr_is_utf8(bytes);
     return *failed ? hr_str(0, 0) : bytes;
 }
 

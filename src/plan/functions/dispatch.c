@@ -7,9 +7,9 @@
 
 static const hr_function_entry *find_entry(const char *name) {
     static const hr_function_entry *const families[] = {
-        hr_logic_functions,    hr_arithmetic_functions, hr_lookup_functions, hr_maths_functions,
-        hr_rounding_functions, hr_calendar_functions,   hr_text_functions,   hr_nested_functions,
-        hr_item_functions,     hr_json_functions,       hr_word_functions,   hr_byte_functions,
+        hr_logic_functions,    hr_arithmetic_functions, hr_lookup_functions, hr_maths_functions, hr_rounding_functions,
+        hr_calendar_functions, hr_text_functions,       hr_nested_functions, hr_item_functions,  hr_json_functions,
+        hr_word_functions,     hr_byte_functions,       hr_csv_functions,
     };
     for (size_t i = 0; i < HR_COUNT_OF(families); i++)
         for (const hr_function_entry *entry = families[i]; entry->name; entry++)

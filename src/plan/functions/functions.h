@@ -31,6 +31,7 @@ extern const hr_function_entry hr_text_functions[];
 extern const hr_function_entry hr_word_functions[];
 extern const hr_function_entry hr_byte_functions[];
 extern const hr_function_entry hr_json_functions[];
+extern const hr_function_entry hr_csv_functions[];
 extern const hr_function_entry hr_nested_functions[];
 extern const hr_function_entry hr_item_functions[];
 extern const hr_function_entry hr_logic_functions[];

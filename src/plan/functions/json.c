@@ -39,6 +39,14 @@ static const hr_expr *expecting(const hr_call *call, const char *firsts, const c
     return hr_expr_apply(builder, &expect, HR_TYPE(HR_STRING), args, 2);
 }
 
+static const hr_expr *resolve_expect(const hr_call *call) {
+    if (!hr_fits_signature(call)) return NULL;
+    const hr_expr *firsts = call->args[1];
+    const char *text =
+        hr_builder_format(call->builder, "%.*s", (int)firsts->literal.size, (const char *)firsts->literal.bytes);
+    return text ? expecting(call, text, "of the kind that is wanted") : NULL;
+}
+
 static const hr_expr *resolve_scalar(const hr_call *call) {
     if (!hr_fits_signature(call)) return NULL;
     hr_builder *builder = call->builder;
@@ -118,7 +126,7 @@ const hr_function_entry hr_json_functions[] = {
     {"json_scalar", 2, 2, resolve_scalar, "s*:*"},
     {"json_items", 1, 1, resolve_items, "s:y json_items"},
     {"json_members", 2, HR_ANY_COUNT, resolve_members, "sl:y json_members"},
-    {"json_member", 3, 3, hr_resolve_signed, "syi:s? text_of_span"},
+    {"json_expect", 2, 2, resolve_expect, "sl:s"},
     {"json_path_match", 2, 2, resolve_path_match, "sl:s? json_text", false},
     {"json_path_match_short_floats", 2, 2, resolve_path_match, "sl:s? json_text", true},
     {"json_quote", 1, 1, hr_resolve_signed, "s:s json_quote"},

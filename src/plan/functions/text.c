@@ -101,6 +101,7 @@ const hr_function_entry hr_text_functions[] = {
     {"count_matches", 2, 2, hr_resolve_signed, "s:n count_matches"},
 
     {"slice", 3, 3, resolve_with_nulls, "siu:s slice"},
+    {"text_of_span", 3, 3, hr_resolve_signed, "syi:s? text_of_span"},
     {"head", 2, 2, hr_resolve_signed, "si:s head"},
     {"tail", 2, 2, hr_resolve_signed, "si:s tail"},
     {"strip_chars", 2, 2, resolve_with_nulls, "s:s strip", HR_AT_START | HR_AT_END},

@@ -1,6 +1,7 @@
 """JSON text to and from columns."""
 
 import json
+from collections.abc import Callable
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from headrace.polars._functions.text import as_string
 from headrace.polars._functions.text_calendar import format_time, parse_iso, parse_timestamp
 from headrace.polars._types import fields_of, item_dtype, time_zone
 
-_NUMBERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
+NUMBERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
 
 
 def _text(context: Context, text: str) -> Value:
@@ -53,25 +54,37 @@ def _temporal(context: Context, value: Value, dtype: pl.DataType) -> Value:
     return parse_timestamp(context, text, dtype)
 
 
-def _decoded(context: Context, value: Value, dtype: pl.DataType) -> Value:
+Decoder = Callable[[Context, Value, pl.DataType], Value]
+
+
+def decoded_fields(context: Context, value: Value, dtype: pl.Struct, decode: Decoder) -> tuple[Value, list[Value]]:
+    """Something that is null where the object is, and its fields."""
+    fields = fields_of(dtype)
+    members = context.call("json_members", value, *(_text(context, name) for name in fields))
+    values = (context.call("text_of_span", value, members, context.literal(at, pl.Int64)) for at in range(len(fields)))
+    return members, [decode(context, *pair) for pair in zip(values, fields.values(), strict=True)]
+
+
+def decoded_nested(context: Context, value: Value, dtype: pl.DataType, decode: Decoder) -> Value:
     if isinstance(dtype, pl.Struct) and dtype.fields:
-        fields = fields_of(dtype)
-        members = context.call("json_members", value, *(_text(context, name) for name in fields))
-        parts = [
-            _decoded(context, context.call("json_member", value, members, context.literal(at, pl.Int64)), field)
-            for at, field in enumerate(fields.values())
-        ]
-        return _logic.null_where(context, members, _nested.struct_of(context, parts, dtype))
-    if isinstance(dtype, pl.List):
-        items = context.call("json_items", value, dtype=pl.List(pl.String))
-        return _nested.map_items(context, [items], lambda item: _decoded(context, item, item_dtype(dtype)))
+        members, fields = decoded_fields(context, value, dtype, decode)
+        return _logic.null_where(context, members, _nested.struct_of(context, fields, dtype))
+    if not isinstance(dtype, pl.List):
+        decline(f"decoding JSON to {dtype}")
+    items = context.call("json_items", value, dtype=pl.List(pl.String))
+    return _nested.map_items(context, [items], lambda item: decode(context, item, item_dtype(dtype)))
+
+
+def _decoded(context: Context, value: Value, dtype: pl.DataType) -> Value:
+    if dtype.is_nested():
+        return decoded_nested(context, value, dtype, _decoded)
     if isinstance(dtype, pl.Enum | pl.Categorical):
         return context.cast(_scalar(context, value, pl.String), dtype)
     if isinstance(dtype, pl.Decimal):
         return _decimal(context, value, dtype)
     if dtype.is_temporal():
         return _temporal(context, value, dtype)
-    if dtype not in (*_NUMBERS, pl.Boolean, pl.String):
+    if dtype not in (*NUMBERS, pl.Boolean, pl.String):
         decline(f"str.json_decode to {dtype}")
     return _scalar(context, value, dtype)
 
@@ -104,7 +117,7 @@ def _encoded_unless_null(context: Context, value: Value) -> Value:
         each = _nested.along(context, value)
         items = join_texts(each, _encoded(context, each.item(value)), _text(context, ","))
         return context.call("concat", _text(context, "["), items, _text(context, "]"))
-    if dtype not in (*_NUMBERS, pl.Boolean, pl.Null):
+    if dtype not in (*NUMBERS, pl.Boolean, pl.Null):
         return context.call("json_quote", _quotable(context, value))
     text = context.cast(value, pl.String)
     return _logic.only_if(context, context.call("is_finite", value), text) if dtype.is_float() else text

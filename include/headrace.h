@@ -270,7 +270,9 @@ typedef struct {
 /* The files and the parser may be of another builder, which outlives this one's last query, as `data` does. */
 typedef struct {
     const hr_text_files *files;
-    const hr_plan *parser; /* made from hr_plan_arguments of one Binary value: the record, without its line end */
+
+    /* Made from hr_plan_arguments of one String: the record, without its line end. It may not be UTF-8. */
+    const hr_plan *parser;
 
     /* Reads a batch on which the parser has failed, on the query's own thread. False ends the query with HR_IO. */
     bool (*read_unusual)(const hr_unusual_records *records);
@@ -669,6 +671,10 @@ HR_API HR_MUST_CHECK hr_status hr_table_export(hr_table *table, const char *cons
  * left empty, even on failure, unless a builder holds it too. `watcher` is optional, and can stop the copy. */
 HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const *names, const hr_watcher *watcher,
                                               struct ArrowArrayStream *out, hr_error *err);
+
+/* Writes the values of the table's one String or Binary column at the end of a file, with nothing between them. The
+ * descriptor must not be in append mode. */
+HR_API HR_MUST_CHECK hr_status hr_table_append_text(hr_table *table, int file, hr_error *err);
 HR_API void hr_table_free(hr_table *table);
 
 #ifdef __cplusplus

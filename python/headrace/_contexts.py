@@ -44,6 +44,11 @@ class Table:
         check(library.hr_table_drain, self._handle, encoded, self._watcher, stream.address)
         return stream
 
+    def append_text(self, descriptor: int) -> int:
+        """Gives how many rows were written."""
+        check(library.hr_table_append_text, self._handle, descriptor)
+        return self.rows
+
     def counters(self) -> dict[str, int]:
         return _counters(library.hr_table_statistics, self._handle)
 

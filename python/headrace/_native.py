@@ -275,6 +275,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_explain": (c_int, _POINTER, c_size_t, _POINTER, _POINTER, _POINTER),
     "hr_table_rows": (c_int64, _POINTER),
     "hr_table_statistics": (None, _POINTER, POINTER(Statistics)),
+    "hr_table_append_text": (c_int, _POINTER, c_int, _POINTER),
     "hr_table_drain": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
     "hr_table_free": (None, _POINTER),
 }

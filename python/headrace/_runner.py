@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
+import os
 import warnings
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
@@ -38,14 +41,24 @@ class Streamed(NamedTuple):
     schema: pl.Schema
 
 
-def _write(streamed: Streamed, sink: Callable[[pl.LazyFrame], object]) -> None:
+def _write(streamed: Streamed, sink: Callable[[pl.LazyFrame], object], call: Call) -> None:
     from headrace.polars._results import write
 
+    heights: list[int] = []
+
+    def counted() -> Iterator[pl.DataFrame]:
+        for chunk in streamed.chunks:
+            heights.append(chunk.height)
+            yield chunk
+
     with contextlib.closing(streamed.chunks):
-        write(*streamed, sink)
+        write(counted(), streamed.schema, sink)
+    call.facts["rows_written_by_polars"] = sum(heights)
 
 
 class Runner:
+    formats_text = True  # for sinks
+
     def __init__(self, options: Options) -> None:
         self.options = options
         self._context: CoreContext | None = None
@@ -87,19 +100,43 @@ class Runner:
         return _contexts.explain(self.options.for_device(device), plan.handle)
 
     def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
-        """Headrace computes the rows and Polars writes them, so that every option of its writers works."""
+        """Polars writes the rows that the device cannot, so that every option of its writers works."""
+        from headrace.sinks._lines import formatter_for
         from headrace.sinks._targets import SUFFIXES, Sink, syncs
 
         writer = functools.partial(getattr(pl.StreamingEngine(), method), **options)
         on_paths = options.get("sinked_paths_callback")
         files = Sink(writer, path, options["mkdir"], syncs(options["sync_on_close"]), SUFFIXES[method], on_paths)
-        rows = self.stream(lf, call, may_restart=files.is_staged)
-        if isinstance(rows, Streamed):
-            try:
-                return _write(rows, files.write)
-            except UnsupportedError as error:
-                rows = self._fall_back(error, lf, call, is_streamed=True)
+        query, may_format = None, self.formats_text and files.is_one_staged_file
+        try:
+            if may_format:
+                query = self.admit(lf, call.optimizations)
+                query.formatter = formatter_for(method, options, query.schema())
+            if query and query.formatter:
+                write_lines = functools.partial(self._write_lines, query, call, writer, files.syncs)
+                return dataclasses.replace(files, writer=write_lines).write(lf)
+            rows = self._open_stream(query, call, True) if query else self.stream(lf, call, files.is_staged)
+            if isinstance(rows, Streamed):
+                return _write(rows, files.write, call)
+        except UnsupportedError as error:
+            rows = self._fall_back(error, lf, call, may_split=bool(query) or not may_format, is_streamed=True)
         return files.write(rows)
+
+    def _write_lines(
+        self, query: Query, call: Call, writer: Callable[..., object], syncs: bool, _: object, path: str
+    ) -> None:
+        """Polars starts the file, with whatever comes before its rows."""
+        from headrace.polars._prepared import start
+
+        def write(plan: Plan, context: CoreContext) -> None:
+            writer(pl.LazyFrame(schema=plan.schema), path)
+            with Path(path).open("r+b") as file:
+                call.facts = {"device": context.device, **plan.append_lines(context, call.watch, file.fileno())}
+                if syncs:  # before the file gets its name
+                    os.fsync(file)
+
+        with contextlib.ExitStack() as cleanup:
+            start(query, cleanup, self.open, write)
 
     def collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
         if post_opt_callback:
@@ -158,7 +195,7 @@ class Runner:
                 from headrace.polars._results import lazy_sink
 
                 files = lazy_sink(payload)
-                _write(self._open_stream(query, call, files.is_staged), files.write)
+                _write(self._open_stream(query, call, files.is_staged), files.write, call)
                 return pl.DataFrame()
             plan, frame = self._start(query, call)
             survey.remember(plan)

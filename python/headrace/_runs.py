@@ -27,6 +27,7 @@ class Run:
     workers: int = 0
     bytes_shuffled: int = 0
     rows_read_by_polars: int = 0
+    rows_written_by_polars: int = 0
 
 
 class History:

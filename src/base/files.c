@@ -16,6 +16,26 @@ bool hr_write_all(int file, const void *bytes, size_t size) {
     return true;
 }
 
+static bool move_all_at(int file, bool writes, char *bytes, int64_t size, int64_t offset) {
+    for (int64_t done = 0; done < size;) {
+        size_t left = (size_t)(size - done);
+        ssize_t moved =
+            writes ? pwrite(file, bytes + done, left, offset + done) : pread(file, bytes + done, left, offset + done);
+        if (moved == 0) errno = EIO;
+        if (moved <= 0 && errno != EINTR) return false;
+        if (moved > 0) done += moved;
+    }
+    return true;
+}
+
+bool hr_write_all_at(int file, const void *bytes, int64_t size, int64_t offset) {
+    return move_all_at(file, true, (char *)bytes, size, offset);
+}
+
+bool hr_read_all_at(int file, void *bytes, int64_t size, int64_t offset) {
+    return move_all_at(file, false, bytes, size, offset);
+}
+
 bool hr_read_all(int file, hr_writer *out) {
     char piece[32 * 1024];
     while (!out->failed) {

@@ -4,6 +4,8 @@
 #include "base/writer.h"
 
 bool hr_write_all(int file, const void *bytes, size_t size);
+bool hr_write_all_at(int file, const void *bytes, int64_t size, int64_t offset);
+bool hr_read_all_at(int file, void *bytes, int64_t size, int64_t offset);
 
 /* Appends what is left of `file` to `out`. */
 bool hr_read_all(int file, hr_writer *out);

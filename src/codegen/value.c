@@ -85,6 +85,8 @@ hr_value *hr_value_new(hr_graph *graph, const hr_recipe *recipe) {
             value->facts.row_bytes = args[i]->facts.row_bytes;
         if (!value->origin && hr_type_equal(args[i]->type, value->type)) value->origin = args[i]->origin;
     }
+    if (recipe->function.parts && value->type.id == HR_STRING)
+        value->facts.row_bytes = sizeof(hr_view) + args[0]->facts.row_bytes / (double)recipe->function.parts;
     if (recipe->function.keeps_value && args[0]->facts.bounded && hr_type_is_whole(value->type)) {
         value->facts.bounded = true;
         value->facts.is_hearsay = args[0]->facts.is_hearsay;

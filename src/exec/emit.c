@@ -6,13 +6,13 @@
 #include "kernels/tables/move_abi.h"
 
 /* Compile time grows faster than a kernel's length, and a kernel pins all that it writes. */
-enum { COLUMNS_PER_KERNEL = 24, WINDOW_CHUNKS = 2 };
-_Static_assert((int)COLUMNS_PER_KERNEL <= HR_MOVES_PER_LAUNCH, "one launch adopts a kernel's text");
+enum { WINDOW_CHUNKS = 2 };
+_Static_assert((int)HR_COLUMNS_PER_KERNEL <= HR_MOVES_PER_LAUNCH, "one launch adopts a kernel's text");
 
 typedef struct hr_emit_kernel {
     hr_generated kernel;
-    size_t count, columns[COLUMNS_PER_KERNEL];
-    hr_output outputs[COLUMNS_PER_KERNEL];
+    size_t count, columns[HR_COLUMNS_PER_KERNEL];
+    hr_output outputs[HR_COLUMNS_PER_KERNEL];
 } emit_kernel;
 
 static void attach_children(hr_scope *scope, hr_emitter *emitter, size_t index, hr_chunk *chunk) {
@@ -32,9 +32,9 @@ static hr_status write_columns(hr_emitter *emitter, emit_kernel *part, hr_row_se
                                                       &chunk->columns[part->columns[i]]);
         part->outputs[i] = (hr_output){writer.values, writer.valid};
     }
-    u64 long_bytes[COLUMNS_PER_KERNEL] = {0};
+    u64 long_bytes[HR_COLUMNS_PER_KERNEL] = {0};
     hr_generated_launch(&scope, &part->kernel, rows, long_bytes);
-    hr_loose_text loose[COLUMNS_PER_KERNEL];
+    hr_loose_text loose[HR_COLUMNS_PER_KERNEL];
     size_t loose_count = 0;
     for (size_t i = 0, text = 0; i < part->count && scope.status == HR_OK; i++) {
         hr_column *column = &chunk->columns[part->columns[i]];
@@ -109,7 +109,7 @@ static void share_out_columns(hr_emitter *emitter) {
         if (emitter->passes_through[i]) continue;
         facts[i].encoded = facts[i].repetitive = false;
         row_bytes += facts[i].row_bytes;
-        if (!part || part->count == COLUMNS_PER_KERNEL) part = add_kernel(emitter);
+        if (!part || part->count == HR_COLUMNS_PER_KERNEL) part = add_kernel(emitter);
         if (part) part->columns[part->count++] = i;
     }
     emitter->window_rows = emitter->usual_rows =

@@ -7,6 +7,8 @@
 /* Rows that did not fit in memory are tried again in windows this many times smaller. */
 enum { HR_WINDOW_SHRINKAGE = 8 };
 
+enum { HR_COLUMNS_PER_KERNEL = 24 };
+
 typedef enum {
     HR_COMPACT,  /* plain columns, whose heaps and children hold no more than they need */
     HR_AS_STORED /* the source's columns may pass through as they are, for another pipeline to read */

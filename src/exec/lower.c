@@ -55,10 +55,14 @@ static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_dem
     return HR_OK;
 }
 
-/* Compile time grows faster than a kernel's length, so a long chain of projections becomes several pipelines. */
-static hr_status cut_if_deep(hr_pipeline **pipeline, size_t columns, hr_error *err) {
+/* Compile time grows faster than a kernel's length, so a long chain of projections becomes several pipelines. And many
+ * results take several kernels, each of which would compute again the text that they come from. */
+hr_status hr_cut_if_it_pays(hr_pipeline **pipeline, size_t columns, size_t results, hr_error *err) {
     enum { MAX_DEPTH = 48 };
-    if ((*pipeline)->depth < MAX_DEPTH) return HR_OK;
+    bool pays = (*pipeline)->depth >= MAX_DEPTH;
+    for (size_t i = 0; results > HR_COLUMNS_PER_KERNEL && i < columns; i++)
+        pays |= (*pipeline)->columns[i] && (*pipeline)->columns[i]->needs_scratch;
+    if (!pays) return HR_OK;
     hr_value ***slots = HR_GRAPH_NEW(&(*pipeline)->query->graph, hr_value **, columns);
     if (!slots) return hr_no_memory(err);
     for (size_t i = 0; i < columns; i++) slots[i] = &(*pipeline)->columns[i];
@@ -68,7 +72,10 @@ static hr_status cut_if_deep(hr_pipeline **pipeline, size_t columns, hr_error *e
 static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                                hr_error *err) {
     HR_CHECK(hr_lower_input(query, plan, demand, 0, out, err));
-    HR_CHECK(cut_if_deep(out, plan->inputs[0]->column_count, err));
+    size_t results = 0;
+    for (size_t i = 0; i < plan->column_count; i++)
+        results += hr_is_needed(demand, i) && plan->projections[i]->kind != HR_EXPR_COLUMN;
+    HR_CHECK(hr_cut_if_it_pays(out, plan->inputs[0]->column_count, results, err));
     hr_value **columns = HR_GRAPH_NEW(&query->graph, hr_value *, plan->column_count);
     if (!columns) return hr_no_memory(err);
     hr_binder binder = hr_pipeline_binder(*out);

@@ -13,6 +13,9 @@ HR_MUST_CHECK hr_status hr_lower(hr_query *query, const hr_plan *plan, const hr_
 HR_MUST_CHECK hr_status hr_lower_input(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input,
                                        hr_pipeline **out, hr_error *err);
 
+/* May end a pipeline of so many columns, from which `results` are about to be computed, and start another. */
+HR_MUST_CHECK hr_status hr_cut_if_it_pays(hr_pipeline **pipeline, size_t columns, size_t results, hr_error *err);
+
 /* The chunks of the whole query's result. */
 HR_MUST_CHECK hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err);
 

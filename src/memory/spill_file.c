@@ -75,23 +75,10 @@ void hr_spill_file_discard(hr_spill_file *spill, int64_t offset, int64_t bytes) 
     pthread_mutex_unlock(&spill->lock);
 }
 
-static hr_status transfer(const hr_spill_file *spill, bool writing, char *host, int64_t bytes, int64_t offset,
-                          hr_error *err) {
-    for (int64_t done = 0; done < bytes;) {
-        size_t left = (size_t)(bytes - done);
-        ssize_t moved = writing ? pwrite(spill->file, host + done, left, offset + done)
-                                : pread(spill->file, host + done, left, offset + done);
-        if (moved == 0) errno = EIO;
-        if (moved <= 0 && errno != EINTR) return cannot_spill(spill, err);
-        done += hr_max(moved, 0);
-    }
-    return HR_OK;
-}
-
 hr_status hr_spill_file_write(const hr_spill_file *spill, int64_t offset, void *from, int64_t bytes, hr_error *err) {
-    return transfer(spill, true, from, bytes, offset, err);
+    return hr_write_all_at(spill->file, from, bytes, offset) ? HR_OK : cannot_spill(spill, err);
 }
 
 hr_status hr_spill_file_read(const hr_spill_file *spill, int64_t offset, void *to, int64_t bytes, hr_error *err) {
-    return transfer(spill, false, to, bytes, offset, err);
+    return hr_read_all_at(spill->file, to, bytes, offset) ? HR_OK : cannot_spill(spill, err);
 }

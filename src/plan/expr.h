@@ -54,6 +54,8 @@ typedef struct {
     const char *failure_message;
     size_t quoted; /* one more than the index of the argument whose value the failure quotes; zero for none */
 
+    size_t parts; /* for estimates: of about how many parts of its first argument it finds the spans, or gives one */
+
     bool loads_child; /* it gives child fixed[0] of its first argument, at the row that the second names */
     hr_application application;
     const hr_plan *items; /* what a call that collects runs: see functions/items.c */

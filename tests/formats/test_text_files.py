@@ -157,11 +157,29 @@ def test_files_that_polars_reads(check, engine, tmp_path, texts):
     check_outcome(check, pl.scan_csv(tmp_path / "*.csv", schema={"a": pl.Int8, "b": pl.Int8}), engine)
 
 
+@pytest.mark.parametrize(("scan", "line"), [(pl.scan_csv, b"%s\n"), (pl.scan_ndjson, b'{"a":"%s"}\n')])
+def test_bad_utf8_is_an_error(engine, tmp_path, scan, line):
+    (tmp_path / "a").write_bytes(line % b"a" * 200 + line % b"\xff")
+    with pytest.raises(pl.exceptions.ComputeError):
+        scan(tmp_path / "a").collect(engine=engine)
+
+
+def test_quotes_in_a_name(check, tmp_path):
+    (tmp_path / "a.csv").write_text('"a","b"\n"1","2"\n')
+    check(pl.scan_csv(tmp_path / "a.csv", separator=";"))
+
+
 def test_many_columns_and_many_files(check, engine, tmp_path):
-    pl.DataFrame({f"c{at}": [at, None] for at in range(1000)}).write_csv(tmp_path / "wide.csv")
+    wide = pl.DataFrame({f"c{at}": [at, None] for at in range(1000)})
+    wide.write_csv(tmp_path / "wide.csv")
+    wide.write_ndjson(tmp_path / "wide.json")
     for number in range(500):
         (tmp_path / f"{number:03}.txt").write_text("a" + f"\n{number}" * (number % 3))
-    for scan in (pl.scan_csv(tmp_path / "wide.csv"), pl.scan_csv(tmp_path / "*.txt", schema={"a": pl.Int16})):
+    for scan in (
+        pl.scan_csv(tmp_path / "wide.csv"),
+        pl.scan_ndjson(tmp_path / "wide.json"),
+        pl.scan_csv(tmp_path / "*.txt", schema={"a": pl.Int16}),
+    ):
         check(scan)
         assert engine.last_run.rows_read_by_polars == 0
     assert engine.last_run.kernels_launched < 20

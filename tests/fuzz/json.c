@@ -14,6 +14,8 @@ static void convert(const hr_launch_state *launch, str value, str powers, int de
     hr_op_json_to_float(value, powers, depth % 2);
     hr_op_json_text(launch, value, powers, &valid, &failed, depth % 2);
     hr_op_json_items(launch, value);
+    static const _Alignas(8) u8 names[16] = {12, 0, 0, 0, 13, 0, 0, 0, 14, 0, 0, 0, 'a', 'b'};
+    hr_op_json_members(launch, value, hr_str(names, 14));
     if (depth == MOST_DEPTH) return;
     str item = hr_op_json_item(value, depth % 3 - 1, &valid);
     if (valid) convert(launch, item, powers, depth + 1);

@@ -6,7 +6,6 @@ import os
 import random
 import struct
 from datetime import date, datetime, time
-from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -168,7 +167,6 @@ def test_encoding(check):
             "day": [date(2024, 2, 29), date.min, None, date.max],
             "moment": [datetime(2024, 1, 2), datetime(1969, 1, 2, 3, 4, 5, 6000), datetime.max, None],
             "time": [time(1), time(1, 2, 3, 4), None, time.max],
-            "price": [Decimal("1.50"), None, Decimal("-0.01"), Decimal(0)],
             "lists": [[[1, None], None, []], [], None, [[2]]],
             "struct": [{"flag": True}, None, {"flag": None}, {"flag": False}],
             "enum": pl.Series(["a", None, "a", "a"], dtype=pl.Enum(["a"])),

@@ -44,6 +44,8 @@ class Plan:
             frame = translate_plan(translation, query.root)
             query.traverser.set_node(query.root)
             _guards.check_schema(frame, query.traverser.get_schema(), found)
+            schema = dict(zip(frame.names, frame.dtypes, strict=True))
+            frame = query.formatter(frame) if query.formatter else frame
             self.may_decline = self.builder.may_decline or found.may_decline_batches  # depending on its rows
             if context.callbacks and query.runs_users_code and (self.may_decline or translation.checks):
                 decline("a Python function or a plugin in a query whose rows have to be checked")
@@ -54,7 +56,7 @@ class Plan:
             raise
         self.handle = frame.plan
         self._nanoseconds = translation.reader.nanoseconds.table if translation.reader.nanoseconds else None
-        self.schema = dict(zip(frame.names, frame.dtypes, strict=True))
+        self.schema = schema
         self.reads_files, self.may_drift = translation.reads_files, translation.may_drift
         self._callbacks = context.callbacks
         self.island_reason = query.island_reason if self._callbacks else None
@@ -96,6 +98,12 @@ class Plan:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
                 yield chunk, cursor.counters() | self._own_facts()
+
+    def append_lines(self, context: CoreContext, watch: Watch, descriptor: int) -> dict[str, Any]:
+        """For a query that has a formatter. Gives the counters."""
+        with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
+            collections.deque(cursor.map(lambda table: table.append_text(descriptor)), maxlen=0)
+            return cursor.counters() | self._own_facts()
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
@@ -168,7 +176,8 @@ def _plan_again(query: Query, error: Exception) -> bool:
 def _translate(query: Query, cleanup: contextlib.ExitStack) -> Plan:
     while True:
         try:
-            key = None if query.island_reason or query.compares_schemas else fingerprint(query.traverser, query.root)
+            is_special = query.island_reason or query.compares_schemas or query.formatter
+            key = None if is_special else fingerprint(query.traverser, query.root)
             plan = _reused(query, key) if key else Plan(query)
             if not key:
                 cleanup.callback(plan.builder.close)  # it may hold in-memory frames

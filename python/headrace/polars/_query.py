@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from headrace.polars._hidden import StandIns
     from headrace.polars._island_calls import Island
     from headrace.polars._reader import Reader
+    from headrace.sinks._lines import Formatter
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
@@ -88,6 +89,7 @@ class Query:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
         self.parses_text = True  # or else Polars reads all CSV and NDJSON
         self.compares_schemas = False  # of the files of scans that allow them to differ, which takes time
+        self.formatter: Formatter | None = None  # makes the result's rows lines of text
         self._takes_islands = takes_islands
         self._declined: set[tuple[str, str]] | None = None
         self.island_reason: str | None = None  # what was declined first
@@ -218,6 +220,10 @@ class Query:
         from headrace.polars._reader import Reader
 
         return Reader(self.traverser, self.optimised.describe_optimized_plan, self._stand_ins)
+
+    def schema(self) -> dict[str, pl.DataType]:
+        self.traverser.set_node(self.root)
+        return self.traverser.get_schema()  # type: ignore[no-any-return]
 
     def combines_rows(self) -> bool:
         """Whether it joins, groups or sorts."""

@@ -107,9 +107,11 @@ class _Csv:
 
     def _header_of(self, names: list[str], marks: str) -> bytes:
         quote = self.quote
-        if not quote and (set(marks + "\r") & set("".join(names)) or not names[0][:1].isalpha() or self.comment):
+        if set(quote or marks + "\r") & set("".join(names)) or not (quote or names[0][:1].isalpha()):
             decline("these names of columns")
-        header = self.separator.join(quote + name.replace(quote, 2 * quote) + quote for name in names)
+        header = self.separator.join(quote + name + quote for name in names)
+        if self.comment and header.startswith(self.comment):
+            decline("a header that looks like a comment")
         return (header + self.line_end).encode()
 
     def _value(self, context: Context, field: Value, name: str) -> Value:

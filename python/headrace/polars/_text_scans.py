@@ -32,8 +32,10 @@ class TextReader:
     def __init__(self, text_format: TextFormat, paths: list[str], read: Schema, failures: list[BaseException]) -> None:
         self._builder = Builder()  # its own, since a failure of the parser does not decline the query
         context = Context(self._builder)
-        records = Frame.of_arguments(context, [context.literal(None, pl.Binary)])
-        self.parser = text_format.parser(records, context.cast(records.column(1), pl.String), list(read)).plan
+        records = Frame.of_arguments(context, [context.literal(None, pl.String)])
+        checked = context.cast(context.cast(records.column(1), pl.Binary), pl.String)
+        records = records.filter(context.call("is_not_null", checked))  # it fails on what is not UTF-8
+        self.parser = text_format.parser(records, records.column(1), list(read)).plan
         names = array(c_char_p, [os.fsencode(local_path(path)) for path in paths])
         self.files = context.make("hr_survey_text_files", names, len(paths), byref(text_format.layout))
         heights = self._heights = list[int]()

@@ -183,6 +183,7 @@ hr_status hr_lower_apply(hr_query *query, const hr_plan *plan, const hr_demand *
         *out = input;
         return hr_query_status(query, err);
     }
+    HR_CHECK(hr_cut_if_it_pays(&input, own, plan->applied->arg_count, err));
     hr_values values = hr_pipeline_pick(input, demand->needed, own);
     size_t kept = values.count;
     add_arguments(input, plan->applied, &values);

@@ -23,18 +23,10 @@ typedef struct {
 
 static void join_column(hr_scope *outer, const hr_column *parts, hr_runs_args args, hr_column *joined) {
     hr_scope scope = hr_inner_scope_open(outer);
-    u64 *sums = hr_scope_scratch(&scope, (args.rows + 1) * (int64_t)sizeof(u64));
-    args.parts = hr_scope_pin_column(&scope, parts);
-    args.sizes = hr_scope_scratch(&scope, args.rows * (int64_t)sizeof(u32));
-    args.sums = sums;
-    HR_LAUNCH(&scope, hr_runs_measure, args.rows, args);
-    hr_prefix_sum(&scope, args.sizes, args.rows, sums);
-    int64_t bytes = 0;
-    if (sums) hr_scope_download(&scope, &bytes, sums + args.rows, sizeof bytes);
-    if (bytes > INT32_MAX) hr_scope_note(&scope, hr_fail(scope.err, HR_UNSUPPORTED, "a text of about 2 GiB or more"));
     args.joined = hr_scope_new_column(&scope, parts->type, args.runs, false, joined).values;
-    if (bytes) args.heap = hr_scope_alloc(&scope, hr_round_up(bytes, sizeof(u64)), &joined->heap.buffer);
-    HR_LAUNCH(&scope, hr_runs_copy, hr_divide_up(bytes, HR_RUN_PIECE_BYTES), args);
+    hr_laid_text laid = hr_lay_end_to_end(&scope, parts, args.rows, &joined->heap.buffer);
+    args.heap = laid.bytes;
+    args.sums = laid.bytes_before;
     HR_LAUNCH(&scope, hr_runs_view, args.runs, args);
     hr_inner_scope_close(outer, &scope);
 }

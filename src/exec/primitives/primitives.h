@@ -21,6 +21,15 @@ void hr_prefix_sum(hr_scope *scope, const u32 *counts, int64_t count, u64 *sums)
  * the scope's scratch memory, or NULL if that is none or all of them. */
 int64_t hr_select_rows(hr_scope *scope, const u8 *flags, int64_t count, const u32 **rows);
 
+typedef struct {
+    u8 *bytes;
+    int64_t size;
+    const u64 *bytes_before; /* each row, and then in all */
+} hr_laid_text;
+
+/* Copies the texts, which come to less than 2 GiB, into scratch memory; or into a new buffer, if `kept` is given. */
+hr_laid_text hr_lay_end_to_end(hr_scope *scope, const hr_column *texts, int64_t rows, hr_buffer **kept);
+
 /* A text column whose long views are loose: their last eight bytes hold the text's device address. */
 typedef struct {
     hr_column *column;

@@ -120,7 +120,7 @@ static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
     hr_text_batch *batch = (hr_text_batch *)head;
     hr_scope scope = hr_scope_open(self->run, err);
     int64_t padded = hr_round_up(batch->size, HR_TEXT_TILE);
-    batch->records.type = HR_TYPE(HR_BINARY);
+    batch->records.type = HR_TYPE(HR_STRING);
     u8 *text = hr_scope_alloc(&scope, padded, &batch->records.heap.buffer);
     if (text) hr_scope_fill(&scope, text + padded - HR_TEXT_TILE, 0, HR_TEXT_TILE);
     hr_records_args args = {text,

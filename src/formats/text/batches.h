@@ -17,7 +17,7 @@ typedef struct {
     hr_arena arena;
     HR_LIST(hr_text_part) parts;
     int64_t size;
-    hr_column records; /* Binary, without their line ends. Its heap is the text. */
+    hr_column records; /* String, though not checked, without their line ends. Its heap is the text. */
 } hr_text_batch;
 
 /* Cuts files into batches. It starts with the rest zeroed. */

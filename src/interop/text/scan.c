@@ -141,7 +141,7 @@ static bool reads_records(const hr_plan *parser) {
     for (; parser->input_count == 1; parser = parser->inputs[0]) {
     }
     return parser->kind == HR_PLAN_ARGUMENTS && parser->column_count == PARSER_COLUMNS &&
-           parser->types[RECORD].id == HR_BINARY;
+           parser->types[RECORD].id == HR_STRING;
 }
 
 const hr_plan *hr_plan_text_scan(hr_builder *builder, const hr_text_scan *scan) {
@@ -149,7 +149,7 @@ const hr_plan *hr_plan_text_scan(hr_builder *builder, const hr_text_scan *scan) 
     if (!scan->files || !scan->parser || !reads_records(scan->parser) || !scan->read_unusual ||
         scan->estimated_rows < 0)
         return hr_builder_fail(builder, HR_INVALID,
-                               "a scan of text needs files, a parser of one Binary argument, and a reader");
+                               "a scan of text needs files, a parser of one String argument, and a reader");
     hr_text_scan *own = hr_builder_copy(builder, scan, 1, sizeof *scan);
     if (!own ||
         !(own->description = hr_builder_format(builder, "%s", scan->description ? scan->description : "text files")))

@@ -4,11 +4,11 @@
 #include "kernels/functions/spans.h"
 #include "kernels/operations/operation.h"
 
-/* The next of either byte, or the end. Neither is zero. */
+/* The next of either byte, or the end. */
 HR_FN u32 hr_find_either(str text, u32 at, u32 one, u32 other) {
     for (; at < text.size; at += 8) {
         u64 word = hr_str_word(text, at), marks = hr_bytes_equal_to(word, one) | hr_bytes_equal_to(word, other);
-        if (marks) return at + hr_trailing_zeros_u64(marks) / 8;
+        if (marks) return at + hr_trailing_zeros_u64(marks) / 8; /* a zero is found at the end */
     }
     return text.size;
 }
@@ -49,6 +49,23 @@ HR_HEAVY_OPERATION str hr_op_csv_unquote(const hr_launch_state *launch, str fiel
     hr_text_writer out = hr_new_text_writer();
     do {
         for (u32 at = 0; at < inside.size; at += 1 + (inside.bytes[at] == quote)) hr_put_byte(&out, inside.bytes[at]);
+    } while (hr_start_writing(&out, launch));
+    return hr_written_text(out);
+}
+
+/* Quoted only if it is empty, or holds the separator, the quote or a line end. */
+HR_HEAVY_OPERATION str hr_op_csv_quote(const hr_launch_state *launch, str text, u32 separator, u32 quote) {
+    if (text.size && hr_find_either(text, 0, separator, quote) == text.size &&
+        hr_find_either(text, 0, '\n', '\r') == text.size)
+        return text;
+    hr_text_writer out = hr_new_text_writer();
+    do {
+        hr_put_byte(&out, quote);
+        for (u32 at = 0; at < text.size; at++) {
+            if (text.bytes[at] == quote) hr_put_byte(&out, quote);
+            hr_put_byte(&out, text.bytes[at]);
+        }
+        hr_put_byte(&out, quote);
     } while (hr_start_writing(&out, launch));
     return hr_written_text(out);
 }

@@ -52,24 +52,27 @@ HR_HEAVY_OPERATION str hr_op_json_item(str value, i64 index, hr_validity *valid)
     return hr_str_between(value, entry.start, entry.end);
 }
 
-/* The spans of the first members of these names, in one pass. */
-HR_HEAVY_OPERATION str hr_op_json_members(const hr_launch_state *launch, str value, hr_arguments names) {
+/* The spans of the first members of some names, in one pass. `names` starts with the UInt32 places in itself where each
+ * starts, and the last ends. Members usually come in the names' order, so a search starts after the latest match. */
+HR_HEAVY_OPERATION str hr_op_json_members(const hr_launch_state *launch, str value, str names) {
+    const u32 *bounds = (const u32 *)names.bytes;
+    u32 count = bounds[0] / sizeof(u32) - 1, next = 0;
     hr_text_writer out = hr_new_text_writer();
-    do {
-        for (u32 i = 0; i < names.count; i++) hr_put_span(&out, 1, 0);
-    } while (hr_start_writing(&out, launch));
+    out.size = (u64)count * HR_SPAN_BYTES;
+    if (!hr_start_writing(&out, launch)) return hr_written_text(out);
+    for (u32 i = 0; i < count; i++) hr_put_span(&out, 1, 0);
     str spans = hr_written_text(out);
     hr_json_entry entry = hr_json_before_entries(0);
-    for (u32 left = names.count; spans.size > 0 && left > 0 && hr_json_next_entry(value, true, &entry);) {
-        bool has_escapes = hr_json_has_escapes(entry.key);
-        HR_OVER_ARGUMENTS
-        for (u32 i = 0; i < names.count; i++) {
-            if (!hr_json_key_is(entry.key, has_escapes, hr_str_of_any(hr_argument(names, i)))) continue;
-            out.size = i * HR_SPAN_BYTES;
-            if (hr_str_word(spans, (u32)out.size) >> 32) continue;
-            hr_put_span(&out, entry.start, entry.end);
-            left--;
+    for (u32 left = count; left > 0 && hr_json_next_entry(value, true, &entry);) {
+        bool has_escapes = hr_json_has_escapes(entry.key), is_found = false;
+        for (u32 tried = 0; tried < count && !is_found; tried++) {
+            is_found = hr_json_key_is(entry.key, has_escapes, hr_str_between(names, bounds[next], bounds[next + 1]));
+            out.size = next * HR_SPAN_BYTES;
+            next = next + 1 < count ? next + 1 : 0;
         }
+        if (!is_found || hr_str_word(spans, (u32)out.size) >> 32) continue;
+        hr_put_span(&out, entry.start, entry.end);
+        left--;
     }
     return spans;
 }

@@ -1,4 +1,4 @@
-/* Taking the records of CSV files apart. */
+/* The fields of CSV files. */
 #include "plan/functions/text.h"
 
 static const hr_expr *resolve_fields(const hr_call *call) {
@@ -13,6 +13,7 @@ static const hr_expr *resolve_fields(const hr_call *call) {
     const hr_expr *args[] = {call->args[0], wanted, hr_expr_whole(builder, HR_TYPE(HR_UINT32), count), call->args[2],
                              call->args[3]};
     hr_function function = hr_signed_function(call);
+    function.parts = wanted->literal.size;
     function.failure = HR_COMPUTE;
     function.failure_message = "a CSV record has a stray quote, or another number of fields";
     return hr_expr_stored(builder, hr_expr_apply(builder, &function, HR_TYPE(HR_BINARY), args, 5));
@@ -20,4 +21,5 @@ static const hr_expr *resolve_fields(const hr_call *call) {
 
 const hr_function_entry hr_csv_functions[] = {{"csv_fields", 4, 4, resolve_fields, "syn:y csv_fields"},
                                               {"csv_unquote", 2, 2, hr_resolve_signed, "sn:s csv_unquote"},
+                                              {"csv_quote", 3, 3, hr_resolve_signed, "sn:s csv_quote"},
                                               {NULL}};

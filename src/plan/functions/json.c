@@ -73,13 +73,27 @@ static const hr_expr *resolve_items(const hr_call *call) {
     return hr_list_of_spans(call->builder, value, hr_expr_apply(call->builder, &find, HR_TYPE(HR_BINARY), &value, 1));
 }
 
+static const hr_expr *table_of_names(hr_builder *builder, const hr_expr *const *names, size_t count) {
+    size_t size = (count + 1) * sizeof(uint32_t);
+    for (size_t i = 0; i < count; i++) size += names[i]->literal.size;
+    uint32_t *bounds = hr_builder_alloc(builder, 1, size);
+    if (!bounds) return NULL;
+    bounds[0] = (uint32_t)((count + 1) * sizeof *bounds);
+    for (size_t i = 0; i < count; i++) {
+        if (names[i]->literal.size) memcpy((char *)bounds + bounds[i], names[i]->literal.bytes, names[i]->literal.size);
+        bounds[i + 1] = bounds[i] + (uint32_t)names[i]->literal.size;
+    }
+    return hr_expr_table(builder, bounds, size, count * 2 * sizeof *bounds);
+}
+
 static const hr_expr *resolve_members(const hr_call *call) {
     hr_builder *builder = call->builder;
-    const hr_expr **args = hr_builder_copy(builder, call->args, call->count, sizeof(const hr_expr *));
-    if (!args || !hr_fits_signature(call)) return NULL;
-    args[0] = expecting(call, "{", "an object");
+    if (!hr_fits_signature(call)) return NULL;
+    const hr_expr *args[] = {expecting(call, "{", "an object"),
+                             table_of_names(builder, call->args + 1, call->count - 1)};
     hr_function find = hr_signed_function(call);
-    return hr_expr_stored(builder, hr_expr_apply(builder, &find, HR_TYPE(HR_BINARY), args, call->count));
+    find.parts = call->count - 1;
+    return hr_expr_stored(builder, hr_expr_apply(builder, &find, HR_TYPE(HR_BINARY), args, 2));
 }
 
 /* Applies the step of a path that starts at *at, and moves that past it. Null if it is not a name or an index. */

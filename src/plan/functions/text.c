@@ -60,6 +60,14 @@ static const hr_expr *resolve_affix(const hr_call *call) {
     return apply_signed(call, (hr_function){HR_OP(call->entry->name, hr_is_constant(call->args[1]))});
 }
 
+static const hr_expr *resolve_span(const hr_call *call) {
+    const hr_expr *spans = call->args[1];
+    if (spans->kind == HR_EXPR_CALL && spans->function.application == HR_IS_STORED) spans = spans->args[0];
+    hr_function function = hr_signed_function(call);
+    function.parts = spans->kind == HR_EXPR_CALL ? spans->function.parts : 0;
+    return apply_signed(call, function);
+}
+
 /* For an operation that gives a meaning to a null argument. */
 static const hr_expr *resolve_with_nulls(const hr_call *call) {
     hr_function function = hr_signed_function(call);
@@ -101,7 +109,7 @@ const hr_function_entry hr_text_functions[] = {
     {"count_matches", 2, 2, hr_resolve_signed, "s:n count_matches"},
 
     {"slice", 3, 3, resolve_with_nulls, "siu:s slice"},
-    {"text_of_span", 3, 3, hr_resolve_signed, "syi:s? text_of_span"},
+    {"text_of_span", 3, 3, resolve_span, "syi:s? text_of_span"},
     {"head", 2, 2, hr_resolve_signed, "si:s head"},
     {"tail", 2, 2, hr_resolve_signed, "si:s tail"},
     {"strip_chars", 2, 2, resolve_with_nulls, "s:s strip", HR_AT_START | HR_AT_END},

@@ -10,7 +10,7 @@ from headrace.polars._functions import Call, CastMode, Context, Value, decline, 
 from headrace.polars._functions.list_statistics import join_texts
 from headrace.polars._functions.text import as_string
 from headrace.polars._functions.text_calendar import format_time, parse_iso, parse_timestamp
-from headrace.polars._types import fields_of, item_dtype, time_zone
+from headrace.polars._types import fields_of, item_dtype, leaves, time_zone
 
 NUMBERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
 
@@ -105,14 +105,18 @@ def _quotable(context: Context, value: Value) -> Value:
     return context.cast(value, pl.String)
 
 
+def encoded_object(context: Context, fields: dict[str, Value], ending: str = "") -> Value:
+    parts: list[Value] = []
+    for name, field in fields.items():
+        key = f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:"
+        parts += [_text(context, key), _encoded(context, field)]
+    return context.call("concat", *parts, _text(context, "}" + ending))
+
+
 def _encoded_unless_null(context: Context, value: Value) -> Value:
     dtype = value.dtype
     if isinstance(dtype, pl.Struct):
-        parts: list[Value] = []
-        for name, field in _nested.fields(context, value).items():
-            key = f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:"
-            parts += [_text(context, key), _encoded(context, field)]
-        return _logic.null_where(context, value, context.call("concat", *parts, _text(context, "}")))
+        return _logic.null_where(context, value, encoded_object(context, _nested.fields(context, value)))
     if isinstance(dtype, pl.List | pl.Array):
         each = _nested.along(context, value)
         items = join_texts(each, _encoded(context, each.item(value)), _text(context, ","))
@@ -129,4 +133,6 @@ def _encoded(context: Context, value: Value) -> Value:
 
 @encoded_function("StructFunction.JsonEncode")
 def _encode(context: Context, call: Call) -> Value:
+    if any(leaf.is_decimal() for leaf in leaves(call.args[0].dtype)):  # a setting may change while its plan is kept
+        decline("struct.json_encode of a Decimal")
     return _encoded(context, call.args[0])

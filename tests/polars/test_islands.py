@@ -15,7 +15,7 @@ DATA = pl.select(id=pl.int_range(ROWS)).with_columns(
     key=col("id") % 7,
     text=pl.when(col("id") % 5 > 0).then(pl.format("né {} of a longer text", col("id") % 13)),
     items=pl.int_ranges(col("id") % 4),
-    when=(col("id") * 1000).cast(pl.Datetime("ms", "Asia/Tokyo")),
+    when=(col("id") * 1000).cast(pl.Datetime("us", "Asia/Tokyo")),
     kind=pl.when(col("id") % 2 == 0).then(pl.lit("a")).otherwise(pl.lit("b")).cast(pl.Enum(["b", "a"])),
 )
 NAMES = pl.LazyFrame({"key": range(7), "name": list("abcdefg")})

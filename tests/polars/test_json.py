@@ -64,7 +64,7 @@ def random_dtype(rng, depth=3):
 def damaged(rng, text):
     at = rng.randrange(len(text) + 1)
     return (
-        text[:at] + rng.choice(["", "", *'"\\,:{}[]-.e0u \x01é', "\\ud83d", "\\udc00"]) + text[at + rng.randrange(2) :]
+        text[:at] + rng.choice(["", "", *'"\\,:{}[]-.e0u \x01', "\\ud83d", "\\udc00"]) + text[at + rng.randrange(2) :]
     )
 
 

@@ -21,5 +21,5 @@ def test_nested_columns(check, make_engine, tmp_path, seed):
     in_pieces = pl.concat([frame.head(rows // 3), frame.slice(rows // 3)], rechunk=False)
     for source in (in_pieces.lazy(), pl.scan_parquet(tmp_path / "nested.parquet")):
         for query in queries(rng, source, rows):
-            check(query, engine=engine)
+            check(query, engine=engine, reference="streaming")  # before 2.2, the other miscounts a join's null structs
             assert engine.last_run.rows_read_by_polars == 0

@@ -9,11 +9,12 @@
 typedef enum {
     HR_JSON_SOUND,
     HR_JSON_MALFORMED,
-    HR_JSON_DISPUTED, /* some parsers take it: no value or several, half a surrogate pair, or great depth */
+    HR_JSON_DISPUTED, /* some parsers take it: no value or several, half a surrogate pair, great depth, or junk after a
+                         long number */
     HR_JSON_VAST      /* it has a number that some parsers cannot hold */
 } hr_json_verdict;
 
-enum { HR_JSON_DEPTH = 128, HR_JSON_WHOLE_DIGITS = 38, HR_JSON_EXPONENT = 308 };
+enum { HR_JSON_DEPTH = 128, HR_JSON_LONG_DIGITS = 18, HR_JSON_WHOLE_DIGITS = 38, HR_JSON_EXPONENT = 308 };
 
 /* Zero past the end. */
 HR_FN u32 hr_byte_at(str text, u32 at) {
@@ -96,6 +97,10 @@ HR_FN hr_json_verdict hr_json_check_number(str text, u32 *at) {
         if (count > 3) return HR_JSON_VAST;
         for (; !is_negative && start < *at; start++) exponent = exponent * 10 + (text.bytes[start] - '0');
     }
+    u32 next = hr_byte_at(text, *at);
+    if (digits >= HR_JSON_LONG_DIGITS && *at < text.size && hr_json_skip_space(text, *at) == *at && next != ',' &&
+        (next | 32) != '}')
+        return HR_JSON_DISPUTED;
     u32 most = *at == after_whole ? HR_JSON_WHOLE_DIGITS : HR_JSON_EXPONENT;
     return digits + exponent > most ? HR_JSON_VAST : HR_JSON_SOUND;
 }

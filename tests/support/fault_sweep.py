@@ -104,7 +104,10 @@ def sweep(injector, cases, depth, pattern=""):
 
 
 def repeat(injector, cases, count):
-    """Gives what is held before and after the queries, and how many kinds of thing grew."""
+    """Gives what is held before and after the queries, and how many kinds of thing grew in both halves of them.
+
+    A thread takes a little when it first gets work, which may be late. A leak goes on.
+    """
     engines = {name: new_engine(case.options) for name, case in cases.items()}
     quick = [name for name, case in cases.items() if case.options != workload.TIGHT]
 
@@ -115,8 +118,9 @@ def repeat(injector, cases, count):
         return injector.held()
 
     before = run([*cases] * 5)
-    after = run([quick[i % len(quick)] for i in range(int(count))] + [*cases] * 5)
-    return {"problems": sum(after[name] > before[name] for name in before), "before": before, "after": after}
+    middle, after = (run([quick[i % len(quick)] for i in range(int(count) // 2)] + [*cases] * 3) for _ in range(2))
+    problems = sum(after[name] > middle[name] > before[name] for name in before)
+    return {"problems": problems, "before": before, "after": after}
 
 
 if __name__ == "__main__":

@@ -50,6 +50,8 @@ class Plan:
             if context.callbacks and query.runs_users_code and (self.may_decline or translation.checks):
                 decline("a Python function or a plugin in a query whose rows have to be checked")
             if found.reads_once:
+                if translation.text_readers:  # a late decline could not start the source again
+                    raise HiddenScanError("a Python source beside text that the core parses is not supported")
                 _guards.check_single_pass(found, bool(translation.checks) or (self.may_decline and not query.is_strict))
         except BaseException:
             self.builder.close()

@@ -5,7 +5,7 @@
  * inside a kernel may surface only at a wait. */
 #pragma once
 
-#include "base/error.h"
+#include "base/workers.h"
 
 typedef struct hr_backend hr_backend;
 typedef struct hr_kernel hr_kernel;
@@ -61,6 +61,10 @@ typedef struct {
 } hr_stage;
 
 enum { HR_STAGE_BYTES = 2 << 20 };
+
+/* A hint that so many bytes are about to be staged. Pinning a slot while copies are under way stalls every thread for
+ * milliseconds, so the slots that they can use are pinned now, in one call. */
+void hr_stage_expect(hr_backend *backend, hr_workers *workers, int64_t bytes);
 
 /* Waits for a free slot. A thread holds at most one, and ends its hold with hr_stage_send or hr_stage_return. */
 HR_MUST_CHECK hr_status hr_stage_take(hr_backend *backend, hr_stage **out, hr_error *err);

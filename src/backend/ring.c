@@ -1,11 +1,13 @@
 #include "backend/ring.h"
 
 #include "base/numbers.h"
+#include "base/pages.h"
 #include "base/trace.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { SLOTS_PER_CORE = 3, POLL_NANOSECONDS = 40000, BUSY_NANOSECONDS = 2000000 };
 
@@ -15,10 +17,19 @@ typedef struct slot {
     hr_fence *sent;
 } slot;
 
+/* Slots that were mapped and pinned as one. */
+typedef struct block {
+    struct block *next;
+    uint8_t *bytes;
+    int count;
+    slot slots[];
+} block;
+
 /* A slot is idle, held by a thread, or being sent. */
 struct hr_ring {
     pthread_mutex_t lock;
     slot *idle, *sending; /* the oldest copy is first */
+    block *blocks;
     int count, limit;
     _Atomic int64_t last_taken;
 };
@@ -31,21 +42,20 @@ hr_ring *hr_ring_new(void) {
     return ring;
 }
 
-static void free_slots(hr_backend *backend, slot *slots) {
-    while (slots) {
-        slot *freed = slots;
-        slots = freed->next;
-        if (freed->sent) backend->ops->free_fence(backend, freed->sent);
-        backend->ops->free_pinned(backend, freed->stage.bytes, HR_STAGE_BYTES);
-        free(freed);
-    }
+static void free_block(block *freed) {
+    if (freed && freed->bytes) (void)munmap(freed->bytes, (size_t)freed->count * HR_STAGE_BYTES);
+    free(freed);
 }
 
 void hr_ring_free(hr_backend *backend) {
     hr_ring *ring = backend->ring;
     if (!ring) return;
-    free_slots(backend, ring->idle);
-    free_slots(backend, ring->sending);
+    for (slot *sent = ring->sending; sent; sent = sent->next) backend->ops->free_fence(backend, sent->sent);
+    for (block *freed = ring->blocks, *next; freed; freed = next) {
+        next = freed->next;
+        if (backend->ops->unpin) backend->ops->unpin(backend, freed->bytes);
+        free_block(freed);
+    }
     pthread_mutex_destroy(&ring->lock);
     free(ring);
 }
@@ -67,22 +77,57 @@ static slot *take_ready_slot(hr_backend *backend) {
     return ready;
 }
 
-static hr_status add_slot(hr_backend *backend, hr_stage **out, hr_error *err) {
-    int64_t start = hr_trace_begin();
-    slot *added = calloc(1, sizeof *added);
-    hr_status status =
-        added ? backend->ops->alloc_pinned(backend, HR_STAGE_BYTES, &added->stage.bytes, err) : hr_no_memory(err);
-    if (status != HR_OK) {
-        free(added);
-        pthread_mutex_lock(&backend->ring->lock);
-        backend->ring->count--;
-        pthread_mutex_unlock(&backend->ring->lock);
-        return status;
-    }
-    added->stage.capacity = HR_STAGE_BYTES;
-    *out = &added->stage;
-    HR_TRACE_END(start, "pin a slot");
+static hr_status touch_slot(void *bytes, size_t index, hr_error *err) {
+    (void)err;
+    memset((uint8_t *)bytes + index * HR_STAGE_BYTES, 0, HR_STAGE_BYTES);
     return HR_OK;
+}
+
+/* Pinning pages that have been touched takes the driver a tenth of the time of allocating them. */
+static hr_status pin_block(hr_backend *backend, hr_workers *workers, block *added, hr_error *err) {
+    int64_t size = (int64_t)added->count * HR_STAGE_BYTES;
+    if (!(added->bytes = hr_map_huge_pages(size))) return hr_no_memory(err);
+    if (!backend->ops->pin) return HR_OK;
+    (void)madvise(added->bytes, (size_t)size, MADV_DONTFORK); /* a copy on write would part it from the device */
+    HR_CHECK(workers ? hr_parallel_for(workers, (size_t)added->count, touch_slot, added->bytes, err)
+                     : touch_slot(added->bytes, 0, err));
+    return backend->ops->pin(backend, added->bytes, size, err);
+}
+
+/* The ring has counted them already. The caller holds them all. One slot needs no workers. */
+static hr_status add_slots(hr_backend *backend, hr_workers *workers, int count, slot **out, hr_error *err) {
+    int64_t start = hr_trace_begin();
+    hr_ring *ring = backend->ring;
+    block *added = calloc(1, sizeof *added + (size_t)count * sizeof(slot));
+    if (added) added->count = count;
+    hr_status status = added ? pin_block(backend, workers, added, err) : hr_no_memory(err);
+    pthread_mutex_lock(&ring->lock);
+    if (status == HR_OK) {
+        for (int i = 0; i < count; i++)
+            added->slots[i].stage = (hr_stage){added->bytes + (size_t)i * HR_STAGE_BYTES, HR_STAGE_BYTES};
+        added->next = ring->blocks;
+        ring->blocks = added;
+        *out = added->slots;
+    } else {
+        ring->count -= count;
+        free_block(added);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    HR_TRACE_END(start, "pin %d slots", count);
+    return status;
+}
+
+void hr_stage_expect(hr_backend *backend, hr_workers *workers, int64_t bytes) {
+    if (!backend->ops->pin || hr_backend_check_process(backend, NULL) != HR_OK) return;
+    hr_ring *ring = backend->ring;
+    pthread_mutex_lock(&ring->lock);
+    int count = (int)hr_max(hr_min(bytes / HR_STAGE_BYTES, ring->limit) - ring->count, 0);
+    ring->count += count;
+    pthread_mutex_unlock(&ring->lock);
+    slot *added;
+    hr_error ignored;
+    if (!count || add_slots(backend, workers, count, &added, &ignored) != HR_OK) return;
+    for (int i = 0; i < count; i++) hr_stage_return(backend, &added[i].stage);
 }
 
 /* A thread waits only for the device. When other threads hold every slot the ring grows, so it cannot deadlock. */
@@ -98,7 +143,7 @@ hr_status hr_stage_take(hr_backend *backend, hr_stage **out, hr_error *err) {
         bool grow = !ready && (ring->count < ring->limit || !ring->sending);
         ring->count += grow;
         pthread_mutex_unlock(&ring->lock);
-        if (grow) return add_slot(backend, out, err);
+        if (grow) HR_CHECK(add_slots(backend, NULL, 1, &ready, err));
         if (ready) {
             *out = &ready->stage;
             HR_TRACE_IF_SLOW(start, 500, "wait for a slot");

@@ -29,8 +29,6 @@ typedef struct {
 
     hr_status (*alloc)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
     void (*free)(hr_backend *backend, void *device, int64_t bytes);
-    hr_status (*alloc_pinned)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
-    void (*free_pinned)(hr_backend *backend, void *host, int64_t bytes);
 
     hr_status (*fill)(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err);
     /* Its host side is pinned, and is in use until the copy ends. */
@@ -53,6 +51,8 @@ typedef struct {
     hr_status (*wait_all)(hr_backend *backend, hr_error *err);
     /* Only these are optional: a target whose memory is the host's has none of them. */
     hr_status (*capacity)(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
+    hr_status (*pin)(hr_backend *backend, void *host, int64_t bytes, hr_error *err);
+    void (*unpin)(hr_backend *backend, void *host);
     hr_status (*trim)(hr_backend *backend, hr_error *err);
     hr_status (*use_managed_memory)(hr_backend *backend, hr_error *err);
     void (*prefetch)(hr_backend *backend, const void *device, int64_t bytes);

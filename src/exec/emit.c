@@ -1,9 +1,9 @@
 #include "exec/emit.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/children.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/tables/move_abi.h"
+#include "primitives/children.h"
+#include "primitives/primitives.h"
 
 /* Compile time grows faster than a kernel's length, and a kernel pins all that it writes. */
 enum { WINDOW_CHUNKS = 2 };

@@ -2,8 +2,8 @@
  * number, and the other columns are loaded through the first where they are used. */
 #include "base/numbers.h"
 #include "exec/lower.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/window/window_abi.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "exec/emit.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 hr_status hr_selector_open(hr_selector *selector, hr_pipeline *pipeline, hr_error *err) {
     hr_graph *graph = &pipeline->query->graph;

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_LANES = 6, MAX_LANES = 32, MAX_QUEUED = 256 };
+enum { USUAL_LANES = 6, MAX_LANES = 32, MAX_QUEUED = 256, LARGE_SCAN_BYTES = 64 << 20 };
 
 /* The budget is the larger of these parts: of the limit, and of what the rest of the pool leaves of it. A batch takes
  * milliseconds however small it is, so a scan's speed is in proportion to its budget until the link is full. */
@@ -40,7 +40,7 @@ struct hr_read_ahead {
     entry *first, **last;
     int queued, waiting, loading;
     int64_t claimed;
-    bool is_starved, has_failed, is_closing;
+    bool has_started, is_starved, has_failed, is_closing;
     int lane_count, idle_lanes, most_lanes;
     hr_job *lanes[MAX_LANES];
 };
@@ -141,8 +141,24 @@ static void run_lane(void *data) {
     pthread_mutex_unlock(&ahead->lock);
 }
 
+/* Loading a kernel waits for those that are running, so a large scan first loads what it and any pipeline launch. */
+static void prepare_device(hr_read_ahead *ahead) {
+    static const char *const of_pipelines[] = {"hr_interpret_light", "hr_interpret_heavy", "hr_select_count",
+                                               "hr_select_write"};
+    const hr_run *run = ahead->run;
+    ahead->has_started = true;
+    if (hr_backend_facts(run->backend)->target != HR_TARGET_CUDA || ahead->claimed < LARGE_SCAN_BYTES) return;
+    hr_stage_expect(run->backend, run->workers, ahead->claimed);
+    hr_error ignored;
+    hr_scope scope = hr_scope_open(run, &ignored);
+    for (size_t i = 0; i < HR_COUNT_OF(of_pipelines); i++) hr_scope_kernel(&scope, of_pipelines[i], NULL);
+    for (const char *const *name = ahead->format->kernels; *name; name++) hr_scope_kernel(&scope, *name, NULL);
+    hr_scope_close(&scope);
+}
+
 /* `own` is how many of the waiting batches the caller will load itself. A lane that cannot start is done without. */
 static void call_lanes(hr_read_ahead *ahead, int own) {
+    if (ahead->waiting && !ahead->has_started) prepare_device(ahead);
     if (ahead->waiting <= own || !find_work(ahead)) return;
     hr_error ignored;
     while (ahead->idle_lanes < ahead->waiting - own && ahead->lane_count < ahead->most_lanes &&

@@ -22,6 +22,7 @@ typedef struct {
     /* On any thread. After a failure it may be called again. */
     hr_status (*load)(void *scan, hr_batch_head *batch, hr_error *err);
     void (*free)(const void *scan, hr_batch_head *batch);
+    const char *kernels[4]; /* that most loads launch, and then NULL */
 } hr_batch_format;
 
 typedef struct hr_read_ahead hr_read_ahead;

@@ -1,6 +1,6 @@
 #include "host_table.h"
 
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 static void prefix_sums_pass_32_bits(void **state) {
     static const int64_t counts[] = {0, 1, 1023, 8192, 8193, 70001};

@@ -1,10 +1,6 @@
 #include "backend/cuda/memory.h"
 
 #include "base/host_memory.h"
-#include "base/pages.h"
-
-#include <string.h>
-#include <sys/mman.h>
 
 /* A short query allocates dozens of counters and small results, and the driver takes microseconds over each. */
 enum { MAX_SPARE_BYTES = 64 * 1024 };
@@ -151,28 +147,16 @@ void hr_cuda_free(hr_backend *backend, void *memory, int64_t bytes) {
     hr_cuda_leave(queue, HR_CUDA_SUCCESS, "", NULL);
 }
 
-/* Pinning pages that have been touched takes the driver a tenth of the time of allocating them, and threads touch
- * theirs in parallel. Where it cannot pin, copies are only slower. */
-hr_status hr_cuda_alloc_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
-    uint8_t *host = hr_map_huge_pages(bytes);
-    if (!host) return hr_no_memory(err);
-    (void)madvise(host, (size_t)bytes, MADV_DONTFORK); /* a copy on write would part it from what the device reads */
-    memset(host, 0, (size_t)bytes);
+/* Where the driver cannot pin, copies are only slower. */
+hr_status hr_cuda_pin(hr_backend *backend, void *host, int64_t bytes, hr_error *err) {
     hr_cuda_queue *queue;
-    hr_status status = hr_cuda_enter(backend, &queue, err);
-    if (status == HR_OK) {
-        hr_cu_result result = hr_cu.pin(host, (size_t)bytes, 0);
-        if (result == HR_CUDA_ERROR_NOT_SUPPORTED) result = HR_CUDA_SUCCESS;
-        status = hr_cuda_leave(queue, result, "pin host memory", err);
-    }
-    if (status != HR_OK) (void)munmap(host, (size_t)bytes);
-    *out = status == HR_OK ? host : NULL;
-    return status;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    hr_cu_result result = hr_cu.pin(host, (size_t)bytes, 0);
+    return hr_cuda_leave(queue, result == HR_CUDA_ERROR_NOT_SUPPORTED ? HR_CUDA_SUCCESS : result, "pin host memory",
+                         err);
 }
 
-void hr_cuda_free_pinned(hr_backend *backend, void *host, int64_t bytes) {
+void hr_cuda_unpin(hr_backend *backend, void *host) {
     hr_cuda_queue *queue;
-    if (hr_cuda_enter(backend, &queue, NULL) != HR_OK) return;
-    hr_cuda_leave(queue, hr_cu.unpin(host), "", NULL);
-    (void)munmap(host, (size_t)bytes);
+    if (hr_cuda_enter(backend, &queue, NULL) == HR_OK) hr_cuda_leave(queue, hr_cu.unpin(host), "", NULL);
 }

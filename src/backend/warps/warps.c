@@ -165,14 +165,6 @@ static void release(hr_backend *backend, void *memory, int64_t bytes) {
     free(memory);
 }
 
-static hr_status allocate_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
-    return hr_cpu_ops.alloc_pinned(backend, bytes, out, err);
-}
-
-static void release_pinned(hr_backend *backend, void *host, int64_t bytes) {
-    hr_cpu_ops.free_pinned(backend, host, bytes);
-}
-
 static hr_status copy(hr_backend *backend, void *to, const void *from, int64_t bytes, hr_direction direction,
                       hr_error *err) {
     (void)direction;
@@ -228,8 +220,6 @@ const hr_target_ops hr_warp_ops = {
     .close = close_warps,
     .alloc = allocate,
     .free = release,
-    .alloc_pinned = allocate_pinned,
-    .free_pinned = release_pinned,
     .fill = fill,
     .copy = copy,
     .upload_small = upload_small,

@@ -3,9 +3,9 @@
 #include "cluster/lane/lane.h"
 #include "exec/lower.h"
 #include "exec/partition/dealer.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/ranges.h"
 #include "exec/table.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "exec/materialize.h"
 #include "exec/partition/series.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 static void close_overflow(void *overflow) {
     hr_dealer_close(&((hr_group_overflow *)overflow)->dealer);

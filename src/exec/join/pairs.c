@@ -1,7 +1,7 @@
 #include "exec/join/pairs.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

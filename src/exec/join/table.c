@@ -1,8 +1,8 @@
 #include "exec/join/table.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/sort.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 /* A call that runs on a chunk at a time, and appends a nested column to it. An island's node is lowered here too. */
 #include "exec/island.h"
 #include "exec/lower.h"
-#include "exec/primitives/children.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
 #include "interop/arrow/arrow.h"
 #include "kernels/tables/children_abi.h"
+#include "primitives/children.h"
+#include "primitives/primitives.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #include "base/numbers.h"
 #include "exec/emit.h"
 #include "exec/lower.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
 #include "kernels/operators/runs_of_keys_abi.h"
+#include "primitives/primitives.h"
 
 typedef struct {
     hr_source source;

@@ -3,9 +3,9 @@
 #include "exec/ordered_join/table.h"
 #include "exec/partition/series.h"
 #include "exec/partition/stash.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
 #include "plan/asof.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "exec/ordered_join/table.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
 #include "exec/window/neighbours.h"
 #include "kernels/window/asof_abi.h"
+#include "primitives/primitives.h"
 
 enum { ROWS_BETWEEN_BOUNDS = 16, MOST_BOUNDS = 1 << 16 };
 

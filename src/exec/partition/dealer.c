@@ -1,8 +1,8 @@
 #include "exec/partition/dealer.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/radix.h"
+#include "primitives/primitives.h"
 
 #include <math.h>
 

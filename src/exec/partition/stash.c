@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "exec/lower.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

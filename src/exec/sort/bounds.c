@@ -1,7 +1,7 @@
 #include "exec/sort/bounds.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "exec/sort/codes.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 typedef struct {
     hr_sort_encode_args args;

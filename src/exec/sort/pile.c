@@ -1,7 +1,7 @@
 #include "exec/sort/pile.h"
 
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
+#include "primitives/primitives.h"
 
 /* A round is at its largest while it narrows ties: it then has the order, the codes, and two lists of tied rows. */
 enum { SMALL_SORT_ROW_BYTES = 8, ROUND_ROW_BYTES = 56 };

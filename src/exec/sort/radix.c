@@ -1,8 +1,8 @@
 #include "exec/sort/radix.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/tables/sort_abi.h"
+#include "primitives/primitives.h"
 
 void hr_radix_sort(hr_scope *scope, u64 *codes, u32 *rows, int64_t count, int bits) {
     int64_t most_ranges = hr_backend_facts(scope->run->backend)->resident_blocks;

@@ -1,9 +1,9 @@
 #include "exec/sort/ranges.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
 #include "exec/sort/radix.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,10 +5,10 @@
 #include "exec/sort/rounds.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/codes.h"
 #include "exec/sort/compare.h"
 #include "exec/sort/radix.h"
+#include "primitives/primitives.h"
 
 enum { MAX_ROUNDS_PER_KEY = 12 };
 

@@ -3,10 +3,10 @@
  * sorted input; a range that ends up too large is dealt again, with bounds drawn from all of it. */
 #include "base/arena.h"
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/ranges.h"
 #include "exec/sort/rounds.h"
 #include "exec/sort/top_k.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

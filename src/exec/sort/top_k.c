@@ -2,8 +2,8 @@
 #include "exec/sort/top_k.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
+#include "primitives/primitives.h"
 
 #include <math.h>
 

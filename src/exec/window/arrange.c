@@ -1,9 +1,9 @@
 #include "exec/window/arrange.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
 #include "exec/sort/radix.h"
+#include "primitives/primitives.h"
 
 /* Fewer rows than this fit the device's cache in any order. */
 enum { LEAST_TOURED_ROWS = 1 << 20, TOUR_BITS = 16 };

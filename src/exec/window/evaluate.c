@@ -4,9 +4,9 @@
 #include "exec/window/evaluate.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/sort/pile.h"
 #include "exec/window/steps.h"
+#include "primitives/primitives.h"
 
 #include <string.h>
 

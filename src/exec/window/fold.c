@@ -1,8 +1,8 @@
 #include "exec/window/fold.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/window/frames.h"
+#include "primitives/primitives.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "exec/window/frames.h"
 
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 #include <string.h>

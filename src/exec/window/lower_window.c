@@ -1,9 +1,9 @@
 /* The window operator. The input's own columns wait as they are stored, and meet the results on the way out. Each order
  * has a pass of its own. */
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/window/evaluate.h"
 #include "exec/window/plan_steps.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "exec/window/neighbours.h"
 
-#include "exec/primitives/primitives.h"
 #include "exec/sort/compare.h"
+#include "primitives/primitives.h"
 
 static void compare_rows(hr_scope *scope, hr_order_survey *survey, const hr_chunk *chunk, hr_row_order order,
                          hr_run_flags flags) {

@@ -1,7 +1,7 @@
 #include "exec/window/pages.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/primitives.h"
 
 static void list_runs(hr_scope *scope, const hr_page *page, const u8 *flags, hr_page_runs *runs) {
     hr_scope work = hr_inner_scope_open(scope);

@@ -1,9 +1,9 @@
 #include "exec/window/steps.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/window/fold.h"
 #include "exec/window/frames.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

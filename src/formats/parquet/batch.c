@@ -339,4 +339,5 @@ static void free_batch(const void *scan, hr_batch_head *head) {
     hr_arena_free(&batch->arena);
 }
 
-const hr_batch_format hr_parquet_batches = {sizeof(hr_batch), is_done, plan_batch, load_batch, free_batch};
+const hr_batch_format hr_parquet_batches = {sizeof(hr_batch), is_done,    plan_batch,
+                                            load_batch,       free_batch, {"hr_decode_pages", "hr_decode_levels"}};

@@ -6,10 +6,10 @@
 #include "formats/parquet/nesting.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/children.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/parquet/slots_abi.h"
 #include "kernels/tables/children_abi.h"
+#include "primitives/children.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "formats/text/batches.h"
 
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/text/records_abi.h"
+#include "primitives/primitives.h"
 #include "scan/send.h"
 
 enum { MOST_USUAL_BYTES = 64 << 20, MOST_BYTES = 1 << 30, LONGEST_RECORDS_IN_LIMIT = 8, MOST_PARTS = 4096 };
@@ -146,4 +146,9 @@ static void free_batch(const void *scan, hr_batch_head *head) {
     hr_arena_free(&batch->arena);
 }
 
-const hr_batch_format hr_text_batches = {sizeof(hr_text_batch), is_done, plan_batch, load_batch, free_batch};
+const hr_batch_format hr_text_batches = {sizeof(hr_text_batch),
+                                         is_done,
+                                         plan_batch,
+                                         load_batch,
+                                         free_batch,
+                                         {"hr_count_records", "hr_list_record_ends", "hr_view_records"}};

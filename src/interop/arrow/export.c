@@ -2,11 +2,11 @@
  * a small result takes one download however many columns and chunks it has, and no padding is left unwritten. */
 #include "base/numbers.h"
 #include "base/trace.h"
-#include "exec/primitives/children.h"
-#include "exec/primitives/primitives.h"
 #include "interop/arrow/arrow.h"
 #include "interop/arrow/format.h"
 #include "interop/arrow/stream.h"
+#include "primitives/children.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 #include <string.h>

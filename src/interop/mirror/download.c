@@ -1,9 +1,9 @@
 /* Columns to the host in the layouts that pandas keeps, so that the host converts nothing. */
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/table.h"
 #include "interop/mirror/mirror.h"
 #include "kernels/mirror/packed_text_abi.h"
+#include "primitives/primitives.h"
 
 enum { ARRAY_ALIGNMENT = 64, MIN_PIECE_BYTES = 256 << 10, PACKED_ROW_BYTES = 16 };
 

@@ -1,8 +1,8 @@
 /* A table's text, from the device to a file. Every core fetches a piece through the pinned ring, and writes it. */
 #include "base/files.h"
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "exec/table.h"
+#include "primitives/primitives.h"
 #include "scan/send.h"
 
 #include <errno.h>

@@ -186,10 +186,6 @@ static void unload(hr_backend *backend, void *module) {
     real_ops(backend)->unload(backend, module);
 }
 
-static hr_status allocate_pinned(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
-    return UNLESS_FAILING("host", HR_NO_MEMORY, alloc_pinned, bytes, out);
-}
-
 static hr_status fill(hr_backend *backend, void *device, int byte, int64_t bytes, hr_error *err) {
     return UNLESS_FAILING("copy", HR_DEVICE, fill, device, byte, bytes);
 }
@@ -225,7 +221,6 @@ WRAP(hr_status, hr_kernels_open, (hr_backend * backend, hr_error *err)) {
         ops->free = release;
         ops->load = load;
         ops->unload = unload;
-        ops->alloc_pinned = allocate_pinned;
         ops->fill = fill;
         ops->copy = copy;
         ops->upload_small = upload_small;

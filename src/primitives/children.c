@@ -1,7 +1,7 @@
-#include "exec/primitives/children.h"
+#include "primitives/children.h"
 
-#include "exec/primitives/primitives.h"
 #include "kernels/tables/children_abi.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

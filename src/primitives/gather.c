@@ -1,6 +1,6 @@
 #include "base/numbers.h"
-#include "exec/primitives/children.h"
-#include "exec/primitives/primitives.h"
+#include "primitives/children.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/tables/scan_abi.h"
+#include "primitives/primitives.h"
 
 /* One block scans this much in about the time that a second launch would take. */
 enum { ONE_RANGE_COUNTS = 8192, ONE_RANGE_MASKS = 1024, RANGE_STEP = 1024, MAX_RANGES = 2048 };

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
-#include "exec/primitives/primitives.h"
 #include "kernels/operators/runs_of_keys_abi.h"
+#include "primitives/primitives.h"
 
 hr_laid_text hr_lay_end_to_end(hr_scope *scope, const hr_column *texts, int64_t rows, hr_buffer **kept) {
     u64 *sums = hr_scope_scratch(scope, (rows + 1) * (int64_t)sizeof(u64));

@@ -2,7 +2,7 @@
  * a copy of just the ones in use would be smaller. */
 #pragma once
 
-#include "exec/primitives/mover.h"
+#include "primitives/mover.h"
 
 /* Writes the `rows` + 1 offsets that the picked rows' children would have end to end, waits, and gives the last. */
 int64_t hr_count_children(hr_scope *scope, const hr_column *column, const u32 *picks, int64_t rows, u64 *sums);

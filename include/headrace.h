@@ -657,6 +657,7 @@ HR_API HR_MUST_CHECK hr_status hr_explain(const hr_option *options, size_t count
                                           hr_error *err);
 
 HR_API int64_t hr_table_rows(const hr_table *table);
+HR_API int64_t hr_table_bytes(const hr_table *table);
 
 /* What it took to compute the table, and to export it so far. */
 HR_API void hr_table_statistics(const hr_table *table, hr_statistics *out);
@@ -676,6 +677,36 @@ HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const
  * descriptor must not be in append mode. */
 HR_API HR_MUST_CHECK hr_status hr_table_append_text(hr_table *table, int file, hr_error *err);
 HR_API void hr_table_free(hr_table *table);
+
+/* ---- Writing Parquet ---- */
+
+typedef enum { HR_UNCOMPRESSED, HR_SNAPPY, HR_ZSTD } hr_compression;
+
+typedef struct {
+    const void *empty_file; /* a Parquet file with no rows, whose schema and metadata every file gets */
+    size_t empty_file_size;
+    hr_compression compression;
+    int64_t rows_in_group, page_bytes; /* zero for the usual. A group that would not fit the budget is smaller. */
+    bool has_statistics, syncs;
+} hr_parquet_options;
+
+/* Writes files one after another. It belongs to one thread at a time, and after a failure it can only be closed. */
+typedef struct hr_parquet_writer hr_parquet_writer;
+
+/* For the first `column_count` columns of that plan's tables. HR_UNSUPPORTED if they do not fit the schema. */
+HR_API HR_MUST_CHECK hr_status hr_parquet_writer_open(hr_context *context, const hr_plan *plan, size_t column_count,
+                                                      const hr_parquet_options *options, hr_parquet_writer **out,
+                                                      hr_error *err);
+
+/* Later rows go to this empty file. The writer keeps a duplicate of the descriptor, which must not be in append mode.
+ */
+HR_API HR_MUST_CHECK hr_status hr_parquet_writer_next_file(hr_parquet_writer *writer, int file, hr_error *err);
+HR_API HR_MUST_CHECK hr_status hr_parquet_writer_add(hr_parquet_writer *writer, const hr_table *table, int64_t first,
+                                                     int64_t rows, hr_error *err);
+
+/* Files are whole only after this. `out` gets what the writing took. */
+HR_API HR_MUST_CHECK hr_status hr_parquet_writer_finish(hr_parquet_writer *writer, hr_statistics *out, hr_error *err);
+HR_API void hr_parquet_writer_close(hr_parquet_writer *writer);
 
 #ifdef __cplusplus
 }

@@ -18,10 +18,13 @@ from headrace._watch import Watch
 _T = TypeVar("_T")
 
 
-def _counters(read: Callable[..., None], handle: ctypes.c_void_p) -> dict[str, int]:
-    statistics = Statistics()
-    read(handle, statistics)
+def counters_of(statistics: Statistics) -> dict[str, int]:
     return {name: getattr(statistics, name) for name in COUNTERS}
+
+
+def _counters(read: Callable[..., None], handle: ctypes.c_void_p) -> dict[str, int]:
+    read(handle, statistics := Statistics())
+    return counters_of(statistics)
 
 
 def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
@@ -32,36 +35,44 @@ def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int
 
 class Table:
     def __init__(self, handle: ctypes.c_void_p, watcher: Watcher | None = None) -> None:
-        self._handle, self._watcher = handle, watcher
+        self.handle, self._watcher = handle, watcher
 
     @property
     def rows(self) -> int:
-        return int(library.hr_table_rows(self._handle))
+        return int(library.hr_table_rows(self.handle))
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return int(library.hr_table_bytes(self.handle))
 
     def drain(self, names: Iterable[str]) -> Stream:
         """Frees the rows as they are copied, and leaves the table empty."""
         stream, encoded = Stream(), array(ctypes.c_char_p, [name.encode() for name in names])
-        check(library.hr_table_drain, self._handle, encoded, self._watcher, stream.address)
+        check(library.hr_table_drain, self.handle, encoded, self._watcher, stream.address)
         return stream
 
-    def append_text(self, descriptor: int) -> int:
-        """Gives how many rows were written."""
-        check(library.hr_table_append_text, self._handle, descriptor)
-        return self.rows
+    def append_text(self, descriptor: int) -> None:
+        check(library.hr_table_append_text, self.handle, descriptor)
 
     def counters(self) -> dict[str, int]:
-        return _counters(library.hr_table_statistics, self._handle)
+        return _counters(library.hr_table_statistics, self.handle)
 
 
 class Cursor:
     def __init__(self, handle: ctypes.c_void_p) -> None:
         self._handle = handle
         self._of_exports: dict[str, int] = {}
+        self.rows = 0  # so far
 
     def map(self, export: Callable[[Table], _T]) -> Iterator[_T]:
         """What `export` makes of each of the result's chunks."""
         while (exported := self._next(export)) is not None:
             yield exported
+
+    def each(self, take: Callable[[Table], object]) -> None:
+        while self._next(lambda table: [take(table)]):
+            pass
 
     def _next(self, export: Callable[[Table], _T]) -> _T | None:
         handle = ctypes.c_void_p()
@@ -69,7 +80,8 @@ class Cursor:
             check(library.hr_cursor_next, self._handle, ctypes.byref(handle))
             if not handle:
                 return None
-            exported = export(table := Table(handle))
+            self.rows += (table := Table(handle)).rows
+            exported = export(table)
             self._of_exports = add_counters(self._of_exports, table.counters())
             return exported
         finally:
@@ -94,14 +106,19 @@ class CoreContext:
         asked = dict(options)["device"]
         _refuse_if_lost("cuda:0" if asked == "cuda" else asked)
         add_library_folders()
-        self._handle = ctypes.c_void_p()
+        self.handle = ctypes.c_void_p()
         check(
-            library.hr_context_open, core_array(options), len(options), ctypes.byref(self._handle), invalid=OptionError
+            library.hr_context_open, core_array(options), len(options), ctypes.byref(self.handle), invalid=OptionError
         )
         # At exit a background query may still be using it, and the system reclaims everything anyway.
-        weakref.finalize(self, library.hr_context_close, self._handle).atexit = False
-        self.device: str = library.hr_context_device(self._handle).decode()
+        weakref.finalize(self, library.hr_context_close, self.handle).atexit = False
+        self.device: str = library.hr_context_device(self.handle).decode()
         self._process = os.getpid()
+
+    @property
+    def local(self) -> "CoreContext":
+        """The one that holds this one's tables."""
+        return self
 
     @property
     def is_inherited(self) -> bool:
@@ -114,7 +131,7 @@ class CoreContext:
         try:
             yield
         except DeviceError as error:
-            if self.device == "cpu" or self.is_inherited or library.hr_context_check(self._handle, None) == 0:
+            if self.device == "cpu" or self.is_inherited or library.hr_context_check(self.handle, None) == 0:
                 raise
             reason = f"{self.device} had a fatal error, and cannot be used until the process restarts: {error}"
             if _lost.setdefault(self.device, reason) is reason:
@@ -128,7 +145,7 @@ class CoreContext:
         handle = ctypes.c_void_p()
         with self._noting_loss(), (watch or Watch()).watcher() as watcher:
             try:
-                check(library.hr_execute_watched, self._handle, plan, watcher, ctypes.byref(handle))
+                check(library.hr_execute_watched, self.handle, plan, watcher, ctypes.byref(handle))
                 yield Table(handle, watcher)
             finally:
                 library.hr_table_free(handle)
@@ -138,7 +155,7 @@ class CoreContext:
         handle = ctypes.c_void_p()
         with self._noting_loss(), watch.watcher() as watcher:
             try:
-                check(library.hr_cursor_open, self._handle, plan, watcher, ctypes.byref(handle))
+                check(library.hr_cursor_open, self.handle, plan, watcher, ctypes.byref(handle))
                 yield Cursor(handle)
             finally:
                 library.hr_cursor_close(handle)

@@ -51,6 +51,10 @@ class JoinOrder(enum.IntEnum):
     NONE, LEFT, RIGHT, LEFT_RIGHT, RIGHT_LEFT = range(5)
 
 
+class Compression(enum.IntEnum):
+    UNCOMPRESSED, SNAPPY, ZSTD = range(3)
+
+
 class Message(ctypes.Structure):
     _fields_ = (("text", ctypes.c_char * 1024),)
 
@@ -83,6 +87,18 @@ class ParquetScan(ctypes.Structure):
         ("length", c_int64),
         ("same_columns", c_bool),
         ("ignore_statistics", c_bool),
+    )
+
+
+class ParquetOptions(ctypes.Structure):
+    _fields_ = (
+        ("empty_file", c_char_p),
+        ("empty_file_size", c_size_t),
+        ("compression", c_int),
+        ("rows_in_group", c_int64),
+        ("page_bytes", c_int64),
+        ("has_statistics", c_bool),
+        ("syncs", c_bool),
     )
 
 
@@ -277,7 +293,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_table_statistics": (None, _POINTER, POINTER(Statistics)),
     "hr_table_append_text": (c_int, _POINTER, c_int, _POINTER),
     "hr_table_drain": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
+    "hr_table_bytes": (c_int64, _POINTER),
     "hr_table_free": (None, _POINTER),
+    "hr_parquet_writer_open": (c_int, _POINTER, _POINTER, c_size_t, POINTER(ParquetOptions), _POINTER, _POINTER),
+    "hr_parquet_writer_next_file": (c_int, _POINTER, c_int, _POINTER),
+    "hr_parquet_writer_add": (c_int, _POINTER, _POINTER, c_int64, c_int64, _POINTER),
+    "hr_parquet_writer_finish": (c_int, _POINTER, POINTER(Statistics), _POINTER),
+    "hr_parquet_writer_close": (None, _POINTER),
 }
 
 _EXCEPTIONS: dict[int, type[Exception]] = {

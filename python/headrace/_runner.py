@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import os
 import warnings
 from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
@@ -19,11 +17,13 @@ from headrace._runs import Call, total
 from headrace.polars import _versions
 from headrace.polars._query import Query
 from headrace.polars._survey import Survey
+from headrace.sinks._encoders import Encoder, encoder_for
 
 if TYPE_CHECKING:
     from headrace._contexts import CoreContext
     from headrace.polars._partial import Policy
     from headrace.polars._prepared import Plan
+    from headrace.sinks._targets import Sink
 
 # Polars finishes a query on less input than this before a GPU would have received it.
 _SMALLEST_GPU_INPUT = 32 << 20
@@ -57,8 +57,6 @@ def _write(streamed: Streamed, sink: Callable[[pl.LazyFrame], object], call: Cal
 
 
 class Runner:
-    formats_text = True  # for sinks
-
     def __init__(self, options: Options) -> None:
         self.options = options
         self._context: CoreContext | None = None
@@ -101,42 +99,40 @@ class Runner:
 
     def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
         """Polars writes the rows that the device cannot, so that every option of its writers works."""
-        from headrace.sinks._lines import formatter_for
         from headrace.sinks._targets import SUFFIXES, Sink, syncs
 
         writer = functools.partial(getattr(pl.StreamingEngine(), method), **options)
         on_paths = options.get("sinked_paths_callback")
         files = Sink(writer, path, options["mkdir"], syncs(options["sync_on_close"]), SUFFIXES[method], on_paths)
-        query, may_format = None, self.formats_text and files.is_one_staged_file
+        query = None
         try:
-            if may_format:
-                query = self.admit(lf, call.optimizations)
-                query.formatter = formatter_for(method, options, query.schema())
-            if query and query.formatter:
-                write_lines = functools.partial(self._write_lines, query, call, writer, files.syncs)
-                return dataclasses.replace(files, writer=write_lines).write(lf)
-            rows = self._open_stream(query, call, True) if query else self.stream(lf, call, files.is_staged)
+            if not files.is_staged:
+                rows = self.stream(lf, call)
+            elif encoder := encoder_for(method, options, (query := self.admit(lf, call.optimizations)).schema(), path):
+                return self._encode(lf, query, encoder, files, call)
+            else:
+                rows = self._open_stream(query, call, may_restart=True)
             if isinstance(rows, Streamed):
                 return _write(rows, files.write, call)
         except UnsupportedError as error:
-            rows = self._fall_back(error, lf, call, may_split=bool(query) or not may_format, is_streamed=True)
+            rows = self._fall_back(error, lf, call, may_split=bool(query) or not files.is_staged, is_streamed=True)
         return files.write(rows)
 
-    def _write_lines(
-        self, query: Query, call: Call, writer: Callable[..., object], syncs: bool, _: object, path: str
-    ) -> None:
-        """Polars starts the file, with whatever comes before its rows."""
+    def _encode(self, lf: pl.LazyFrame, query: Query, encoder: Encoder, files: Sink, call: Call) -> None:
         from headrace.polars._prepared import start
 
-        def write(plan: Plan, context: CoreContext) -> None:
-            writer(pl.LazyFrame(schema=plan.schema), path)
-            with Path(path).open("r+b") as file:
-                call.facts = {"device": context.device, **plan.append_lines(context, call.watch, file.fileno())}
-                if syncs:  # before the file gets its name
-                    os.fsync(file)
+        if (arranged := encoder.arranged(lf)) is not lf:
+            query = self.admit(arranged, call.optimizations)
+        query.formatter = encoder.formatter
 
-        with contextlib.ExitStack() as cleanup:
-            start(query, cleanup, self.open, write)
+        def write(_: object, target: object) -> None:
+            def encode(plan: Plan, context: CoreContext) -> None:
+                call.facts = {"device": context.device, **plan.encode(context, call.watch, encoder, target)}
+
+            with contextlib.ExitStack() as cleanup:
+                start(query, cleanup, self.open, encode)
+
+        dataclasses.replace(files, writer=write).write(lf)
 
     def collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
         if post_opt_callback:

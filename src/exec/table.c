@@ -30,6 +30,12 @@ int64_t hr_table_rows(const hr_table *table) {
     return table->chunks.rows;
 }
 
+int64_t hr_table_bytes(const hr_table *table) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < table->chunks.count; i++) bytes += hr_chunk_bytes(table->chunks.chunks[i]);
+    return bytes;
+}
+
 void hr_table_statistics(const hr_table *table, hr_statistics *out) {
     const hr_counters *counters = &table->counters;
     *out = (hr_statistics){.bytes_read = counters->bytes_read,

@@ -71,11 +71,15 @@ class ClusterContext(CoreContext):
     def __init__(self, site: Site, key: str, crew: Crew, setup: Setup, joins: CoreOptions) -> None:
         self.site, self.key, self.crew, self.setup, self.joins = site, key, crew, setup, joins
         self.watch = TaskWatch(site, key)
-        self.local = _lanes.open_context(site, setup.seats[0], setup.options)
-        self._handle, self.device = self.local._handle, self.local.device
+        self._local = _lanes.open_context(site, setup.seats[0], setup.options)
+        self.handle, self.device = self.local.handle, self.local.device
         self._lock = threading.Lock()
         self.counters: dict[int, dict[str, int]] = {0: {}}  # by lane, of all that it did before its result
         self.parcel_bytes: collections.Counter[str] = collections.Counter()
+
+    @property
+    def local(self) -> CoreContext:
+        return self._local
 
     @property
     def is_alone(self) -> bool:

@@ -70,7 +70,7 @@ class Coordinator:
         options = core_array(joins)
         check(
             library.hr_coordinator_open,
-            context._handle,
+            context.handle,
             options,
             len(options),
             plan,
@@ -102,7 +102,7 @@ class Lane:
 
     def __init__(self, context: CoreContext, index: int, lane_count: int) -> None:
         self._handle = c_void_p()
-        check(library.hr_lane_open, context._handle, index, lane_count, byref(self._handle))
+        check(library.hr_lane_open, context.handle, index, lane_count, byref(self._handle))
         self.close = weakref.finalize(self, library.hr_lane_close, self._handle)
         self.close.atexit = False
 

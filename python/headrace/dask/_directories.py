@@ -26,6 +26,7 @@ from headrace._watch import Watch
 from headrace.dask._shipping import ShippedPartitions
 from headrace.polars._prepared import exported
 from headrace.polars._results import write
+from headrace.sinks._encoders import Rows, encoder_for
 from headrace.sinks._folders import PrivateFolder, farthest_folder
 from headrace.sinks._publish import publish
 from headrace.sinks._targets import SUFFIXES, syncs
@@ -58,14 +59,17 @@ class DirectorySink:
     folders: list[Path]
     schema: dict[str, pl.DataType] = dataclasses.field(default_factory=dict)
 
-    def write(self, rows: pl.LazyFrame, engine: pl.Engine | None = None) -> Path:
-        """Gives a folder of the files, laid out as they are to be."""
+    def _new_target(self) -> tuple[Path, Any]:
         shared = next((folder for folder in self.folders if folder.is_dir()), None)
         if shared is None:
             raise FileError(f"{self.base} is not the same directory on every worker")
         (folder := shared / uuid.uuid4().hex).mkdir()
         file = folder / f"{0:08x}.{SUFFIXES[self.method]}"
-        target = self.partitions.under(str(folder)) if self.partitions else file
+        return folder, self.partitions.under(str(folder)) if self.partitions else file
+
+    def write(self, rows: pl.LazyFrame, engine: pl.Engine | None = None) -> Path:
+        """Gives a folder of the files, laid out as they are to be."""
+        folder, target = self._new_target()
         getattr(engine or pl.StreamingEngine(), self.method)(
             rows, target, **self.options, optimizations=pl.QueryOptFlags()
         )
@@ -74,11 +78,16 @@ class DirectorySink:
     def __call__(self, context: CoreContext, index: int, plan: int | None, watch: Watch) -> tuple[Any, dict[str, int]]:
         if plan is None:
             return None, {}
+        takes_plan_as_it_is = self.method == "sink_parquet" and not self.partitions
         with context.open_cursor(plan, watch) as cursor:
+            if encoder := takes_plan_as_it_is and encoder_for(self.method, self.options, self.schema, None):
+                folder, file = self._new_target()
+                counters = encoder.write(Rows(context, plan, cursor), file)
+                return folder if cursor.rows else None, counters
             chunks = cursor.map(lambda table: exported(table, self.schema))
             first = next(chunks, None)
             written = None if first is None else write(itertools.chain([first], chunks), first.schema, self.write)
-            return written, cursor.counters()
+            return written, cursor.counters() | {"rows_written_by_polars": cursor.rows}
 
     def commit(self, written: list[Path]) -> None:
         """Numbers each folder's files in the order of their rows, as Polars does."""

@@ -50,8 +50,6 @@ class Reply:
 
 
 class _HomeRunner(Runner):
-    formats_text = False
-
     def __init__(self, options: Options, cluster: ClusterContext) -> None:
         super().__init__(dataclasses.replace(options, device=cluster.device))
         self._cluster = cluster

@@ -152,7 +152,7 @@ def side_by_side(buffers: Sequence[Buffer]) -> Table:
 
 def execute(plan: int) -> list[Buffer]:
     """A buffer for each column, so that each is freed when its own last user goes."""
-    table = Table(library.hr_execute, session.context._handle, plan)
+    table = Table(library.hr_execute, session.context.handle, plan)
     table.count_transfers()
     columns = range(library.hr_plan_column_count(plan))
     return [Buffer(_core("pick"), array(_Pick, [(table.handle, i)]), 1, 0, table.rows) for i in columns]
@@ -171,10 +171,10 @@ def upload(values: Any) -> Buffer:
 def hash_parts(address: int, size: int) -> Hashes:
     context, started = session.context, time.perf_counter()
     hashes = np.empty((-(-size // PART_BYTES), 2), np.uint64)
-    check(_core("hash"), context._handle, address, size, PART_BYTES, hashes.ctypes.data)
+    check(_core("hash"), context.handle, address, size, PART_BYTES, hashes.ctypes.data)
     session.count(bytes_hashed=size, seconds_hashing=time.perf_counter() - started)
     return hashes
 
 
 def limit() -> int:
-    return int(_core("limit")(session.context._handle))
+    return int(_core("limit")(session.context.handle))

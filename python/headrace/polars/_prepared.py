@@ -1,6 +1,5 @@
 """A query as the core's plan, and its result as a Polars frame."""
 
-import collections
 import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterator
@@ -24,6 +23,7 @@ from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
 from headrace.polars._text_scans import TextReader
 from headrace.polars._types import exported_names
+from headrace.sinks._encoders import Encoder, Rows
 
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
@@ -62,9 +62,7 @@ class Plan:
         self.reads_files, self.may_drift = translation.reads_files, translation.may_drift
         self._callbacks = context.callbacks
         self.island_reason = query.island_reason if self._callbacks else None
-        self.is_reusable = not (
-            query.compares_schemas or translation.feeds or translation.text_readers or self._callbacks
-        )
+        self.is_reusable = not (translation.feeds or translation.text_readers or self._callbacks)
         self._readers: list[Feed | TextReader] = [*translation.feeds, *translation.text_readers]
         self.is_kept = False  # for later queries, so its builder stays open
         self._feeds, self._failures = translation.feeds, context.failures
@@ -95,17 +93,16 @@ class Plan:
             raise HiddenScanError("streaming a result is not supported where a scan's options are hidden")
         if rehearses and self.may_decline:
             with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
-                collections.deque(cursor.map(lambda _: True), maxlen=0)
+                cursor.each(lambda _: None)
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
                 yield chunk, cursor.counters() | self._own_facts()
 
-    def append_lines(self, context: CoreContext, watch: Watch, descriptor: int) -> dict[str, Any]:
-        """For a query that has a formatter. Gives the counters."""
+    def encode(self, context: CoreContext, watch: Watch, encoder: Encoder, target: Any) -> dict[str, Any]:
+        """Gives the counters."""
         with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
-            collections.deque(cursor.map(lambda table: table.append_text(descriptor)), maxlen=0)
-            return cursor.counters() | self._own_facts()
+            return encoder.write(Rows(context, self.handle, cursor), target) | self._own_facts()
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:

@@ -74,11 +74,6 @@ class Sink:
         """Whether a failed `write` leaves no trace, and so may be repeated."""
         return self._destination is not None
 
-    @property
-    def is_one_staged_file(self) -> bool:
-        """And nobody asks its writer what it wrote."""
-        return self.is_staged and not (self.on_paths or isinstance(self.target, pl.PartitionBy))
-
     def _partitions(self, stage: Stage, base: Path, given: dict[str, str]) -> pl.PartitionBy:
         inner = self.target._pl_partition_by
 

@@ -149,6 +149,78 @@ int hr_thrift_member(hr_thrift *reader) {
     return member;
 }
 
+static void write_byte(hr_writer *out, uint64_t value) {
+    hr_write_bytes(out, &(uint8_t){(uint8_t)value}, 1);
+}
+
+void hr_write_varint(hr_writer *out, uint64_t value) {
+    for (; value >= 128; value >>= 7) write_byte(out, value | 128);
+    write_byte(out, value);
+}
+
+static void write_zigzag(hr_writer *out, int64_t value) {
+    hr_write_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+static void write_binary(hr_writer *out, hr_bytes bytes) {
+    hr_write_varint(out, bytes.size);
+    if (bytes.size) hr_write_bytes(out, bytes.bytes, bytes.size);
+}
+
+static hr_writer *start_field(hr_thrift_writer *writer, int id, int type) {
+    int step = id > writer->id && id - writer->id <= 15 ? id - writer->id : 0;
+    write_byte(writer->out, (uint64_t)(step << 4 | type));
+    if (!step) write_zigzag(writer->out, id);
+    writer->id = id;
+    return writer->out;
+}
+
+static void start_list(hr_thrift_writer *writer, int id, uint64_t type, size_t count) {
+    write_byte(start_field(writer, id, LIST), (count < LONG_LIST ? count : LONG_LIST) << 4 | type);
+    if (count >= LONG_LIST) hr_write_varint(writer->out, count);
+}
+
+void hr_thrift_put_i32(hr_thrift_writer *writer, int id, int64_t value) {
+    write_zigzag(start_field(writer, id, INT32), value);
+}
+
+void hr_thrift_put_i64(hr_thrift_writer *writer, int id, int64_t value) {
+    write_zigzag(start_field(writer, id, INT64), value);
+}
+
+void hr_thrift_put_bytes(hr_thrift_writer *writer, int id, hr_bytes bytes) {
+    write_binary(start_field(writer, id, BINARY), bytes);
+}
+
+void hr_thrift_put_i32s(hr_thrift_writer *writer, int id, const int *values, size_t count) {
+    start_list(writer, id, INT32, count);
+    for (size_t i = 0; i < count; i++) write_zigzag(writer->out, values[i]);
+}
+
+void hr_thrift_put_texts(hr_thrift_writer *writer, int id, const hr_bytes *texts, size_t count) {
+    start_list(writer, id, BINARY, count);
+    for (size_t i = 0; i < count; i++) write_binary(writer->out, texts[i]);
+}
+
+hr_thrift_writer hr_thrift_put_struct(hr_thrift_writer *writer, int id) {
+    return (hr_thrift_writer){start_field(writer, id, STRUCT)};
+}
+
+void hr_thrift_put_structs(hr_thrift_writer *writer, int id, size_t count) {
+    start_list(writer, id, STRUCT, count);
+}
+
+void hr_thrift_copy(hr_thrift_writer *writer, int id, hr_thrift *reader) {
+    const uint8_t *start = reader->at;
+    start_field(writer, id, reader->type);
+    hr_thrift_skip(reader);
+    hr_write_bytes(writer->out, start, (size_t)(reader->at - start));
+}
+
+void hr_thrift_end(hr_thrift_writer *writer) {
+    write_byte(writer->out, STOP);
+}
+
 bool hr_bytes_equal(hr_bytes a, hr_bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
 }

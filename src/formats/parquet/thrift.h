@@ -1,10 +1,8 @@
-/* Thrift's compact protocol, read from bytes that cannot be trusted. A reader remembers its first failure, and from
+/* Thrift's compact protocol. What is read cannot be trusted. A reader remembers its first failure, and from
  * then on gives zeros and no fields, so one check at the end is enough. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/writer.h"
 
 typedef struct {
     const uint8_t *bytes; /* NULL for none */
@@ -38,6 +36,27 @@ void hr_thrift_skip(hr_thrift *reader);
 
 /* Skips a union, and gives the id of its member. */
 int hr_thrift_member(hr_thrift *reader);
+
+/* Writes one struct, whose fields' ids must rise. */
+typedef struct {
+    hr_writer *out;
+    int id;
+} hr_thrift_writer;
+
+void hr_thrift_put_i32(hr_thrift_writer *writer, int id, int64_t value);
+void hr_thrift_put_i64(hr_thrift_writer *writer, int id, int64_t value);
+void hr_thrift_put_bytes(hr_thrift_writer *writer, int id, hr_bytes bytes);
+void hr_thrift_put_i32s(hr_thrift_writer *writer, int id, const int *values, size_t count);
+void hr_thrift_put_texts(hr_thrift_writer *writer, int id, const hr_bytes *texts, size_t count);
+
+/* The structs follow, each through a writer of its own. */
+hr_thrift_writer hr_thrift_put_struct(hr_thrift_writer *writer, int id);
+void hr_thrift_put_structs(hr_thrift_writer *writer, int id, size_t count);
+
+/* Copies the value that the reader stands before. */
+void hr_thrift_copy(hr_thrift_writer *writer, int id, hr_thrift *reader);
+void hr_thrift_end(hr_thrift_writer *writer);
+void hr_write_varint(hr_writer *out, uint64_t value);
 
 bool hr_bytes_equal(hr_bytes a, hr_bytes b);
 hr_bytes hr_bytes_of(const char *text);

@@ -11,7 +11,7 @@ from headrace.polars._functions.text import as_string
 from headrace.polars._functions.time_zones import is_zoned, offset_text, place_by, wall_clock
 from headrace.polars._types import time_zone
 
-_FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
 _DIRECTIVE = re.compile("(%:*.)", re.DOTALL)
 _SHORTHANDS = {"%+": "%FT%T%.f%:z", "%v": "%e-%b-%Y"}
 _ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -21,7 +21,7 @@ _ISO_TIME = r"[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
 
 def _iso_format(dtype: pl.DataType, separator: str) -> str:
     if isinstance(dtype, pl.Datetime):
-        return f"%F{separator}%T%.{_FRACTION_DIGITS[dtype.time_unit]}f{'%:z' if dtype.time_zone else ''}"
+        return f"%F{separator}%T%.{FRACTION_DIGITS[dtype.time_unit]}f{'%:z' if dtype.time_zone else ''}"
     return "%F" if dtype == pl.Date else "%T%.f"
 
 

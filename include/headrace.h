@@ -194,6 +194,29 @@ HR_API const hr_expr *hr_expr_if(hr_builder *builder, const hr_expr *condition, 
 
 HR_API hr_type hr_expr_type(const hr_expr *expr);
 
+/* A request for some bytes of a file that is not local. */
+typedef struct {
+    const char *path;
+    int64_t offset, size; /* a negative offset asks for the last `size` bytes. The source sets `size` to what came. */
+
+    const void *bytes; /* the source sets these */
+    void *holder;      /* for `release`, unless it is NULL */
+    int64_t file_size;
+    uint64_t version;   /* differs between any two states of the file */
+    bool may_be_cached; /* false if that is not certain */
+    hr_error *why;      /* to write on failure */
+} hr_fetch;
+
+/* Many threads call these at once. `fetch` never runs on a query's own. */
+typedef struct {
+    bool (*fetch)(hr_fetch *request);
+    void (*release)(void *holder);
+} hr_byte_source;
+
+/* From now on, every scan in this process asks that source for any path that is a URL. It must outlive them. A file
+ * that it cannot find or reach is HR_UNSUPPORTED; a later failure, or a new version within a scan, is HR_IO. */
+HR_API void hr_set_byte_source(const hr_byte_source *source);
+
 typedef enum {
     HR_FROM_FILE,  /* the column `name`; only the fields of structs that the plan uses are read */
     HR_PER_FILE,   /* `values` holds a literal for each path, as for a hive partition */
@@ -218,10 +241,21 @@ typedef struct {
     int64_t offset, length; /* as in hr_plan_slice */
     bool same_columns;      /* files whose column names differ from the first file's are HR_UNSUPPORTED */
     bool ignore_statistics; /* skip no row group by what its footer claims */
+    const int64_t *stamps;  /* optional: for each path, the `version` that it must have if it is a URL */
 } hr_parquet_scan;
 
 /* Files are opened when the plan runs. A filter directly above the scan also skips row groups. */
 HR_API const hr_plan *hr_plan_parquet(hr_builder *builder, const hr_parquet_scan *scan);
+
+typedef struct {
+    int64_t rows;
+    size_t model;       /* the first file that has the same schema */
+    const void *footer; /* as it is stored, of one such file */
+    size_t footer_size;
+} hr_parquet_outline;
+
+/* Reads the files' footers, and gives an outline for each. A caller can then scan each kind of file in its own way. */
+HR_API const hr_parquet_outline *hr_outline_parquet_files(hr_builder *builder, const char *const *paths, size_t count);
 
 /* Each stream gives one column, or several if it is a stream of structs; all have `rows` rows. The builder takes the
  * streams, even on failure, and holds their memory without copying it. Lists of a fixed size and maps become lists. */
@@ -244,6 +278,20 @@ typedef struct {
 /* Holds about two chunks of the stream at a time. A stream that fails ends the query with HR_IO. */
 HR_API const hr_plan *hr_plan_arrow_reader(hr_builder *builder, const hr_arrow_reader *reader);
 
+/* Files that are surveyed as a plan is made, or a share of their records. */
+typedef struct {
+    const char *const *paths;
+    size_t count;
+    /* Lists that meet at a byte of a file divide its records, near that byte. An end of zero is the last file's own. */
+    int64_t first_byte, end_byte;
+    int64_t *sizes; /* optional: gets each file's */
+} hr_file_list;
+
+/* Arrow IPC files. It is HR_UNSUPPORTED, now or when the plan runs, unless they agree, and hold those columns flat,
+ * uncompressed and sound. */
+HR_API const hr_plan *hr_plan_ipc_scan(hr_builder *builder, const hr_file_list *files, const char *const *names,
+                                       const hr_type *types, size_t count);
+
 /* Files of records that end at `line_end`, unless that follows an odd number of quotes. */
 typedef struct {
     uint8_t separator, quote, line_end; /* zero for no quote, and for no separator; one allows a byte-order mark */
@@ -255,8 +303,9 @@ typedef struct {
 
 typedef struct hr_text_files hr_text_files;
 
-/* Reads the start of each file. HR_UNSUPPORTED if one is compressed or too short, or if their headers differ. */
-HR_API const hr_text_files *hr_survey_text_files(hr_builder *builder, const char *const *paths, size_t count,
+/* Reads the start of each file, which gzip or zstd may have compressed. HR_UNSUPPORTED if one is too short, or if their
+ * headers differ. */
+HR_API const hr_text_files *hr_survey_text_files(hr_builder *builder, const hr_file_list *files,
                                                  const hr_text_layout *layout);
 
 typedef struct {
@@ -267,7 +316,8 @@ typedef struct {
     struct ArrowArrayStream *stream; /* gets a stream of structs, whose fields have the parser's types */
 } hr_unusual_records;
 
-/* The files and the parser may be of another builder, which outlives this one's last query, as `data` does. */
+/* The files and the parser may be of another builder, which outlives this one's last query, as `data` and the keys do.
+ */
 typedef struct {
     const hr_text_files *files;
 
@@ -279,6 +329,10 @@ typedef struct {
     void *data;
     int64_t estimated_rows;
     const char *description; /* for hr_explain */
+
+    /* Optional, for the column cache: one for each of the parser's columns. Equal keys make equal values of equal text.
+     */
+    const char *const *cache_keys;
 } hr_text_scan;
 
 /* The parser's rows, for all records in order. A quote that is never closed, or a file that changes, is HR_UNSUPPORTED.

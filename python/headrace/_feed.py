@@ -88,7 +88,6 @@ class Feed:
     """
 
     rows_read_by_polars = 0  # whoever makes the batches counts them
-    shared: object = None  # how a cluster may divide the batches; it lives as long as this does
 
     def __init__(self, batches: Callable[[], Iterator[Batch]], empty: Batch, failures: list[BaseException]) -> None:
         readings: list[_Reading] = []

@@ -87,7 +87,30 @@ class ParquetScan(ctypes.Structure):
         ("length", c_int64),
         ("same_columns", c_bool),
         ("ignore_statistics", c_bool),
+        ("stamps", c_void_p),
     )
+
+
+class ParquetOutline(ctypes.Structure):
+    _fields_ = (("rows", c_int64), ("model", c_size_t), ("footer", c_void_p), ("footer_size", c_size_t))
+
+
+class Fetch(ctypes.Structure):
+    _fields_ = (
+        ("path", c_char_p),
+        ("offset", c_int64),
+        ("size", c_int64),
+        ("bytes", c_void_p),
+        ("holder", c_void_p),
+        ("file_size", c_int64),
+        ("version", ctypes.c_uint64),
+        ("may_be_cached", c_bool),
+        ("why", POINTER(Message)),
+    )
+
+
+class ByteSource(ctypes.Structure):
+    _fields_ = (("fetch", ctypes.CFUNCTYPE(c_bool, c_void_p)), ("release", ctypes.CFUNCTYPE(None, c_void_p)))
 
 
 class ParquetOptions(ctypes.Structure):
@@ -163,6 +186,16 @@ class Island(ctypes.Structure):
     )
 
 
+class FileList(ctypes.Structure):
+    _fields_ = (
+        ("paths", POINTER(c_char_p)),
+        ("count", c_size_t),
+        ("first_byte", c_int64),
+        ("end_byte", c_int64),
+        ("sizes", POINTER(c_int64)),
+    )
+
+
 class TextLayout(ctypes.Structure):
     _fields_ = (
         ("separator", ctypes.c_uint8),
@@ -188,6 +221,7 @@ class TextScan(ctypes.Structure):
         ("data", c_void_p),
         ("estimated_rows", c_int64),
         ("description", c_char_p),
+        ("cache_keys", POINTER(c_char_p)),
     )
 
 
@@ -236,9 +270,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_expr_if": (_POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "hr_expr_type": (Type, _POINTER),
     "hr_plan_parquet": (_POINTER, _POINTER, POINTER(ParquetScan)),
+    "hr_set_byte_source": (None, POINTER(ByteSource)),
+    "hr_outline_parquet_files": (_POINTER, _POINTER, _POINTER, c_size_t),
     "hr_plan_arrow": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64),
     "hr_plan_arrow_reader": (_POINTER, _POINTER, POINTER(ArrowReader)),
-    "hr_survey_text_files": (_POINTER, _POINTER, _POINTER, c_size_t, POINTER(TextLayout)),
+    "hr_survey_text_files": (_POINTER, _POINTER, POINTER(FileList), POINTER(TextLayout)),
+    "hr_plan_ipc_scan": (_POINTER, _POINTER, POINTER(FileList), _POINTER, _POINTER, c_size_t),
+    "hr_plan_shared_leaf": (_POINTER, _POINTER, _POINTER, _POINTER, c_int64),
     "hr_plan_text_scan": (_POINTER, _POINTER, POINTER(TextScan)),
     "hr_plan_table": (_POINTER, _POINTER, _POINTER),
     "hr_plan_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
@@ -353,6 +391,10 @@ def check(function: Callable[..., int], *arguments: object, invalid: type[Except
 def array(kind: Any, items: Any) -> Any:
     """A C array of `kind` that holds the sequence `items`."""
     return (kind * len(items))(*items)
+
+
+def path_array(paths: list[str]) -> Any:
+    return array(c_char_p, [os.fsencode(path) for path in paths])
 
 
 def take_text(address: c_void_p) -> str:

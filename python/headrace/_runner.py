@@ -100,22 +100,21 @@ class Runner:
     def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
         """Polars writes the rows that the device cannot, so that every option of its writers works."""
         from headrace.sinks._targets import SUFFIXES, Sink, syncs
+        from headrace.sinks._uploads import uploader_for
 
         writer = functools.partial(getattr(pl.StreamingEngine(), method), **options)
         on_paths = options.get("sinked_paths_callback")
         files = Sink(writer, path, options["mkdir"], syncs(options["sync_on_close"]), SUFFIXES[method], on_paths)
         query = None
         try:
-            if not files.is_staged:
-                rows = self.stream(lf, call)
-            elif encoder := encoder_for(method, options, (query := self.admit(lf, call.optimizations)).schema(), path):
-                return self._encode(lf, query, encoder, files, call)
-            else:
-                rows = self._open_stream(query, call, may_restart=True)
-            if isinstance(rows, Streamed):
-                return _write(rows, files.write, call)
+            query = self.admit(lf, call.optimizations)
+            encoder = encoder_for(method, options, query.schema(), path)
+            encoded = dataclasses.replace(files, upload=uploader_for(path, options)) if encoder else files
+            if encoder and encoded.is_staged:
+                return self._encode(lf, query, encoder, encoded, call)
+            return _write(self._open_stream(query, call, may_restart=files.is_staged), files.write, call)
         except UnsupportedError as error:
-            rows = self._fall_back(error, lf, call, may_split=bool(query) or not files.is_staged, is_streamed=True)
+            rows = self._fall_back(error, lf, call, may_split=bool(query), is_streamed=True)
         return files.write(rows)
 
     def _encode(self, lf: pl.LazyFrame, query: Query, encoder: Encoder, files: Sink, call: Call) -> None:
@@ -192,6 +191,12 @@ class Runner:
 
                 files = lazy_sink(payload)
                 _write(self._open_stream(query, call, files.is_staged), files.write, call)
+                return pl.DataFrame()
+            if query.ends_in_sink():
+                from headrace.polars._results import taken_apart
+
+                rows, write = taken_apart(lf)
+                _write(self._open_stream(self.admit(rows, call.optimizations), call, may_restart=False), write, call)
                 return pl.DataFrame()
             plan, frame = self._start(query, call)
             survey.remember(plan)

@@ -33,9 +33,11 @@ HR_API HR_MUST_CHECK hr_status hr_coordinator_open(hr_context *context, const hr
 HR_API HR_MUST_CHECK hr_status hr_coordinator_advance(hr_coordinator *coordinator, const hr_message *reports,
                                                       hr_message *orders, bool *last, hr_error *err);
 
-/* An Arrow reader whose `data` is not NULL is one that every lane has a share of, in order, and that `data` names it.
- * This gives the name of each in turn, and then NULL. */
-HR_API void *hr_coordinator_stream(const hr_coordinator *coordinator, size_t index);
+/* The same leaf, but that on a cluster each lane reads its own share of `name`. The shares are in the lanes' order. */
+HR_API const hr_plan *hr_plan_shared_leaf(hr_builder *builder, const hr_plan *leaf, void *name, int64_t estimated_rows);
+
+/* The name of each such leaf in turn, and then NULL. */
+HR_API void *hr_coordinator_shared_leaf(const hr_coordinator *coordinator, size_t index);
 
 /* How the plan is spread, as far as that has been decided. */
 HR_API const char *hr_coordinator_explanation(const hr_coordinator *coordinator);
@@ -58,9 +60,8 @@ typedef struct hr_lane hr_lane;
 HR_API HR_MUST_CHECK hr_status hr_lane_open(hr_context *context, size_t index, size_t lane_count, hr_lane **out,
                                             hr_error *err);
 
-/* Gives the lane its share of the stream `name`, before its first orders. */
-HR_API HR_MUST_CHECK hr_status hr_lane_add_stream(hr_lane *lane, void *name,
-                                                  int (*open)(void *, struct ArrowArrayStream *), hr_error *err);
+/* Gives the lane its share of `name`, before its first orders. That leaf's builder outlives the lane. */
+HR_API HR_MUST_CHECK hr_status hr_lane_add_share(hr_lane *lane, void *name, const hr_plan *leaf, hr_error *err);
 
 /* Carries out orders. Lane 0 passes the coordinator, since some nodes can run only where they were made. */
 HR_API HR_MUST_CHECK hr_status hr_lane_work(hr_lane *lane, const hr_coordinator *coordinator, const hr_message *orders,

@@ -37,7 +37,7 @@ typedef enum {
     HR_WIRE_NODE,
     HR_WIRE_HOME_NODE, /* one of the coordinator's own, with other inputs */
     HR_WIRE_SCAN,
-    HR_WIRE_STREAM,
+    HR_WIRE_SHARE,
     HR_WIRE_PARTS
 } hr_wire_tag;
 

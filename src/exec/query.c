@@ -1,11 +1,13 @@
 #include "exec/query.h"
 
 #include "base/numbers.h"
+#include "base/waits.h"
 #include "exec/join/order.h"
 #include "exec/lower.h"
 #include "exec/nested/fields.h"
 #include "exec/table.h"
 #include "formats/parquet/scan.h"
+#include "scan/remote.h"
 
 #include <stdlib.h>
 
@@ -68,6 +70,33 @@ static hr_status open_one_row(hr_query *query, hr_source **out, hr_error *err) {
     return *out ? HR_OK : hr_no_memory(err);
 }
 
+static hr_status open_parquet(hr_query *query, hr_node *node, hr_error *err) {
+    bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
+    return hr_parquet_open(query->run, &node->plan->parquet, node->used_parts, prunes ? node->reader->predicate : NULL,
+                           &node->source, err);
+}
+
+typedef struct {
+    hr_query *query;
+    HR_LIST(hr_node *) nodes;
+} remote_scans;
+
+static hr_status open_remote_scan(void *data, size_t index, hr_error *err) {
+    const remote_scans *scans = data;
+    return open_parquet(scans->query, scans->nodes.items[index], err);
+}
+
+/* Each would wait for its footers in turn. */
+static hr_status open_remote_scans(hr_query *query, hr_error *err) {
+    enum { AT_ONCE = 8 };
+    remote_scans scans = {query};
+    for (hr_node *node = query->nodes; node <= query->nodes + query->root->id; node++) {
+        const hr_parquet_scan *scan = node->plan && node->plan->kind == HR_PLAN_PARQUET ? &node->plan->parquet : NULL;
+        if (scan && scan->path_count && hr_is_remote(*scan->paths)) HR_GRAPH_PUSH(&query->graph, scans.nodes, node);
+    }
+    return hr_parallel_waits(scans.nodes.count, AT_ONCE, open_remote_scan, &scans, err);
+}
+
 static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
     const hr_plan *plan = node->plan;
     if (plan->kind == HR_PLAN_ONE_ROW) return open_one_row(query, &node->source, err);
@@ -81,9 +110,7 @@ static hr_status open_leaf(hr_query *query, hr_node *node, hr_error *err) {
         return node->source ? HR_OK : hr_no_memory(err);
     }
     if (plan->kind == HR_PLAN_TABLE) return hr_table_open(query, plan->table, &node->source, err);
-    bool prunes = node->readers == 1 && node->reader->kind == HR_PLAN_FILTER && hr_query_uses(query, HR_PASS_PRUNE);
-    return hr_parquet_open(query->run, &plan->parquet, node->used_parts, prunes ? node->reader->predicate : NULL,
-                           &node->source, err);
+    return node->source ? HR_OK : open_parquet(query, node, err);
 }
 
 static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
@@ -162,6 +189,7 @@ static hr_status study(hr_query *query, hr_error *err) {
     HR_CHECK(find_nodes(query, err));
     find_needed_columns(query);
     HR_CHECK(hr_query_status(query, err));
+    HR_CHECK(open_remote_scans(query, err));
     for (size_t id = 0; id <= query->root->id; id++)
         if (query->nodes[id].plan) HR_CHECK(study_node(query, &query->nodes[id], err));
     return hr_query_status(query, err);

@@ -153,7 +153,9 @@ const hr_plan *hr_plan_parquet(hr_builder *builder, const hr_parquet_scan *scan)
     plan->parquet = *scan;
     plan->parquet.paths = paths;
     plan->parquet.columns = columns;
-    return plan;
+    if (scan->stamps)
+        plan->parquet.stamps = hr_builder_copy(builder, scan->stamps, scan->path_count, sizeof *scan->stamps);
+    return builder->status == HR_OK ? plan : NULL;
 }
 
 const hr_plan *hr_plan_filter(hr_builder *builder, const hr_plan *input, const hr_expr *predicate) {

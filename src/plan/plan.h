@@ -70,6 +70,8 @@ typedef struct {
     const struct hr_source_kind *kind;
     const void *data;
     const char *description; /* such as "read a frame" */
+    void *shared_name;       /* NULL unless each lane of a cluster has a share of it */
+    int64_t shared_rows;     /* an estimate, for all the shares */
 } hr_plan_source;
 
 struct hr_plan {

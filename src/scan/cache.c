@@ -57,6 +57,10 @@ hr_scan_cache *hr_scan_cache_new(void) {
     return cache;
 }
 
+int64_t hr_scan_cache_share_of(const hr_pool *pool) {
+    return hr_pool_limit(pool) / 4 * 3;
+}
+
 void hr_scan_cache_lock(hr_scan_cache *cache) {
     pthread_mutex_lock(&cache->lock);
 }
@@ -112,15 +116,9 @@ void hr_scan_cache_free(hr_scan_cache *cache) {
     free(cache);
 }
 
-static size_t bucket_of(const char *path) {
-    uint64_t hash = 0;
-    while (*path) hash = (hash ^ (uint8_t)*path++) * 0x9E3779B97F4A7C15;
-    return (hash >> 32) % BUCKETS;
-}
-
 /* Forgets what it knew of another file at that path. */
 static hr_file_summary *find_file(hr_scan_cache *cache, const char *path, const hr_file_identity *identity) {
-    known_file *file = LIST_FIRST(&cache->buckets[bucket_of(path)]);
+    known_file *file = LIST_FIRST(&cache->buckets[hr_hash_of_path(path) % BUCKETS]);
     while (file && strcmp(file->path, path) != 0) file = LIST_NEXT(file, in_bucket);
     if (!file) return NULL;
     if (!hr_same_identity(&file->summary->identity, identity)) {
@@ -155,7 +153,7 @@ static void add_file(hr_scan_cache *cache, const char *path, hr_file_summary *su
     summary->references++;
     summary->is_cached = true;
     cache->summary_bytes += summary->held_bytes;
-    LIST_INSERT_HEAD(&cache->buckets[bucket_of(path)], file, in_bucket);
+    LIST_INSERT_HEAD(&cache->buckets[hr_hash_of_path(path) % BUCKETS], file, in_bucket);
     TAILQ_INSERT_TAIL(&cache->by_use, file, by_use);
 }
 

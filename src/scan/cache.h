@@ -38,6 +38,9 @@ void hr_file_summary_release(void *summary);
 hr_scan_cache *hr_scan_cache_new(void);
 void hr_scan_cache_free(hr_scan_cache *cache);
 
+/* How much of one scan may stay. Caching more than fits would only push its own start out. */
+int64_t hr_scan_cache_share_of(const hr_pool *pool);
+
 /* A new reference to a summary, or NULL. The cache may be NULL. */
 void *hr_scan_cache_find_file(hr_scan_cache *cache, const char *path, const hr_file_identity *identity);
 
@@ -48,7 +51,8 @@ void *hr_scan_cache_keep_file(hr_scan_cache *cache, const char *path, hr_file_su
 typedef struct {
     hr_column column;
     double text_bytes_per_row;
-    int64_t nested_rows; /* of a nested column, as it was decoded */
+    int64_t nested_rows;              /* of a nested column, as it was decoded */
+    int64_t batch_rows, batch_extent; /* see batch_cache.h */
 } hr_decoded_column;
 
 /* Some rows of one column of one part of a file. */

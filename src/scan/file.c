@@ -1,6 +1,7 @@
 #include "scan/file.h"
 
 #include "base/process.h"
+#include "scan/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,12 +66,19 @@ static hr_status identify_open_file(const char *path, int descriptor, hr_file_id
     return HR_OK;
 }
 
-hr_status hr_identify_file(const char *path, hr_file_identity *out, hr_error *err) {
+hr_status hr_identify_file(const char *path, hr_file_identity *out, hr_hold *tail, hr_error *err) {
+    if (hr_is_remote(path)) return hr_remote_identify(path, out, tail, err);
     int descriptor = open_to_read(path);
     if (descriptor < 0) return fail_with_errno(path, err);
     hr_status status = identify_open_file(path, descriptor, out, err);
     close(descriptor);
     return status;
+}
+
+uint32_t hr_hash_of_path(const char *path) {
+    uint64_t hash = 0;
+    while (*path) hash = (hash ^ (uint8_t)*path++) * 0x9E3779B97F4A7C15;
+    return (uint32_t)(hash >> 32);
 }
 
 bool hr_same_identity(const hr_file_identity *a, const hr_file_identity *b) {
@@ -107,6 +115,7 @@ void hr_shared_file_close(hr_shared_file *file) {
 }
 
 hr_status hr_shared_file_enter(hr_shared_file *file, hr_error *err) {
+    if (hr_is_remote(file->path)) return HR_OK;
     pthread_mutex_lock(&file->lock);
     if (file->descriptor < 0) file->descriptor = open_to_read(file->path);
     hr_status status = file->descriptor < 0 ? fail_with_errno(file->path, err) : HR_OK;
@@ -126,6 +135,7 @@ static bool is_unchanged(const hr_shared_file *file) {
 }
 
 hr_status hr_shared_file_leave(hr_shared_file *file, hr_status status, hr_error *err) {
+    if (hr_is_remote(file->path)) return status; /* each reply was checked */
     if (!is_unchanged(file)) status = hr_fail(err, HR_IO, "%s changed while it was being read", file->path);
     pthread_mutex_lock(&file->lock);
     if (--file->users == 0 && !file->stays_open) close_descriptor(file);
@@ -134,6 +144,8 @@ hr_status hr_shared_file_leave(hr_shared_file *file, hr_status status, hr_error 
 }
 
 hr_status hr_shared_file_read(const hr_shared_file *file, void *to, int64_t offset, int64_t size, hr_error *err) {
+    if (hr_is_remote(file->path))
+        return hr_remote_read((hr_file_range){file->path, &file->identity, offset, size}, to, err);
     for (int64_t done = 0; done < size;) {
         ssize_t got = pread(file->descriptor, (char *)to + done, (size_t)(size - done), offset + done);
         if (got == 0) return hr_fail(err, HR_CORRUPT, "%s is truncated", file->path);

@@ -9,13 +9,21 @@
 enum { HR_NO_WRITER, HR_HAS_WRITER, HR_WRITERS_UNKNOWN };
 
 typedef struct {
-    uint64_t device, inode;
+    uint64_t device, inode;          /* a remote file has its version for an inode, and for the time it was modified */
     int64_t size, modified, changed; /* the times are in nanoseconds */
     int64_t writers;
 } hr_file_identity;
 
-/* It opens the file, since NFS answers `stat` from a cache that only opening refreshes. */
-HR_MUST_CHECK hr_status hr_identify_file(const char *path, hr_file_identity *out, hr_error *err);
+/* Bytes of remote files, which reads find in memory until hr_hold_release. Zeroed, it is empty. */
+typedef struct {
+    struct hr_held_part **parts;
+    size_t count;
+} hr_hold;
+
+/* It opens the file, since NFS answers `stat` from a cache that only opening refreshes. `tail` is optional, and gets
+ * the last bytes of a remote file. */
+HR_MUST_CHECK hr_status hr_identify_file(const char *path, hr_file_identity *out, hr_hold *tail, hr_error *err);
+uint32_t hr_hash_of_path(const char *path);
 bool hr_same_identity(const hr_file_identity *a, const hr_file_identity *b);
 
 /* File times are coarse, so a write soon after the last one can leave them as they were. True once any further write

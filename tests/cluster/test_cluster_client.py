@@ -15,6 +15,7 @@ from polars.testing import assert_frame_equal
 import headrace as hr
 from headrace.dask import _mail, local_cluster
 from headrace.dask._devices import Member, assign_seats, context_options
+from web_server import WebServer
 
 c = pl.col
 FILES, ROWS = 60, 1000
@@ -179,3 +180,15 @@ def test_workers_that_share_a_gpu_are_known_by_its_uuid():
     for device in ("auto", "cuda:0"):
         seats = assign_seats(members, device)
         assert [(seat.device, seat.on_device) for seat in seats] == [("cuda:0", count) for count in (1, 1, 2, 2)]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "ipc"])
+def test_every_worker_reads_from_a_server(check, on_cluster, kind):
+    pytest.importorskip("obstore")
+    getattr(pl.select(n=pl.int_range(200_000)).lazy(), f"sink_{kind}")(
+        body := io.BytesIO(), **{"ipc": {"record_batch_size": 9000}, "parquet": {"row_group_size": 9000}}.get(kind, {})
+    )
+    with WebServer() as server:
+        server.files["/rows"] = body.getvalue()
+        check(getattr(pl, f"scan_{kind}")(f"{server.url}/rows").select(pl.col("n").sum()), engine=on_cluster)
+    assert (on_cluster.last_run.workers, on_cluster.last_run.rows_read_by_polars) == (3, 0)

@@ -1,11 +1,13 @@
 """Each operator over three stand-in workers, which run in this process but exchange rows as real ones do."""
 
 import datetime as dt
+import gzip
 import os
 from random import Random
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -115,7 +117,8 @@ def test_unsorted_rows_are_declined_even_where_each_share_is_sorted(spread, tmp_
 def test_streamed_files_are_shared_out(check, spread, frame, tmp_path):
     for number, part in enumerate(frame.with_columns(day=dt.date(2024, 1, 1)).iter_slices(7000)):
         part.write_csv(tmp_path / f"{number}.csv")
-    query, engine = pl.scan_csv(tmp_path / "*.csv", try_parse_dates=True).filter(c("few") > 0), spread()
+    files, engine = pl.scan_csv(tmp_path / "*.csv", try_parse_dates=True, include_file_paths="path"), spread()
+    query = files.filter(c("few") > 0)
     check(query, engine=engine)
     assert (engine.last_run.workers, engine.last_run.bytes_shuffled) == (3, 0)
     assert "split by file" in engine.explain(query)
@@ -123,6 +126,33 @@ def test_streamed_files_are_shared_out(check, spread, frame, tmp_path):
         last.write("not a number,1,1,1,a,2024-01-01\n")
     with pytest.raises(pl.exceptions.ComputeError, match="not a number"):
         query.collect(engine=engine)
+
+
+@pytest.mark.parametrize("kind", ["csv", "ndjson", "ipc"])
+@pytest.mark.parametrize("heights", [[ROWS], [1], [5, 0, 20_000, 9000, 1]])
+def test_text_and_ipc_are_split_by_bytes(check, spread, frame, tmp_path, kind, heights):
+    quoted = frame.with_columns(c("s") + '\n"and", a second line').fill_null(0)
+    for number, height in enumerate(heights):
+        part = quoted.slice(number, height or kind == "ndjson")
+        if kind == "ipc":
+            with pa.ipc.new_file(tmp_path / f"{number}", part.to_arrow().schema) as writer:
+                writer.write_table(part.to_arrow(), max_chunksize=1000)
+        else:
+            text = getattr(part, f"write_{kind}")().encode()
+            (tmp_path / f"{number}").write_bytes(gzip.compress(text) if number == 3 else text)
+    query, engine = getattr(pl, f"scan_{kind}")(tmp_path / "*").with_row_index(), spread()
+    check(query, engine=engine)
+    assert engine.last_run.rows_read_by_polars == 0
+    assert engine.last_run.workers == 3 or heights == [1]
+    assert "split by bytes" in engine.explain(query)
+
+
+def test_a_worker_leaves_odd_records_to_polars(check, spread, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 9000 + "3\n")
+    check(pl.scan_csv(tmp_path / "a.csv"), engine=(engine := spread()))
+    assert 0 < engine.last_run.rows_read_by_polars < 4000
+    (tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 9000 + '3,"' + "5,6\n" * 90_000 + '"\n')
+    check(pl.scan_csv(tmp_path / "a.csv", infer_schema=False), engine=engine)
 
 
 def test_a_shuffle_larger_than_all_device_memory_spills(check, spread, rows):

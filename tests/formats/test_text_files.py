@@ -5,11 +5,14 @@ import gzip
 import json
 import os
 import random
+import time
 
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars import col
 from polars.exceptions import PolarsError
+from polars.io.plugins import register_io_source
 
 SEEDS = range(int(os.environ.get("HEADRACE_TEST_SEEDS", "24")))
 TEXTS = ["", "a", "NA", " x ", 'say "hi"', '"', "a,b;c|d\te", "two\nlines", "\r\n", "'", "#", "東京 and a longer text"]
@@ -238,3 +241,66 @@ def test_ndjson(check, engines, tmp_path, seed):
     scan = pl.scan_ndjson(tmp_path / "*.json", schema=schema, ignore_errors=seed % 4 == 1)
     check_outcome(check, scan if seed % 5 else scan.select("c", "a"), engine)
     assert oddness or engine.last_run.rows_read_by_polars == 0
+
+
+def _zstd(text):
+    return pa.compress(text, "zstd", asbytes=True)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, _zstd])
+@pytest.mark.parametrize("kind", ["csv", "ndjson"])
+def test_compressed_files(check, engines, tmp_path, pack, kind):
+    rows = pl.DataFrame({"text": TEXTS * 300}).with_row_index()
+    text = getattr(rows, f"write_{kind}")().encode()
+    header = text[: text.index(b"\n") + 1]
+    files = [pack(text), pack(text[:-1]), text, pack(text[:999]) + pack(text[999:]) + pack(b""), *[pack(header)] * 20]
+    for number, stored in enumerate(files):
+        (tmp_path / f"{number:02}").write_bytes(stored)
+    for engine in engines:
+        check(getattr(pl, f"scan_{kind}")(tmp_path / "*"), engine=engine)
+        assert engine.last_run.rows_read_by_polars == 0
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, _zstd])
+@pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b[: len(b) // 2], lambda b: b + b"more"])
+def test_a_damaged_compressed_file_is_polars_to_judge(engines, tmp_path, pack, damage):
+    (tmp_path / "a").write_bytes(damage(pack(pl.select(n=pl.int_range(300_000)).write_csv().encode())))
+    query = pl.scan_csv(tmp_path / "a", schema={"n": pl.Int64}).select(col("n").sum())
+
+    def outcome(engine):
+        try:
+            return query.collect(engine=engine).item()
+        except (PolarsError, OSError) as error:
+            return type(error)
+
+    assert outcome(engines[0]) == outcome("streaming")
+
+
+def test_the_cache(check, make_engine, tmp_path):
+    engine, paths = make_engine(cache=True, target_partition_size="16KiB"), [tmp_path / "a.csv", tmp_path / "b.csv"]
+    rows = pl.DataFrame({"text": TEXTS * 300}).with_row_index()
+
+    def reads(query):
+        check(query, engine=engine)
+        return engine.last_run.bytes_read > 0
+
+    for own in (rows, rows.reverse()):
+        for path in paths:
+            path.write_text(own.write_csv()[:-1], newline="")
+        time.sleep(0.03)  # until a write would change their times
+        files = pl.scan_csv(paths)
+        assert [reads(files.select("index")), reads(files.select("index"))] == [True, False]
+        assert [reads(files), reads(files), reads(files.select("text"))] == [True, False, False]
+        assert reads(pl.scan_csv(paths, null_values="NA"))
+        assert reads(pl.scan_csv(paths, schema_overrides={"index": pl.Float64}))
+        assert reads(pl.scan_csv(paths[0]))
+
+
+def test_a_python_source_beside_text_that_is_declined_late(make_engine, tmp_path):
+    """The source could not be started again."""
+    lines = "".join(f"line {number},x\n" for number in range(40_000))
+    (tmp_path / "a.csv").write_text("n,text\n" + "1,a\n" * 9000 + f'2,"{lines}"\n')
+    batches = iter([pl.DataFrame({"n": [3], "text": ["b"]})])
+    source = register_io_source(lambda *_: batches, schema={"n": pl.Int64, "text": pl.String})
+    engine = make_engine(raise_on_fail=False, target_partition_size="16KiB")
+    assert pl.concat([source, pl.scan_csv(tmp_path / "a.csv")]).collect(engine=engine).height == 9002

@@ -26,7 +26,7 @@ static inline hr_footer *read_footer(const char *path) {
     hr_shared_file file;
     _Atomic int64_t bytes_read = 0;
     hr_shared_file_init(&file, path, false);
-    ASSERT_OK(hr_identify_file(path, &file.identity, &err), &err);
+    ASSERT_OK(hr_identify_file(path, &file.identity, NULL, &err), &err);
     hr_status status = hr_footer_read(&file, &bytes_read, &footer, &err);
     hr_shared_file_close(&file);
     assert_true(status == HR_OK || status == HR_CORRUPT || status == HR_UNSUPPORTED);

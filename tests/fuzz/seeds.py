@@ -62,6 +62,13 @@ def footers():
         yield file[-8 - int.from_bytes(file[-8:-4], "little") : -8]
 
 
+def ipc_files():
+    for level in (pl.CompatLevel.oldest(), pl.CompatLevel.newest()):
+        frame = pl.concat([NESTED, FRAME.select("flag", "int32", "word")], how="horizontal").head(12)
+        frame.write_ipc(file := io.BytesIO(), compat_level=level)
+        yield file.getvalue()
+
+
 def compressed(codec):
     for text in ("", "a" * 9000, " ".join(WORDS) * 3, str(FRAME.rows()[:4])):
         yield len(text.encode()), pa.compress(text.encode(), codec, asbytes=True)
@@ -70,6 +77,7 @@ def compressed(codec):
 SEEDS = {
     "csv": [b'\x03a,"b,""c""",\r', b"\x01plain"],
     "footer": footers(),
+    "ipc": ipc_files(),
     "json": map(str.encode, DOCUMENTS),
     "pages": pages(),
     "regex": (f"{pattern}\0{' '.join(WORDS[:5])} STRAẞE 東京😀".encode() for pattern in PATTERNS),

@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from polars import col
@@ -38,8 +39,20 @@ def sink(engine, tmp_path):
     return write
 
 
+def _pyarrow_reads(path, name):
+    """Older releases refuse a null among lists of a fixed size, whoever wrote it."""
+    try:
+        pq.read_table(path, columns=[name])
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def _assert_others_agree(ours, theirs):
-    assert repr(pq.read_table(ours).to_pylist()) == repr(pq.read_table(theirs).to_pylist())
+    readable = [name for name in pl.read_parquet_schema(theirs) if _pyarrow_reads(theirs, name)]
+    assert readable
+    got, want = (repr(pq.read_table(path, columns=readable).to_pylist()) for path in (ours, theirs))
+    assert got == want
     got, want = (duckdb.sql(f"SELECT row::VARCHAR FROM '{path}' row").fetchall() for path in (ours, theirs))
     assert got == want
 

@@ -67,7 +67,7 @@ def fail_one_step(injector, case, depth):
     engine = new_engine(case.options)  # with a new context, so that opening it and loading kernels fail too
     injector.library.hr_faults_arm(depth)
     try:
-        outcome = case.query.collect(engine=engine)
+        outcome = case.run(engine)
     except Exception as error:
         outcome = error.with_traceback(None)
     step = injector.library.hr_faults_disarm().decode()

@@ -1,6 +1,6 @@
 """Measures from outside how a streamed query's peak memory grows with its input: `make peak-memory`.
 
-The input is one file of 100 MB under many names. This process imports nothing large, since a child's peak starts from
+The input is a file of 100 MB under many names. This process imports nothing large, since a child's peak starts from
 its parent's.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 FILE_ROWS = 3_125_000  # of 32 bytes
 SMALL, LARGE = 10, 100
-QUERIES = ("aggregate", "batches")
+QUERIES = ("aggregate", "batches", "csv_to_parquet")
 
 
 def write(folder):
@@ -21,8 +21,10 @@ def write(folder):
     number = pl.int_range(FILE_ROWS)
     frame = pl.select(id=number, key=number * 7919 % 1_000_003, amount=number * 3, price=number / 7)
     frame.write_parquet(folder / "0.parquet", compression="uncompressed")
+    frame.with_columns(pl.col("price").round(2)).write_csv(folder / "0.csv")
     for copy in range(1, LARGE):
-        (folder / f"{copy}.parquet").hardlink_to(folder / "0.parquet")
+        for suffix in ("parquet", "csv"):
+            (folder / f"{copy}.{suffix}").hardlink_to(folder / f"0.{suffix}")
 
 
 def run(folder, query, copies):
@@ -36,6 +38,10 @@ def run(folder, query, copies):
     if query == "aggregate":
         totals = rows.group_by(pl.col("key") % 1000).agg(pl.len(), pl.col("amount", "price").sum())
         count = totals.collect(engine=engine)["len"].sum()
+    elif query == "csv_to_parquet":
+        lines = pl.scan_csv([folder / f"{copy}.csv" for copy in range(copies)]).filter(pl.col("id") % 2 == 0)
+        lines.sink_parquet(folder / "out.pq", engine=engine)
+        count = pl.scan_parquet(folder / "out.pq").select(pl.len()).collect().item()
     else:
         count = sum(batch.height for batch in rows.collect_batches(engine=engine))
     assert count == copies * FILE_ROWS // 2

@@ -1,6 +1,9 @@
 """Small queries that between them reach every operator, for the checks of faults, threads and leaks."""
 
+import gzip
+import threading
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -16,6 +19,7 @@ class Case:
     query: pl.LazyFrame
     options: dict = field(default_factory=dict)
     ordered: bool = True
+    sink: Path | None = None  # that the rows pass through; its suffix is its format
 
     def __post_init__(self):
         self.want = self._comparable(self.query.collect(engine="in-memory"))
@@ -27,8 +31,15 @@ class Case:
         assert got.schema == self.want.schema
         assert self._comparable(got).equals(self.want), f"{got} is not {self.want}"
 
+    def run(self, engine):
+        if not self.sink:
+            return self.query.collect(engine=engine)
+        own, kind = self.sink.with_stem(f"{self.sink.stem} {threading.get_ident()}"), self.sink.suffix[1:]
+        getattr(self.query, f"sink_{kind}")(own, engine=engine)
+        return getattr(pl, f"read_{kind}")(own)
+
     def check(self, engine):
-        self.assert_right(self.query.collect(engine=engine))
+        self.assert_right(self.run(engine))
 
 
 def _scans(folder, frame):
@@ -41,6 +52,8 @@ def _scans(folder, frame):
     pq.write_table(table, folder / "rare.pq", compression="zstd", use_dictionary=False, column_encoding=deltas)
     frame.select("int8", "word").write_csv(folder / "rows.csv")
     (folder / "odd.csv").write_text("int8,word\n1\n")
+    (folder / "rows.gz").write_bytes(gzip.compress((folder / "rows.csv").read_bytes()))
+    frame.select("int8", "flag", "word").write_ipc(folder / "rows.arrow")
     nested = frame.select(deep=pl.when("flag").then(pl.struct("int8", words=c("word").str.split(" "))))
     nested.write_parquet(folder / "nested.pq", row_group_size=250)
     hive = pl.scan_parquet(folder / "*" / "*.parquet", hive_partitioning=True, row_index_name="row")
@@ -49,6 +62,10 @@ def _scans(folder, frame):
         "nested scan": Case(pl.scan_parquet(folder / "nested.pq").slice(7, 400).filter(c("deep").struct["int8"] > 0)),
         "streamed scan": Case(pl.scan_csv(folder / "rows.csv", n_rows=500).filter(c("int8") > 0)),
         "text scan": Case(pl.scan_csv([folder / "rows.csv", folder / "odd.csv"]), {"target_partition_size": "8KiB"}),
+        "compressed scan": Case(pl.scan_csv(folder / "rows.gz"), {"target_partition_size": "64KiB"}),
+        "IPC scan": Case(pl.scan_ipc(folder / "rows.arrow").filter(c("int8") > 0)),
+        "Parquet sink": Case(nested.lazy().with_columns(frame["int32"]), sink=folder / "out.parquet"),
+        "CSV sink": Case(frame.lazy().select("flag", c("int8").cast(pl.Int64)), sink=folder / "out.csv"),
         "sliced scan": Case(pl.scan_parquet(folder / "rare.pq").select(*deltas).slice(7, 400), {"cache": False}),
     }
 

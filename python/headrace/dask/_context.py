@@ -17,7 +17,7 @@ from headrace.dask._core import Coordinator, Goal
 from headrace.dask._crews import Crew, Ticket
 from headrace.dask._lanes import Finisher, Report, Setup, TaskWatch, WorkerLane
 from headrace.dask._sites import Site
-from headrace.polars._shares import SharedFiles
+from headrace.polars._shares import SharedLeaf
 
 
 class _Waves:
@@ -29,9 +29,9 @@ class _Waves:
         self.coordinator = Coordinator(cluster.local, cluster.joins, plan, len(seats), goal)
         cleanup.callback(self.coordinator.close)
         self._shares: list[_lanes.Shares] = [{} for _ in seats]
-        for files in map(SharedFiles.named, self.coordinator.streams()):
-            for shares, batches in zip(self._shares, files.split(len(seats)), strict=True):
-                shares[files.name] = batches, files.schema
+        for leaf in map(SharedLeaf.named, self.coordinator.shared_leaves()):
+            for shares, share in zip(self._shares, leaf.split(len(seats)), strict=True):
+                shares[leaf.name] = share
         self.home = WorkerLane(cluster.site, self._name, cluster.setup, 0, self._shares[0])
         cluster.site.hold(self._name, cluster.key, self.home)
         cleanup.callback(cluster.site.drop, self._name)

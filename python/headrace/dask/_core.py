@@ -9,7 +9,6 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c
 
 from headrace import _native
 from headrace._contexts import CoreContext
-from headrace._feed import Feed
 from headrace._native import COUNTERS, Statistics, array, check, library
 from headrace._options import CoreOptions, core_array
 from headrace._watch import Watch
@@ -51,11 +50,11 @@ _P = c_void_p
 _native._SIGNATURES.update(
     hr_coordinator_open=(c_int, _P, _P, c_size_t, _P, c_size_t, c_int, _P, _P),
     hr_coordinator_advance=(c_int, _P, _P, _P, _P, _P),
-    hr_coordinator_stream=(_P, _P, c_size_t),
+    hr_coordinator_shared_leaf=(_P, _P, c_size_t),
     hr_coordinator_explanation=(c_char_p, _P),
     hr_coordinator_close=(None, _P),
     hr_lane_open=(c_int, _P, c_size_t, c_size_t, _P, _P),
-    hr_lane_add_stream=(c_int, _P, _P, _P, _P),
+    hr_lane_add_share=(c_int, _P, _P, _P, _P),
     hr_lane_work=(c_int, _P, _P, _P, _P, _P, _P, _P),
     hr_lane_result=(_P, _P),
     hr_lane_serve=(c_int, _P, c_char_p, c_size_t, _P, _P),
@@ -88,9 +87,9 @@ class Coordinator:
         check(library.hr_coordinator_advance, self.handle, texts, orders, byref(last))
         return [message.copy() for message in orders], last.value
 
-    def streams(self) -> list[int]:
+    def shared_leaves(self) -> list[int]:
         """The names of those that each lane needs a share of."""
-        names = (library.hr_coordinator_stream(self.handle, index) for index in itertools.count())
+        names = (library.hr_coordinator_shared_leaf(self.handle, index) for index in itertools.count())
         return list(itertools.takewhile(bool, names))
 
     def explanation(self) -> str:
@@ -106,8 +105,8 @@ class Lane:
         self.close = weakref.finalize(self, library.hr_lane_close, self._handle)
         self.close.atexit = False
 
-    def add_stream(self, name: int, feed: Feed) -> None:
-        check(library.hr_lane_add_stream, self._handle, name, feed.open_address)
+    def add_share(self, name: int, leaf: int) -> None:
+        check(library.hr_lane_add_share, self._handle, name, leaf)
 
     def work(
         self, orders: bytes, ask: Callable[[int, bytes], Parcel], watch: Watch, coordinator: Coordinator | None

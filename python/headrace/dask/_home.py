@@ -17,7 +17,7 @@ from headrace._errors import UnsupportedError
 from headrace._interface import EngineInterface
 from headrace._options import Options
 from headrace._runner import Runner
-from headrace._runs import History, Run
+from headrace._runs import Call, History, Run
 from headrace.dask import _lanes
 from headrace.dask._context import ClusterContext
 from headrace.dask._crews import Crew, LocalCrew
@@ -59,8 +59,12 @@ class _HomeRunner(Runner):
 
     def admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
         query = super().admit(lf, optimizations, survey)
-        query.parses_text = self._cluster.is_alone  # the workers share out only the files that Polars reads
+        query.stores = self._cluster.setup.stores
         return query
+
+    def _start(self, query: Query, call: Call) -> tuple[Plan, pl.DataFrame]:
+        query.stores = self._cluster.setup.stores  # a part of a query is not admitted
+        return super()._start(query, call)
 
     def describe(self, plan: Plan) -> str:
         return super().describe(plan) if self._cluster.is_alone else self._cluster.explain(plan.handle)

@@ -8,15 +8,19 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from headrace._builder import Builder
 from headrace._contexts import CoreContext, shared_context
 from headrace._errors import FileError
+from headrace._feed import Feed
 from headrace._options import CoreOptions
 from headrace._watch import Watch
 from headrace.dask._core import Coordinator, Lane, Parcel
 from headrace.dask._devices import Member, Seat, context_options, this_member
 from headrace.dask._failures import CancelledError, WorkerLostError
 from headrace.dask._sites import Site
-from headrace.polars._streams import feed_of
+from headrace.polars._functions import Context
+from headrace.polars._shares import Share
+from headrace.polars._stores import Store
 
 # A worker has a parcel in flight from each of its peers, in its own memory as Dask counts it.
 _LEAST_PARCEL, _LARGEST_PARCEL, _PARCELS_IN_LIMIT = 1 << 20, 64 << 20, 64
@@ -29,10 +33,10 @@ class Setup:
     seats: list[Seat]
     options: CoreOptions
     route: str | None = None  # the only one to use
+    stores: list[Store] = dataclasses.field(default_factory=list)  # it grows as the query is translated
 
 
-# A lane's share of each stream, by name: its batches and their schema.
-Shares = dict[int, tuple[Any, Any]]
+Shares = dict[int, Share]  # a lane's, by the names of their leaves
 
 
 @dataclasses.dataclass
@@ -77,16 +81,15 @@ class WorkerLane:
         self.context = open_context(site, setup.seats[index], setup.options)
         self.core = Lane(self.context, index, len(setup.seats))
         self._parcel_bytes: collections.Counter[str] = collections.Counter()
-        self._failures: list[BaseException] = []
-        self._feeds = {stream: feed_of(*share, self._failures) for stream, share in shares.items()}
-        for stream, feed in self._feeds.items():
-            self.core.add_stream(stream, feed)
+        self._leaves = {name: share(Context(Builder())) for name, share in shares.items()}
+        for number, leaf in self._leaves.items():
+            self.core.add_share(number, leaf.frame.plan)
 
     def close(self) -> None:
         self.core.close()
 
     def counters(self) -> dict[str, int]:
-        rows = sum(feed.rows_read_by_polars for feed in self._feeds.values())
+        rows = sum(leaf.reader.rows_read_by_polars for leaf in self._leaves.values() if leaf.reader)
         return self.core.counters() | {"rows_read_by_polars": rows}
 
     @contextlib.contextmanager
@@ -95,12 +98,14 @@ class WorkerLane:
         try:
             yield
         except FileError:
-            if self._failures:
-                raise self._failures[0] from None
+            for leaf in self._leaves.values():
+                for failure in leaf.frame.context.failures:
+                    raise failure from None
             raise
         finally:
-            for feed in self._feeds.values():
-                feed.stop()
+            for leaf in self._leaves.values():
+                if isinstance(leaf.reader, Feed):
+                    leaf.reader.stop()
 
     def work(self, orders: bytes, watch: TaskWatch, coordinator: Coordinator | None = None) -> Report:
         site, seats = self._site, self._setup.seats

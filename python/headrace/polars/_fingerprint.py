@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from headrace.polars import _versions
+from headrace.polars._inputs import is_url
 from headrace.polars._reader import view_parts
 
 _LONGEST = 1 << 18
@@ -18,11 +19,11 @@ _PRINTED_BY_ADDRESS = " object at 0x"
 
 def _scan(view: Any) -> object:
     (file_format, options, *_), files, parts = view.scan_type, view.file_options, view.hive_parts
-    if _NO_GIVEN_SCHEMA not in options:
+    if _NO_GIVEN_SCHEMA not in options or _versions.table_format_features(files) or any(map(is_url, view.paths)):
         return None
     if parts is not None:
         parts = [(str(part.dtype), part.name, part.to_physical().to_list()) for part in pl.DataFrame._from_pydf(parts)]
-    policies = sorted(_versions.scan_allowances(files)), _versions.table_format_features(files)
+    policies = sorted(_versions.scan_allowances(files))
     return file_format, options, view.paths, parts, files.n_rows, files.row_index, files.include_file_paths, policies
 
 

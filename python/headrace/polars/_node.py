@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from headrace._builder import Builder
 from headrace._feed import Feed
 from headrace.polars._expressions import Expr, Origin
 from headrace.polars._frame import Frame
@@ -15,9 +16,10 @@ from headrace.polars._guards import Suspicions
 from headrace.polars._reader import Reader
 from headrace.polars._rows import Rows
 from headrace.polars._scopes import Scope
+from headrace.polars._shares import Leaf, SharedLeaf
 
 if TYPE_CHECKING:
-    from headrace.polars._text_scans import TextReader
+    from headrace.polars._stores import Store
 
 
 @dataclasses.dataclass
@@ -26,19 +28,38 @@ class Translation:
     context: Context
     reader: Reader
     scan_behind: Callable[[object], pl.LazyFrame | None]  # the scan that a Python source stands for, if any
-    parses_text: bool
+    surveys_files: bool
     compares_schemas: bool
+    stores: "list[Store]"  # that the core reads from
     suspicions: Suspicions = dataclasses.field(default_factory=Suspicions)
     # Plans that must give no rows, each with a maker of what Polars raises if it does.
     checks: list[tuple[int, Callable[[], Exception]]] = dataclasses.field(default_factory=list)
     # The answers that translation relied on, by plan node and expression node.
     declared_dtypes: dict[tuple[int, int], pl.DataType] = dataclasses.field(default_factory=dict)
     feeds: list[Feed] = dataclasses.field(default_factory=list)  # of the streamed leaves
-    text_readers: "list[TextReader]" = dataclasses.field(default_factory=list)
+    leaves: list[Leaf] = dataclasses.field(default_factory=list)  # that the core has surveyed, each in its own builder
+    shared: list[SharedLeaf] = dataclasses.field(default_factory=list)
     # The nodes that give just what Polars would read from a hidden scan, and those reads.
     hidden_reads: dict[int, pl.LazyFrame] = dataclasses.field(default_factory=dict)
     reads_files: bool = False
     may_drift: bool = False  # a scan allows its files to differ
+
+    def own_context(self) -> Context:
+        """For a leaf that may be declined without declining the query."""
+        context = Context(Builder())
+        context.failures = self.context.failures
+        return context
+
+    def adopt(self, leaf: Leaf, shared: SharedLeaf, estimated_rows: int) -> Frame:
+        self.leaves.append(leaf)
+        self.reads_files = True
+        return self.share(
+            Frame(self.context, leaf.frame.plan, leaf.frame.dtypes, leaf.frame.names), shared, estimated_rows
+        )
+
+    def share(self, leaf: Frame, shared: SharedLeaf, estimated_rows: int) -> Frame:
+        self.shared.append(shared)
+        return leaf.derive(self.context.make("hr_plan_shared_leaf", leaf.plan, shared.name, estimated_rows))
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

@@ -11,7 +11,6 @@ from polars.exceptions import PolarsError
 from headrace._builder import Builder
 from headrace._contexts import CoreContext, Table
 from headrace._errors import FileError, UnsupportedError
-from headrace._feed import Feed
 from headrace._watch import Watch
 from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
@@ -21,7 +20,6 @@ from headrace.polars._node import Translation
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
-from headrace.polars._text_scans import TextReader
 from headrace.polars._types import exported_names
 from headrace.sinks._encoders import Encoder, Rows
 
@@ -37,7 +35,13 @@ class Plan:
         self.builder = Builder()
         context = Context(self.builder)
         translation = Translation(
-            query.traverser, context, query.reader(), query.scan_behind, query.parses_text, query.compares_schemas
+            query.traverser,
+            context,
+            query.reader(),
+            query.scan_behind,
+            query.surveys_files,
+            query.compares_schemas,
+            query.stores,
         )
         self.suspicions = found = translation.suspicions
         try:
@@ -50,8 +54,8 @@ class Plan:
             if context.callbacks and query.runs_users_code and (self.may_decline or translation.checks):
                 decline("a Python function or a plugin in a query whose rows have to be checked")
             if found.reads_once:
-                if translation.text_readers:  # a late decline could not start the source again
-                    raise HiddenScanError("a Python source beside text that the core parses is not supported")
+                if translation.leaves:  # a late decline could not start the source again
+                    raise HiddenScanError("a Python source beside text or IPC that the core reads is not supported")
                 _guards.check_single_pass(found, bool(translation.checks) or (self.may_decline and not query.is_strict))
         except BaseException:
             self.builder.close()
@@ -62,8 +66,9 @@ class Plan:
         self.reads_files, self.may_drift = translation.reads_files, translation.may_drift
         self._callbacks = context.callbacks
         self.island_reason = query.island_reason if self._callbacks else None
-        self.is_reusable = not (translation.feeds or translation.text_readers or self._callbacks)
-        self._readers: list[Feed | TextReader] = [*translation.feeds, *translation.text_readers]
+        self.is_reusable = not (translation.feeds or translation.leaves or self._callbacks)
+        self._readers = [*translation.feeds, *(leaf.reader for leaf in translation.leaves if leaf.reader)]
+        self._leaves = translation.leaves, translation.shared  # the core's plan refers to these
         self.is_kept = False  # for later queries, so its builder stays open
         self._feeds, self._failures = translation.feeds, context.failures
         self._checks = translation.checks
@@ -234,7 +239,7 @@ def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, 
     Unless its reader `may_restart`, it is declined before its first chunk or not at all, size limits apart.
     """
     rows, rehearses = 0, not (may_restart or query.is_strict)
-    query.parses_text &= may_restart  # a stray quote may show only after rows have been given
+    query.surveys_files &= may_restart  # a stray quote may show only after rows have been given
     while True:
         with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch, rehearses)) as chunks:
             try:

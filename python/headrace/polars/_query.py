@@ -4,7 +4,7 @@ import contextlib
 import json
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from polars.exceptions import ComputeError, PanicException, PolarsError
@@ -16,12 +16,16 @@ if TYPE_CHECKING:
     from headrace.polars._hidden import StandIns
     from headrace.polars._island_calls import Island
     from headrace.polars._reader import Reader
+    from headrace.polars._stores import Store
     from headrace.sinks._lines import Formatter
 
 # Serialising copies in-memory frames, and slowly.
 _MOST_FRAME_BYTES_TO_SPLICE = 256 << 20
 FRAME_BYTES_WORTH_SERIALISING = 4 << 20  # Polars would have finished the query in the time that more takes
 _SLOWNESS = 64  # of serialising a byte, against running a query on one
+
+_SHOWN_FORMATS = "Parquet", "Csv", "NDJson"
+_FEWER_KEPT: dict[object, tuple[str, ...]] = {None: _SHOWN_FORMATS, _SHOWN_FORMATS: _SHOWN_FORMATS[:1]}
 
 _COMBINING = {"GroupBy", "Join", "Sort", "Distinct"}
 
@@ -87,8 +91,9 @@ class Query:
         takes_islands: Callable[["Query"], bool] = lambda _: False,
     ) -> None:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
-        self.parses_text = True  # or else Polars reads all CSV and NDJSON
+        self.surveys_files = True  # or else Polars reads all CSV, NDJSON and IPC
         self.compares_schemas = False  # of the files of scans that allow them to differ, which takes time
+        self.stores: list[Store] = []  # that its plans read from
         self.formatter: Formatter | None = None  # makes the result's rows lines of text
         self._takes_islands = takes_islands
         self._declined: set[tuple[str, str]] | None = None
@@ -99,7 +104,7 @@ class Query:
         self._skips_sink = False
         self._stand_ins: StandIns | None = None
         self._hidden_scans: list[pl.LazyFrame] = []
-        self._spliced: Literal["no scans", "other scans", "all scans"] = "no scans"
+        self._kept_scans: tuple[str, ...] | None = None  # the formats that have no placeholders, unless none has
         flags: Any = optimizations._pyoptflags.copy()
         self._flags = flags
         self._flags.gpu = True
@@ -129,6 +134,12 @@ class Query:
             return None
         self._skips_sink, self.root = True, view.input
         return payload
+
+    def ends_in_sink(self) -> bool:
+        """Of any kind, where the query can be taken apart there."""
+        self.traverser.set_node(self.root)
+        is_sink = self.traverser.get_inputs() and type(_inputs.view_or_none(self.traverser)).__name__ == "Sink"
+        return bool(is_sink) and self._is_worth_serialising()
 
     def optimise_without(self, unviewable: NotImplementedError) -> bool:
         """Plans again so that the optimiser does not make that node, if a flag can see to it."""
@@ -192,17 +203,18 @@ class Query:
 
     def _splice(self) -> None:
         self._query = self._given
-        if self._spliced != "no scans":
+        if self._kept_scans is not None:
             from headrace.polars._splice import splice
 
-            self._query, self._hidden_scans = splice(self._given, keeps_parquet=self._spliced == "other scans")
+            self._query, self._hidden_scans = splice(self._given, self._kept_scans)
         self._visit()
 
     def leave_scans_to_polars(self, parquet_too: bool = False) -> bool:
-        """Plans again with placeholders for more of the scans, if there can be more. Local Parquet files go last."""
-        if self._spliced == "all scans" or not self._is_cheap_to_serialise():
+        """Plans again with placeholders for more of the scans, if there can be more. Parquet files go last."""
+        if self._kept_scans == () or not self._is_cheap_to_serialise():
             return False
-        self._spliced = "all scans" if parquet_too or self._spliced == "other scans" else "other scans"
+        self._kept_scans = () if parquet_too else _FEWER_KEPT.get(self._kept_scans, ())
+        self.surveys_files &= len(self._kept_scans) > 1
         try:
             self._splice()
         except (PolarsError, PanicException):  # it holds an open file

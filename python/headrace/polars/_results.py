@@ -11,12 +11,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 import polars as pl
-from polars.exceptions import ComputeError
+from polars.exceptions import ComputeError, PolarsError
 from polars.io.plugins import register_io_source
 from polars.lazyframe.engine import _CollectBatches
 
 from headrace._channel import Channel
+from headrace._errors import UnsupportedError
 from headrace._threads import start
+from headrace.polars._serialised import SerialisedQuery, kind_of
 from headrace.sinks._targets import Sink, syncs
 
 _T = TypeVar("_T")
@@ -77,6 +79,23 @@ def lazy_sink(payload: dict[str, Any]) -> Sink:
         pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json").collect(engine="streaming")
 
     return Sink(write_to, file["target"]["inner"], options["mkdir"], syncs(options["sync_on_close"]))
+
+
+def taken_apart(query: pl.LazyFrame) -> tuple[pl.LazyFrame, Callable[[pl.LazyFrame], object]]:
+    """What a lazy sink of any kind writes, such as a table's; and a function that gives that sink other rows."""
+    try:
+        plan = SerialisedQuery(query)
+    except PolarsError as error:
+        raise UnsupportedError(f"a lazy sink that cannot be serialised is not supported: {error}") from error
+    if kind_of(plan.root) != "Sink":
+        raise UnsupportedError("this kind of lazy sink is not supported")
+
+    def write_to(rows: pl.LazyFrame) -> None:
+        source = SerialisedQuery(rows)
+        plan.references += source.references
+        plan.query({"Sink": plan.root["Sink"] | {"input": plan.add(source.root)}}).collect(engine="streaming")
+
+    return plan.query(*plan.inputs(plan.root)), write_to
 
 
 def in_batches(chunks: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataFrame]:

@@ -2,35 +2,29 @@
 
 import contextlib
 import functools
-import io
 import json
 import re
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from polars.exceptions import ColumnNotFoundError, ComputeError, PolarsError, SchemaError, SchemaFieldNotFoundError
 
 from headrace._feed import Feed
 from headrace._native import ArrowReader, Type, array
-from headrace.polars import _sources, _text_scans, _versions
+from headrace.polars import _hidden_scans, _sources, _text_scans, _versions
 from headrace.polars._frame import Frame
-from headrace.polars._functions import decline
+from headrace.polars._functions import Context, decline
 from headrace.polars._held import held_frame
-from headrace.polars._inputs import is_url
 from headrace.polars._node import Node
 from headrace.polars._pushdown import only, weaker_predicate
 from headrace.polars._query import HiddenScanError
-from headrace.polars._shares import Batches, SharedFiles
+from headrace.polars._rebuilt import FORMATS, rebuilt_files
+from headrace.polars._shares import Batches, Leaf, Share, SharedLeaf, split_by_file
 from headrace.polars._types import core_type, is_widened, leaves
 
-_FORMATS: dict[str, tuple[str, Callable[[str], pl.LazyFrame]]] = {
-    "csv": ("CSV", pl.scan_csv),
-    "ndjson": ("NDJSON", pl.scan_ndjson),
-    "parquet": ("Parquet", pl.scan_parquet),
-}
 _ESTIMATE = re.compile(r"ESTIMATED ROWS: (\d+)")
 _GUESSED_ROWS, _GUESSED_BYTES_PER_ROW, _MOST_GUESSED_ROWS = 1_000_000, 100, 1 << 40
 _BATCH_ROWS = 100_000
@@ -38,42 +32,31 @@ _PYTHON_SOURCE = "a Python source"
 _PATH_COLUMN = "__headrace_path"
 
 
-def feed_of(
-    batches: Batches, schema: dict[str, pl.DataType], failures: list[BaseException], is_scan: bool = True
-) -> Feed:
+def _fed_leaf(batches: Batches, schema: dict[str, pl.DataType], rows: int, description: str, context: Context) -> Leaf:
     counted: list[weakref.ref[Feed]] = []
 
     def conforming() -> Iterator[pl.DataFrame]:
         for batch in batches():
-            if is_scan and schema and (feed := counted[0]()):
+            if description != _PYTHON_SOURCE and schema and (feed := counted[0]()):
                 feed.rows_read_by_polars += batch.height
             if batch.height:
                 yield held_frame(batch, schema)
 
-    made = Feed(conforming, held_frame(pl.DataFrame(schema=schema), schema), failures)
+    made = Feed(conforming, held_frame(pl.DataFrame(schema=schema), schema), context.failures)
     counted.append(weakref.ref(made))
-    return made
+    types = array(Type, [core_type(dtype) for dtype in schema.values()])
+    reader = ArrowReader(made.open_address, None, types, len(types), rows, description.encode())
+    return Leaf(Frame(context, context.make("hr_plan_arrow_reader", reader), list(schema.values()), schema), made)
 
 
-def streamed(
-    node: Node,
-    batches: Batches,
-    schema: dict[str, pl.DataType],
-    rows: int,
-    description: str,
-    shared: SharedFiles | None = None,
-) -> Frame:
+def streamed(node: Node, batches: Batches, schema: dict[str, pl.DataType], rows: int, description: str) -> Frame:
     """The columns `schema` of what `batches` gives each time that the plan runs; `rows` is a guess."""
-    translation, types = node.translation, array(Type, [core_type(dtype) for dtype in schema.values()])
-    translation.feeds.append(
-        feed := feed_of(batches, schema, translation.context.failures, description != _PYTHON_SOURCE)
-    )
-    feed.shared = shared
-    translation.suspicions.may_decline_batches |= any(
+    frame, feed = _fed_leaf(batches, schema, rows, description, node.context)
+    node.translation.feeds.append(cast(Feed, feed))
+    node.translation.suspicions.may_decline_batches |= any(
         is_widened(leaf) for dtype in schema.values() for leaf in leaves(dtype)
     )
-    reader = ArrowReader(feed.open_address, shared and shared.name, types, len(types), rows, description.encode())
-    return Frame(node.context, node.context.make("hr_plan_arrow_reader", reader), list(schema.values()), schema)
+    return frame
 
 
 def _row_count(query: pl.LazyFrame) -> pl.DataFrame:
@@ -98,27 +81,11 @@ def _narrowed(query: pl.LazyFrame, condition: pl.Expr | None, names: Collection[
     return lambda: pl.StreamingEngine().collect_batches(narrowed, optimizations=pl.QueryOptFlags())
 
 
-def _rebuilt_files(paths: list[str], scan_type: tuple[str, ...], path_column: str | None = None) -> pl.LazyFrame:
-    """A view gives a format's options in the very form in which plans are serialised."""
-    file_format, options, cloud, *_ = *scan_type, "null"
-    if file_format not in _FORMATS or not paths or (cloud == "null" and any(map(is_url, paths))):
-        raise HiddenScanError(f"this scan of {file_format} files is not supported")
-    template = io.BytesIO()
-    _FORMATS[file_format][1]("-")._ldf.serialize_json(template)
-    plan = json.loads(template.getvalue())
-    scan, arguments = plan["Scan"], plan["Scan"]["unified_scan_args"]
-    scan["sources"] = {"Paths": [{"inner": path} for path in paths]}
-    next(iter(scan["scan_type"].values()))["options"] = json.loads(options)
-    arguments |= {"glob": False, "include_file_paths": path_column, "cloud_options": json.loads(cloud)}
-    arguments["hive_options"]["enabled"] = False
-    return pl.LazyFrame.deserialize(io.BytesIO(json.dumps(plan).encode()), format="json")
-
-
 def _rebuilt_scan(view: Any, share: slice = slice(None)) -> pl.LazyFrame:
     """All of a scan but its predicate and projection."""
     files, parts = view.file_options, view.hive_parts
     path_column = files.include_file_paths or (None if parts is None else _PATH_COLUMN)
-    scan = _rebuilt_files(view.paths[share], view.scan_type, path_column)
+    scan = rebuilt_files(view.paths[share], view.scan_type, path_column)
     if files.row_index is not None:
         scan = scan.with_row_index(*files.row_index)
     if files.n_rows is not None:
@@ -136,7 +103,7 @@ def _names_in_header(view: Any) -> list[str]:
     """Of a scan of CSV files, whatever schema it was given."""
     file_format, options, *others = view.scan_type
     plain = json.loads(options) | {"schema": None, "schema_overwrite": None, "infer_schema_length": 0}
-    return _rebuilt_files(view.paths[:1], (file_format, json.dumps(plain), *others)).collect_schema().names()
+    return rebuilt_files(view.paths[:1], (file_format, json.dumps(plain), *others)).collect_schema().names()
 
 
 def _suspecting_policies(batches: Batches) -> Iterator[pl.DataFrame]:
@@ -166,9 +133,9 @@ def scan(node: Node) -> Frame:
     if any(found.get(name) != dtype for name, dtype in schema.items()):
         raise hidden
     predicate = None if view.predicate is None else view.predicate.node
-    description = f"{len(view.paths)} {_FORMATS[file_format][0]} files"
+    description = f"{len(view.paths)} {FORMATS[file_format][0]} files"
     header = functools.partial(_names_in_header, view)
-    if node.translation.parses_text and (parsed := _text_scans.scan(node, dict(found), header, rows, description)):
+    if node.translation.surveys_files and (parsed := _text_scans.scan(node, view, dict(found), header, rows)):
         return _filtered(node, parsed, predicate).select(schema)
     read = schema | {name: found[name] for name in _named_columns(node, predicate)}
     condition, files = weaker_predicate(node.translation.reader, predicate), view.file_options
@@ -183,15 +150,19 @@ def scan(node: Node) -> Frame:
         query = _rebuilt_scan(view, share)
         return batches_of(query) if query.collect_schema() == found else None
 
-    can_share = len(view.paths) > 1 and files.row_index is None and files.n_rows is None
-    shared = SharedFiles(view.paths, read, batches_of_share) if can_share else None
-    frame = streamed(node, batches_of(rebuilt), read, rows, description, shared)
+    def split(count: int) -> list[Share]:
+        shares = split_by_file(view.paths, batches_of_share, count)
+        return [functools.partial(_fed_leaf, batches, read, rows // count, description) for batches in shares]
+
+    frame = streamed(node, batches_of(rebuilt), read, rows, description)
+    if len(view.paths) > 1 and files.row_index is None and files.n_rows is None:
+        frame = node.translation.share(frame, SharedLeaf(split), rows)
     return _filtered(node, frame, predicate).select(schema)
 
 
 def count_rows(node: Node, paths: list[str], scan_type: tuple[str, ...], *_: object) -> Frame:
     """Polars counts a CSV file's rows without parsing them."""
-    files, schema = _rebuilt_files(paths, scan_type), node.schema()
+    files, schema = rebuilt_files(paths, scan_type), node.schema()
     return streamed(node, lambda: [_row_count(files).rename({"len": next(iter(schema))})], schema, 1, "a row count")
 
 
@@ -235,7 +206,9 @@ def python_scan(node: Node) -> Frame:
         hidden = hidden if limit is None else hidden.head(limit)
         if predicate is None:
             translation.hidden_reads[node.id] = hidden
-        frame = read_hidden(node, hidden, schema, condition)
+        may_survey = limit is None and translation.surveys_files
+        surveyed = _hidden_scans.scan(node, hidden, _estimated_rows(hidden)) if may_survey else None
+        frame = surveyed or read_hidden(node, hidden, schema, condition)
     else:
         condition = weaker_predicate(translation.reader, predicate) if kind == "io_plugin" else None
         translation.suspicions.reads_once = True

@@ -1,6 +1,8 @@
-"""Scans of local CSV and NDJSON files, which the core reads and parses."""
+"""Scans of CSV and NDJSON files, which the core reads and parses."""
 
 import ctypes
+import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -11,7 +13,6 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from headrace._arrow import move_stream
-from headrace._builder import Builder
 from headrace._callback import Callback
 from headrace._errors import FileError, UnsupportedError
 from headrace._native import TextScan, UnusualRecords, array
@@ -19,25 +20,21 @@ from headrace.polars import _text_formats
 from headrace.polars._frame import Frame, with_row_index
 from headrace.polars._functions import Context
 from headrace.polars._held import held_frame
-from headrace.polars._inputs import is_url, local_path
 from headrace.polars._node import Node
 from headrace.polars._pushdown import only
+from headrace.polars._rebuilt import FORMATS, cloud_options
+from headrace.polars._shares import Files, Leaf
+from headrace.polars._stores import can_reach, core_paths
 from headrace.polars._text_formats import Schema, TextFormat
 from headrace.polars._types import is_widened, leaves
 
 
-class TextReader:
-    """Owns a scan's parser, and has Polars read the batches on which that fails."""
+class _UnusualReader:
+    """Has Polars read the batches on which a parser fails."""
 
-    def __init__(self, text_format: TextFormat, paths: list[str], read: Schema, failures: list[BaseException]) -> None:
-        self._builder = Builder()  # its own, since a failure of the parser does not decline the query
-        context = Context(self._builder)
-        records = Frame.of_arguments(context, [context.literal(None, pl.String)])
-        checked = context.cast(context.cast(records.column(1), pl.Binary), pl.String)
-        records = records.filter(context.call("is_not_null", checked))  # it fails on what is not UTF-8
-        self.parser = text_format.parser(records, records.column(1), list(read)).plan
-        names = array(c_char_p, [os.fsencode(local_path(path)) for path in paths])
-        self.files = context.make("hr_survey_text_files", names, len(paths), byref(text_format.layout))
+    def __init__(
+        self, text_format: TextFormat, read: Schema, cache_keys: list[bytes], failures: list[BaseException]
+    ) -> None:
         heights = self._heights = list[int]()
 
         def read_unusual(address: int) -> bool:
@@ -52,43 +49,83 @@ class TextReader:
             move_stream(held_frame(rows, read).__arrow_c_stream__(), given.stream)
             return True
 
-        self.callback = Callback(read_unusual, failures)
+        self.callback, self.cache_keys = Callback(read_unusual, failures), array(c_char_p, cache_keys)
 
     @property
     def rows_read_by_polars(self) -> int:
         return sum(self._heights)
 
 
-def _format_of(view: Any, found: Schema, header: Callable[[], list[str]]) -> TextFormat | None:
-    """None where the columns may not be those of the files, in their order."""
+@dataclasses.dataclass(frozen=True)
+class _Scan:
+    file_format: str
+    options: str
+    stored: Schema
+    read: Schema
+    estimated_rows: int
+    description: str
+
+    def _cache_keys(self) -> list[bytes]:
+        whole = hashlib.sha256(repr([self.file_format, self.options, self.stored]).encode()).hexdigest()
+        places = {name: at for at, name in enumerate(self.stored)}
+        return [f"{whole} {places[name]}".encode() for name in self.read]
+
+    def leaf(self, files: Files, context: Context) -> Leaf:
+        text_format = getattr(_text_formats, self.file_format)(json.loads(self.options), self.stored)
+        records = Frame.of_arguments(context, [context.literal(None, pl.String)])
+        checked = context.cast(context.cast(records.column(1), pl.Binary), pl.String)
+        records = records.filter(context.call("is_not_null", checked))  # it fails on what is not UTF-8
+        parser = text_format.parser(records, records.column(1), list(self.read)).plan
+        surveyed = files.survey(lambda listed: context.make("hr_survey_text_files", listed, text_format.layout))
+        reader = _UnusualReader(text_format, self.read, self._cache_keys(), context.failures)
+        spec = TextScan(
+            surveyed,
+            parser,
+            reader.callback.address,
+            None,
+            self.estimated_rows,
+            self.description.encode(),
+            reader.cache_keys,
+        )
+        return Leaf(
+            Frame(context, context.make("hr_plan_text_scan", byref(spec)), list(self.read.values()), self.read), reader
+        )
+
+
+def _has_own_columns(view: Any, stored: Schema, header: Callable[[], list[str]]) -> bool:
+    """False where they may not be those of the files, in their order."""
     file_format, options = view.scan_type[0], json.loads(view.scan_type[1])
     if file_format == "ndjson":
-        return _text_formats.ndjson(options, found)
-    has_header = options["has_header"]
-    if (not has_header and len(view.paths) > 1) or (options["schema"] and has_header and header() != list(found)):
-        return None
-    return _text_formats.csv(options, found)
+        return True
+    return (not options["schema"] or header() == list(stored)) if options["has_header"] else len(view.paths) <= 1
 
 
-def scan(node: Node, found: Schema, header: Callable[[], list[str]], rows: int, description: str) -> Frame | None:
+def scan(node: Node, view: Any, found: Schema, header: Callable[[], list[str]], rows: int) -> Frame | None:
     """`found` is the files' columns, and `header` gives the names in the first. None if Polars is to read them."""
-    view, files, translation = node.view, node.view.file_options, node.translation
-    index = files.row_index
+    files, translation = view.file_options, node.translation
+    index, cloud = files.row_index, cloud_options(view.scan_type)
     read = {name: dtype for name, dtype in node.schema().items() if not index or name != index[0]}
-    if view.scan_type[0] == "parquet" or not read or any(map(is_url, view.paths)):
+    if view.scan_type[0] == "parquet" or not read or not all(can_reach(path, cloud) for path in view.paths):
         return None
     if files.n_rows or files.include_file_paths or view.hive_parts is not None:
         return None
     if any(is_widened(leaf) for dtype in read.values() for leaf in leaves(dtype)):
         return None
     stored = {name: dtype for name, dtype in found.items() if not index or name != index[0]}
+    own = _Scan(
+        view.scan_type[0],
+        view.scan_type[1],
+        stored,
+        read,
+        rows,
+        f"{len(view.paths)} {FORMATS[view.scan_type[0]][0]} files",
+    )
+    listed = Files(core_paths(view.paths, cloud, translation.stores), [])
     try:
-        if (text_format := _format_of(view, stored, header)) is None:
+        if not _has_own_columns(view, stored, header):
             return None
-        reader = TextReader(text_format, view.paths, read, node.context.failures)
+        leaf = own.leaf(listed, translation.own_context())
     except (UnsupportedError, FileError, PolarsError):
         return None
-    translation.text_readers.append(reader)
-    spec = TextScan(reader.files, reader.parser, reader.callback.address, None, rows, description.encode())
-    frame = Frame(node.context, node.context.make("hr_plan_text_scan", byref(spec)), list(read.values()), read)
+    frame = translation.adopt(leaf, listed.shared(own.leaf), rows)
     return with_row_index(frame, *index) if index else frame

@@ -71,7 +71,7 @@ class _LineEncoder:
 
     def write(self, rows: Rows, target: Any) -> dict[str, int]:
         """Polars starts the file, with whatever comes before its rows."""
-        options = self.options | {"optimizations": pl.QueryOptFlags()}
+        options: dict[str, Any] = self.options | {"optimizations": pl.QueryOptFlags()}
         getattr(pl.StreamingEngine(), self.method)(pl.LazyFrame(schema=self.schema), target, **options)
         with Path(target).open("r+b") as file:
             rows.cursor.each(lambda table: table.append_text(file.fileno()))

@@ -27,7 +27,10 @@ class _Writer:
         self._handle = handle
 
     def next_file(self, path: str | os.PathLike[str]) -> None:
-        with open(path, "w+b", buffering=0) as file:  # noqa: PTH123
+        """ext4 writes a file back as it is closed if it was truncated, even when empty."""
+        with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size:  # from a try that was declined
+                file.truncate()
             check(library.hr_parquet_writer_next_file, self._handle, file.fileno())
 
     def add(self, table: Table, first: int, rows: int) -> None:
@@ -49,7 +52,7 @@ class _ParquetEncoder:
         return self.partitions.arranged(query, self.schema) if self.partitions else query
 
     def _write_no_rows(self, target: Any) -> None:
-        options = self.options | {"optimizations": pl.QueryOptFlags(), "sync_on_close": None}
+        options: dict[str, Any] = self.options | {"optimizations": pl.QueryOptFlags(), "sync_on_close": None}
         pl.StreamingEngine().sink_parquet(pl.LazyFrame(schema=self.schema), target, **options)
 
     @contextlib.contextmanager

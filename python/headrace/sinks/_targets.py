@@ -6,6 +6,7 @@ import os
 import string
 import urllib.parse
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from headrace.sinks._folders import temporary_folder
 from headrace.sinks._stage import Stage
 
 SUFFIXES = {"sink_parquet": "parquet", "sink_ipc": "ipc", "sink_csv": "csv", "sink_ndjson": "jsonl"}
+_UPLOADS_AT_ONCE = 4  # each sends a dozen parts at a time
 _PLAIN_IN_KEYS = "".join(sorted(set(string.punctuation) - set("/=%:")))
 
 
@@ -64,10 +66,13 @@ class Sink:
     syncs: bool
     suffix: str = ""
     on_paths: Callable[[Any], None] | None = None
+    upload: Callable[[Path, str], None] | None = None  # takes a finished file to its URL, in place of a move
 
     def __post_init__(self) -> None:
         self._temporary = temporary_folder()
         self._destination = self._temporary and _destination(self.target, self.makes_folders)
+        if self.upload and self._temporary:
+            self._destination = self._temporary / "upload"  # it only says where the drafts lie
 
     @property
     def is_staged(self) -> bool:
@@ -106,7 +111,11 @@ class Sink:
                     target = str(stage.add(self._destination, Path(self.target).name))
                     given[target] = str(self.target)
                 self.writer(rows, target, **options)
-                stage.commit(self.syncs)
+                if self.upload:
+                    with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as threads:
+                        list(threads.map(self.upload, map(Path, given), given.values()))
+                else:
+                    stage.commit(self.syncs)
         for report in reports:
             for written in report.paths:
                 written.path = given.get(written.path, written.path)

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "cluster/lane/stream.h"
 #include "formats/parquet/survey.h"
+#include "scan/remote.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +65,7 @@ hr_status hr_run_survey(hr_lane *lane, const hr_lane_step *step, hr_error *err) 
 /* One that is no longer cached is sent as empty, and the other lane reads the file itself. */
 void hr_send_footer(hr_lane *lane, const char *path, hr_outflow *flow) {
     hr_file_identity identity;
-    if (!hr_scope_note(&flow->scope, hr_identify_file(path, &identity, flow->scope.err))) return;
+    if (!hr_scope_note(&flow->scope, hr_identify_file(path, &identity, NULL, flow->scope.err))) return;
     hr_footer *footer = hr_scan_cache_find_file(lane->run.scan_cache, path, &identity);
     int64_t head[] = {footer ? (int64_t)footer->stored.size : 0, identity.modified};
     hr_send(flow, head, sizeof head);
@@ -96,7 +97,8 @@ static hr_status fetch_footer(hr_lane *lane, const char *path, const hr_file_ide
 
 hr_status hr_obtain_footer(hr_lane *lane, const char *path, hr_file_stamp stamp, hr_error *err) {
     hr_file_identity identity;
-    HR_CHECK(hr_identify_file(path, &identity, err));
+    if (hr_is_remote(path)) return HR_OK; /* the scan checks the stamps of many at once */
+    HR_CHECK(hr_identify_file(path, &identity, NULL, err));
     /* Machines may have their own copies of a file, made at different times. */
     bool is_same = identity.modified == stamp.modified, is_own = stamp.surveyor == lane->index;
     if (identity.size != stamp.size || (is_own && !is_same))

@@ -74,16 +74,21 @@ static hr_status read_scan(fragment_reader *self, size_t column_count, const hr_
     hr_arena *arena = &self->builder->arena;
     hr_parquet_scan scan;
     HR_GET(self->in, scan);
+    scan.stamps = NULL;
     scan.path_count = hr_get_count(self->in);
     const char **paths = HR_NEW(arena, const char *, scan.path_count);
     hr_scan_column *columns = HR_NEW(arena, hr_scan_column, column_count);
-    if (!paths || !columns) return hr_no_memory(err);
+    int64_t *stamps = HR_NEW(arena, int64_t, scan.path_count);
+    if (!paths || !columns || !stamps) return hr_no_memory(err);
     for (size_t i = 0; i < scan.path_count; i++) {
         hr_file_stamp stamp;
         paths[i] = hr_get_text(self->in, arena);
         HR_GET(self->in, stamp);
         HR_CHECK(hr_reader_status(self->in, err));
-        if (stamp.surveyor != HR_WIRE_NONE) HR_CHECK(hr_obtain_footer(self->lane, paths[i], stamp, err));
+        if (stamp.surveyor == HR_WIRE_NONE) continue;
+        stamps[i] = stamp.modified;
+        scan.stamps = stamps;
+        HR_CHECK(hr_obtain_footer(self->lane, paths[i], stamp, err));
     }
     for (size_t i = 0; i < column_count; i++) {
         HR_GET(self->in, columns[i]);
@@ -101,18 +106,16 @@ static hr_status read_scan(fragment_reader *self, size_t column_count, const hr_
     return HR_OK;
 }
 
-static hr_status read_stream(fragment_reader *self, const hr_type *types, const hr_plan **out, hr_error *err) {
+static hr_status read_share(fragment_reader *self, const hr_plan **out, hr_error *err) {
     const hr_lane *lane = self->lane;
-    hr_arrow_reader whole;
-    HR_GET(self->in, whole);
-    for (size_t i = 0; i < lane->streams.count; i++) {
-        if (lane->streams.items[i].data != whole.data) continue;
-        *out = hr_plan_arrow_reader(self->builder,
-                                    &(hr_arrow_reader){lane->streams.items[i].open, NULL, types, whole.column_count,
-                                                       whole.estimated_rows / (int64_t)lane->lane_count});
+    void *name;
+    HR_GET(self->in, name);
+    for (size_t i = 0; i < lane->shares.count; i++) {
+        if (lane->shares.items[i].name != name) continue;
+        *out = hr_plan_copy(self->builder, lane->shares.items[i].leaf, NULL);
         return HR_OK;
     }
-    return hr_fail(err, HR_INVALID, "worker %zu has no share of a stream", lane->index);
+    return hr_fail(err, HR_INVALID, "worker %zu has no share of a leaf", lane->index);
 }
 
 static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan **out, hr_error *err) {
@@ -125,7 +128,7 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
     for (size_t i = 0; i < input_count; i++) inputs[i] = plan_named(self);
     HR_CHECK(hr_reader_status(self->in, err));
     if (tag == HR_WIRE_SCAN) return read_scan(self, column_count, out, err);
-    if (tag == HR_WIRE_STREAM) return read_stream(self, types, out, err);
+    if (tag == HR_WIRE_SHARE) return read_share(self, out, err);
     if (tag == HR_WIRE_PARTS) {
         const hr_part_name *names = hr_get_list(self->in, arena, &count, sizeof *names);
         return hr_plan_parts(self->lane, self->builder, types, column_count, names, count, out, err);

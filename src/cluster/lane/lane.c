@@ -34,8 +34,8 @@ void hr_lane_close(hr_lane *lane) {
     free(lane);
 }
 
-hr_status hr_lane_add_stream(hr_lane *lane, void *name, int (*open)(void *, struct ArrowArrayStream *), hr_error *err) {
-    return HR_PUSH(&lane->arena, lane->streams, (hr_arrow_reader){open, name}) ? HR_OK : hr_no_memory(err);
+hr_status hr_lane_add_share(hr_lane *lane, void *name, const hr_plan *leaf, hr_error *err) {
+    return HR_PUSH(&lane->arena, lane->shares, (hr_lane_share){name, leaf}) ? HR_OK : hr_no_memory(err);
 }
 
 /* Makes room for the stages that are new, and frees those that are no longer wanted. */

@@ -17,6 +17,11 @@ typedef struct {
     hr_pile parts[HR_MAX_LANES];
 } hr_stage_rows;
 
+typedef struct {
+    void *name;
+    const hr_plan *leaf;
+} hr_lane_share;
+
 struct hr_lane {
     hr_context *context;
     hr_run run; /* the context's, with these counters */
@@ -24,7 +29,7 @@ struct hr_lane {
     hr_lane_traffic traffic;
     size_t index, lane_count;
     hr_arena arena;
-    HR_LIST(hr_arrow_reader) streams; /* only `open`, and the name in `data` */
+    HR_LIST(hr_lane_share) shares;
 
     pthread_rwlock_t lock; /* guards `stages`; a part that is read once belongs to its reader */
     hr_stage_rows **stages;

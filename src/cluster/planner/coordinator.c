@@ -185,11 +185,10 @@ const hr_plan *hr_coordinator_node(const hr_coordinator *self, size_t id) {
     return self->fragments.plans[id].plan;
 }
 
-void *hr_coordinator_stream(const hr_coordinator *self, size_t index) {
+void *hr_coordinator_shared_leaf(const hr_coordinator *self, size_t index) {
     for (size_t id = 0; id <= self->planner.root->id; id++) {
         const hr_plan *plan = self->planner.nodes[id].plan;
-        const hr_arrow_reader *reader = plan ? hr_shared_stream(plan) : NULL;
-        if (reader && index-- == 0) return reader->data;
+        if (plan && hr_is_shared_leaf(plan) && index-- == 0) return plan->source.shared_name;
     }
     return NULL;
 }

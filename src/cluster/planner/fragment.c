@@ -89,9 +89,9 @@ static void write_scan(hr_fragment_writer *writer, const hr_plan *plan, const hr
     }
 }
 
-static void write_stream(const hr_fragment_writer *writer, const hr_plan *plan, const hr_arrow_reader *reader) {
-    write_head(writer, HR_WIRE_STREAM, plan);
-    HR_PUT(writer->out, *reader);
+static void write_share(const hr_fragment_writer *writer, const hr_plan *plan, const hr_plan_source *whole) {
+    write_head(writer, HR_WIRE_SHARE, plan);
+    HR_PUT(writer->out, whole->shared_name);
 }
 
 static void write_parts(const hr_fragment_writer *writer, const hr_plan *plan, const hr_deliveries *list) {
@@ -147,8 +147,8 @@ static size_t write_plan(hr_fragment_writer *writer, const hr_plan *plan) {
     const struct hr_source_kind *kind = plan->kind == HR_PLAN_SOURCE ? plan->source.kind : NULL;
     if (kind == &hr_scan_leaf)
         write_scan(writer, plan, plan->source.data);
-    else if (kind == &hr_stream_leaf)
-        write_stream(writer, plan, plan->source.data);
+    else if (kind == &hr_shared_leaf)
+        write_share(writer, plan, plan->source.data);
     else if (kind == &hr_parts_leaf)
         write_parts(writer, plan, plan->source.data);
     else

@@ -186,11 +186,10 @@ typedef struct {
     hr_share shares[HR_MAX_LANES];
 } hr_shared_scan;
 
-/* NULL unless the node is a reader that every lane has a share of. */
-const hr_arrow_reader *hr_shared_stream(const hr_plan *plan);
+bool hr_is_shared_leaf(const hr_plan *plan);
 
 /* Their data is an hr_deliveries, an hr_shared_scan and an hr_arrow_reader. */
-extern const struct hr_source_kind hr_parts_leaf, hr_scan_leaf, hr_stream_leaf;
+extern const struct hr_source_kind hr_parts_leaf, hr_scan_leaf, hr_shared_leaf;
 const hr_plan *hr_plan_lane_leaf(hr_planner *planner, const struct hr_source_kind *kind, const void *data,
                                  const hr_type *types, size_t count);
 

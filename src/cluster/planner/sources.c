@@ -131,15 +131,24 @@ hr_placed hr_place_scan(hr_planner *planner, const hr_plan *plan, const hr_place
     return leaf_rows(planner, leaf, true, rows, survey->facts);
 }
 
-const hr_arrow_reader *hr_shared_stream(const hr_plan *plan) {
-    const hr_arrow_reader *reader = hr_source_data(plan, &hr_reader_source);
-    return reader && reader->data ? reader : NULL;
+const hr_plan *hr_plan_shared_leaf(hr_builder *builder, const hr_plan *leaf, void *name, int64_t estimated_rows) {
+    if (!hr_builder_accepts(builder, leaf)) return NULL;
+    if (leaf->kind != HR_PLAN_SOURCE) return hr_builder_fail(builder, HR_INVALID, "only a source can be shared out");
+    hr_plan_source source = leaf->source;
+    source.shared_name = name;
+    source.shared_rows = estimated_rows;
+    return hr_plan_of_source(builder, source, leaf->types, leaf->column_count);
 }
 
-static hr_placed share_stream(hr_planner *planner, const hr_plan *plan, const hr_arrow_reader *reader) {
-    HR_EXPLAIN(planner, "stream %s, split by file", reader->description);
-    const hr_plan *leaf = hr_plan_lane_leaf(planner, &hr_stream_leaf, reader, plan->types, plan->column_count);
-    return leaf_rows(planner, leaf, true, reader->estimated_rows, NULL);
+bool hr_is_shared_leaf(const hr_plan *plan) {
+    return plan->kind == HR_PLAN_SOURCE && plan->source.shared_name;
+}
+
+static hr_placed share_out(hr_planner *planner, const hr_plan *plan) {
+    bool is_stream = hr_source_data(plan, &hr_reader_source);
+    HR_EXPLAIN(planner, "%s, split by %s", plan->source.description, is_stream ? "file" : "bytes");
+    const hr_plan *leaf = hr_plan_lane_leaf(planner, &hr_shared_leaf, &plan->source, plan->types, plan->column_count);
+    return leaf_rows(planner, leaf, true, plan->source.shared_rows, NULL);
 }
 
 /* Frames and most streams exist only at home. A slice above a stream is left there too, so that it can stop it. */
@@ -160,8 +169,7 @@ hr_placed hr_place_source(hr_planner *planner, const hr_plan *plan, const hr_pla
     hr_placed rows = leaf_rows(planner, plan, false, frame ? frame->rows : FEW_ROWS, NULL);
     if (!rows.plan) return HR_PENDING;
     bool stays = stays_home(planner, rows);
-    const hr_arrow_reader *shared = hr_shared_stream(plan);
-    if (shared && !stays) return share_stream(planner, plan, shared);
+    if (hr_is_shared_leaf(plan) && !stays) return share_out(planner, plan);
     HR_EXPLAIN(planner, "read %s on one worker%s", frame ? "a frame" : "a stream", stays ? "" : ", and deal it out");
     const hr_cut *cut = stays ? NULL : hr_split_evenly(planner, rows, planner->node->needed);
     if (!cut) return stays ? rows : HR_PENDING;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-const struct hr_source_kind hr_parts_leaf, hr_scan_leaf, hr_stream_leaf;
+const struct hr_source_kind hr_parts_leaf, hr_scan_leaf, hr_shared_leaf;
 
 const hr_plan *hr_plan_lane_leaf(hr_planner *planner, const struct hr_source_kind *kind, const void *data,
                                  const hr_type *types, size_t count) {

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "formats/parquet/generate.h"
 #include "formats/parquet/nesting.h"
+#include "scan/remote.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,9 +13,6 @@
 enum { CACHE_GRID_ROWS = 1 << 24, MAX_BATCH_ROWS = 1 << 30, MIN_CACHED_SLICE_ROWS = 1 << 16 };
 
 enum { BATCHES_IN_LIMIT = 16, CHUNKS_IN_BATCH = 4, MIN_ROW_BYTES = 8, USUAL_PAGE_BYTES = 1 << 20, SLOT_BYTES = 8 };
-
-/* Caching more of a scan than fits would only push its own start out. */
-static const double CACHE_SHARE = 0.75;
 
 /* Decompressing zstd on the device takes up to this many times its output. */
 static const double ZSTD_SCRATCH = 3;
@@ -42,7 +40,7 @@ void hr_batcher_open(hr_batcher *batcher, hr_loader *loader) {
     *batcher = (hr_batcher){loader, .stored_bytes = stored_bytes_for(loader)};
     batcher->decoded_bytes = (double)hr_min(share, hr_max(CHUNKS_IN_BATCH * run->chunk_bytes, 16 * HR_MIB));
     batcher->working_bytes = (double)hr_min(share, 4 * HR_GIB);
-    batcher->cache_room = caches ? (int64_t)(CACHE_SHARE * (double)limit) : 0;
+    batcher->cache_room = caches ? hr_scan_cache_share_of(run->pool) : 0;
 }
 
 static bool is_done(const void *scan) {
@@ -149,9 +147,10 @@ static int64_t grid_cell(const hr_piece *piece) {
     return (piece->position + piece->first) / CACHE_GRID_ROWS;
 }
 
-/* Their row groups are cut only to fit memory, since the host must then unpack pages to find the rows. */
-static bool reads_lists(const hr_batch *batch, const hr_piece *piece) {
-    bool does = false;
+/* Then it is cut only to fit memory. For lists the host must unpack pages to find the rows, and each part of a remote
+ * group fetches all of it. */
+static bool resists_cutting(const hr_batch *batch, const hr_piece *piece) {
+    bool does = hr_is_remote(piece->file->shared.path);
     for (size_t i = 0; i < batch->missing.count; i++)
         does |= piece->file->fields[batch->missing.items[i]]->repetition > 0;
     return does;
@@ -166,7 +165,7 @@ static void fit_piece(draft *state, hr_piece *piece) {
     footprint size = state->taken;
     add_footprint(&size, footprint_of_piece(state, piece), 1);
     if (batch->head.rows == 0) {
-        double parts = ceil(fullness(state, size, reads_lists(batch, piece) ? INFINITY : SLACK_BEFORE_CUTTING));
+        double parts = ceil(fullness(state, size, resists_cutting(batch, piece) ? INFINITY : SLACK_BEFORE_CUTTING));
         if (parts > 1) piece->rows = (int64_t)ceil((double)piece->rows / parts);
         state->taken = footprint_of_piece(state, piece);
     } else if (fullness(state, size, 1) > 1 ||

@@ -25,7 +25,7 @@ typedef struct {
     hr_footer *footer;
     hr_arena scratch;
     hr_thrift schema, groups, orders;
-    hr_bytes arrow_schema, writer;
+    hr_bytes writer;
     hr_statistics_trust *trusts; /* by leaf */
     bool is_encrypted, out_of_memory;
 } parser;
@@ -57,7 +57,7 @@ static void find_arrow_schema(parser *state, hr_thrift *reader) {
             default: hr_thrift_skip(reader);
             }
         }
-        if (hr_bytes_equal(key, hr_bytes_of("ARROW:schema"))) state->arrow_schema = value;
+        if (hr_bytes_equal(key, hr_bytes_of("ARROW:schema"))) state->footer->arrow_schema = value;
     }
 }
 
@@ -69,7 +69,10 @@ static void note_and_skip(hr_thrift *reader, hr_thrift *part) {
 static bool find_parts(parser *state, hr_thrift *reader) {
     HR_EACH_FIELD(reader, id) {
         switch (id) {
-        case 2: note_and_skip(reader, &state->schema); break;
+        case 2:
+            note_and_skip(reader, &state->schema);
+            state->footer->stored_schema = (hr_bytes){state->schema.at, (size_t)(reader->at - state->schema.at)};
+            break;
         case 4: note_and_skip(reader, &state->groups); break;
         case 5: find_arrow_schema(state, reader); break;
         case 6: state->writer = hr_thrift_bytes(reader); break;
@@ -82,10 +85,10 @@ static bool find_parts(parser *state, hr_thrift *reader) {
 
 /* It is decoded in place, and the stored bytes must stay as they are. */
 static hr_bytes read_arrow_schema(parser *state) {
-    uint8_t *text = allocate_held(state, state->arrow_schema.size, 1);
-    if (!text || !state->arrow_schema.bytes) return (hr_bytes){0};
-    return hr_open_arrow_schema(memcpy(text, state->arrow_schema.bytes, state->arrow_schema.size),
-                                state->arrow_schema.size);
+    uint8_t *text = allocate_held(state, state->footer->arrow_schema.size, 1);
+    if (!text || !state->footer->arrow_schema.bytes) return (hr_bytes){0};
+    return hr_open_arrow_schema(memcpy(text, state->footer->arrow_schema.bytes, state->footer->arrow_schema.size),
+                                state->footer->arrow_schema.size);
 }
 
 static bool read_columns(parser *state, const hr_schema_element *elements, size_t count) {

@@ -74,7 +74,7 @@ typedef struct hr_field {
 
 typedef struct {
     hr_file_summary summary;
-    hr_bytes stored; /* as in the file */
+    hr_bytes stored, stored_schema, arrow_schema; /* as in the file; the first holds the others */
     int64_t rows;
     size_t field_count, group_count;
     hr_field *fields;

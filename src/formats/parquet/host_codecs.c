@@ -1,31 +1,14 @@
 #include "formats/parquet/host_codecs.h"
 
 #include "backend/loader.h"
+#include "scan/unpacker.h"
 
 #include <string.h>
-
-/* zlib's z_stream. */
-typedef struct {
-    const uint8_t *input;
-    unsigned input_left;
-    unsigned long input_used;
-    uint8_t *output;
-    unsigned output_left;
-    unsigned long output_used;
-    void *pointers[5];
-    int data_type;
-    unsigned long checksum, reserved;
-} zlib_stream;
 
 static struct {
     size_t (*zstd)(void *output, size_t size, const void *input, size_t input_size);
     int (*lz4)(const void *input, void *output, int input_size, int size);
     int (*brotli)(size_t input_size, const uint8_t *input, size_t *size, uint8_t *output);
-    int (*inflate_begin)(zlib_stream *, int window_bits, const char *version, int stream_size);
-    int (*inflate)(zlib_stream *, int flush);
-    int (*inflate_reset)(zlib_stream *);
-    int (*inflate_end)(zlib_stream *);
-    unsigned long (*crc32)(unsigned long start, const uint8_t *bytes, unsigned size);
     bool reads[HR_CODEC_COUNT];
 } libraries;
 
@@ -47,16 +30,6 @@ static void load_brotli(void) {
     libraries.reads[HR_CODEC_BROTLI] = load("libbrotlidec.so.1", "BrotliDecoderDecompress", (void *)&libraries.brotli);
 }
 
-static void load_zlib(void) {
-    void *zlib = hr_load_library("libz.so.1", NULL);
-    libraries.reads[HR_CODEC_GZIP] = zlib &&
-                                     hr_load_function(zlib, "inflateInit2_", (void *)&libraries.inflate_begin) &&
-                                     hr_load_function(zlib, "inflate", (void *)&libraries.inflate) &&
-                                     hr_load_function(zlib, "inflateReset", (void *)&libraries.inflate_reset) &&
-                                     hr_load_function(zlib, "inflateEnd", (void *)&libraries.inflate_end) &&
-                                     hr_load_function(zlib, "crc32", (void *)&libraries.crc32);
-}
-
 const char *hr_codec_name(hr_codec codec) {
     static const char *const names[] = {"nothing", "Snappy",          "gzip", "LZO", "Brotli", "LZ4", "zstd",
                                         "LZ4",     "an unknown codec"};
@@ -65,11 +38,11 @@ const char *hr_codec_name(hr_codec codec) {
 
 bool hr_host_reads(hr_codec codec) {
     static pthread_once_t zstd = PTHREAD_ONCE_INIT, lz4 = PTHREAD_ONCE_INIT;
-    static pthread_once_t brotli = PTHREAD_ONCE_INIT, zlib = PTHREAD_ONCE_INIT;
+    static pthread_once_t brotli = PTHREAD_ONCE_INIT;
     if (codec == HR_CODEC_ZSTD) pthread_once(&zstd, load_zstd);
     if (codec == HR_CODEC_LZ4 || codec == HR_CODEC_HADOOP_LZ4) pthread_once(&lz4, load_lz4);
     if (codec == HR_CODEC_BROTLI) pthread_once(&brotli, load_brotli);
-    if (codec == HR_CODEC_GZIP) pthread_once(&zlib, load_zlib);
+    if (codec == HR_CODEC_GZIP) return hr_can_unpack(HR_GZIP_STREAM);
     return codec == HR_CODEC_SNAPPY || libraries.reads[codec];
 }
 
@@ -132,14 +105,11 @@ static bool decompress_hadoop_lz4(hr_bytes input, uint8_t *output, size_t size) 
 
 /* A page may hold several gzip members. */
 static bool decompress_gzip(hr_bytes input, uint8_t *output, size_t size) {
-    enum { OK = 0, STREAM_END = 1, FINISH = 4, ANY_HEADER_AND_WINDOW = 32 + 15 };
-    zlib_stream stream = {input.bytes, (unsigned)input.size, .output = output, (unsigned)size};
-    if (libraries.inflate_begin(&stream, ANY_HEADER_AND_WINDOW, "1", (int)sizeof stream) != OK) return false;
-    int result = libraries.inflate(&stream, FINISH);
-    while (result == STREAM_END && stream.output_left > 0 && libraries.inflate_reset(&stream) == OK)
-        result = libraries.inflate(&stream, FINISH);
-    libraries.inflate_end(&stream);
-    return result == STREAM_END && stream.output_left == 0;
+    hr_unpacker unpacker;
+    size_t filled = 0;
+    bool is_sound = hr_unpacker_open(&unpacker, HR_GZIP_STREAM) && hr_unpack(&unpacker, &input, output, &filled, size);
+    hr_unpacker_close(&unpacker);
+    return is_sound && filled == size && unpacker.is_between_members;
 }
 
 bool hr_host_decompress(hr_codec codec, hr_bytes input, uint8_t *output, size_t size) {
@@ -158,5 +128,6 @@ bool hr_host_decompress(hr_codec codec, hr_bytes input, uint8_t *output, size_t 
 }
 
 bool hr_host_checksum_matches(hr_bytes bytes, uint32_t checksum) {
-    return !hr_host_reads(HR_CODEC_GZIP) || libraries.crc32(0, bytes.bytes, (unsigned)bytes.size) == checksum;
+    uint32_t own;
+    return !hr_crc32(bytes, &own) || own == checksum;
 }

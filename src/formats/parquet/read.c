@@ -4,6 +4,7 @@
 #include "base/trace.h"
 #include "formats/parquet/host_codecs.h"
 #include "formats/parquet/load.h"
+#include "scan/remote.h"
 #include "scan/send.h"
 
 #include <stdlib.h>
@@ -187,7 +188,18 @@ static hr_status gather(const void *data, size_t task, uint8_t *to, hr_error *er
     return HR_OK;
 }
 
-void hr_read_pages(hr_load *load) {
+/* Where its pages lie is not known yet, so part of a row group takes whole column chunks too. */
+static void hold_chunks(hr_load *load, hr_hold *hold) {
+    hr_file_range *ranges = hr_load_alloc(load, load->extent_count, sizeof *ranges);
+    for (size_t i = 0; ranges && i < load->extent_count; i++) {
+        const hr_extent *extent = &load->extents[i];
+        const hr_shared_file *file = &extent->piece->file->shared;
+        ranges[i] = (hr_file_range){file->path, &file->identity, extent->chunk->start, extent->chunk->size};
+    }
+    if (ranges) hr_scope_note(&load->scope, hr_hold_ranges(ranges, load->extent_count, hold, load->scope.err));
+}
+
+static void send_pages(hr_load *load) {
     hr_scope *scope = &load->scope;
     reading state = {load, scope->run};
     if (scope->status != HR_OK || !hr_scope_note(scope, seek_extents(&state, scope->err)) ||
@@ -201,4 +213,11 @@ void hr_read_pages(hr_load *load) {
     for (size_t i = 0; i < load->extent_count; i++)
         HR_EACH_PAGE(&load->extents[i], page) page->stored = state.device + page->position;
     HR_TRACE_END(start, "parquet read %lld bytes in %zu slots", (long long)state.size, state.tasks.count);
+}
+
+void hr_read_pages(hr_load *load) {
+    hr_hold hold = {0};
+    hold_chunks(load, &hold);
+    send_pages(load);
+    hr_hold_release(&hold);
 }

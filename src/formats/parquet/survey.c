@@ -1,45 +1,56 @@
 #include "formats/parquet/survey.h"
 
 #include "base/numbers.h"
+#include "base/waits.h"
 #include "formats/parquet/columns.h"
 #include "formats/parquet/prune.h"
 #include "scan/cache.h"
+#include "scan/remote.h"
 
 /* Up to here, a scan keeps its files open, and checks cached footers without waking other threads. */
 enum { FEW_FILES = 48 };
 
 typedef struct {
-    const hr_run *run;
+    const hr_survey *survey;
     hr_scan_file *files;
 } footer_wave;
 
-static hr_status find_cached_footer(const hr_run *run, hr_scan_file *file, hr_error *err) {
-    HR_CHECK(hr_identify_file(file->shared.path, &file->shared.identity, err));
-    file->footer = hr_scan_cache_find_file(run->scan_cache, file->shared.path, &file->shared.identity);
+static hr_status find_cached_footer(const hr_survey *survey, hr_scan_file *file, hr_hold *tail, hr_error *err) {
+    const char *path = file->shared.path;
+    HR_CHECK(hr_identify_file(path, &file->shared.identity, tail, err));
+    if (survey->scan->stamps && hr_is_remote(path) &&
+        survey->scan->stamps[file->index] != file->shared.identity.modified)
+        return hr_fail(err, HR_IO, "%s changed while it was being read", path);
+    file->footer = hr_scan_cache_find_file(survey->run->scan_cache, path, &file->shared.identity);
     return HR_OK;
 }
 
 static hr_status fetch_footer(void *data, size_t index, hr_error *err) {
+    hr_status status = HR_OK;
     const footer_wave *wave = data;
-    const hr_run *run = wave->run;
+    const hr_run *run = wave->survey->run;
     hr_scan_file *file = &wave->files[index];
-    if (!file->footer) HR_CHECK(find_cached_footer(run, file, err));
-    if (file->footer) return HR_OK;
+    hr_hold tail = {0};
+    if (!file->footer) HR_TRY(find_cached_footer(wave->survey, file, &tail, err));
+    if (file->footer) goto done;
     bool may_keep = run->scan_cache && hr_identity_is_settled(&file->shared.identity, run->cache);
-    HR_CHECK(hr_footer_read(&file->shared, &run->counters->bytes_read, &file->footer, err));
+    HR_TRY(hr_footer_read(&file->shared, &run->counters->bytes_read, &file->footer, err));
     if (may_keep) file->footer = hr_scan_cache_keep_file(run->scan_cache, file->shared.path, &file->footer->summary);
-    return HR_OK;
+done:
+    hr_hold_release(&tail);
+    return status;
 }
 
 static hr_status add_files(hr_survey *survey, size_t count, hr_error *err) {
-    footer_wave wave = {survey->run, survey->files + survey->file_count};
+    footer_wave wave = {survey, survey->files + survey->file_count};
     for (size_t i = 0; i < count; i++) {
         size_t index = wave.files[i].index = survey->file_count++;
         hr_shared_file_init(&wave.files[i].shared, survey->scan->paths[index], survey->scan->path_count <= FEW_FILES);
     }
+    if (hr_is_remote(wave.files->shared.path)) return hr_parallel_waits(count, HR_MOST_WAITS, fetch_footer, &wave, err);
     bool all_cached = count <= FEW_FILES;
     for (size_t i = 0; all_cached && i < count; i++) {
-        HR_CHECK(find_cached_footer(survey->run, &wave.files[i], err));
+        HR_CHECK(find_cached_footer(survey, &wave.files[i], NULL, err));
         all_cached = wave.files[i].footer != NULL;
     }
     return all_cached ? HR_OK : hr_parallel_for(survey->run->workers, count, fetch_footer, &wave, err);

@@ -220,11 +220,3 @@ void hr_thrift_copy(hr_thrift_writer *writer, int id, hr_thrift *reader) {
 void hr_thrift_end(hr_thrift_writer *writer) {
     write_byte(writer->out, STOP);
 }
-
-bool hr_bytes_equal(hr_bytes a, hr_bytes b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
-}
-
-hr_bytes hr_bytes_of(const char *text) {
-    return (hr_bytes){(const uint8_t *)text, strlen(text)};
-}

@@ -2,12 +2,8 @@
  * then on gives zeros and no fields, so one check at the end is enough. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/writer.h"
-
-typedef struct {
-    const uint8_t *bytes; /* NULL for none */
-    size_t size;
-} hr_bytes;
 
 typedef struct {
     const uint8_t *at, *end;
@@ -57,6 +53,3 @@ void hr_thrift_put_structs(hr_thrift_writer *writer, int id, size_t count);
 void hr_thrift_copy(hr_thrift_writer *writer, int id, hr_thrift *reader);
 void hr_thrift_end(hr_thrift_writer *writer);
 void hr_write_varint(hr_writer *out, uint64_t value);
-
-bool hr_bytes_equal(hr_bytes a, hr_bytes b);
-hr_bytes hr_bytes_of(const char *text);

@@ -3,86 +3,105 @@
 #include "base/numbers.h"
 #include "kernels/text/records_abi.h"
 #include "primitives/primitives.h"
-#include "scan/send.h"
+
+#include <stdlib.h>
 
 enum { MOST_USUAL_BYTES = 64 << 20, MOST_BYTES = 1 << 30, LONGEST_RECORDS_IN_LIMIT = 8, MOST_PARTS = 4096 };
-
-static int64_t bytes_left(const hr_text_batcher *self, size_t file) {
-    const hr_text_file *own = &self->files->items[file];
-    return own->identity.size - own->start - (file == self->file ? self->taken : 0);
-}
+enum { BLOCKS_IN_BATCH = 8 };
 
 static bool is_done(const void *scan) {
     const hr_text_batcher *self = scan;
-    for (size_t file = self->file; file < self->files->count; file++)
-        if (bytes_left(self, file) > 0) return false;
+    for (const hr_text_file *file = self->files->items + self->file; file < self->files->items + self->files->count;
+         file++)
+        if (file->start < file->end) return false;
     return true;
 }
 
-static hr_status add_part(hr_text_batcher *self, hr_text_batch *batch, int64_t room, hr_error *err) {
+static int64_t usual_bytes(const hr_text_batcher *self) {
+    return hr_clamp(self->run->chunk_bytes / 2, 1, MOST_USUAL_BYTES);
+}
+
+static int64_t longest_record(const hr_text_batcher *self) {
+    return hr_min(hr_pool_limit(self->run->pool) / LONGEST_RECORDS_IN_LIMIT, MOST_BYTES);
+}
+
+static hr_status add_part(const hr_text_batcher *self, hr_text_batch *batch, hr_placed_range part, bool lacks_line_end,
+                          hr_error *err) {
+    if (!part.range.size) return HR_OK;
+    part.position = batch->parts.count ? hr_end_of_parts(batch->parts.items, batch->parts.count) : 0;
+    bool is_added = HR_PUSH(&batch->arena, batch->parts, part);
+    part.position = batch->size;
+    batch->size += part.range.size + lacks_line_end;
+    hr_placed_range line_end = {{.size = 1}, batch->size - 1, &self->files->line_end};
+    is_added = is_added && HR_PUSH(&batch->arena, batch->sent, part) &&
+               HR_PUSH(&batch->arena, batch->ends, (u32)batch->size) &&
+               (!lacks_line_end || HR_PUSH(&batch->arena, batch->sent, line_end));
+    return is_added ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status add_stored_part(hr_text_batcher *self, hr_text_batch *batch, hr_error *err) {
     const hr_text_file *file = &self->files->items[self->file];
-    int64_t start = file->start + self->taken, end = file->identity.size;
-    int64_t longest = hr_min(hr_pool_limit(self->run->pool) / LONGEST_RECORDS_IN_LIMIT, MOST_BYTES);
+    int64_t start = file->start + self->taken, end = file->end, room = usual_bytes(self) - batch->size;
     if (end - start > room)
-        HR_CHECK(hr_guess_record_start(self->files, file, start + room, start + room + longest, &end, err));
-    bool ends_file = end == file->identity.size;
-    self->file += ends_file;
-    self->taken = ends_file ? 0 : end - file->start;
-    if (end == start) return HR_OK;
-    hr_text_part part = {file, start, end - start + (ends_file && file->lacks_last_line_end), batch->size};
-    batch->size += part.size;
-    return HR_PUSH(&batch->arena, batch->parts, part) ? HR_OK : hr_no_memory(err);
+        HR_CHECK(
+            hr_guess_record_start(self->files, file, start + room, start + room + longest_record(self), &end, err));
+    end = hr_min(end, file->end);
+    self->file += end == file->end;
+    self->taken = end == file->end ? 0 : end - file->start;
+    return add_part(self, batch, (hr_placed_range){{file->path, &file->identity, start, end - start}},
+                    end == file->identity.size && file->lacks_last_line_end, err);
+}
+
+static hr_status start_unpacking(hr_text_batcher *self, hr_error *err) {
+    size_t ahead = (size_t)hr_min(hr_workers_count(self->run->workers), HR_FILES_UNPACKED_AT_ONCE);
+    if (self->files_started < self->file) self->files_started = self->file;
+    for (; self->files_started < self->file + ahead && self->files_started < self->files->count;
+         self->files_started++) {
+        const hr_text_file *file = &self->files->items[self->files_started];
+        if (file->packing && file->start < file->end)
+            HR_CHECK(hr_unpacking_start(self->files, file, hr_divide_up(usual_bytes(self), BLOCKS_IN_BATCH),
+                                        longest_record(self),
+                                        &self->unpackings[self->files_started % HR_FILES_UNPACKED_AT_ONCE], err));
+    }
+    return HR_OK;
+}
+
+static hr_status add_unpacked_part(hr_text_batcher *self, hr_text_batch *batch, hr_error *err) {
+    const char *path = self->files->items[self->file].path;
+    hr_unpacking **own = &self->unpackings[self->file % HR_FILES_UNPACKED_AT_ONCE];
+    hr_text_block block;
+    HR_CHECK(start_unpacking(self, err));
+    if (!HR_PUSH(&batch->arena, batch->blocks, NULL)) return hr_no_memory(err);
+    HR_CHECK(hr_unpacking_take(*own, &block, err));
+    batch->blocks.items[batch->blocks.count - 1] = block.memory;
+    if (block.is_last) {
+        hr_unpacking_free(*own);
+        *own = NULL;
+        self->file++;
+    }
+    return add_part(self, batch,
+                    (hr_placed_range){{path, .size = (int64_t)block.records.size}, .bytes = block.records.bytes}, false,
+                    err);
+}
+
+void hr_text_batcher_close(hr_text_batcher *batcher) {
+    for (size_t i = 0; i < HR_FILES_UNPACKED_AT_ONCE; i++) {
+        hr_unpacking_free(batcher->unpackings[i]);
+        batcher->unpackings[i] = NULL;
+    }
 }
 
 static hr_status plan_batch(void *scan, hr_batch_head *head, hr_error *err) {
     hr_text_batcher *self = scan;
     hr_text_batch *batch = (hr_text_batch *)head;
-    int64_t wanted = hr_clamp(self->run->chunk_bytes / 2, 1, MOST_USUAL_BYTES);
-    while (batch->size < wanted && batch->parts.count < MOST_PARTS && self->file < self->files->count)
-        HR_CHECK(add_part(self, batch, wanted - batch->size, err));
-    *head = (hr_batch_head){1, batch->parts.items->file->path, true, batch->size * 3 / 2, batch->size * 2};
-    return HR_OK;
-}
-
-typedef struct {
-    const hr_text_batch *batch;
-    const hr_stretch_to_send *stretches;
-    uint8_t line_end;
-} reading;
-
-static hr_status write_stretch(const void *data, size_t index, uint8_t *to, hr_error *err) {
-    const reading *self = data;
-    int64_t first = self->stretches[index].position, end = first + self->stretches[index].size;
-    for (size_t i = 0; i < self->batch->parts.count; i++) {
-        const hr_text_part *part = &self->batch->parts.items[i];
-        int64_t from = hr_max(first, part->position), size = hr_min(end, part->position + part->size) - from;
-        int64_t offset = part->offset + from - part->position;
-        if (size <= 0) continue;
-        if (offset + size > part->file->identity.size) to[from - first + --size] = self->line_end;
-        HR_CHECK(hr_text_file_read(part->file, to + (from - first), offset, size, err));
+    while (batch->size < usual_bytes(self) && batch->parts.count < MOST_PARTS && self->file < self->files->count) {
+        const hr_text_file *file = &self->files->items[self->file];
+        HR_CHECK((file->packing && file->start < file->end ? add_unpacked_part : add_stored_part)(self, batch, err));
     }
+    if (!batch->size) return HR_OK; /* the last files, once unpacked, had nothing more */
+    batch->cached = hr_batch_cache_find(&self->cache, batch->parts.items, batch->parts.count);
+    *head = (hr_batch_head){1, batch->parts.items->range.path, !batch->cached, batch->size * 3 / 2, batch->size * 2};
     return HR_OK;
-}
-
-static void read_text(hr_scope *scope, const hr_text_batcher *self, hr_text_batch *batch, u8 *device) {
-    int64_t step = hr_stretch_bytes(scope->run, (double)batch->size);
-    size_t count = (size_t)((batch->size + step - 1) / step);
-    hr_stretch_to_send *stretches = HR_NEW(&batch->arena, hr_stretch_to_send, count);
-    if (!hr_scope_note(scope, stretches ? HR_OK : hr_no_memory(scope->err)) || !stretches) return;
-    for (size_t i = 0; i < count; i++)
-        stretches[i] = (hr_stretch_to_send){(int64_t)i * step, hr_min(step, batch->size - (int64_t)i * step)};
-    hr_send_stretches(scope, device, stretches, count, write_stretch,
-                      &(reading){batch, stretches, self->files->line_end});
-    scope->run->counters->bytes_read += batch->size;
-    scope->run->counters->bytes_to_device += batch->size;
-}
-
-static const u32 *put_part_ends(hr_scope *scope, hr_text_batch *batch) {
-    u32 *ends = HR_NEW(&batch->arena, u32, batch->parts.count);
-    if (!hr_scope_note(scope, ends ? HR_OK : hr_no_memory(scope->err)) || !ends) return NULL;
-    for (size_t i = 0; i < batch->parts.count; i++)
-        ends[i] = (u32)(batch->parts.items[i].position + batch->parts.items[i].size);
-    return hr_scope_put(scope, ends, (int64_t)(batch->parts.count * sizeof *ends));
 }
 
 static void find_records(hr_scope *scope, hr_records_args args, hr_text_batch *batch) {
@@ -127,9 +146,10 @@ static hr_status load_batch(void *scan, hr_batch_head *head, hr_error *err) {
                             padded / HR_TEXT_TILE,
                             self->files->line_end,
                             self->files->quote,
-                            .part_ends = put_part_ends(&scope, batch),
+                            .part_ends =
+                                hr_scope_put(&scope, batch->ends.items, (int64_t)(batch->ends.count * sizeof(u32))),
                             .part_count = (i64)batch->parts.count};
-    read_text(&scope, self, batch, text);
+    hr_send_ranges(&scope, text, batch->sent.items, batch->sent.count);
     find_records(&scope, args, batch);
     hr_scope_wait(&scope);
     hr_status status = hr_scope_close(&scope);
@@ -143,6 +163,8 @@ static void free_batch(const void *scan, hr_batch_head *head) {
     (void)scan;
     hr_text_batch *batch = (hr_text_batch *)head;
     hr_column_release(&batch->records);
+    hr_chunk_free(batch->cached);
+    for (size_t i = 0; i < batch->blocks.count; i++) free(batch->blocks.items[i]);
     hr_arena_free(&batch->arena);
 }
 

@@ -1,26 +1,13 @@
 #include "formats/text/files.h"
 
 #include "base/numbers.h"
+#include "formats/text/unpacking.h"
 #include "plan/builder.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOW_BYTES = 64 << 10, FIRST_HEAD_BYTES = 4 << 10, MOST_HEAD_BYTES = 16 << 20 };
-
-/* A log may grow while it is read, which another reader can bear. */
-hr_status hr_text_file_read(const hr_text_file *file, void *to, int64_t offset, int64_t size, hr_error *err) {
-    hr_shared_file shared;
-    hr_shared_file_init(&shared, file->path, false);
-    shared.identity = file->identity;
-    hr_status status = hr_shared_file_enter(&shared, err);
-    if (status == HR_OK) {
-        hr_status outcome = hr_shared_file_read(&shared, to, offset, size, err);
-        status = hr_shared_file_leave(&shared, HR_OK, err) == HR_OK ? outcome : HR_UNSUPPORTED;
-    }
-    hr_shared_file_close(&shared);
-    return status;
-}
+enum { WINDOW_BYTES = 64 << 10, FIRST_HEAD_BYTES = 4 << 10, MOST_HEAD_BYTES = 16 << 20, LONGEST_RECORD = 1 << 30 };
 
 static bool is_plain(const hr_text_files *files, uint8_t byte) {
     return byte != files->quote && byte != files->separator && byte != files->line_end && byte != '\r';
@@ -108,16 +95,19 @@ static int64_t take_uncommented(head *self, const hr_text_layout *layout, bool i
     return size;
 }
 
-static bool is_compressed(const head *self) {
-    static const char *const starts[] = {"\x1F\x8B", "\x78\x01", "\x78\x5E",
-                                         "\x78\x9C", "\x78\xDA", "\x28\xB5\x2F\xFD"};
-    for (size_t i = 0; i < HR_COUNT_OF(starts); i++)
-        if (comes_next(self, starts[i], strlen(starts[i]))) return true;
-    return false;
+static hr_packing packing_of(const head *self) {
+    if (comes_next(self, "\x1F\x8B", 2)) return HR_GZIP_STREAM;
+    return comes_next(self, "\x28\xB5\x2F\xFD", 4) ? HR_ZSTD_STREAM : HR_NOT_PACKED;
+}
+
+/* Polars takes these for a bare zlib stream. */
+static bool may_be_zlib(const head *self) {
+    return comes_next(self, "\x78\x01", 2) || comes_next(self, "\x78\x5E", 2) || comes_next(self, "\x78\x9C", 2) ||
+           comes_next(self, "\x78\xDA", 2);
 }
 
 static void take_preamble(head *self, const hr_text_layout *layout) {
-    self->is_unusual = self->size == 0 || is_compressed(self);
+    self->is_unusual = self->size == 0 || packing_of(self) || may_be_zlib(self);
     if (layout->separator && comes_next(self, "\xEF\xBB\xBF", 3)) self->at = 3;
     for (int64_t i = 0; i < layout->skipped_lines && !has_ended(self); i++) take_record(self, 0, layout->line_end);
     for (int64_t i = 0; i < layout->records_before_header && !has_ended(self); i++)
@@ -130,8 +120,7 @@ static void take_preamble(head *self, const hr_text_layout *layout) {
 /* *bytes holds the head afterwards. */
 static hr_status read_head(const hr_text_layout *layout, hr_text_file *file, uint8_t **bytes, head *out,
                            hr_error *err) {
-    HR_CHECK(hr_identify_file(file->path, &file->identity, err));
-    int64_t size = file->identity.size;
+    int64_t size = file->end = file->identity.size;
     *out = (head){.is_too_short = true};
     for (int64_t wanted = FIRST_HEAD_BYTES; out->is_too_short && !out->is_unusual && wanted <= MOST_HEAD_BYTES;
          wanted *= 8) {
@@ -139,41 +128,84 @@ static hr_status read_head(const hr_text_layout *layout, hr_text_file *file, uin
         if (!(*bytes = malloc((size_t)wanted))) return hr_no_memory(err);
         *out = (head){*bytes, hr_min(wanted, size), .is_whole_file = wanted >= size};
         HR_CHECK(hr_text_file_read(file, *bytes, 0, out->size, err));
+        if ((file->packing = packing_of(out))) {
+            out->size = wanted;
+            HR_CHECK(hr_unpack_head(file, *bytes, &out->size, err));
+            out->is_whole_file = out->size < wanted;
+        }
         take_preamble(out, layout);
     }
-    if (has_ended(out))
-        return hr_fail(err, HR_UNSUPPORTED, "%s is compressed, or starts in an unusual way", file->path);
+    if (has_ended(out)) return hr_fail(err, HR_UNSUPPORTED, "%s starts in an unusual way", file->path);
     uint8_t last = out->bytes[out->size - 1];
-    if (!out->is_whole_file) HR_CHECK(hr_text_file_read(file, &last, size - 1, 1, err));
+    if (!out->is_whole_file && !file->packing) HR_CHECK(hr_text_file_read(file, &last, size - 1, 1, err));
     file->start = out->at;
     file->lacks_last_line_end = last != layout->line_end;
     return HR_OK;
 }
 
-const hr_text_files *hr_survey_text_files(hr_builder *builder, const char *const *paths, size_t count,
-                                          const hr_text_layout *layout) {
-    if (!hr_builder_accepts(builder, layout) || (count && !hr_builder_accepts(builder, paths))) return NULL;
+/* Where two shares of the file meet. Both find the same place, and the device checks that it ends a record. */
+static hr_status find_border(const hr_text_files *files, const hr_text_file *file, int64_t byte, int64_t *out,
+                             hr_error *err) {
+    *out = file->start;
+    return byte <= file->start ? HR_OK : hr_guess_record_start(files, file, byte, byte + LONGEST_RECORD, out, err);
+}
+
+static hr_status take_share(const hr_text_files *files, hr_text_file *file, int64_t first, int64_t end, hr_error *err) {
+    if (file->packing) {
+        file->end = first ? file->start : INT64_MAX;
+        return HR_OK;
+    }
+    int64_t start = file->start;
+    HR_CHECK(find_border(files, file, first, &start, err));
+    if (end) HR_CHECK(find_border(files, file, end, &file->end, err));
+    file->start = start;
+    return start <= file->end ? HR_OK : hr_fail(err, HR_UNSUPPORTED, "%s has a stray quote", file->path);
+}
+
+typedef struct {
+    const hr_file_list *list;
+    const hr_text_layout *layout;
+    hr_text_files *files;
+    uint8_t *first_head;
+    hr_bytes header;
+} survey;
+
+static hr_status survey_file(void *data, size_t index, hr_error *err) {
+    hr_status status;
+    survey *self = data;
+    const hr_file_list *list = self->list;
+    hr_text_file *file = &self->files->items[index];
+    hr_hold tail = {0};
+    uint8_t *bytes = NULL;
+    head own;
+    HR_TRY(hr_identify_for_scans(file->path, &file->identity, &tail, err));
+    if (list->sizes) list->sizes[index] = file->identity.size;
+    HR_TRY(read_head(self->layout, file, index ? &bytes : &self->first_head, &own, err));
+    hr_bytes header = {own.bytes + own.header_start, (size_t)own.header_size};
+    if (index == 0) self->header = header;
+    if (!hr_bytes_equal(header, self->header))
+        HR_TRY(hr_fail(err, HR_UNSUPPORTED, "the header of %s is not that of the first file", file->path));
+    HR_TRY(
+        take_share(self->files, file, index ? 0 : list->first_byte, index + 1 < list->count ? 0 : list->end_byte, err));
+done:
+    hr_hold_release(&tail);
+    free(bytes);
+    return status;
+}
+
+const hr_text_files *hr_survey_text_files(hr_builder *builder, const hr_file_list *list, const hr_text_layout *layout) {
+    if (!hr_builder_accepts(builder, layout) || !hr_builder_accepts(builder, list)) return NULL;
     if (!layout->line_end || layout->line_end == layout->quote)
         return hr_builder_fail(builder, HR_INVALID, "a line end is zero, or is the quote");
-    hr_text_files *files = hr_builder_alloc(builder, 1, sizeof *files + count * sizeof *files->items);
+    hr_text_files *files = hr_builder_alloc(builder, 1, sizeof *files + list->count * sizeof *files->items);
     if (!files) return NULL;
-    *files = (hr_text_files){layout->separator, layout->quote, layout->line_end, count};
-    uint8_t *bytes[2] = {0};
-    head heads[2];
-    hr_error err;
-    for (size_t i = 0; i < count && hr_builder_accepts(builder, paths[i]); i++) {
-        hr_text_file *file = &files->items[i];
-        head *own = &heads[i > 0];
-        if (!(file->path = hr_builder_format(builder, "%s", paths[i]))) break;
-        hr_status status = read_head(layout, file, &bytes[i > 0], own, &err);
-        if (status != HR_OK)
-            hr_builder_fail(builder, status, "%s", err.message);
-        else if (own->header_size != heads->header_size ||
-                 memcmp(own->bytes + own->header_start, heads->bytes + heads->header_start, (size_t)own->header_size) !=
-                     0)
-            hr_builder_fail(builder, HR_UNSUPPORTED, "the header of %s is not that of the first file", file->path);
-    }
-    free(bytes[0]);
-    free(bytes[1]);
-    return builder->status == HR_OK ? files : NULL;
+    *files = (hr_text_files){layout->separator, layout->quote, layout->line_end, list->count};
+    for (size_t i = 0;
+         i < list->count && hr_builder_accepts(builder, list->paths) && hr_builder_accepts(builder, list->paths[i]);
+         i++)
+        files->items[i].path = hr_builder_format(builder, "%s", list->paths[i]);
+    survey self = {list, layout, files};
+    bool is_done = builder->status == HR_OK && hr_survey_files(builder, list, survey_file, &self);
+    free(self.first_head);
+    return is_done ? files : NULL;
 }

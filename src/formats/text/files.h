@@ -1,12 +1,14 @@
 /* Files of records, such as CSV's and NDJSON's, and where in them a record starts. */
 #pragma once
 
-#include "scan/file.h"
+#include "scan/ranges.h"
+#include "scan/unpacker.h"
 
 typedef struct {
     const char *path;
     hr_file_identity identity;
-    int64_t start; /* of its first record, past any header */
+    hr_packing packing;
+    int64_t start, end; /* of its records in the scan. Once compressed, it has all from `start` on, or none. */
     bool lacks_last_line_end;
 } hr_text_file;
 
@@ -16,8 +18,10 @@ struct hr_text_files {
     hr_text_file items[];
 };
 
-HR_MUST_CHECK hr_status hr_text_file_read(const hr_text_file *file, void *to, int64_t offset, int64_t size,
-                                          hr_error *err);
+static inline hr_status hr_text_file_read(const hr_text_file *file, void *to, int64_t offset, int64_t size,
+                                          hr_error *err) {
+    return hr_read_range((hr_file_range){file->path, &file->identity, offset, size}, to, err);
+}
 
 /* The start of a record after `from` and no further than `limit`, or the file's end. Whether a line starts inside
  * quotes is judged from those that follow it, so the caller must check. */

@@ -6,6 +6,7 @@
 #include "formats/text/batches.h"
 #include "interop/arrow/arrow.h"
 #include "interop/arrow/columns.h"
+#include "primitives/primitives.h"
 
 #include <stdlib.h>
 
@@ -83,11 +84,28 @@ static void start_reading(hr_source *source) {
     if (prepare(self)) hr_read_ahead_start(self->ahead);
 }
 
+static hr_status keep_parsed(text_source *self, const hr_text_batch *batch, hr_error *err) {
+    hr_chunk_list *parsed = &self->parsed;
+    if (!parsed->count || !hr_batch_cache_wants(&self->batcher.cache, batch->parts.items, batch->parts.count))
+        return HR_OK;
+    hr_scope scope = hr_scope_open(self->query->run, err);
+    hr_chunk *whole = hr_chunk_concat(&scope, parsed->chunks, parsed->count);
+    parsed->count = 0;
+    parsed->rows = 0;
+    if (hr_scope_wait(&scope)) /* other queries have other queues */
+        hr_batch_cache_keep(&self->batcher.cache, batch->parts.items, batch->parts.count, whole);
+    if (whole) hr_scope_note(&scope, hr_chunk_list_add(parsed, whole, err));
+    return hr_scope_close(&scope);
+}
+
 static hr_status take_batch(text_source *self, bool *has_ended, hr_error *err) {
     hr_text_batch batch;
     hr_status status = hr_read_ahead_take(self->ahead, &batch.head, err);
     *has_ended = batch.head.rows == 0;
-    if (status == HR_OK && !*has_ended) {
+    if (status == HR_OK && batch.cached) {
+        status = hr_chunk_list_add(&self->parsed, batch.cached, err);
+        batch.cached = NULL;
+    } else if (status == HR_OK && !*has_ended) {
         int64_t start = hr_trace_begin();
         status = parse(self, &batch, err);
         HR_TRACE_END(start, "parse %lld records%s%s", (long long)batch.head.rows, status == HR_OK ? "" : ": ",
@@ -95,6 +113,8 @@ static hr_status take_batch(text_source *self, bool *has_ended, hr_error *err) {
         if (status == HR_COMPUTE || status == HR_CONVERSION || status == HR_UNSUPPORTED) {
             hr_chunk_list_free(&self->parsed);
             status = read_on_host(self, &batch, err);
+        } else if (status == HR_OK) {
+            status = keep_parsed(self, &batch, err);
         }
     }
     hr_text_batches.free(&self->batcher, &batch.head);
@@ -121,6 +141,7 @@ static void close_source(hr_source *source) {
     text_source *self = (text_source *)source;
     hr_read_ahead_free(self->ahead);
     self->ahead = NULL;
+    hr_text_batcher_close(&self->batcher);
     hr_chunk_list_free(&self->parsed);
 }
 
@@ -131,7 +152,10 @@ static hr_source *open_scan(hr_query *query, const void *data) {
     if (!self || !facts) return NULL;
     for (size_t i = 0; i < scan->parser->column_count; i++) facts[i] = hr_guessed_facts(scan->parser->types[i]);
     *self = (text_source){
-        {start_reading, next_chunk, close_source, scan->estimated_rows, facts}, query, scan, {query->run, scan->files}};
+        {start_reading, next_chunk, close_source, scan->estimated_rows, facts},
+        query,
+        scan,
+        {query->run, scan->files, hr_batch_cache_open(query->run, scan->cache_keys, scan->parser->column_count)}};
     return &self->source;
 }
 

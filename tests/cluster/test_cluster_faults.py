@@ -99,7 +99,7 @@ def test_a_worker_is_killed_in_mid_shuffle(check, client, shuffling, query, work
     _wait_until_freed(client)
 
 
-@pytest.mark.parametrize(("worker", "step"), [(1, "write"), (0, "commit")])
+@pytest.mark.parametrize(("worker", "step"), [(1, "__call__"), (0, "commit")])
 def test_a_worker_is_killed_in_a_sink(client, shuffling, query, tmp_path, worker, step):
     _kill_after(client, worker, f"_directories.DirectorySink.{step}", 1)
     query.sink_parquet(tmp_path, engine=shuffling)

@@ -111,11 +111,13 @@ static void make_column(loading *self, const hr_ipc_column *column, const column
         args.is_utf8 = column->type.id == HR_STRING;
     } else if (column->type.id == HR_BOOLEAN) {
         args.booleans = writer.values;
+    } else if (column->value_bits > 8 * hr_type_width(column->type)) {
+        args.short_decimals = writer.values;
     } else {
         hr_scope_copy(&work, writer.values, args.stored + layout->pieces->values,
                       args.rows * hr_type_width(column->type));
     }
-    if (args.valid || args.views || args.booleans) {
+    if (args.valid || args.views || args.booleans || args.short_decimals) {
         args.pieces = hr_scope_put(&work, layout->pieces, args.piece_count * (int64_t)sizeof *args.pieces);
         HR_LAUNCH(&work, hr_read_ipc_arrays, args.rows, args);
     }
@@ -137,7 +139,7 @@ hr_status hr_load_ipc_batch(const hr_run *run, const hr_ipc_files *files, hr_ipc
     u32 has_fault = 0;
     if (hr_scope_download(&self.scope, &has_fault, args.has_fault, sizeof has_fault) && has_fault)
         hr_scope_note(&self.scope,
-                      hr_fail(err, HR_UNSUPPORTED, "%s, or a file after it, has malformed text", batch->head.path));
+                      hr_fail(err, HR_UNSUPPORTED, "%s, or a file after it, has malformed values", batch->head.path));
     hr_arena_free(&self.arena);
     hr_status status = hr_scope_close(&self.scope);
     if (status == HR_OK)

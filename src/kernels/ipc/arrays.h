@@ -45,6 +45,11 @@ HR_KERNEL(hr_read_ipc_arrays, hr_ipc_args) {
         bool is_valid = piece.valid < 0 || (args->stored[piece.valid + row / 8] >> row % 8 & 1);
         if (args->valid) args->valid[i] = is_valid;
         if (args->booleans) args->booleans[i] = args->stored[piece.values + row / 8] >> row % 8 & 1;
+        if (args->short_decimals) {
+            const i64 *words = (const i64 *)(args->stored + piece.values) + 2 * row;
+            args->short_decimals[i] = words[0];
+            if (is_valid && words[1] != words[0] >> 63) *args->has_fault = 1;
+        }
         if (!args->views) continue;
         str text = hr_str(args->heap, 0);
         bool is_sound = !is_valid || (hr_ipc_find_text(args, piece, row, &text) &&

@@ -24,6 +24,7 @@ typedef struct {
     u32 value_bits, is_utf8;
     u8 *valid; /* these are written, unless they are NULL */
     u8 *booleans;
+    i64 *short_decimals;
     hr_view *views;
     u32 *has_fault;
 } hr_ipc_args;

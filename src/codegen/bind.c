@@ -64,16 +64,26 @@ static hr_value *bind_call(const hr_binder *binder, const hr_expr *expr, hr_valu
     return value;
 }
 
+static bool make_room(hr_graph *graph, const hr_expr *expr) {
+    if (expr->id < graph->binding_capacity) return true;
+    size_t capacity = 2 * (size_t)expr->id + 64;
+    struct hr_binding *bindings = HR_GRAPH_NEW(graph, struct hr_binding, capacity);
+    if (!bindings) return false;
+    if (graph->bindings) memcpy(bindings, graph->bindings, graph->binding_capacity * sizeof *bindings);
+    graph->bindings = bindings;
+    graph->binding_capacity = capacity;
+    return true;
+}
+
+void hr_bind_as(const hr_binder *binder, const hr_expr *expr, hr_value *value) {
+    if (make_room(binder->graph, expr))
+        binder->graph->bindings[expr->id] = (struct hr_binding){value, NULL, binder->round};
+}
+
 hr_value *hr_bind(const hr_binder *binder, const hr_expr *expr, hr_value *guard) {
     hr_graph *graph = binder->graph;
     if (expr->kind == HR_EXPR_COLUMN) return binder->columns[expr->column];
-    if (expr->id >= graph->binding_capacity) {
-        size_t capacity = 2 * (size_t)expr->id + 64;
-        struct hr_binding *bindings = HR_GRAPH_NEW(graph, struct hr_binding, capacity);
-        if (!bindings) return &graph->placeholder;
-        graph->bindings = bindings;
-        graph->binding_capacity = capacity;
-    }
+    if (!make_room(graph, expr)) return &graph->placeholder;
     struct hr_binding known = graph->bindings[expr->id];
     if (known.round == binder->round && (!expr->may_fail || !known.guard || known.guard == guard)) return known.value;
     hr_value *value = expr->kind == HR_EXPR_LITERAL ? bind_literal(graph, expr)

@@ -161,3 +161,6 @@ hr_binder hr_binder_new(hr_graph *graph, hr_value *const *columns, hr_steps *ste
 
 /* `guard` is optional, and limits failures to the rows where it is true. */
 hr_value *hr_bind(const hr_binder *binder, const hr_expr *expr, hr_value *guard);
+
+/* For a call that cannot fail: the binder then gives that value for it. */
+void hr_bind_as(const hr_binder *binder, const hr_expr *expr, hr_value *value);

@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/process.h"
+#include "exec/dictionaries.h"
 #include "exec/join/probe.h"
-#include "exec/verdicts.h"
 
 #include <string.h>
 
@@ -78,7 +78,8 @@ static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_de
     HR_CHECK(hr_cut_if_it_pays(out, plan->inputs[0]->column_count, results, err));
     hr_value **columns = HR_GRAPH_NEW(&query->graph, hr_value *, plan->column_count);
     if (!columns) return hr_no_memory(err);
-    hr_binder binder = hr_pipeline_binder(*out);
+    hr_binder binder;
+    HR_CHECK(hr_binder_with_lookups(*out, plan->projections, demand->needed, plan->column_count, &binder, err));
     bool computes = false;
     for (size_t i = 0; i < plan->column_count; i++) {
         if (!hr_is_needed(demand, i)) continue;

@@ -76,3 +76,22 @@ def test_conditions_on_dictionaries(check, make_engine, tmp_path, cache, monkeyp
         assert check(query, engine=engine).height > 0
     monkeypatch.setenv("HEADRACE_PASSES", "none")
     assert ON_DICTIONARY not in engine.explain(query)
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_long_functions_on_dictionaries(check, make_engine, tmp_path, cache):
+    words = ["air", "rail", None, "a rather long way by ship", ""]
+    repeated = pl.DataFrame({"mode": words * 4000, "n": range(20_000)}).with_columns(
+        kind=c("mode").cast(pl.Categorical)
+    )
+    repeated.write_parquet(tmp_path / "a.parquet", row_group_size=3000)
+    repeated.head(50).write_parquet(tmp_path / "b.parquet", use_pyarrow=True, pyarrow_options={"use_dictionary": False})
+    scan, engine = pl.scan_parquet(tmp_path / "*.parquet"), make_engine(cache=cache, target_partition_size=65536)
+    text = c("kind").cast(pl.String)
+    for query in (
+        scan.select(text.str.to_uppercase(), c("mode").fill_null("none").str.pad_end(20).str.to_titlecase()),
+        scan.filter(c("n") % 7 == 0).select(c("n") + text.str.count_matches("[ai]+"), first=text.str.extract("(.)i")),
+        scan.group_by(c("mode").str.replace_all("a.", "_")).agg(c("n").sum()).sort("n"),
+    ):
+        assert "function on a column's dictionary" in engine.explain(query)
+        check(query, engine=engine)

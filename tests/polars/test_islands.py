@@ -67,7 +67,6 @@ POLARS_OWN = {
     "hash": col("text").hash(7),
     "shuffle": col("id").shuffle(1),
     "rolling_map": col("key").cast(pl.Float64).rolling_map(lambda window: window.max(), 2),
-    "normalize": col("text").str.normalize("NFD").str.len_bytes(),
     "pattern": col("text").str.contains(col("key").cast(pl.String)),
     "path": col("id").cast(pl.String).str.json_path_match("$..a"),
     "several": col("text").str.reverse().hash() // col("id").hash(),

@@ -80,6 +80,16 @@ def _with_nulls(held: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def restored(held: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if (
+        isinstance(dtype, pl.Array)
+        and held.dtype == pl.List(dtype.inner)
+        and len(held) > 0
+        and not held.has_nulls()
+        and not dtype.inner.is_nested()
+    ):
+        return pl.concat(
+            (part.explode().reshape((-1, dtype.size)) for part in held.get_chunks()), rechunk=False
+        )  # with no copy
     if dtype.is_nested():
         whole = _with_nulls(pl.first(), dtype).cast(dtype).alias(held.name)
         return (

@@ -11,7 +11,7 @@ from headrace.polars._serialised import Tree
 from headrace.polars._trees import part, variant
 
 _FAMILIES = ("Business", "BinaryExpr", "Categorical", "MapExpr")
-_FOLDS = ("FoldHorizontal", "ReduceHorizontal")
+_FOLDS = ("FoldHorizontal", "ReduceHorizontal", "CumFoldHorizontal", "CumReduceHorizontal")
 _OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.and_, operator.or_, operator.xor)
 
 Unpickler = Callable[[bytes], object]
@@ -49,7 +49,10 @@ def _fold(name: str, fields: Tree, inputs: list[Tree], unpickle: Unpickler) -> H
     if not identity or fields["returns_scalar"]:
         decline("a fold whose function does more than apply operators to its arguments")
     has_dtype = fields["return_dtype"] is not None
-    return HiddenCall(name, (function, has_dtype), [identity, has_dtype], inputs)
+    keeps_first = fields.get("include_init", True)
+    if fields.get("include_init") and not part(inputs[0], "Column"):  # Polars would not spread a scalar there
+        decline("a fold whose function starts from something other than a column, and includes that")
+    return HiddenCall(name, (function, has_dtype, keeps_first), [identity, has_dtype, keeps_first], inputs)
 
 
 def _ufunc(node: Tree, unpickle: Unpickler) -> HiddenCall:

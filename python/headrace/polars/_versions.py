@@ -91,7 +91,7 @@ def is_hidden_scan(unviewable: NotImplementedError) -> bool:
 def has_stand_in(unviewable: NotImplementedError) -> bool:
     """Whether what could not be viewed may be read from the serialised query."""
     functions = "business", "binary expr", "categorical expr", "anonymousfunction", "fold", "reduce"
-    others = "list.eval", "list.to_map", "field", "a join's validate="
+    others = "list.eval", "list.to_map", "field", "cum_fold", "cum_reduce", "a join's validate="
     return str(unviewable) in (*functions, *others) or str(unviewable).startswith("map.")
 
 
@@ -152,7 +152,9 @@ CASTS_TEXT_TO_DATES = not POLARS_2
 
 
 # Functions whose rules have changed since this release, and which are left to it.
-OUTDATED_FUNCTIONS = {"entropy", "qcut"} if RELEASE < (2, 2) else set()
+OUTDATED_FUNCTIONS = (
+    {"entropy", "qcut", "StringFunction.Reverse", "StringFunction.Normalize"} if RELEASE < (2, 2) else set()
+)
 OUTDATED_FUNCTIONS |= set() if POLARS_2 else {"peak_min", "peak_max"}
 
 # Statistics

@@ -1,6 +1,7 @@
 /* A group-by ends its input's pipeline in a table, and starts the next from that table's slots. So a filter or a join
  * above it reads the records where they lie. */
 #include "base/numbers.h"
+#include "exec/dictionaries.h"
 #include "exec/group/fill.h"
 #include "exec/lower.h"
 
@@ -31,9 +32,8 @@ static bool is_needed(const hr_aggregation *aggregation, size_t column) {
     return !aggregation->needed || aggregation->needed[column];
 }
 
-static void bind_expressions(hr_aggregation *aggregation, hr_pipeline *input) {
+static void bind_expressions(hr_aggregation *aggregation, hr_binder binder) {
     const hr_group_by *group_by = &aggregation->plan->group_by;
-    hr_binder binder = hr_pipeline_binder(input);
     for (size_t i = 0; i < group_by->key_count; i++)
         HR_GRAPH_PUSH(binder.graph, aggregation->keys, hr_bind(&binder, group_by->keys[i], NULL));
     for (size_t i = 0; i < group_by->aggregate_count; i++) {
@@ -118,7 +118,9 @@ hr_status hr_lower_group_by(hr_query *query, const hr_plan *plan, const hr_deman
     aggregation.aggregates = HR_GRAPH_NEW(&query->graph, hr_bound_aggregate, plan->group_by.aggregate_count);
     hr_pipeline *input;
     HR_CHECK(hr_lower_input(query, plan, demand, 0, &input, err));
-    bind_expressions(&aggregation, input);
+    hr_binder binder;
+    HR_CHECK(hr_binder_with_lookups(input, plan->group_by.keys, NULL, plan->group_by.key_count, &binder, err));
+    bind_expressions(&aggregation, binder);
     HR_CHECK(compute_text_first(&aggregation, &input, err));
     if (!hr_aggregation_lay_out(&aggregation)) return hr_no_memory(err);
     if (!distinct_values_fit(&aggregation, input)) return hr_group_in_two_steps(&aggregation, input, out, err);

@@ -14,6 +14,26 @@ enum {
     HR_CHAR_PROPERTY_BITS = 10
 };
 
+/* Runs of the same shape say how characters join in a grapheme cluster, and give the rank of their combining class. */
+enum {
+    HR_GRAPHEME_CONTROL = 1,
+    HR_GRAPHEME_EXTEND,
+    HR_GRAPHEME_JOINER,
+    HR_GRAPHEME_MARK,
+    HR_GRAPHEME_PREPEND,
+    HR_GRAPHEME_FLAG,
+    HR_GRAPHEME_PICTURE,
+    HR_GRAPHEME_CONSONANT,
+    HR_GRAPHEME_L, /* these five are Hangul's */
+    HR_GRAPHEME_V,
+    HR_GRAPHEME_T,
+    HR_GRAPHEME_LV,
+    HR_GRAPHEME_LVT,
+    HR_GRAPHEME_KIND = 15,
+    HR_GRAPHEME_LINKS = 16, /* two consonants */
+    HR_GRAPHEME_IN_CONJUNCT = 32
+};
+
 /* Every `step`th character from `first` to `last` becomes itself plus `shift`, then the `extra` ones that are not 0. */
 typedef struct {
     u32 first, last, step;

@@ -70,11 +70,20 @@ HR_OPERATION hr_any hr_op_load(const hr_device_column *column, u32 row, hr_valid
     return value;
 }
 
-/* A verdict on each entry of the tested column's dictionary, and after them on a null. */
+/* A table has a result for each entry of the column's dictionary, and after them for a null. */
+HR_FN u32 hr_entry_of_row(const hr_device_column *column, u64 entries, u32 row) {
+    return hr_is_valid(column->valid, row) ? hr_row_or_code(column, row) : (u32)entries;
+}
+
 HR_OPERATION bool hr_op_verdict(const hr_device_column *tested, const hr_device_column *verdicts, const u64 *entries,
                                 hr_row_index row) {
-    u32 entry = hr_is_valid(tested->valid, row) ? hr_row_or_code(tested, row) : (u32)*entries;
-    return ((const u8 *)verdicts->values)[entry] != 0;
+    return ((const u8 *)verdicts->values)[hr_entry_of_row(tested, *entries, row)] != 0;
+}
+
+HR_OPERATION u32 hr_op_entry(const hr_device_column *column, const u64 *entries, const u64 *untabled_rows,
+                             hr_row_index row, hr_validity *valid) {
+    *valid = *untabled_rows == 0;
+    return *valid ? hr_entry_of_row(column, *entries, row) : 0;
 }
 
 HR_OPERATION void hr_op_store(const hr_output *output, hr_any value, hr_has has, hr_item_index item, hr_fixed shape,

@@ -1,6 +1,8 @@
 /* Operations on text. */
 #pragma once
 
+#include "kernels/functions/graphemes.h"
+#include "kernels/functions/normal_forms.h"
 #include "kernels/functions/regex_match.h"
 #include "kernels/functions/text_case.h"
 #include "kernels/functions/text_edits.h"
@@ -102,6 +104,16 @@ HR_HEAVY_OPERATION str hr_op_lowercase(const hr_launch_state *launch, str text, 
 HR_HEAVY_OPERATION str hr_op_titlecase(const hr_launch_state *launch, str text, str initial, str lower,
                                        str properties) {
     return hr_titlecase(launch, text, initial, lower, properties);
+}
+
+HR_HEAVY_OPERATION str hr_op_reverse_text(const hr_launch_state *launch, str text, str graphemes) {
+    return hr_reverse_clusters(launch, text, graphemes);
+}
+
+HR_HEAVY_OPERATION str hr_op_normalize(const hr_launch_state *launch, str text, str canonical, str compatible,
+                                       str classes, str compositions) {
+    hr_normal_form form = {canonical, compatible, classes, compositions};
+    return hr_normalize(launch, text, form);
 }
 
 HR_HEAVY_OPERATION str hr_op_concat(const hr_launch_state *launch, hr_arguments parts) {

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { OWNER, FIRST_ARGUMENT, VALUE = 1, MOST_REPEATED_DEPTH = 24, SEARCHED_DEPTH = 3 };
+enum { OWNER, FIRST_ARGUMENT, VALUE = 1, MOST_REPEATED_DEPTH = 24, SEARCHED_DEPTH = 3, MOST_CHOICES = 8 };
 
 typedef struct {
     hr_builder *builder;
@@ -277,7 +277,27 @@ static void stack_arguments(items *self, hr_type item, bool skips_nulls) {
     self->plan = parts && self->args.count == 1 ? parts[0] : hr_plan_concat(builder, parts, self->args.count);
 }
 
+/* Each item chooses among the arguments, which for a few flat ones is quicker than a sort. */
+static const hr_expr *few_in_one_list(items *self, const char *name) {
+    hr_builder *builder = self->builder;
+    size_t last = self->args.count - 1;
+    start_plan(self);
+    self->plan =
+        hr_plan_repeat(builder, self->plan, hr_expr_whole(builder, HR_TYPE(HR_INT64), (int64_t)self->args.count));
+    const hr_expr *value = column(self, FIRST_ARGUMENT + last), *position = hr_last_column(builder, self->plan);
+    for (size_t i = last; i-- > 0;) {
+        const hr_expr *is_there =
+            HR_CALL_OF(builder, "eq", position, hr_expr_whole(builder, HR_TYPE(HR_INT64), (int64_t)i));
+        value = hr_expr_if(builder, is_there, column(self, FIRST_ARGUMENT + i), value);
+    }
+    return collect(self, name, value, HR_COLLECTS_IN_ORDER);
+}
+
 static const hr_expr *in_one_list(items *self, const char *name, hr_type item) {
+    bool are_few = self->args.count > 1 && self->args.count <= MOST_CHOICES && hr_type_is_flat(item);
+    for (size_t i = 0; are_few && i < self->args.count; i++)
+        are_few = hr_type_equal(hr_expr_type(self->args.items[i]), item);
+    if (are_few) return few_in_one_list(self, name);
     stack_arguments(self, item, false);
     if (self->args.count > 1)
         self->plan = hr_plan_sort(self->builder, self->plan, &(hr_sort_key){column(self, OWNER)}, 1);

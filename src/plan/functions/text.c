@@ -79,19 +79,29 @@ static const hr_expr *resolve_separated(const hr_call *call) {
     return apply_signed(call, (hr_function){HR_OP(call->entry->name), .nulls = HR_NULL_NEVER});
 }
 
+static hr_unicode_table table_of_letter(char letter) {
+    switch (letter) {
+    case 'U': return hr_unicode_upper;
+    case 'L': return hr_unicode_lower;
+    case 'T': return hr_unicode_title;
+    case 'P': return hr_unicode_properties;
+    case 'G': return hr_unicode_graphemes;
+    case 'D': return hr_unicode_canonical;
+    case 'K': return hr_unicode_compatible;
+    case 'O': return hr_unicode_classes;
+    case 'C': return hr_unicode_compositions;
+    default: return (hr_unicode_table){"", 0};
+    }
+}
+
 /* Before the operation, a letter names each Unicode table that it takes. */
-static const hr_expr *resolve_case(const hr_call *call) {
+static const hr_expr *resolve_with_tables(const hr_call *call) {
     if (!hr_fits_signature(call)) return NULL;
-    const hr_expr *args[4] = {call->args[0]};
+    const hr_expr *args[5] = {call->args[0]};
     hr_function function = hr_signed_function(call);
     size_t count = 1;
-    for (char letter; (letter = *function.operation++) != ' ';) {
-        hr_unicode_table table = letter == 'U'   ? hr_unicode_upper
-                                 : letter == 'L' ? hr_unicode_lower
-                                 : letter == 'T' ? hr_unicode_title
-                                                 : hr_unicode_properties;
-        args[count++] = hr_expr_table(call->builder, table.entries, table.size, 0);
-    }
+    for (char letter; (letter = *function.operation++) != ' ';)
+        args[count++] = hr_expr_table(call->builder, table_of_letter(letter).entries, table_of_letter(letter).size, 0);
     return hr_expr_apply(call->builder, &function, HR_TYPE(HR_STRING), args, count);
 }
 
@@ -118,11 +128,16 @@ const hr_function_entry hr_text_functions[] = {
     {"strip_prefix", 2, 2, hr_resolve_signed, "t:t strip_prefix"},
     {"strip_suffix", 2, 2, hr_resolve_signed, "t:t strip_suffix"},
 
-    {"to_uppercase", 1, 1, resolve_case, "s:s U uppercase"},
-    {"to_lowercase", 1, 1, resolve_case, "s:s LP lowercase", false},
-    {"to_lowercase_blockwise", 1, 1, resolve_case, "s:s LP lowercase", true},
-    {"to_titlecase", 1, 1, resolve_case, "s:s TLP titlecase"},
-    {"capitalize_words", 1, 1, resolve_case, "s:s ULP titlecase"},
+    {"to_uppercase", 1, 1, resolve_with_tables, "s:s U uppercase"},
+    {"to_lowercase", 1, 1, resolve_with_tables, "s:s LP lowercase", false},
+    {"to_lowercase_blockwise", 1, 1, resolve_with_tables, "s:s LP lowercase", true},
+    {"to_titlecase", 1, 1, resolve_with_tables, "s:s TLP titlecase"},
+    {"capitalize_words", 1, 1, resolve_with_tables, "s:s ULP titlecase"},
+    {"reverse_text", 1, 1, resolve_with_tables, "s:s G reverse_text"},
+    {"to_nfd", 1, 1, resolve_with_tables, "s:s D-O- normalize"},
+    {"to_nfc", 1, 1, resolve_with_tables, "s:s D-OC normalize"},
+    {"to_nfkd", 1, 1, resolve_with_tables, "s:s DKO- normalize"},
+    {"to_nfkc", 1, 1, resolve_with_tables, "s:s DKOC normalize"},
 
     {"concat", 1, HR_ANY_COUNT, hr_resolve_signed, "t:t concat"},
     {"concat_separated", 2, HR_ANY_COUNT, resolve_separated, "t:t"},

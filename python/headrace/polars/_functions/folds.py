@@ -1,5 +1,7 @@
 """Folds whose function only applies operators. It is called with values that translate what is done to them."""
 
+import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -7,8 +9,10 @@ from typing import Any, NoReturn
 import polars as pl
 from polars.exceptions import PolarsError
 
+from headrace.polars import _nested
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
 from headrace.polars._functions._operands import convert
+from headrace.polars._types import fields_of
 
 _OPERATORS = {"add": "Plus", "sub": "Minus", "mul": "Multiply", "truediv": "TrueDivide"}
 _OPERATORS |= {"and": "And", "or": "Or", "xor": "Xor"}
@@ -60,11 +64,30 @@ def _step(context: Context, combine: Callable[..., Any], *pair: Value) -> Value:
     return result.value
 
 
+def _as_declared(context: Context, call: Call, total: Value, dtype: pl.DataType) -> Value:
+    if call.options[1] and total.dtype != dtype:
+        decline("a fold that gives another dtype than its return_dtype")
+    return context.translate_cast(total, dtype, CastMode.OR_NULL)
+
+
 @function("FoldHorizontal", "ReduceHorizontal")
 def _fold(context: Context, call: Call) -> Value:
-    (combine, has_dtype), (total, *rest) = call.options[:2], call.args
-    for value in rest:
-        total = _step(context, combine, total, value)
-    if has_dtype and total.dtype != call.dtype:
-        decline("a fold that gives another dtype than its return_dtype")
-    return context.translate_cast(total, call.dtype, CastMode.OR_NULL)
+    return _as_declared(
+        context, call, functools.reduce(functools.partial(_step, context, call.options[0]), call.args), call.dtype
+    )
+
+
+@function("CumFoldHorizontal", "CumReduceHorizontal")
+def _running_fold(context: Context, call: Call) -> Value:
+    """Polars casts each total before it goes on: to the first input's dtype in a fold, and else to their supertype."""
+    (combine, has_dtype, keeps_first), dtypes = call.options[:3], list(fields_of(call.dtype).values())
+    common = pl.select(pl.coalesce(pl.lit(None, value.dtype) for value in call.args)).dtypes[0]
+    dtype = dtypes[-1] if has_dtype or call.name == "CumFoldHorizontal" else common
+
+    def step(total: Value, value: Value) -> Value:
+        return _as_declared(context, call, _step(context, combine, total, value), dtype)
+
+    totals = list(itertools.accumulate(call.args, step))[not keeps_first :]
+    if [total.dtype for total in totals] != dtypes:
+        decline(f"a fold that does not give the {call.dtype} that Polars declares")
+    return _nested.struct_of(context, totals, call.dtype)

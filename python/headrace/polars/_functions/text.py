@@ -19,6 +19,7 @@ _SAME = {
     "StringFunction.StripCharsEnd": "strip_chars_end",
     "StringFunction.StripPrefix": "strip_prefix",
     "StringFunction.StripSuffix": "strip_suffix",
+    "StringFunction.Reverse": "reverse_text",
     "StringFunction.Uppercase": "to_uppercase",
     "StringFunction.Lowercase": "to_lowercase" if _versions.SIGMA_SEES_WHOLE_TEXT else "to_lowercase_blockwise",
 }
@@ -50,6 +51,11 @@ def as_count(context: Context, call: Call, value: Value, dtype: type[pl.DataType
 @function(*_SAME)
 def _same(context: Context, call: Call) -> Value:
     return context.call(_SAME[call.name], *_strings(context, call))
+
+
+@function("StringFunction.Normalize")
+def _normalize(context: Context, call: Call) -> Value:
+    return context.call(f"to_{call.options[0]}", as_string(context, call, call.args[0]))
 
 
 @function("StringFunction.Titlecase")

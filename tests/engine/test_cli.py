@@ -130,7 +130,12 @@ def test_bench_modes(bench, capsys):
 
 @pytest.mark.parametrize(
     ("suite", "queries"),
-    [("everyday --scale=0.001", 25), ("operations --rows=300", 400), ("pdsh --scale=0.001 --as-generated", 22)],
+    [
+        ("everyday --scale=0.001", 25),
+        ("shapes --scale=0.001", 20),
+        ("operations --rows=300", 400),
+        ("pdsh --scale=0.001 --as-generated", 22),
+    ],
 )
 def test_bench_suites_give_right_answers(tmp_path, device, suite, queries):
     options = [f"--device={device}", f"--data={tmp_path}", f"--json={tmp_path}/results", "--engines=headrace"]

@@ -102,6 +102,7 @@ def _common_options() -> argparse.ArgumentParser:
         metavar="LIST",
         help="Headrace's memory budget, such as 8GiB or 80%%; or several to compare, such as default,8GiB,1GiB",
     )
+    add("--store", metavar="URL", help="copy the tables there, such as to s3://bucket, and read them from there")
     add("--workers", type=_count, metavar="N", help="run Headrace on a local Dask cluster of so many workers")
     add("--answers", type=Path, metavar="DIR", help="check against q1.parquet and so on, instead of running Polars")
     add("--save-answers", type=Path, metavar="DIR", help="store Polars' answers for --answers, and check against them")
@@ -133,6 +134,9 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
 
     everyday = suites.add_parser("everyday", parents=parents, help="other formats, frames in memory and sinks")
     everyday.add_argument("--scale", type=_scale, default=1.0, help="as for pdsh (default: 1)")
+
+    shapes = suites.add_parser("shapes", parents=parents, help="wide files, long text, many files, and tables")
+    shapes.add_argument("--scale", type=_scale, default=1.0, help="as for pdsh (default: 1)")
 
     for name, about in (
         ("groupby", "from 100 groups to one for each row"),

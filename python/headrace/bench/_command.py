@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -19,6 +19,7 @@ from . import (
     _overhead,
     _pdsh,
     _report,
+    _shapes,
     _timeseries,
 )
 from ._arguments import CUDF_EXECUTORS, ENGINES, require
@@ -129,9 +130,21 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
             raise BenchError(f"cannot write {arguments.plot}: a chart's name ends in .png, .svg or .pdf")
 
 
+def _in_store(make: Callable[[], Suite], url: str) -> Suite:
+    """Copies what the store lacks. Its options come from the environment."""
+    from obstore.store import from_url
+
+    suite, store = make(), from_url(url)
+    sizes = {found["path"]: found["size"] for found in store.list().collect()}
+    for path in suite.paths():
+        if sizes.get(key := str(path).lstrip("/")) != path.stat().st_size:
+            store.put(key, path)
+    return dataclasses.replace(suite, title=f"{suite.title}, from {url}", store=url.rstrip("/"))
+
+
 def _suite(arguments: argparse.Namespace) -> Suite:
-    if arguments.suite == "everyday":
-        make = partial(_everyday.suite, arguments.data, arguments.scale)
+    if arguments.suite in ("everyday", "shapes"):
+        make = partial((_everyday if arguments.suite == "everyday" else _shapes).suite, arguments.data, arguments.scale)
     elif arguments.suite == "pdsh" and arguments.as_generated:
         make = partial(_pdsh.suite_as_generated, arguments.data, arguments.scale)
     elif arguments.suite == "pdsh":
@@ -139,7 +152,10 @@ def _suite(arguments: argparse.Namespace) -> Suite:
     else:
         module = {"groupby": _groupby, "join": _join, "timeseries": _timeseries, "operations": _operations}
         make = partial(module[arguments.suite].suite, arguments.data, arguments.rows, arguments.compression)
-    suite = make()
+    if arguments.store:
+        require("obstore", extra="cloud")
+        make = partial(_in_store, make, arguments.store)
+    suite: Suite = make()
     numbers = arguments.queries or suite.queries
     if not set(numbers) <= set(suite.queries):
         raise BenchError(f"the queries of {arguments.suite} are numbered from 1 to {len(suite.queries)}")

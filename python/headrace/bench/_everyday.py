@@ -48,11 +48,11 @@ def _write_files(root: Path, scale: float) -> None:
         part.drop(["l_tax"] if number >= _DRIFTING_FILES // 2 else []).write_parquet(root / f"drift/{number}.parquet")
 
 
-def _by_mode(items: pl.LazyFrame) -> pl.LazyFrame:
+def by_mode(items: pl.LazyFrame) -> pl.LazyFrame:
     return items.group_by("l_shipmode", "l_returnflag").agg(_REVENUE.sum(), col("l_quantity").mean(), pl.len())
 
 
-def _by_priority(orders: pl.LazyFrame) -> pl.LazyFrame:
+def by_priority(orders: pl.LazyFrame) -> pl.LazyFrame:
     return orders.group_by("o_orderpriority").agg(col("o_totalprice").sum(), col("o_custkey").n_unique())
 
 
@@ -94,7 +94,7 @@ def _queries(root: Path) -> list[Query]:
         return lines.group_by("l_shipmode").agg(col("l_quantity").sum())
 
     def drifting(_: Tables) -> pl.LazyFrame:
-        return _by_mode(pl.scan_parquet(root / "drift/*.parquet", missing_columns="insert"))
+        return by_mode(pl.scan_parquet(root / "drift/*.parquet", missing_columns="insert"))
 
     def memory_join(_: Tables) -> pl.LazyFrame:
         return _joined(held("items"), held("orders")).group_by("o_orderpriority").agg(_REVENUE.sum())
@@ -104,18 +104,18 @@ def _queries(root: Path) -> list[Query]:
 
     by_date = ("l_shipdate", "l_orderkey", "l_linenumber")
     return [
-        Query(lambda _: _by_mode(pl.scan_csv(root / "items.csv")), about="csv_group"),
-        Query(lambda _: _by_priority(pl.scan_ndjson(root / "orders.ndjson")), about="ndjson_group"),
-        Query(lambda _: _by_mode(pl.scan_ipc(root / "items.arrow")), about="ipc_group"),
-        Query(lambda tables: _by_mode(tables["items"]), about="zstd_group"),
-        Query(lambda _: _by_priority(pl.scan_parquet(root / "gzip.parquet")), about="gzip_group"),
-        Query(lambda _: _by_priority(pl.scan_parquet(root / "days/**/*.parquet")), about="small_files"),
+        Query(lambda _: by_mode(pl.scan_csv(root / "items.csv")), about="csv_group"),
+        Query(lambda _: by_priority(pl.scan_ndjson(root / "orders.ndjson")), about="ndjson_group"),
+        Query(lambda _: by_mode(pl.scan_ipc(root / "items.arrow")), about="ipc_group"),
+        Query(lambda tables: by_mode(tables["items"]), about="zstd_group"),
+        Query(lambda _: by_priority(pl.scan_parquet(root / "gzip.parquet")), about="gzip_group"),
+        Query(lambda _: by_priority(pl.scan_parquet(root / "days/**/*.parquet")), about="small_files"),
         Query(drifting, about="drifting_schema"),
         Query(nested, about="nested"),
         Query(lambda tables: tables["items"], about="read_all"),
         Query(lambda tables: tables["items"].head(10), about="head"),
         Query(lambda tables: tables["items"].filter(col("l_orderkey") == 1_000_003), about="point_lookup"),
-        Query(lambda _: _by_mode(held("items")), about="memory_group"),
+        Query(lambda _: by_mode(held("items")), about="memory_group"),
         Query(lambda _: held("items").with_columns(_REVENUE), about="memory_column"),
         Query(lambda _: held("items").filter(col("l_quantity") > 25), about="memory_filter"),
         Query(memory_join, about="memory_join"),

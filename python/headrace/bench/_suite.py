@@ -46,10 +46,11 @@ class Suite:
     settings: Mapping[str, object] = field(default_factory=dict)
     polars_engines: tuple[Literal["streaming", "in-memory"], ...] = ("streaming",)  # each query counts the fastest
     may_fall_back: bool = False
+    store: str = ""  # a URL under which the files are read, by their whole paths
     remake: Callable[[], "Suite"] | None = None  # can be sent to another process
 
     def scan(self) -> Tables:
-        return {name: pl.scan_parquet(files) for name, files in self.files.items()}
+        return {name: pl.scan_parquet(self.store + files) for name, files in self.files.items()}
 
     def paths(self) -> list[Path]:
         return [Path(path) for files in self.files.values() for path in glob.glob(files)]  # noqa: PTH207

@@ -166,7 +166,7 @@ def _in_runs(node: Node, paths: list[str], deleted: Deleted, ids: FieldIds | Non
             }
         )
         frames.append((frame if is_early or counts_rows else _filtered(node, frame)).select(kept))
-    whole = concat(frames)
+    whole = concat(frames) if len(frames) > 1 else frames[0]
     if counts_rows:
         whole = _filtered(node, (with_row_index(whole, *index) if index else whole).slice(file_options.n_rows))
     return whole.select(schema)

@@ -1,5 +1,6 @@
 /* Tables into Parquet files. Rows wait until they make a batch, which may span files, and so small tables and small
- * files cost no launches of their own. */
+ * files cost no launches of their own. Where memory is plentiful, a batch is written while the caller makes the next.
+ */
 #include "base/numbers.h"
 #include "exec/table.h"
 #include "formats/parquet/write/file.h"
@@ -12,6 +13,7 @@
 
 enum { USUAL_GROUP_ROWS = 1 << 18, USUAL_PAGE_BYTES = 1 << 20, MOST_GROUP_BYTES = 128 << 20 };
 enum { MOST_OPEN_FILES = 128, MOST_BATCH_ROWS = 8 << 20, MOST_BATCH_GROUPS = 4096, SHARE_OF_CHUNK = 2 };
+enum { BATCHES_IN_PLENTY = 32 };
 
 typedef struct {
     hr_parquet_file file;
@@ -25,6 +27,11 @@ struct hr_parquet_writer {
     hr_file_layout layout;
     open_file files[MOST_OPEN_FILES]; /* only the last takes more rows */
     size_t file_count;
+
+    hr_job *job; /* while there is one, all of the writer is its own */
+    bool may_wait;
+    hr_status job_status;
+    hr_error job_error;
 };
 
 /* The groups of a batch, and their files. */
@@ -66,8 +73,15 @@ static void close_file(hr_parquet_file *file) {
     hr_writer_free(&file->groups);
 }
 
+static hr_status join_job(hr_parquet_writer *writer, hr_error *err) {
+    hr_job_join(writer->job);
+    writer->job = NULL;
+    return writer->job_status == HR_OK ? HR_OK : hr_fail(err, writer->job_status, "%s", writer->job_error.message);
+}
+
 void hr_parquet_writer_close(hr_parquet_writer *writer) {
     if (!writer) return;
+    hr_job_join(writer->job);
     for (size_t i = 0; i < writer->file_count; i++) close_file(&writer->files[i].file);
     hr_table_free(writer->waiting);
     hr_arena_free(&writer->layout.arena);
@@ -182,7 +196,21 @@ static hr_status flush(hr_parquet_writer *writer, size_t kept, bool may_wait, hr
     return HR_OK;
 }
 
+static void flush_behind(void *data) {
+    hr_parquet_writer *writer = data;
+    writer->job_status = flush(writer, 1, writer->may_wait, &writer->job_error);
+}
+
+static hr_status start_flush(hr_parquet_writer *writer, bool may_wait, hr_error *err) {
+    const hr_run *run = &writer->waiting->run;
+    if (hr_pool_room(run->pool) / BATCHES_IN_PLENTY < writer->waiting_bytes) return flush(writer, 1, may_wait, err);
+    HR_CHECK(hr_backend_wait(run->backend, err)); /* the job has another queue */
+    writer->may_wait = may_wait;
+    return hr_job_start(run->workers, flush_behind, writer, &writer->job, err);
+}
+
 hr_status hr_parquet_writer_next_file(hr_parquet_writer *writer, int file, hr_error *err) {
+    HR_CHECK(join_job(writer, err));
     if (writer->file_count == MOST_OPEN_FILES) HR_CHECK(flush(writer, 0, false, err));
     int own = fcntl(file, F_DUPFD_CLOEXEC, 0);
     if (own < 0) return hr_cannot_write(err);
@@ -199,6 +227,7 @@ static bool has_columns_of(const hr_table *table, const hr_table *other) {
 /* A group of the size that was asked for may take as much as two chunks. */
 static hr_status add_rows(hr_parquet_writer *writer, const hr_chunk *chunk, int64_t first, int64_t rows,
                           hr_error *err) {
+    HR_CHECK(join_job(writer, err));
     hr_table *waiting = writer->waiting;
     open_file *last = &writer->files[writer->file_count - 1];
     hr_chunk *part = hr_chunk_part(chunk, 0, waiting->column_count, waiting->column_count, first, rows);
@@ -209,11 +238,12 @@ static hr_status add_rows(hr_parquet_writer *writer, const hr_chunk *chunk, int6
     int64_t enough = is_short ? 2 * waiting->run.chunk_bytes : waiting->run.chunk_bytes / SHARE_OF_CHUNK;
     return writer->waiting_bytes < enough && waiting->chunks.rows < HR_MAX_CHUNK_ROWS / 2
                ? HR_OK
-               : flush(writer, 1, !is_short, err);
+               : start_flush(writer, !is_short, err);
 }
 
 hr_status hr_parquet_writer_add(hr_parquet_writer *writer, const hr_table *table, int64_t first, int64_t rows,
                                 hr_error *err) {
+    HR_CHECK(join_job(writer, err));
     if (!writer->file_count || !has_columns_of(table, writer->waiting) || first < 0 || rows < 0 ||
         rows > table->chunks.rows - first)
         return hr_fail(err, HR_INVALID, "a Parquet writer has no file, or the table lacks those columns or rows");
@@ -227,6 +257,7 @@ hr_status hr_parquet_writer_add(hr_parquet_writer *writer, const hr_table *table
 }
 
 hr_status hr_parquet_writer_finish(hr_parquet_writer *writer, hr_statistics *out, hr_error *err) {
+    HR_CHECK(join_job(writer, err));
     HR_CHECK(flush(writer, 0, false, err));
     hr_table_statistics(writer->waiting, out);
     return HR_OK;

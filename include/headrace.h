@@ -321,10 +321,11 @@ typedef struct {
 typedef struct {
     const hr_text_files *files;
 
-    /* Made from hr_plan_arguments of one String: the record, without its line end. It may not be UTF-8. */
+    /* Made from hr_plan_arguments of one String: the record, without its line end. */
     const hr_plan *parser;
 
-    /* Reads a batch on which the parser has failed, on the query's own thread. False ends the query with HR_IO. */
+    /* Reads a batch that is not UTF-8, or on which the parser has failed. It runs on the query's own thread. False ends
+     * the query with HR_IO. */
     bool (*read_unusual)(const hr_unusual_records *records);
     void *data;
     int64_t estimated_rows;

@@ -48,10 +48,11 @@ typedef struct {
     HR_LIST(hr_parameter *) parameters;
     HR_LIST(hr_value *) failures; /* by failure code, from 1 */
     bool uses_scratch;
-    int64_t scratch_bytes; /* enough for the launches so far */
-    hr_buffer *constants;  /* the graph's */
-    hr_kernel *fused;      /* NULL if it is only ever interpreted */
-    hr_assembly assembly;  /* empty until it is first interpreted */
+    double scratch_row_bytes; /* an estimate */
+    int64_t scratch_bytes;    /* enough for the launches so far */
+    hr_buffer *constants;     /* the graph's */
+    hr_kernel *fused;         /* NULL if it is only ever interpreted */
+    hr_assembly assembly;     /* empty until it is first interpreted */
 } hr_generated;
 
 /* `entry` names its fused kernel. */

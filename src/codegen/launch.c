@@ -104,12 +104,20 @@ static void launch_packed(hr_scope *scope, hr_generated *generated, const hr_lau
     hr_scope_launch(scope, generated->fused, blocks, &indirect, sizeof indirect);
 }
 
+/* Too little means a second launch, so it takes the whole estimate where memory allows. */
+static int64_t first_scratch_bytes(const hr_scope *scope, const hr_generated *generated, int64_t rows) {
+    enum { SHARE_OF_ROOM = 32 };
+    double spare = (double)hr_pool_room(scope->run->pool) / SHARE_OF_ROOM,
+           wanted = generated->scratch_row_bytes * (double)rows;
+    return hr_max(rows * FIRST_SCRATCH_BYTES_PER_ROW, (int64_t)(wanted < spare ? wanted : spare));
+}
+
 /* Leaves the final launch's words in `report`. */
 static void launch_and_report(hr_scope *scope, hr_generated *generated, hr_launch_head *head, size_t size,
                               u64 *report) {
     int64_t report_bytes = (int64_t)((FIRST_COUNTER + generated->draft.counter_count) * sizeof(u64));
     if (generated->uses_scratch && !generated->scratch_bytes)
-        generated->scratch_bytes = (int64_t)head->count * FIRST_SCRATCH_BYTES_PER_ROW;
+        generated->scratch_bytes = first_scratch_bytes(scope, generated, head->count);
     for (;;) {
         u64 *words = hr_scope_zeros(scope, report_bytes);
         u8 *scratch = generated->uses_scratch ? hr_scope_scratch(scope, generated->scratch_bytes) : NULL;

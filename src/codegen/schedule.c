@@ -41,6 +41,8 @@ static void add_value(scheduler *self, hr_value *value) {
     value->schedule = self->id;
     for (size_t i = 0; i < value->operation->parameter_count; i++) note_parameter(self, value->parameters[i]);
     self->generated->uses_scratch |= value->operation->uses_scratch;
+    if (value->operation->uses_scratch)
+        self->generated->scratch_row_bytes += value->facts.row_bytes + (double)(value->function.parts * sizeof(u64));
     HR_GRAPH_PUSH(self->graph, self->statements, (hr_statement){HR_EVALUATE, value});
     if (guard_of(self, value))
         HR_GRAPH_PUSH(self->graph, self->statements, (hr_statement){HR_RAISE, raising(self, value)});

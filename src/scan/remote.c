@@ -11,8 +11,8 @@
 
 enum {
     TAIL_BYTES = 64 << 10,     /* most footers fit */
-    WIDEST_GAP = 128 << 10,    /* that is cheaper to fetch than to ask around */
-    LONGEST_REQUEST = 4 << 20, /* one connection is slow, so long ranges take several */
+    WIDEST_GAP = 1 << 20,      /* that is cheaper to fetch than to ask around */
+    LONGEST_REQUEST = 8 << 20, /* one connection is slow, so long ranges take several */
     REQUESTS_OF_A_HOLD = 32,
     BUCKETS = 1024
 };

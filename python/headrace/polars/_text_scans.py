@@ -73,8 +73,6 @@ class _Scan:
     def leaf(self, files: Files, context: Context) -> Leaf:
         text_format = getattr(_text_formats, self.file_format)(json.loads(self.options), self.stored)
         records = Frame.of_arguments(context, [context.literal(None, pl.String)])
-        checked = context.cast(context.cast(records.column(1), pl.Binary), pl.String)
-        records = records.filter(context.call("is_not_null", checked))  # it fails on what is not UTF-8
         parser = text_format.parser(records, records.column(1), list(self.read)).plan
         surveyed = files.survey(lambda listed: context.make("hr_survey_text_files", listed, text_format.layout))
         reader = _UnusualReader(text_format, self.read, self._cache_keys(), context.failures)

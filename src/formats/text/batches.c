@@ -114,17 +114,18 @@ static void find_records(hr_scope *scope, hr_records_args args, hr_text_batch *b
         args.quotes_before = quotes;
     }
     struct {
-        u64 records, has_open_quote;
+        u64 records, faults;
     } found = {0};
-    u64 *sums = hr_scope_scratch(scope, sums_bytes + (int64_t)sizeof found.has_open_quote);
+    u64 *sums = hr_scope_scratch(scope, sums_bytes + (int64_t)sizeof found.faults);
     if (!sums) return;
     args.records_before = sums;
-    args.has_open_quote = sums + args.tiles + 1;
-    hr_scope_fill(scope, args.has_open_quote, 0, sizeof(u64));
+    args.faults = (u32 *)(sums + args.tiles + 1);
+    hr_scope_fill(scope, args.faults, 0, sizeof(u64));
     HR_LAUNCH(scope, hr_count_records, args.tiles, args);
     hr_prefix_sum(scope, args.counts, args.tiles, sums);
     if (!hr_scope_download(scope, &found, sums + args.tiles, sizeof found)) return;
-    if (found.has_open_quote)
+    batch->is_utf8 = !(found.faults & HR_TEXT_IS_NOT_UTF8);
+    if (found.faults & HR_TEXT_HAS_OPEN_QUOTE)
         hr_scope_note(
             scope, hr_fail(scope->err, HR_UNSUPPORTED, "%s, or a file after it, has a stray quote", batch->head.path));
     args.records = batch->head.rows = (int64_t)found.records;

@@ -13,8 +13,9 @@ typedef struct {
     HR_LIST(u32) ends;              /* of the parts, likewise */
     HR_LIST(uint8_t *) blocks;      /* of compressed files */
     int64_t size;
-    hr_column records; /* String, though not checked, without their line ends. Its heap is the text. */
-    hr_chunk *cached;  /* its parsed columns, in place of those */
+    hr_column records; /* String, without their line ends. Its heap is the text. */
+    bool is_utf8;
+    hr_chunk *cached; /* its parsed columns, in place of those */
 } hr_text_batch;
 
 enum { HR_FILES_UNPACKED_AT_ONCE = 16 };

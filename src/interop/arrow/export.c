@@ -12,12 +12,14 @@
 #include <string.h>
 
 enum { ARRAY_ALIGNMENT = 64, MIN_DOWNLOAD_PIECE = 256 << 10, MAX_IMAGE_BYTES = 256 << 20 };
+enum { MOST_JOINED_CHUNKS = 64, IMAGES_IN_PLENTY = 16 };
 
 typedef struct {
     const hr_run *run;
     hr_watch *watch;
     int64_t image_budget; /* what an image may take, unless it has only one column of one chunk */
     struct ArrowArrayStream *stream;
+    bool has_plenty; /* of memory */
 } exporter;
 
 typedef struct {
@@ -262,14 +264,36 @@ static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk,
     return HR_OK;
 }
 
+/* Chunks have children of their own, so they are joined first. That is cheaper than a download for each. */
+static hr_status export_joined(const exporter *export, const hr_row_parts *set, hr_error *err) {
+    hr_chunk *parts[MOST_JOINED_CHUNKS];
+    hr_scope scope = hr_scope_open(export->run, err);
+    size_t count = 0;
+    while (count < set->part_count && (parts[count] = hr_chunk_slice(set->parts[count], 0, set->parts[count]->rows)))
+        count++;
+    if (count < set->part_count) hr_scope_note(&scope, hr_no_memory(err));
+    hr_chunk *whole = count ? hr_chunk_concat(&scope, parts, count) : NULL;
+    hr_status status = hr_scope_close(&scope);
+    if (status == HR_OK && whole) {
+        status = export_in_slices(export, whole, whole->rows, err);
+    } else if (status == HR_NO_MEMORY || status == HR_UNSUPPORTED) { /* their rows share children, and are vast */
+        status = HR_OK;
+        for (size_t i = 0; i < set->part_count && status == HR_OK; i++)
+            status = export_in_slices(export, set->parts[i], set->parts[i]->rows, err);
+    }
+    hr_chunk_free(whole);
+    return status;
+}
+
 /* The leading chunks that make one batch: at least one. */
 static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, size_t count) {
     hr_row_parts set = {.parts = (const hr_chunk *const *)chunks};
     for (int64_t bytes = 0; set.part_count < count; set.part_count++) {
         const hr_chunk *chunk = chunks[set.part_count];
-        bytes += widest_column_bytes(chunk);
-        if (set.part_count &&
-            (has_nested_column(chunk) || bytes > export->image_budget || set.rows + chunk->rows > HR_MAX_CHUNK_ROWS))
+        bool is_nested = has_nested_column(chunk);
+        bytes += is_nested ? hr_chunk_bytes(chunk) : widest_column_bytes(chunk);
+        if (set.part_count && ((is_nested && (!export->has_plenty || set.part_count == MOST_JOINED_CHUNKS)) ||
+                               bytes > export->image_budget || set.rows + chunk->rows > HR_MAX_CHUNK_ROWS))
             break;
         set.rows += chunk->rows;
     }
@@ -281,15 +305,17 @@ hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *c
                           struct ArrowArrayStream *out, hr_error *err) {
     HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
     int64_t room = hr_pool_room(run->pool);
-    exporter export = {run, watch, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out};
+    exporter export = {run, watch, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out,
+                       room / IMAGES_IN_PLENTY > MAX_IMAGE_BYTES};
     hr_status status = HR_OK;
     for (size_t next = 0; next < chunk_count && status == HR_OK;) {
         hr_row_parts set = take_batch(&export, chunks + next, chunk_count - next);
         int64_t widest = widest_column_bytes(chunks[next]); /* past a third of the room, there is none for a copy */
         int64_t slices = widest > room / 3 ? widest / export.image_budget + 1 : 1;
-        if (set.rows)
-            status = set.part_count == 1 ? export_in_slices(&export, chunks[next], hr_divide_up(set.rows, slices), err)
-                                         : export_batch(&export, &set, err);
+        if (set.rows && set.part_count == 1)
+            status = export_in_slices(&export, chunks[next], hr_divide_up(set.rows, slices), err);
+        else if (set.rows)
+            status = (has_nested_column(chunks[next]) ? export_joined : export_batch)(&export, &set, err);
         for (size_t end = next + set.part_count; next < end; next++)
             for (size_t i = 0; spends && i < chunks[next]->column_count; i++)
                 hr_column_release(&chunks[next]->columns[i]);

@@ -23,6 +23,7 @@ typedef struct {
 } text_source;
 
 static hr_status parse(text_source *self, const hr_text_batch *batch, hr_error *err) {
+    if (!batch->is_utf8) return hr_fail(err, HR_COMPUTE, "it is not UTF-8");
     hr_chunk_list records = {0};
     hr_chunk *chunk = hr_chunk_new(PARSER_COLUMNS, batch->head.rows);
     if (!chunk) return hr_no_memory(err);

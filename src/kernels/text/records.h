@@ -26,13 +26,28 @@ HR_KERNEL(hr_count_quotes, hr_records_args) {
         args->counts[tile] = hr_popcount_u64(hr_tile_bits(args, tile, args->quote));
 }
 
+/* Past the rest of a character that began in the tile before. */
+HR_FN u32 hr_first_char_of_tile(const hr_records_args *args, i64 tile) {
+    u32 start = (u32)tile * HR_TEXT_TILE, at = start;
+    while (tile > 0 && tile < args->tiles && at < start + 3 && (args->bytes[at] & 0xC0) == 0x80) at++;
+    return at;
+}
+
+HR_FN bool hr_tile_is_utf8(const hr_records_args *args, i64 tile) {
+    u32 start = hr_first_char_of_tile(args, tile);
+    str text = hr_str(args->bytes + start, hr_first_char_of_tile(args, tile + 1) - start);
+    return hr_is_ascii(text) || hr_is_utf8(text);
+}
+
 HR_KERNEL(hr_count_records, hr_records_args) {
-    for (i64 tile = hr_grid_thread(); tile < args->tiles; tile += hr_grid_size())
+    for (i64 tile = hr_grid_thread(); tile < args->tiles; tile += hr_grid_size()) {
         args->counts[tile] = hr_popcount_u64(hr_tile_record_ends(args, tile));
+        if (!hr_tile_is_utf8(args, tile)) hr_atomic_or_u32(args->faults, HR_TEXT_IS_NOT_UTF8);
+    }
     for (i64 part = hr_grid_thread(); part < args->part_count; part += hr_grid_size()) {
         u32 last = args->part_ends[part] - 1;
         if (!(hr_tile_record_ends(args, last / HR_TEXT_TILE) >> last % HR_TEXT_TILE & 1))
-            hr_atomic_max_u64(args->has_open_quote, 1);
+            hr_atomic_or_u32(args->faults, HR_TEXT_HAS_OPEN_QUOTE);
     }
 }
 

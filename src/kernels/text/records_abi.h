@@ -4,6 +4,7 @@
 #include "kernels/column_abi.h"
 
 enum { HR_TEXT_TILE = 64 };
+enum { HR_TEXT_HAS_OPEN_QUOTE = 1, HR_TEXT_IS_NOT_UTF8 = 2 };
 
 typedef struct {
     const u8 *bytes; /* padded with zeros to whole tiles */
@@ -15,7 +16,7 @@ typedef struct {
 
     const u32 *part_ends; /* each follows a line end, which should end a record */
     i64 part_count;
-    u64 *has_open_quote;
+    u32 *faults;
 
     u32 *ends; /* of the records, where their line ends are */
     i64 records;

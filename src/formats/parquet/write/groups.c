@@ -13,6 +13,8 @@ typedef struct {
     hr_row_groups *groups;
     hr_marks marks;
     hr_buffer **leaves;
+    hr_leaf_job *jobs; /* of the leaves from `first_leaf` on */
+    size_t first_leaf;
 } batch;
 
 /* Wide rows get a mark each, so that no page is far above its size. */
@@ -35,19 +37,47 @@ static bool place_marks(batch *self) {
     return true;
 }
 
+static hr_status end_step(hr_leaf_job *job, hr_error *err) {
+    if (job->scope.status == HR_OK) return HR_OK;
+    (void)!hr_backend_wait(job->scope.run->backend, NULL); /* its memory, and the rows, may be freed next */
+    return hr_fail(err, job->scope.status, "%s", job->err.message);
+}
+
 static hr_status encode_leaf(void *data, size_t index, hr_error *err) {
     batch *self = data;
+    hr_leaf_job *job = &self->jobs[index];
     int64_t start = hr_trace_begin();
-    hr_leaf_job job = {hr_scope_open(self->run, err), .layout = self->layout, &self->layout->leaves.items[index],
-                       &self->marks, .chunks = self->groups->chunks + index * self->groups->count};
-    hr_find_entries(&job, self->rows);
-    hr_study_groups(&job);
-    hr_encode_pages(&job);
-    hr_pack_pages(&job, &self->leaves[index]);
-    if (job.scope.status != HR_OK) (void)!hr_backend_wait(self->run->backend, NULL); /* the rows may be freed next */
-    hr_arena_free(&job.arena);
-    HR_TRACE_END(start, "parquet encode leaf %zu", index);
-    return hr_scope_close(&job.scope);
+    hr_find_entries(job, self->rows);
+    hr_study_groups(job);
+    hr_encode_pages(job);
+    hr_cut_pieces(job);
+    HR_TRACE_END(start, "parquet encode leaf %zu", self->first_leaf + index);
+    return end_step(job, err);
+}
+
+static hr_status pack_leaf(void *data, size_t index, hr_error *err) {
+    batch *self = data;
+    hr_pack_pages(&self->jobs[index], &self->leaves[self->first_leaf + index]);
+    HR_CHECK(end_step(&self->jobs[index], err));
+    return hr_scope_close(&self->jobs[index].scope);
+}
+
+static hr_status encode_leaves(batch *self, size_t count, hr_error *err) {
+    for (size_t i = 0, leaf = self->first_leaf; i < count; i++, leaf++)
+        self->jobs[i] = (hr_leaf_job){hr_scope_open(self->run, &self->jobs[i].err), .layout = self->layout,
+                                      &self->layout->leaves.items[leaf], &self->marks,
+                                      .chunks = self->groups->chunks + leaf * self->groups->count};
+    hr_scope scope = hr_scope_open(self->run, err);
+    if (hr_scope_note(&scope, hr_parallel_for(self->run->workers, count, encode_leaf, self, err)))
+        hr_compress_pieces(&scope, self->jobs, count);
+    if (scope.status != HR_OK) (void)!hr_backend_wait(self->run->backend, NULL);
+    hr_status status = hr_scope_close(&scope);
+    if (status == HR_OK) status = hr_parallel_for(self->run->workers, count, pack_leaf, self, err);
+    for (size_t i = 0; i < count; i++) {
+        hr_scope_close(&self->jobs[i].scope);
+        hr_arena_free(&self->jobs[i].arena);
+    }
+    return status;
 }
 
 /* `ends` has how far each group's bytes have been filled. */
@@ -86,13 +116,18 @@ static hr_status interleave(const batch *self, hr_error *err) {
 
 hr_status hr_encode_row_groups(const hr_run *run, const hr_file_layout *layout, const hr_chunk *rows, bool at_once,
                                hr_row_groups *out, hr_error *err) {
-    size_t leaves = layout->leaves.count;
-    batch self = {run, layout, rows, out, .leaves = HR_NEW(&out->arena, hr_buffer *, leaves)};
+    size_t leaves = layout->leaves.count, together = at_once ? leaves : 1;
+    batch self = {run,
+                  layout,
+                  rows,
+                  out,
+                  .leaves = HR_NEW(&out->arena, hr_buffer *, leaves),
+                  HR_NEW(&out->arena, hr_leaf_job, together)};
     out->chunks = HR_NEW(&out->arena, hr_made_chunk, leaves * out->count);
-    if (!self.leaves || !out->chunks || !place_marks(&self)) return hr_no_memory(err);
+    if (!self.leaves || !self.jobs || !out->chunks || !place_marks(&self)) return hr_no_memory(err);
     hr_status status = hr_backend_wait(run->backend, err); /* other threads read the rows */
-    if (at_once && status == HR_OK) status = hr_parallel_for(run->workers, leaves, encode_leaf, &self, err);
-    for (size_t i = 0; !at_once && i < leaves && status == HR_OK; i++) status = encode_leaf(&self, i, err);
+    for (; self.first_leaf < leaves && status == HR_OK; self.first_leaf += together)
+        status = encode_leaves(&self, together, err);
     if (status == HR_OK) status = interleave(&self, err);
     for (size_t i = 0; i < leaves; i++) hr_buffer_release(self.leaves[i]);
     return status;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/parquet/write/layout.h"
+#include "kernels/parquet/compress/compress_abi.h"
 
 /* Rows at which a page may start. The first of each group is one, and the last is the batch's end. */
 typedef struct {
@@ -41,6 +42,9 @@ typedef struct {
     const u32 *codes;
 
     HR_LIST(hr_made_page) pages;
+    HR_LIST(hr_piece) pieces; /* of those */
+    u32 *packed_sizes;        /* of each piece */
+    hr_error err;             /* the scope's */
 } hr_leaf_job;
 
 /* Host memory that lasts as long as the job. NULL after any failure. */
@@ -51,8 +55,14 @@ void *hr_job_memory(hr_leaf_job *job, size_t count, size_t size);
 /* Gives `plain` the sums that it needs if it is text. */
 void hr_measure_plain(hr_scope *scope, hr_plain_args *plain);
 
-/* The steps, in order. The last gives the caller a buffer that holds the chunks, and waits for it. */
+/* The steps, in order. The last three wait, so each may run on another thread. */
 void hr_find_entries(hr_leaf_job *job, const hr_chunk *rows);
 void hr_study_groups(hr_leaf_job *job);
 void hr_encode_pages(hr_leaf_job *job);
+void hr_cut_pieces(hr_leaf_job *job);
+
+/* One launch for several leaves. Launches of their own would be long and narrow, and would hold up one another. */
+void hr_compress_pieces(hr_scope *scope, hr_leaf_job *jobs, size_t count);
+
+/* Gives the caller a buffer that holds the chunks. */
 void hr_pack_pages(hr_leaf_job *job, hr_buffer **out);

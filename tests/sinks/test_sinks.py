@@ -55,7 +55,7 @@ def test_files_hold_what_polars_would_write(engine, tmp_path, kind):
     read = getattr(pl, f"read_{kind}")
     sink(QUERY, kind, tmp_path / "out", engine=engine)
     assert engine.last_run.chunks > 5
-    assert engine.last_run.bytes_to_host > 2 * ROWS
+    assert engine.last_run.bytes_to_host > (tmp_path / "out").stat().st_size / 2
     assert_frame_equal(read(tmp_path / "out"), QUERY.collect())
     sink(QUERY, kind, buffer := io.BytesIO(), engine=engine)
     assert_frame_equal(read(buffer.getvalue()), QUERY.collect())

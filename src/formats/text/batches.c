@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { MOST_USUAL_BYTES = 64 << 20, MOST_BYTES = 1 << 30, LONGEST_RECORDS_IN_LIMIT = 8, MOST_PARTS = 4096 };
-enum { BLOCKS_IN_BATCH = 8 };
+enum { BLOCKS_IN_BATCH = 8, USUAL_COLUMNS = 32, MOST_WIDENING = 8, WIDE_BATCHES_IN_LIMIT = 64 };
 
 static bool is_done(const void *scan) {
     const hr_text_batcher *self = scan;
@@ -17,8 +17,11 @@ static bool is_done(const void *scan) {
     return true;
 }
 
+/* A thread parses a record, so wide ones need larger batches to fill the device. */
 static int64_t usual_bytes(const hr_text_batcher *self) {
-    return hr_clamp(self->run->chunk_bytes / 2, 1, MOST_USUAL_BYTES);
+    int64_t narrow = hr_clamp(self->run->chunk_bytes / 2, 1, MOST_USUAL_BYTES);
+    int64_t wide = narrow * hr_min((int64_t)self->column_count / USUAL_COLUMNS, MOST_WIDENING);
+    return hr_max(narrow, hr_min(wide, hr_pool_limit(self->run->pool) / WIDE_BATCHES_IN_LIMIT));
 }
 
 static int64_t longest_record(const hr_text_batcher *self) {
@@ -59,9 +62,9 @@ static hr_status start_unpacking(hr_text_batcher *self, hr_error *err) {
          self->files_started++) {
         const hr_text_file *file = &self->files->items[self->files_started];
         if (file->packing && file->start < file->end)
-            HR_CHECK(hr_unpacking_start(self->files, file, hr_divide_up(usual_bytes(self), BLOCKS_IN_BATCH),
-                                        longest_record(self),
-                                        &self->unpackings[self->files_started % HR_FILES_UNPACKED_AT_ONCE], err));
+            HR_CHECK(hr_unpacking_start(
+                self->files, file, hr_divide_up(hr_min(usual_bytes(self), MOST_USUAL_BYTES), BLOCKS_IN_BATCH),
+                longest_record(self), &self->unpackings[self->files_started % HR_FILES_UNPACKED_AT_ONCE], err));
     }
     return HR_OK;
 }
@@ -165,7 +168,7 @@ static void free_batch(const void *scan, hr_batch_head *head) {
     hr_text_batch *batch = (hr_text_batch *)head;
     hr_column_release(&batch->records);
     hr_chunk_free(batch->cached);
-    for (size_t i = 0; i < batch->blocks.count; i++) free(batch->blocks.items[i]);
+    for (size_t i = 0; i < batch->blocks.count; i++) hr_pages_release(batch->blocks.items[i]);
     hr_arena_free(&batch->arena);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     HR_LIST(hr_placed_range) parts; /* each ends a record, or is followed by a line end that its file lacks */
     HR_LIST(hr_placed_range) sent;  /* with those line ends */
     HR_LIST(u32) ends;              /* of the parts, likewise */
-    HR_LIST(uint8_t *) blocks;      /* of compressed files */
+    HR_LIST(hr_pages *) blocks;     /* of compressed files */
     int64_t size;
     hr_column records; /* String, without their line ends. Its heap is the text. */
     bool is_utf8;
@@ -24,6 +24,7 @@ enum { HR_FILES_UNPACKED_AT_ONCE = 16 };
 typedef struct {
     const hr_run *run;
     const hr_text_files *files;
+    size_t column_count; /* that are parsed */
     hr_batch_cache cache;
     size_t file;
     int64_t taken; /* of that file's records, in bytes */

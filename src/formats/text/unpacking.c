@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCKS_AHEAD = 4, LONGEST_READ = 8 << 20, FIRST_READ = 64 << 10 };
+enum { BLOCKS_AHEAD = 4, LONGEST_READ = 8 << 20, FIRST_READ = 64 << 10, LIKELY_RATIO = 6 };
 
 /* The unpacked bytes of a file, in turn. */
 typedef struct {
@@ -87,19 +87,32 @@ static size_t end_of_last_record(const hr_text_files *files, hr_bytes text) {
     return 0;
 }
 
+/* Moves the block's first `kept` bytes into memory of another size. */
+static bool resize(hr_text_block *block, size_t kept, size_t size) {
+    hr_pages *memory = hr_pages_new((int64_t)size);
+    if (!memory) return false;
+    hr_pages_prepare(memory, 0, (int64_t)size);
+    if (kept) memcpy(memory->bytes, block->memory->bytes, kept);
+    hr_pages_release(block->memory);
+    block->memory = memory;
+    return true;
+}
+
 /* `rest` is what the block before had beyond its records, and then what this one has. */
 static hr_status make_block(hr_unpacking *self, size_t skipped, hr_text_block *rest, hr_text_block *out,
                             hr_error *err) {
     size_t filled = rest->records.size, end = 0;
+    /* A batch may hold thousands of small files. */
+    size_t likely = (size_t)hr_min((int64_t)self->usual_bytes, self->input.file->identity.size * LIKELY_RATIO);
     *out = (hr_text_block){rest->memory};
     *rest = (hr_text_block){0};
-    for (size_t size = skipped + filled + self->usual_bytes; !end && !out->is_last; size *= 2) {
+    for (size_t size = skipped + filled + (self->made ? self->usual_bytes : likely); !end && !out->is_last; size *= 2) {
         if (filled > skipped + self->most_bytes)
             return hr_fail(err, HR_UNSUPPORTED, "%s has a record that is too long, or a stray quote",
                            self->input.file->path);
-        uint8_t *memory = realloc(out->memory, size + 1);
-        if (!memory) return hr_no_memory(err);
-        HR_CHECK(fill(&self->input, out->memory = memory, &filled, size, err));
+        if (!resize(out, filled, size + 1)) return hr_no_memory(err);
+        uint8_t *memory = out->memory->bytes;
+        HR_CHECK(fill(&self->input, memory, &filled, size, err));
         if (filled < skipped) return cannot_unpack(&self->input, err);
         out->is_last = self->input.has_ended;
         if (out->is_last && filled > skipped && memory[filled - 1] != self->files->line_end)
@@ -108,11 +121,9 @@ static hr_status make_block(hr_unpacking *self, size_t skipped, hr_text_block *r
                            : end_of_last_record(self->files, (hr_bytes){memory + skipped, filled - skipped});
     }
     size_t left = filled - skipped - end;
-    if (left && !(rest->memory = malloc(left))) return hr_no_memory(err);
-    if (left) rest->records = (hr_bytes){memcpy(rest->memory, out->memory + skipped + end, left), left};
-    uint8_t *trimmed = realloc(out->memory, skipped + end + 1); /* a batch may hold thousands of small files */
-    if (trimmed) out->memory = trimmed;
-    out->records = (hr_bytes){out->memory + skipped, end};
+    out->records = (hr_bytes){out->memory->bytes + skipped, end};
+    if (left && !resize(rest, 0, left)) return hr_no_memory(err);
+    if (left) rest->records = (hr_bytes){memcpy(rest->memory->bytes, out->records.bytes + end, left), left};
     return HR_OK;
 }
 
@@ -122,7 +133,7 @@ static void *make_blocks(void *data) {
     for (bool goes_on = true; goes_on;) {
         hr_status status =
             make_block(self, self->made ? 0 : (size_t)self->input.file->start, &rest, &block, &self->err);
-        if (status != HR_OK) free(block.memory);
+        if (status != HR_OK) hr_pages_release(block.memory);
         pthread_mutex_lock(&self->lock);
         if ((self->status = status) == HR_OK) self->blocks[self->made++ % BLOCKS_AHEAD] = block;
         pthread_cond_broadcast(&self->has_changed);
@@ -131,7 +142,7 @@ static void *make_blocks(void *data) {
         goes_on = status == HR_OK && !block.is_last && !self->is_closing;
         pthread_mutex_unlock(&self->lock);
     }
-    free(rest.memory);
+    hr_pages_release(rest.memory);
     return NULL;
 }
 
@@ -167,7 +178,7 @@ void hr_unpacking_free(hr_unpacking *self) {
     pthread_cond_broadcast(&self->has_changed);
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
-    while (self->taken < self->made) free(self->blocks[self->taken++ % BLOCKS_AHEAD].memory);
+    while (self->taken < self->made) hr_pages_release(self->blocks[self->taken++ % BLOCKS_AHEAD].memory);
     close_stream(&self->input);
     free(self);
 }

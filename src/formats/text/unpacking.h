@@ -2,6 +2,7 @@
  * records, a few ahead of their reader. Whatever is wrong with it is HR_UNSUPPORTED. */
 #pragma once
 
+#include "base/pages.h"
 #include "formats/text/files.h"
 
 typedef struct hr_unpacking hr_unpacking;
@@ -12,7 +13,7 @@ HR_MUST_CHECK hr_status hr_unpacking_start(const hr_text_files *files, const hr_
 void hr_unpacking_free(hr_unpacking *unpacking);
 
 typedef struct {
-    uint8_t *memory; /* for the taker to free */
+    hr_pages *memory; /* for the taker to release */
     hr_bytes records;
     bool is_last;
 } hr_text_block;

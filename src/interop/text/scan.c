@@ -152,11 +152,11 @@ static hr_source *open_scan(hr_query *query, const void *data) {
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, scan->parser->column_count);
     if (!self || !facts) return NULL;
     for (size_t i = 0; i < scan->parser->column_count; i++) facts[i] = hr_guessed_facts(scan->parser->types[i]);
-    *self = (text_source){
-        {start_reading, next_chunk, close_source, scan->estimated_rows, facts},
-        query,
-        scan,
-        {query->run, scan->files, hr_batch_cache_open(query->run, scan->cache_keys, scan->parser->column_count)}};
+    *self = (text_source){{start_reading, next_chunk, close_source, scan->estimated_rows, facts},
+                          query,
+                          scan,
+                          {query->run, scan->files, scan->parser->column_count,
+                           hr_batch_cache_open(query->run, scan->cache_keys, scan->parser->column_count)}};
     return &self->source;
 }
 

@@ -1,5 +1,6 @@
 #include "formats/text/batches.h"
 
+#include "base/host_memory.h"
 #include "base/numbers.h"
 #include "kernels/text/records_abi.h"
 #include "primitives/primitives.h"
@@ -7,7 +8,8 @@
 #include <stdlib.h>
 
 enum { MOST_USUAL_BYTES = 64 << 20, MOST_BYTES = 1 << 30, LONGEST_RECORDS_IN_LIMIT = 8, MOST_PARTS = 4096 };
-enum { BLOCKS_IN_BATCH = 8, USUAL_COLUMNS = 32, MOST_WIDENING = 8, WIDE_BATCHES_IN_LIMIT = 64 };
+enum { BLOCKS_IN_BATCH = 8, UNPACKED_IN_HOST_MEMORY = 32 };
+enum { USUAL_COLUMNS = 32, MOST_WIDENING = 8, WIDE_BATCHES_IN_LIMIT = 64 };
 
 static bool is_done(const void *scan) {
     const hr_text_batcher *self = scan;
@@ -55,16 +57,20 @@ static hr_status add_stored_part(hr_text_batcher *self, hr_text_batch *batch, hr
                     end == file->identity.size && file->lacks_last_line_end, err);
 }
 
+/* Files are taken in order, so they are unpacked side by side only as far as their bytes may wait. */
 static hr_status start_unpacking(hr_text_batcher *self, hr_error *err) {
     size_t ahead = (size_t)hr_min(hr_workers_count(self->run->workers), HR_FILES_UNPACKED_AT_ONCE);
+    if (!self->unpacked_ahead)
+        self->unpacked_ahead = hr_host_memory_now().available / UNPACKED_IN_HOST_MEMORY / (int64_t)ahead + 1;
     if (self->files_started < self->file) self->files_started = self->file;
     for (; self->files_started < self->file + ahead && self->files_started < self->files->count;
          self->files_started++) {
         const hr_text_file *file = &self->files->items[self->files_started];
         if (file->packing && file->start < file->end)
-            HR_CHECK(hr_unpacking_start(
-                self->files, file, hr_divide_up(hr_min(usual_bytes(self), MOST_USUAL_BYTES), BLOCKS_IN_BATCH),
-                longest_record(self), &self->unpackings[self->files_started % HR_FILES_UNPACKED_AT_ONCE], err));
+            HR_CHECK(hr_unpacking_start(self->files, file,
+                                        hr_divide_up(hr_min(usual_bytes(self), MOST_USUAL_BYTES), BLOCKS_IN_BATCH),
+                                        longest_record(self), self->unpacked_ahead,
+                                        &self->unpackings[self->files_started % HR_FILES_UNPACKED_AT_ONCE], err));
     }
     return HR_OK;
 }

@@ -29,6 +29,7 @@ typedef struct {
     size_t file;
     int64_t taken; /* of that file's records, in bytes */
     size_t files_started;
+    int64_t unpacked_ahead;                              /* bytes of each file */
     hr_unpacking *unpackings[HR_FILES_UNPACKED_AT_ONCE]; /* of that file and the next, in a ring */
 } hr_text_batcher;
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCKS_AHEAD = 4, LONGEST_READ = 8 << 20, FIRST_READ = 64 << 10, LIKELY_RATIO = 6 };
+enum { MOST_BLOCKS_AHEAD = 32, LONGEST_READ = 8 << 20, FIRST_READ = 64 << 10, LIKELY_RATIO = 6 };
 
 /* The unpacked bytes of a file, in turn. */
 typedef struct {
@@ -21,11 +21,11 @@ typedef struct {
 struct hr_unpacking {
     const hr_text_files *files;
     stream input;
-    size_t usual_bytes, most_bytes;
+    size_t usual_bytes, most_bytes, blocks_ahead;
     pthread_t thread;
     pthread_mutex_t lock; /* over all below */
     pthread_cond_t has_changed;
-    hr_text_block blocks[BLOCKS_AHEAD];
+    hr_text_block blocks[MOST_BLOCKS_AHEAD];
     size_t made, taken;
     bool is_closing;
     hr_status status;
@@ -135,9 +135,9 @@ static void *make_blocks(void *data) {
             make_block(self, self->made ? 0 : (size_t)self->input.file->start, &rest, &block, &self->err);
         if (status != HR_OK) hr_pages_release(block.memory);
         pthread_mutex_lock(&self->lock);
-        if ((self->status = status) == HR_OK) self->blocks[self->made++ % BLOCKS_AHEAD] = block;
+        if ((self->status = status) == HR_OK) self->blocks[self->made++ % MOST_BLOCKS_AHEAD] = block;
         pthread_cond_broadcast(&self->has_changed);
-        while (self->made - self->taken == BLOCKS_AHEAD && !self->is_closing)
+        while (self->made - self->taken == self->blocks_ahead && !self->is_closing)
             pthread_cond_wait(&self->has_changed, &self->lock);
         goes_on = status == HR_OK && !block.is_last && !self->is_closing;
         pthread_mutex_unlock(&self->lock);
@@ -147,11 +147,15 @@ static void *make_blocks(void *data) {
 }
 
 hr_status hr_unpacking_start(const hr_text_files *files, const hr_text_file *file, int64_t usual_bytes, int64_t longest,
-                             hr_unpacking **out, hr_error *err) {
+                             int64_t ahead, hr_unpacking **out, hr_error *err) {
     hr_unpacking *self = *out = malloc(sizeof *self);
     if (!self) return hr_no_memory(err);
-    *self = (hr_unpacking){files, .usual_bytes = (size_t)usual_bytes, (size_t)(usual_bytes + longest) / 2,
-                           .lock = PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    *self = (hr_unpacking){files,
+                           .usual_bytes = (size_t)usual_bytes,
+                           (size_t)(usual_bytes + longest) / 2,
+                           (size_t)hr_clamp(ahead / usual_bytes, 2, MOST_BLOCKS_AHEAD),
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           PTHREAD_COND_INITIALIZER};
     hr_status status = open_stream(&self->input, file, err);
     if (status == HR_OK) status = hr_thread_start(&self->thread, make_blocks, self, err);
     if (status == HR_OK) return HR_OK;
@@ -165,7 +169,7 @@ hr_status hr_unpacking_take(hr_unpacking *self, hr_text_block *out, hr_error *er
     pthread_mutex_lock(&self->lock);
     while (self->taken == self->made && self->status == HR_OK) pthread_cond_wait(&self->has_changed, &self->lock);
     hr_status status = self->taken < self->made ? HR_OK : hr_fail(err, self->status, "%s", self->err.message);
-    if (status == HR_OK) *out = self->blocks[self->taken++ % BLOCKS_AHEAD];
+    if (status == HR_OK) *out = self->blocks[self->taken++ % MOST_BLOCKS_AHEAD];
     pthread_cond_broadcast(&self->has_changed);
     pthread_mutex_unlock(&self->lock);
     return status;
@@ -178,7 +182,7 @@ void hr_unpacking_free(hr_unpacking *self) {
     pthread_cond_broadcast(&self->has_changed);
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
-    while (self->taken < self->made) hr_pages_release(self->blocks[self->taken++ % BLOCKS_AHEAD].memory);
+    while (self->taken < self->made) hr_pages_release(self->blocks[self->taken++ % MOST_BLOCKS_AHEAD].memory);
     close_stream(&self->input);
     free(self);
 }

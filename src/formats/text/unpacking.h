@@ -7,9 +7,9 @@
 
 typedef struct hr_unpacking hr_unpacking;
 
-/* Blocks have about `usual_bytes`, and a record may have `longest` more. */
+/* Blocks have about `usual_bytes`, and a record may have `longest` more. About `ahead` bytes may wait. */
 HR_MUST_CHECK hr_status hr_unpacking_start(const hr_text_files *files, const hr_text_file *file, int64_t usual_bytes,
-                                           int64_t longest, hr_unpacking **out, hr_error *err);
+                                           int64_t longest, int64_t ahead, hr_unpacking **out, hr_error *err);
 void hr_unpacking_free(hr_unpacking *unpacking);
 
 typedef struct {

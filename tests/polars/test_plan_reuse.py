@@ -5,7 +5,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from headrace.polars import _prepared
+from headrace.polars import _prepared, _survey
 from headrace.polars._query import Query
 
 c = pl.col
@@ -70,6 +70,7 @@ def test_what_the_views_hide_is_checked_every_time(check, check_declined, scan):
 
 
 def test_a_query_that_has_run_is_not_optimised_again(check, scan, monkeypatch):
+    monkeypatch.setattr(_survey, "_TABLE_FORMATS", ())  # other tests import them
     check(scan().filter(c("id") > 1))
     monkeypatch.setattr(Query, "_visit", lambda _: pytest.fail("optimised"))
     check(scan().filter(c("id") > 1))

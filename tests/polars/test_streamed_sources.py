@@ -53,7 +53,7 @@ def test_what_is_pushed_into_a_scan(check, make_engine, folder, kind):
     check(numbered.filter(c("id").is_between(1500, 4800) & (c("id") % 2 == 0)).select("n", "path"))
     small_chunks = make_engine(target_partition_size=20_000)
     check(files, engine=small_chunks)
-    assert small_chunks.last_run.chunks > 10
+    assert small_chunks.last_run.chunks > 8
 
 
 def test_csv_dialects(check, tmp_path):

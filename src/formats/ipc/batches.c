@@ -30,7 +30,7 @@ static hr_status add_part(hr_ipc_batcher *self, hr_ipc_batch *batch, hr_error *e
     int64_t viewed, bytes = bytes_of(self->files, records, &viewed);
     int64_t most = hr_max(self->run->chunk_bytes, hr_pool_limit(self->run->pool) / BATCHES_IN_LIMIT);
     if (viewed > most) return hr_fail(err, HR_UNSUPPORTED, "%s has a record batch with too much text", file->path);
-    int64_t parts = hr_divide_up(bytes, hr_clamp(viewed, self->run->chunk_bytes, HR_MAX_CHUNK_ROWS));
+    int64_t parts = 1 + bytes / (1 + hr_clamp(viewed, self->run->chunk_bytes, HR_MAX_CHUNK_ROWS));
     int64_t rows = hr_min(hr_round_up(hr_divide_up(records->rows, parts), ROWS_IN_BYTE), records->rows - self->taken);
     hr_placed_range part = {{file->path, &file->identity, records->origin + self->taken, rows}, batch->head.rows};
     if (!HR_PUSH(&batch->arena, batch->parts, part) || !HR_PUSH(&batch->arena, batch->records, records))

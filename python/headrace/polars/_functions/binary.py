@@ -4,6 +4,7 @@ import polars as pl
 
 from headrace.polars import _logic
 from headrace.polars._functions import Call, CastMode, Context, Value, decline, function
+from headrace.polars._functions._operands import failing_unless
 from headrace.polars._functions.lists import NO_LIMIT
 from headrace.polars._functions.text import as_count
 
@@ -90,4 +91,4 @@ def _get(context: Context, call: Call) -> Value:
     if call.options[0]:
         return byte
     is_found = context.call("eq", context.call("is_null", byte), context.call("is_null", part))
-    return context.call("require", byte, is_found, context.literal("get index is out of bounds", pl.String))
+    return failing_unless(context, byte, is_found, "get index is out of bounds")

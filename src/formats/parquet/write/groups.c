@@ -29,7 +29,7 @@ static bool place_marks(batch *self) {
     int64_t first = 0;
     for (size_t group = 0; group < groups->count; first += groups->rows[group++]) {
         of_group[group] = count;
-        for (int64_t row = 0; row < groups->rows[group]; row += step) marks[count++] = (u64)(first + row);
+        for (int64_t row = 0; row < groups->rows[group]; row += step) marks[count++] = (u64)first + (u64)row;
     }
     of_group[groups->count] = count;
     marks[count] = (u64)rows;

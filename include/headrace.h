@@ -743,6 +743,8 @@ typedef struct {
     hr_compression compression;
     int64_t rows_in_group, page_bytes; /* zero for the usual. A group that would not fit the budget is smaller. */
     bool has_statistics, syncs;
+    const int64_t *coded_leaves; /* places, depth first, of those that get a dictionary even where it does not pay */
+    size_t coded_leaf_count;
 } hr_parquet_options;
 
 /* Writes files one after another. It belongs to one thread at a time, and after a failure it can only be closed. */

@@ -122,6 +122,8 @@ class ParquetOptions(ctypes.Structure):
         ("page_bytes", c_int64),
         ("has_statistics", c_bool),
         ("syncs", c_bool),
+        ("coded_leaves", POINTER(c_int64)),
+        ("coded_leaf_count", c_size_t),
     )
 
 

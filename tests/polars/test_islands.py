@@ -69,7 +69,7 @@ POLARS_OWN = {
     "rolling_map": col("key").cast(pl.Float64).rolling_map(lambda window: window.max(), 2),
     "pattern": col("text").str.contains(col("key").cast(pl.String)),
     "path": col("id").cast(pl.String).str.json_path_match("$..a"),
-    "several": col("text").str.reverse().hash() // col("id").hash(),
+    "several": col("text").hash(1).hash() // col("id").hash(),
 }
 
 

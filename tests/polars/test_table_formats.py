@@ -64,6 +64,7 @@ def _vector(positions):
     return len(body).to_bytes(4, "big") + body + zlib.crc32(body).to_bytes(4, "big")
 
 
+@pytest.mark.skipif(_versions.RELEASE < (2, 2), reason="this Polars does not apply them")
 def test_deltas_deletion_vectors(check_table, tmp_path):
     pytest.importorskip("deltalake")
     SALES.write_delta(

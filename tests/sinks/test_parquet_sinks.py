@@ -87,6 +87,20 @@ def test_random_nested_columns(sink, seed):
     sink(random_frame(random.Random(seed), 150), row_group_size=64)
 
 
+@pytest.mark.parametrize("codec", CODECS)
+def test_categoricals_always_have_dictionaries(sink, check, codec):
+    names = pl.Series([*map(str, range(50)), *[None] * 50]).cast(pl.Categorical)
+    rows = names.to_frame("flat").with_columns(
+        nested=pl.struct(number=pl.lit(1), names=pl.concat_list("flat"), text=col("flat").cast(pl.String)),
+        none=pl.lit(None, pl.Categorical),
+    )
+    ours, theirs = sink(rows, compression=codec, row_group_size=50)
+    _assert_others_agree(ours, theirs)
+    check(pl.scan_parquet(ours))
+    assert len(groups := _chunks(ours)) == 2
+    assert all([at for at, chunk in enumerate(group) if chunk.has_dictionary_page] == [0, 1, 2, 4] for group in groups)
+
+
 def test_columns_with_nothing_in_them(sink):
     dtypes = [pl.Null, pl.String, pl.List(pl.List(pl.Int8)), pl.Struct({"a": pl.List(pl.String)})]
     rows = pl.DataFrame([pl.Series(str(at), [None] * 9, dtype) for at, dtype in enumerate(dtypes)])

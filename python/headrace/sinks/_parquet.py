@@ -12,7 +12,7 @@ import polars as pl
 
 from headrace._contexts import Table, add_counters, counters_of
 from headrace._errors import UnsupportedError
-from headrace._native import Compression, ParquetOptions, Statistics, check, library
+from headrace._native import Compression, ParquetOptions, Statistics, array, check, library
 from headrace.polars._types import is_widened, leaves
 from headrace.sinks._encoders import Encoder, Rows
 from headrace.sinks._partitions import Partitions, partitions_of
@@ -59,6 +59,8 @@ class _ParquetEncoder:
     def _writer(self, rows: Rows) -> Iterator[_Writer]:
         self._write_no_rows(empty := io.BytesIO())
         given, handle = self.options, ctypes.c_void_p()
+        dtypes = (leaf for dtype in self.schema.values() for leaf in leaves(dtype))
+        coded = [at for at, dtype in enumerate(dtypes) if dtype == pl.Categorical]  # Polars 1 reads them no other way
         options = ParquetOptions(
             empty.getvalue(),
             len(empty.getvalue()),
@@ -67,6 +69,8 @@ class _ParquetEncoder:
             given["data_page_size"] or 0,
             given["statistics"],
             syncs(given["sync_on_close"]),
+            array(ctypes.c_int64, coded),
+            len(coded),
         )
         try:
             arguments = rows.context.handle, rows.plan, len(self.schema), options, ctypes.byref(handle)

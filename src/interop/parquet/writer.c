@@ -71,6 +71,12 @@ hr_status hr_parquet_writer_open(hr_context *context, const hr_plan *plan, size_
     writer->waiting->column_count = column_count;
     HR_TRY(hr_lay_out_file(&writer->layout, (hr_bytes){options->empty_file, options->empty_file_size}, plan->types,
                            column_count, err));
+    for (size_t i = 0; i < options->coded_leaf_count; i++) {
+        size_t leaf = (size_t)options->coded_leaves[i];
+        if (leaf >= writer->layout.leaves.count || writer->layout.leaves.items[leaf].stored_as != HR_AS_TEXT)
+            HR_TRY(hr_fail(err, HR_INVALID, "coded leaf %zu is not one of text", leaf));
+        writer->layout.leaves.items[leaf].is_always_coded = true;
+    }
     *out = writer;
     writer = NULL;
 done:

@@ -18,6 +18,7 @@ typedef struct {
     u32 most_definition, most_repetition;
     hr_physical_type physical;
     hr_stored_as stored_as;
+    bool is_always_coded;
     u32 stored_width; /* of a value, or of the size before a text */
 } hr_written_leaf;
 

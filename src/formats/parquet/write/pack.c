@@ -22,7 +22,7 @@ static int64_t room_for(const hr_piece *piece) {
 /* Texts such as identifiers mostly have one size. */
 static u16 stride_of(const hr_written_leaf *leaf, const hr_made_page *page) {
     if (page->is_coded || leaf->stored_as != HR_AS_TEXT) return (u16)(page->is_coded ? 1 : leaf->stored_width);
-    return (u16)hr_clamp((page->size + page->entries / 2) / page->entries, 1, UINT16_MAX);
+    return (u16)hr_clamp((page->size + page->entries / 2) / hr_max(page->entries, 1), 1, UINT16_MAX);
 }
 
 static void cut_page(hr_leaf_job *job, const hr_made_page *page) {

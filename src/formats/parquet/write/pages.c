@@ -22,6 +22,10 @@ static u32 bits_for(u32 most) {
     return 32 - (u32)__builtin_clz(most | 1);
 }
 
+static u32 bits_of_code(const hr_group_study *study) {
+    return bits_for(study->distinct ? study->distinct - 1 : 0);
+}
+
 static int64_t plain_bytes(const hr_leaf_job *job, size_t from, size_t to) {
     int64_t count = (int64_t)(job->values_before[to] - job->values_before[from]);
     if (job->leaf->stored_as == HR_AS_TEXT) return (int64_t)(job->bytes_before[to] - job->bytes_before[from]);
@@ -30,7 +34,7 @@ static int64_t plain_bytes(const hr_leaf_job *job, size_t from, size_t to) {
 
 /* An estimate. */
 static int64_t page_bytes(const hr_leaf_job *job, const hr_group_study *study, size_t from, size_t to) {
-    u64 code_bits = (job->values_before[to] - job->values_before[from]) * bits_for(study->distinct - 1);
+    u64 code_bits = (job->values_before[to] - job->values_before[from]) * bits_of_code(study);
     int64_t levels = (int64_t)(job->entries_before[to] - job->entries_before[from]) / 8;
     return levels + (study->has_dictionary ? (int64_t)code_bits / 8 : plain_bytes(job, from, to));
 }
@@ -55,8 +59,8 @@ static void add_data_page(pager *self, size_t group, size_t from, size_t to) {
     add_levels(self, job->entries.definitions, job->leaf->most_definition, from, to);
     if (study->has_dictionary)
         HR_JOB_PUSH(job, self->hybrids,
-                    (hr_hybrid_stretch){job->codes + first, .count = count, sizeof(u32),
-                                        .bits = bits_for(study->distinct - 1), .prefix = 1});
+                    (hr_hybrid_stretch){job->codes + first, .count = count, sizeof(u32), .bits = bits_of_code(study),
+                                        .prefix = 1});
     else
         HR_JOB_PUSH(job, self->values, (hr_plain_stretch){.first = first, count});
     HR_JOB_PUSH(job, self->parts,

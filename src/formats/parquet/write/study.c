@@ -6,11 +6,13 @@ enum { MOST_DICTIONARY_BYTES = 8 << 20 };
 
 /* A codec finds repeated numbers about as well as a dictionary does, unless they repeat often. */
 static u32 most_distinct(const hr_leaf_job *job, u32 values) {
+    if (job->leaf->is_always_coded) return values;
     bool needs_few = job->layout->codec == HR_CODEC_ZSTD && job->leaf->stored_as != HR_AS_TEXT;
     return job->leaf->stored_as == HR_AS_BITS ? 0 : needs_few ? values / 8 : values - values / 4;
 }
 
 static bool is_worth_a_dictionary(const hr_leaf_job *job, const hr_group_study *study, int64_t text_bytes) {
+    if (job->leaf->is_always_coded) return true;
     u64 width = job->leaf->stored_width, size = study->distinct_bytes + study->distinct * width;
     if (!study->distinct || study->distinct > study->most_distinct || size > MOST_DICTIONARY_BYTES) return false;
     u64 code_bytes = (u64)study->count * (u64)(32 - __builtin_clz(study->distinct)) / 8;
@@ -77,6 +79,7 @@ void hr_study_groups(hr_leaf_job *job) {
         job->chunks[i].study = studies[i];
     }
     hr_scope_upload(&work, args.groups, studies, size);
-    if (hr_scope_note(scope, work.status) && distinct) make_dictionaries(job, &args, distinct);
+    if (hr_scope_note(scope, work.status) && (distinct || job->leaf->is_always_coded))
+        make_dictionaries(job, &args, distinct);
     hr_inner_scope_close(scope, &work);
 }

@@ -108,7 +108,7 @@ class Runner:
         query = None
         try:
             query = self.admit(lf, call.optimizations)
-            encoder = encoder_for(method, options, query.schema(), path)
+            encoder = None if hasattr(path, "write") else encoder_for(method, options, query.schema(), path)
             encoded = dataclasses.replace(files, upload=uploader_for(path, options)) if encoder else files
             if encoder and encoded.is_staged:
                 return self._encode(lf, query, encoder, encoded, call)

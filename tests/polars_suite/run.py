@@ -19,7 +19,7 @@ FOLDERS = ["operations", "lazyframe", "expr", "datatypes", "functions", "sql", "
 # The rest of the io folder tests Polars' eager readers, or needs a network.
 SCANS = "collect_batches hive io_plugin lazy_count_star lazy_csv lazy_ipc lazy_json lazy_parquet multiscan parquet"
 FOLDERS += [f"io/test_{name}.py" for name in f"{SCANS} partition scan_lines scan_options".split()]
-SKIPPED_BY_POLARS = ["slow", "write_disk", "release", "docs", "hypothesis", "benchmark", "ci_only"]
+SKIPPED_BY_POLARS = ["slow", "release", "docs", "hypothesis", "benchmark", "ci_only"]
 
 
 def read(record):

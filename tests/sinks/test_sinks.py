@@ -95,6 +95,39 @@ def test_partitions(engine, tmp_path, names_files):
     assert good == files_after(QUERY.head(0), tmp_path / "ours", engine=engine)
 
 
+@pytest.mark.parametrize("base", ["", "{}", "{}/in", "{}/out"])
+@pytest.mark.parametrize("provided", ["{}/inner/file", "{}/../file", "file://{}/inner/file"])
+def test_a_providers_absolute_path_is_taken_as_polars_takes_it(engine, tmp_path, base, provided):
+    def outcome(folder, **options):
+        target = pl.PartitionBy(
+            base.format(folder), max_rows_per_file=ROWS, file_path_provider=lambda _: provided.format(folder)
+        )
+        try:
+            QUERY.sink_csv(target, mkdir=True, **options)
+        except pl.exceptions.ComputeError:
+            return None
+        return (folder / "inner/file").read_text()
+
+    assert outcome(tmp_path / "ours", engine=engine) == outcome(tmp_path / "theirs")
+
+
+def test_paths_are_reported_in_order(engine, tmp_path):
+    reports = []
+    target = pl.PartitionBy(tmp_path, max_rows_per_file=1000)
+    QUERY.sink_parquet(target, sinked_paths_callback=reports.append, engine=engine)
+    assert [file.path for file in reports[0].paths] == [f"{tmp_path}/{number:08x}.parquet" for number in range(18)]
+
+
+def test_polars_asynchronous_writer(engine, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("POLARS_FORCE_ASYNC", "1")
+        getattr(pl.Config, "reload_env_vars", bool)()
+        QUERY.sink_ipc(tmp_path / "out", engine=engine)
+    getattr(pl.Config, "reload_env_vars", bool)()
+    assert_frame_equal(pl.read_ipc(tmp_path / "out"), QUERY.collect())
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_failure_leaves_the_old_file(engine, make_engine, tmp_path, kind):
     (path := tmp_path / "out").write_text("good")

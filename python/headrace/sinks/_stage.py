@@ -51,8 +51,10 @@ class Stage(contextlib.ExitStack):
         return self._folders[parent].path
 
     def _new_file(self, destination: Path) -> tuple[Path, bool]:
+        needs_name = os.environ.get("POLARS_FORCE_ASYNC") == "1"  # Polars then renames another file over it
+        most = 0 if needs_name else resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _SHARE_OF_DESCRIPTORS
         with contextlib.suppress(OSError):
-            if len(self._descriptors) < resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _SHARE_OF_DESCRIPTORS:
+            if len(self._descriptors) < most:
                 descriptor = os.open(nearest_folder(destination.parent), os.O_TMPFILE | os.O_WRONLY, 0o666)
                 self._descriptors.append(descriptor)
                 return Path(f"/proc/self/fd/{descriptor}"), True

@@ -86,11 +86,16 @@ class Sink:
             path = (inner.file_path_provider or (lambda file: _hive_path(file, self.suffix)))(file)
             if not isinstance(path, str | Path):
                 return path
-            whole = Path(inner.base_path, path)
-            if ".." in Path(path).parts or not whole.is_relative_to(inner.base_path):
-                return path  # for Polars to refuse
-            link = stage.add(base / whole.relative_to(inner.base_path), whole.name)
-            given[str(link)] = os.path.join(inner.base_path, path)  # noqa: PTH118
+            is_absolute = "://" in str(path) or Path(path).is_absolute()
+            whole = str(path) if is_absolute else os.path.join(inner.base_path, path)  # noqa: PTH118
+            if ".." in Path(path).parts:
+                return ".."  # for Polars to refuse
+            if not whole.startswith(inner.base_path):
+                return path  # likewise
+            if not (place := base / urllib.parse.quote(whole, "") if self.upload else _real_path(whole)):
+                return path
+            link = stage.add(place, Path(whole).name)
+            given[str(link)] = whole
             return str(link)
 
         moved = copy.copy(self.target)
@@ -119,4 +124,5 @@ class Sink:
         for report in reports:
             for written in report.paths:
                 written.path = given.get(written.path, written.path)
+            report.paths.sort(key=lambda written: written.path)
             self.on_paths(report)  # type: ignore[misc]

@@ -268,7 +268,7 @@ static hr_status read_bytes(const hr_shared_file *file, hr_arena *arena, hr_byte
     if (end >= MAGIC_BYTES) HR_CHECK(hr_shared_file_read(file, trailer, end, TRAILER_BYTES, err));
     memcpy(&size, trailer, sizeof size);
     if (memcmp(trailer + sizeof size, "PARE", MAGIC_BYTES) == 0) return decline_encrypted(file->path, err);
-    if (memcmp(trailer + sizeof size, "PAR1", MAGIC_BYTES) != 0 || size > end - MAGIC_BYTES)
+    if (memcmp(trailer + sizeof size, "PAR1", MAGIC_BYTES) != 0 || size > end)
         return hr_fail(err, HR_CORRUPT, "%s is truncated, or is not a Parquet file", file->path);
     if (size > MAX_FOOTER_BYTES) return hr_fail(err, HR_UNSUPPORTED, "%s has a footer of over 1 GiB", file->path);
     uint8_t *bytes = hr_arena_alloc(arena, size, 1);

@@ -180,3 +180,13 @@ def test_the_benchmark_checks_its_answers(tmp_path, capsys, monkeypatch):
     assert cli.main(["bench", "pandas", *options, "--json", str(tmp_path / "out.json")]) == 0
     assert "count(axis=0) after the fallback" in capsys.readouterr().out
     assert '"bytes_to_device"' in (tmp_path / "out.json").read_text()
+
+
+@pytest.mark.parametrize("flag", ["-c", "-"])
+def test_the_launcher_takes_code(flag):
+    code = "import pickle, sys, pandas\nclass Own: pass\npickle.dumps(Own())\n"
+    code += "print(__name__, sys.argv, pandas.Series._headrace)"
+    words = [flag, code] if flag == "-c" else [flag]
+    command = [sys.executable, "-m", "headrace.pandas", *words, "--profile"]
+    done = subprocess.run(command, input=code, capture_output=True, text=True, check=True)
+    assert done.stdout == f"__main__ {[flag, '--profile']} None\n"

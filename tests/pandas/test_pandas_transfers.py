@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import io
 import time
 
 import numpy as np
@@ -207,3 +208,60 @@ def test_freed_frames_free_their_mirrors():
         assert len(_device.Buffer.alive) == before + 11
         del frame
         assert len(_device.Buffer.alive) == before
+
+
+def _info(frame, **options):
+    frame.info(buf=(text := io.StringIO()), **options)
+    return text.getvalue()
+
+
+def _mixed_result():
+    numbers = np.arange(ROWS)
+    frame = pd.DataFrame(
+        {
+            "x": np.where(numbers % 7, numbers / 3, np.nan),
+            "time": pd.to_datetime(numbers, unit="h"),
+            "word": pd.array(["x", None, "long"], dtype="str").take(numbers % 3),
+            "kind": pd.Categorical.from_codes(numbers % 3 - 1, ["a", "b"]),
+            "masked": pd.array([1, None], dtype="Int8").take(numbers % 2),
+        }
+    )
+    result = frame[frame["x"] != 1]
+    result["object"] = np.array([None, (1, 2), "a"], object)[numbers[1:] % 3]
+    return result
+
+
+LOOKS = {
+    "repr": repr,
+    "html": lambda rows: rows._repr_html_(),
+    "one row": lambda rows: rows.to_string(max_rows=1, max_cols=1),
+    "odd rows": lambda rows: rows.to_string(max_rows=7, show_dimensions=True),
+    "series": lambda rows: repr([(rows[name], rows[name].memory_usage()) for name in rows.columns]),
+    "info": _info,
+    "deep info": lambda rows: _info(rows, memory_usage="deep", show_counts=True),
+    "sizes": lambda rows: repr([rows.memory_usage(), rows.memory_usage(index=False, deep=True)]),
+}
+
+
+@pytest.mark.parametrize("look", LOOKS.values(), ids=LOOKS)
+def test_looking_downloads_only_what_it_shows(look):
+    def doubled():
+        return ten_columns().set_axis(pd.date_range("2020", periods=ROWS, freq="min")) * 2
+
+    expected = look(doubled()), look(_mixed_result())
+    with accelerated():
+        with counting() as moved:
+            assert look(doubled()) == expected[0]
+        assert moved.device_calls
+        assert moved.bytes_to_host < LITTLE
+        assert look(_mixed_result()) == expected[1]
+
+
+def test_a_wide_frame_runs_on_the_device():
+    frame = pd.DataFrame(np.random.default_rng(0).random((2000, 700)))
+    expected = frame * 2, frame.max(), frame[frame[0] > 0.5]
+    with accelerated(min_rows=1000), counting() as moved:
+        got = frame * 2, frame.max(), frame[frame[0] > 0.5]
+    assert (moved.device_calls, moved.host_calls) == (4, 0)
+    for pair in zip(got, expected, strict=True):
+        assert_same(*pair)

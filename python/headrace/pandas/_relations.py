@@ -16,8 +16,6 @@ from headrace.pandas._dtypes import INT64
 from headrace.pandas._session import require
 from headrace.pandas._values import SortKey, Value, field, load, store
 
-_MOST_BUFFERS = 100  # compiling for more would take longer than pandas does
-
 
 @dataclasses.dataclass
 class Node:
@@ -179,7 +177,6 @@ class Relation:
         """Aggregates and windows read all rows, unless `within` has placed them."""
         parts = [store(value) for value in values]
         outputs = [part for each in parts for part in each]
-        require(len(outputs) <= _MOST_BUFFERS, "there are too many columns")
         lowering = Lowering()
         try:
             buffers = iter(_device.execute(lowering.node(self).select(outputs).plan))
@@ -212,7 +209,6 @@ class Scan(Relation):
     def lower(self, lowering: Lowering) -> Node:
         fields = [part for value in self._values.values() for part in value.parts]
         require(fields, "there is no column to read")
-        require(len(fields) <= _MOST_BUFFERS, "there are too many columns")
         buffers = tuple(buffer for source in self._values for buffer in source.buffers())
         _mirrors.make_room(sum(buffer.bytes for buffer in buffers), keep=buffers)
         table = _device.side_by_side(buffers)

@@ -17,7 +17,7 @@ from headrace.pandas._view import View, assemble, is_down, is_whole, require_fla
 _NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median", *SPREADS)
 
 
-def _totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
+def column_totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
     scan, own = Scan(), check_options(name, options)
     values = [scan.read(view.source(position)) for position in positions]
     totals, _, results = scan.group([], [recipe(name, value, in_groups=False, **own).value for value in values])
@@ -33,7 +33,7 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     require_flags(options.get("numeric_only", False))
     like = getattr(view.sample, name)(**options)
     require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
-    (result,) = _totals(name, view, [0], options)
+    (result,) = column_totals(name, view, [0], options)
     if name == "mean" and result is not pd.NA and np.isnan(result):
         return np.nan  # pandas' mean of no values is Python's float, not NumPy's
     if result is pd.NA or type(result) is type(like) or like is pd.NA or name in ("min", "max"):
@@ -72,7 +72,7 @@ def _reduce_frame(name: str, frame: Any, *args: Any, **options: Any) -> Any:
         return assemble(like, scan.run([result.cast(like.dtype)]), view.same_rows())
     dtypes = [view.dtype(position) for position in positions]
     require(name in COUNTS or all(map(_dtypes.is_number, dtypes)), "a column is not of numbers")
-    totals = pd.Series(_totals(name, view, positions, options), like.index, like.dtype)
+    totals = pd.Series(column_totals(name, view, positions, options), like.index, like.dtype)
     return totals.__finalize__(like)
 
 

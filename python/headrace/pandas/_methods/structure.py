@@ -178,14 +178,18 @@ def _slice_labels(view: View, first: int, rows: int) -> Any:
     return view.index[first : first + rows]
 
 
+def rows_between(view: View, first: int, rows: int) -> list[Any]:
+    """Of each column, as `assemble` takes them."""
+    return [
+        item.slice(first, rows) if isinstance(item, Column) else item.block().values[first : first + rows].copy()
+        for item in map(view.source, view.positions)
+    ]
+
+
 @accelerates(BOTH, "head", "tail", size=_withheld_rows)
 def _end(name: str, obj: Any, n: int = 5) -> Any:
     view = View(obj)
     require(is_whole(n) and n > 0, "n is not positive")
     rows = min(int(n), view.rows)
     first = 0 if name == "head" else view.rows - rows
-    items = [
-        item.slice(first, rows) if isinstance(item, Column) else item.block().values[first : first + rows].copy()
-        for item in map(view.source, view.positions)
-    ]
-    return assemble(getattr(view.sample, name)(), items, _slice_labels(view, first, rows))
+    return assemble(getattr(view.sample, name)(), rows_between(view, first, rows), _slice_labels(view, first, rows))

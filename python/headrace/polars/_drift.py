@@ -16,8 +16,8 @@ from headrace._native import ParquetOutline, path_array
 from headrace.polars import _versions
 from headrace.polars._field_ids import FieldIds
 from headrace.polars._query import HiddenScanError
+from headrace.polars._types import Schema
 
-Schema = dict[str, pl.DataType]
 Stored = dict[str, tuple[str, pl.DataType]]  # a file's name and dtype for each wanted column that it has
 
 _MOST_RUNS = 64  # each is a scan, with pipelines of its own

@@ -11,7 +11,7 @@ from headrace._native import JoinKind, JoinOrder, Keep, array
 from headrace.polars import _nested
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._held import as_held, capsule_of
-from headrace.polars._types import INDEX
+from headrace.polars._types import INDEX, Schema
 
 
 def handles(values: Iterable[Value]) -> object:
@@ -173,6 +173,11 @@ class Frame:
         frame = self.join(table, kind, keys, table.columns()[: len(keys)], order=JoinOrder.LEFT, nulls_equal=bool(keys))
         frame.height = self.height
         return frame
+
+
+def without_row_index(schema: Schema, row_index: tuple[str, int] | None) -> Schema:
+    """Of a scan that has that option."""
+    return {name: dtype for name, dtype in schema.items() if not row_index or name != row_index[0]}
 
 
 def with_row_index(frame: Frame, name: str, first: int) -> Frame:

@@ -12,16 +12,14 @@ from polars.exceptions import PolarsError
 from headrace._errors import UnsupportedError
 from headrace._native import Type, array
 from headrace.polars import _text_scans
-from headrace.polars._frame import Frame, with_row_index
+from headrace.polars._frame import Frame, with_row_index, without_row_index
 from headrace.polars._functions import Context
 from headrace.polars._node import Node
 from headrace.polars._query import visit
 from headrace.polars._rebuilt import as_json, cloud_options, from_json
 from headrace.polars._shares import Files, Leaf
 from headrace.polars._stores import can_reach, core_paths
-from headrace.polars._types import core_type, is_widened
-
-Schema = dict[str, pl.DataType]
+from headrace.polars._types import Schema, core_type, is_widened
 
 _FREE_ARGUMENTS = ("cloud_options", "hive_options", "glob", "cache", "rechunk", "hidden_file_prefix", "row_index")
 _CODED = pl.Categorical | pl.Enum | pl.Null
@@ -54,13 +52,13 @@ def _ipc_leaf(schema: Schema, files: Files, context: Context) -> Leaf:
 
 def _ipc_scan(node: Node, view: Any, rows: int) -> Frame | None:
     translation, index, cloud = node.translation, view.file_options.row_index, cloud_options(view.scan_type)
-    schema = {name: dtype for name, dtype in node.schema().items() if not index or name != index[0]}
+    schema = without_row_index(node.schema(), index)
     if any(
         isinstance(dtype, _CODED) or dtype.is_nested() or is_widened(dtype) or "\0" in name
         for name, dtype in schema.items()
     ):
         return None
-    if view.hive_parts is not None or not all(can_reach(path, cloud) for path in view.paths):
+    if view.hive_parts is not None or not can_reach(view.paths, cloud):
         return None
     files = Files(core_paths(view.paths, cloud, translation.stores), [])
     try:

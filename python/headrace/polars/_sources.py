@@ -13,7 +13,7 @@ from headrace.polars._deleted_rows import Deleted, deleted_rows
 from headrace.polars._drift import Outline, Stored, outlines_of, runs_of
 from headrace.polars._expressions import Kind, parts_of
 from headrace.polars._field_ids import FieldIds
-from headrace.polars._frame import Frame, concat, with_row_index
+from headrace.polars._frame import Frame, concat, with_row_index, without_row_index
 from headrace.polars._functions import CastMode, Context
 from headrace.polars._functions.maps import as_read
 from headrace.polars._inputs import frame_bytes
@@ -38,7 +38,7 @@ def core_reads(view: Any, schema: dict[str, pl.DataType]) -> bool:
     """Whether `scan` takes this scan. Polars' readers take the others."""
     file_format, text, *_ = view.scan_type
     cloud, kept = cloud_options(view.scan_type), list[Store]()
-    if file_format != "parquet" or not all(can_reach(path, cloud) for path in view.paths):
+    if file_format != "parquet" or not can_reach(view.paths, cloud):
         return False
     options = json.loads(text)
     if _versions.is_encrypted(options) or not all(_core_decodes(*column) for column in schema.items()):
@@ -135,9 +135,7 @@ def _in_runs(node: Node, paths: list[str], deleted: Deleted, ids: FieldIds | Non
     view, context, schema, file_options = node.view, node.context, node.schema(), node.view.file_options
     index, given = file_options.row_index, json.loads(view.scan_type[1])["schema"]
     of_paths = _from_paths(node, slice(0))
-    wanted = {
-        name: dtype for name, dtype in schema.items() if name not in of_paths and not (index and name == index[0])
-    }
+    wanted = {name: dtype for name, dtype in without_row_index(schema, index).items() if name not in of_paths}
     kept = [*wanted, *of_paths]
     known = given and [*given["fields"], *(() if view.hive_parts is None else view.hive_parts.columns())]
     predicate = [expr for root in node.read([view.predicate] if view.predicate else []) for expr in parts_of(root)]

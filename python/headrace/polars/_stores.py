@@ -95,11 +95,13 @@ def _has_obstore() -> bool:
     return importlib.util.find_spec("obstore") is not None
 
 
-def can_reach(path: str, options: str) -> bool:
-    if not is_url(path):
-        return True
-    is_plain = path.count("/") > 2 and not (_is_web(path) and re.search("#|%2f", _parts(path)[1], re.IGNORECASE))
-    return options != "null" and path.partition("://")[0] in STORE_CLASSES and is_plain and _has_obstore()
+def _can_fetch(url: str, options: str) -> bool:
+    is_plain = url.count("/") > 2 and not (_is_web(url) and re.search("#|%2f", _parts(url)[1], re.IGNORECASE))
+    return options != "null" and url.partition("://")[0] in STORE_CLASSES and is_plain and _has_obstore()
+
+
+def can_reach(paths: list[str], options: str) -> bool:
+    return all(_can_fetch(url, options) for url in filter(is_url, paths))
 
 
 def core_paths(paths: list[str], options: str, kept: list[Store]) -> list[str]:

@@ -16,8 +16,7 @@ from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, Value, decline
 from headrace.polars._functions.json import NUMBERS, decoded_fields, decoded_nested
 from headrace.polars._functions.text_calendar import parse_iso, parse_timestamp
-
-Schema = dict[str, pl.DataType]
+from headrace.polars._types import Schema
 
 
 @dataclasses.dataclass(frozen=True)

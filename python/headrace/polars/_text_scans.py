@@ -17,7 +17,7 @@ from headrace._callback import Callback
 from headrace._errors import FileError, UnsupportedError
 from headrace._native import TextScan, UnusualRecords, array
 from headrace.polars import _text_formats
-from headrace.polars._frame import Frame, with_row_index
+from headrace.polars._frame import Frame, with_row_index, without_row_index
 from headrace.polars._functions import Context
 from headrace.polars._held import held_frame
 from headrace.polars._node import Node
@@ -25,8 +25,8 @@ from headrace.polars._pushdown import only
 from headrace.polars._rebuilt import FORMATS, cloud_options
 from headrace.polars._shares import Files, Leaf
 from headrace.polars._stores import can_reach, core_paths
-from headrace.polars._text_formats import Schema, TextFormat
-from headrace.polars._types import is_widened, leaves
+from headrace.polars._text_formats import TextFormat
+from headrace.polars._types import Schema, is_widened, leaves
 
 
 class _UnusualReader:
@@ -102,14 +102,14 @@ def scan(node: Node, view: Any, found: Schema, header: Callable[[], list[str]], 
     """`found` is the files' columns, and `header` gives the names in the first. None if Polars is to read them."""
     files, translation = view.file_options, node.translation
     index, cloud = files.row_index, cloud_options(view.scan_type)
-    read = {name: dtype for name, dtype in node.schema().items() if not index or name != index[0]}
-    if view.scan_type[0] == "parquet" or not read or not all(can_reach(path, cloud) for path in view.paths):
+    read = without_row_index(node.schema(), index)
+    if view.scan_type[0] == "parquet" or not read or not can_reach(view.paths, cloud):
         return None
     if files.n_rows or files.include_file_paths or view.hive_parts is not None:
         return None
     if any(is_widened(leaf) for dtype in read.values() for leaf in leaves(dtype)):
         return None
-    stored = {name: dtype for name, dtype in found.items() if not index or name != index[0]}
+    stored = without_row_index(found, index)
     own = _Scan(
         view.scan_type[0],
         view.scan_type[1],

@@ -19,6 +19,8 @@ from headrace._errors import UnsupportedError
 from headrace._native import Type, TypeId, array, check, library
 from headrace.polars._versions import MAP
 
+Schema = dict[str, pl.DataType]
+
 INDEX = pl.Series(dtype=pl.get_index_type()).dtype  # of counts and row numbers
 
 # Each plain type's id, and the struct format of its values.

@@ -34,7 +34,7 @@ def uploader_for(target: Any, sink_options: dict[str, Any]) -> Uploader | None:
     ):
         return None
     try:
-        if not can_reach(url, options := _cloud_options(url, sink_options)):
+        if not can_reach([url], options := _cloud_options(url, sink_options)):
             return None
     except PolarsError:  # its credential provider cannot be pickled
         return None

@@ -188,7 +188,7 @@ typedef struct {
 
 bool hr_is_shared_leaf(const hr_plan *plan);
 
-/* Their data is an hr_deliveries, an hr_shared_scan and an hr_arrow_reader. */
+/* Their data is an hr_deliveries, an hr_shared_scan and an hr_plan_source. */
 extern const struct hr_source_kind hr_parts_leaf, hr_scan_leaf, hr_shared_leaf;
 const hr_plan *hr_plan_lane_leaf(hr_planner *planner, const struct hr_source_kind *kind, const void *data,
                                  const hr_type *types, size_t count);

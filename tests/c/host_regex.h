@@ -11,7 +11,7 @@ static inline str compile(const char *pattern, size_t size, hr_regex_purpose pur
     hr_builder *builder = hr_builder_new();
     assert_non_null(builder);
     const hr_expr *source = hr_expr_literal(builder, HR_TYPE(HR_STRING), pattern, size);
-    const hr_expr *compiled = hr_regex_compile(builder, source, purpose, NULL);
+    const hr_expr *compiled = hr_regex_compile(builder, source, purpose, false);
     assert_int_equal(hr_builder_status(builder, err), compiled ? HR_OK : HR_UNSUPPORTED);
     str copy = compiled ? padded_copy(compiled->literal.bytes, compiled->literal.size, 0) : hr_str(NULL, 0);
     hr_builder_free(builder);

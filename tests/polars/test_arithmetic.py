@@ -79,3 +79,4 @@ def test_changing_a_literal_compiles_nothing(check_shared_kernels):
         return [x / size, rounded, y // size, y % -size, y.is_in(members), y.clip(size)]
 
     check_shared_kernels(select(frame, using(size)) for size in (3, 1, 4, 17))
+    check_shared_kernels(select(frame, [y // divisor, y % divisor]) for divisor in (3, 0, -2))

@@ -97,3 +97,11 @@ def test_changing_a_literal_compiles_nothing(check_shared_kernels):
         return [*exprs, x.str.contains(f"{word}.*e"), x.str.replace_all(f"[{word}]+", word), x + word]
 
     check_shared_kernels(select(texts(), using(*each)) for each in (("tea", 2), ("a much longer merchant", 9)))
+
+
+def test_plain_patterns_share_the_kernels_of_others(check_shared_kernels):
+    def using(pattern):
+        searches = x.str.contains, x.str.find, x.str.count_matches
+        return [*(search(pattern) for search in searches), x.str.replace_all(pattern, "é")]
+
+    check_shared_kernels(select(texts(), using(pattern)) for pattern in ("t.a", "tea", "^te", "ea$", "^tea$"))

@@ -13,8 +13,13 @@ enum { HR_BESIDE_EDGE, HR_BESIDE_NEWLINE, HR_BESIDE_WORD, HR_BESIDE_OTHER, HR_BE
 /* Nothing leads out of these states. Only an automaton without moves reaches HR_REGEX_MATCHED. */
 enum { HR_REGEX_DEAD, HR_REGEX_MATCHED, HR_REGEX_FIRST_LIVE };
 
+/* What a pattern that spells one fixed text asks of it. Such a pattern needs no automaton: it is compiled to this word
+ * and the text, so that the same kernel serves it. */
+typedef enum { HR_NOT_PLAIN, HR_PLAIN_ANYWHERE, HR_PLAIN_AT_START, HR_PLAIN_AT_END, HR_PLAIN_WHOLE } hr_plain_pattern;
+
 /* Followed by u16 next_state[state][class]. The fields that end in _at are byte offsets from the header. */
 typedef struct {
+    u64 plain; /* HR_NOT_PLAIN */
     u8 ascii_classes[128];
     u16 starts[HR_BESIDE_KINDS]; /* by what precedes the search */
     u32 class_count;

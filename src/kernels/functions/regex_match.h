@@ -5,6 +5,14 @@
 #include "kernels/functions/text_output.h"
 #include "kernels/functions/text_search.h"
 
+HR_FN u32 hr_plain_kind(str compiled) {
+    return (u32) * (const u64 *)compiled.bytes;
+}
+
+HR_FN str hr_plain_text(str compiled) {
+    return hr_str_between(compiled, sizeof(u64), compiled.size);
+}
+
 HR_FN u32 hr_regex_class(const hr_regex *regex, u32 code) {
     if (code < 0x80) return regex->ascii_classes[code];
     const u32 *ranges = (const u32 *)((const u8 *)regex + regex->ranges_at);

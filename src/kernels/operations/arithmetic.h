@@ -43,10 +43,12 @@ HR_OPERATION u64 hr_op_divide_whole(u64 a, u64 b, hr_failure *failed, hr_fixed s
     return symbol == '%' ? a - b * quotient : quotient;
 }
 
-/* A negative divisor has no inverse. */
-HR_OPERATION u64 hr_op_divide_by_literal(u64 a, u64 b, u64 inverse, hr_fixed symbol, hr_fixed kind) {
-    u64 quotient = !inverse                        ? hr_divide_as(a, b, (u32)kind)
-                   : kind == HR_UNSIGNED_DIVISION  ? hr_divide_by_inverse(a, b, inverse)
+/* Only a positive divisor has an inverse. */
+HR_OPERATION u64 hr_op_divide_by_literal(u64 a, u64 b, u64 inverse, hr_failure *failed, hr_fixed symbol,
+                                         hr_fixed kind) {
+    if (!inverse) return hr_op_divide_whole(a, b, failed, symbol, kind);
+    *failed = false;
+    u64 quotient = kind == HR_UNSIGNED_DIVISION    ? hr_divide_by_inverse(a, b, inverse)
                    : kind == HR_TRUNCATED_DIVISION ? (u64)hr_quotient_by_inverse((i64)a, b, inverse)
                                                    : (u64)hr_floor_divide_by_inverse((i64)a, b, inverse);
     return symbol == '%' ? a - b * quotient : quotient;

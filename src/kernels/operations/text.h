@@ -32,7 +32,14 @@ HR_OPERATION bool hr_op_contains(str text, str needle) {
 }
 
 HR_OPERATION bool hr_op_regex_matches(str text, str compiled) {
-    return hr_regex_matches(text, compiled);
+    str plain = hr_plain_text(compiled);
+    switch (hr_plain_kind(compiled)) {
+    case HR_PLAIN_ANYWHERE: return hr_op_contains(text, plain);
+    case HR_PLAIN_AT_START: return hr_starts_with_literal(text, plain);
+    case HR_PLAIN_AT_END: return hr_ends_with_literal(text, plain);
+    case HR_PLAIN_WHOLE: return hr_equals_literal(text, plain);
+    default: return hr_regex_matches(text, compiled);
+    }
 }
 
 HR_FN u32 hr_match_position(str text, u32 place, bool *valid, i64 in_chars) {
@@ -45,6 +52,7 @@ HR_HEAVY_OPERATION u32 hr_op_find(str text, str needle, hr_validity *valid, hr_f
 }
 
 HR_HEAVY_OPERATION u32 hr_op_regex_find(str text, str compiled, hr_validity *valid, hr_fixed in_chars) {
+    if (hr_plain_kind(compiled)) return hr_op_find(text, hr_plain_text(compiled), valid, in_chars);
     return hr_match_position(text, hr_regex_search(text, compiled, 0, 0).start, valid, in_chars);
 }
 
@@ -53,7 +61,7 @@ HR_HEAVY_OPERATION u32 hr_op_count_matches(str text, str needle) {
 }
 
 HR_HEAVY_OPERATION u32 hr_op_regex_count(str text, str compiled) {
-    return hr_regex_count(text, compiled);
+    return hr_plain_kind(compiled) ? hr_count_text(text, hr_plain_text(compiled)) : hr_regex_count(text, compiled);
 }
 
 HR_HEAVY_OPERATION str hr_op_regex_extract(str text, str compiled, u32 group, hr_validity *valid) {
@@ -145,6 +153,7 @@ HR_HEAVY_OPERATION str hr_op_replace(const hr_launch_state *launch, str text, st
 
 HR_HEAVY_OPERATION str hr_op_regex_replace(const hr_launch_state *launch, str text, str compiled, str value,
                                            i64 limit) {
+    if (hr_plain_kind(compiled)) return hr_replace_text(launch, text, hr_plain_text(compiled), value, limit);
     return hr_regex_replace(launch, text, compiled, value, limit);
 }
 

@@ -42,14 +42,13 @@ static const hr_expr *resolve_integer_division(const hr_call *call) {
     hr_division_kind kind = hr_type_is_unsigned(type)                    ? HR_UNSIGNED_DIVISION
                             : strcmp(call->entry->name, "quotient") == 0 ? HR_TRUNCATED_DIVISION
                                                                          : HR_FLOORED_DIVISION;
+    hr_function divide = {HR_OP("divide_whole", call->entry->variant, kind), .adds_nulls = true};
     __int128 divisor = 0;
-    if (!hr_expr_as_whole(call->args[1], &divisor) || divisor == 0)
-        return hr_call_apply(call, (hr_function){HR_OP("divide_whole", call->entry->variant, kind), .adds_nulls = true},
-                             type);
+    if (!hr_expr_as_whole(call->args[1], &divisor)) return hr_call_apply(call, divide, type);
     uint64_t inverse = divisor > 0 ? UINT64_MAX / (uint64_t)divisor : 0;
     const hr_expr *args[] = {call->args[0], call->args[1], hr_expr_whole(call->builder, HR_TYPE(HR_UINT64), inverse)};
-    hr_call with_inverse = {call->builder, call->entry, args, 3};
-    return HR_CALL_OP(&with_inverse, type, "divide_by_literal", call->entry->variant, kind);
+    divide.operation = "divide_by_literal";
+    return hr_call_apply(&(hr_call){call->builder, call->entry, args, 3}, divide, type);
 }
 
 static const hr_expr *resolve_floored_division(const hr_call *call) {

@@ -39,12 +39,8 @@ hr_type hr_signature_result(const hr_call *call) {
     return signature_type(call, strchr(call->entry->detail, ':')[1]);
 }
 
-const char *hr_after_signature(const hr_call *call) {
-    return strchr(call->entry->detail, ' ') + 1;
-}
-
 hr_function hr_signed_function(const hr_call *call) {
-    return (hr_function){call->entry->name, HR_OP(hr_after_signature(call), call->entry->variant),
+    return (hr_function){call->entry->name, HR_OP(strchr(call->entry->detail, ' ') + 1, call->entry->variant),
                          .adds_nulls = strchr(call->entry->detail, '?')};
 }
 
@@ -148,11 +144,11 @@ const hr_function_entry hr_text_functions[] = {
     {"zfill_bytes", 2, 2, hr_resolve_signed, "su:s zfill", false},
 
     {"regex_contains", 2, 2, hr_resolve_regex_contains, "sl:b"},
-    {"regex_find", 2, 2, hr_resolve_regex_search, "sl:n? find regex_find", true},
-    {"regex_find_bytes", 2, 2, hr_resolve_regex_search, "sl:n? find_bytes regex_find", false},
-    {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n count_matches regex_count"},
-    {"regex_extract", 3, 3, hr_resolve_regex_search, "sln:s? - regex_extract"},
-    {"regex_replace", 4, 4, hr_resolve_regex_search, "slsi:s replace_text regex_replace"},
+    {"regex_find", 2, 2, hr_resolve_regex_search, "sl:n? regex_find", true},
+    {"regex_find_bytes", 2, 2, hr_resolve_regex_search, "sl:n? regex_find", false},
+    {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n regex_count"},
+    {"regex_extract", 3, 3, hr_resolve_regex_search, "sln:s? regex_extract"},
+    {"regex_replace", 4, 4, hr_resolve_regex_search, "slsi:s regex_replace"},
 
     {"to_integer", 3, 3, hr_resolve_to_integer, "sn*:*", true},
     {"to_integer_or_null", 3, 3, hr_resolve_to_integer, "sn*:*", false},

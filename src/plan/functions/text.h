@@ -12,7 +12,6 @@
 /* False, with the call rejected or declined, unless the arguments fit the entry's signature. */
 bool hr_fits_signature(const hr_call *call);
 hr_type hr_signature_result(const hr_call *call);
-const char *hr_after_signature(const hr_call *call);
 
 /* The function that the entry names, with its variant as the first fixed number. */
 hr_function hr_signed_function(const hr_call *call);

@@ -22,20 +22,21 @@ static bool is_one_char(const hr_syntax *syntax, const hr_node *node) {
     return set.count == 1 && set.items[0].first == set.items[0].last;
 }
 
-/* Writes the text only if the pattern is plain. */
-static hr_plain_pattern write_plain_text(const hr_syntax *syntax, bool may_be_anchored, hr_writer *writer) {
+/* Writes nothing unless the pattern is plain. */
+static bool write_plain_text(const hr_syntax *syntax, bool may_be_anchored, hr_writer *writer) {
     const hr_node *sequence = syntax->root->children.items[0];
-    if (sequence->kind != HR_NODE_SEQUENCE) return HR_NOT_PLAIN;
+    if (sequence->kind != HR_NODE_SEQUENCE) return false;
     const hr_node *const *items = sequence->children.items;
     size_t count = sequence->children.count;
     bool at_start = may_be_anchored && count > 0 && asserts(items[0], HR_AT_TEXT_START);
     bool at_end = may_be_anchored && count > 0 && asserts(items[count - 1], HR_AT_TEXT_END);
     for (size_t i = at_start; i < count - at_end; i++)
-        if (!is_one_char(syntax, items[i])) return HR_NOT_PLAIN;
+        if (!is_one_char(syntax, items[i])) return false;
+    u64 kind = at_start ? (at_end ? HR_PLAIN_WHOLE : HR_PLAIN_AT_START) : at_end ? HR_PLAIN_AT_END : HR_PLAIN_ANYWHERE;
+    hr_write_bytes(writer, &kind, sizeof kind);
     for (size_t i = at_start; i < count - at_end; i++)
         write_char(writer, syntax->sets.items[items[i]->value].items[0].first);
-    if (at_start) return at_end ? HR_PLAIN_WHOLE : HR_PLAIN_AT_START;
-    return at_end ? HR_PLAIN_AT_END : HR_PLAIN_ANYWHERE;
+    return true;
 }
 
 /* Pads to a whole word, and gives the offset at which the next section starts. */
@@ -93,13 +94,11 @@ static void write_automaton(hr_regex_job *job, const hr_syntax *syntax, bool loc
 }
 
 /* Makes a literal of what was written, and frees the job and the writer. */
-static const hr_expr *finish(hr_builder *builder, hr_regex_job *job, hr_writer *writer, hr_type_id type) {
+static const hr_expr *finish(hr_builder *builder, hr_regex_job *job, hr_writer *writer) {
     const hr_expr *literal = NULL;
     if (hr_job_allocated(job, !writer->failed))
-        literal = type == HR_STRING
-                      ? hr_expr_literal(builder, HR_TYPE(type), hr_writer_text(writer), writer->size)
-                      : hr_expr_table(builder, hr_builder_copy(builder, hr_writer_text(writer), writer->size, 1),
-                                      writer->size, 0);
+        literal =
+            hr_expr_table(builder, hr_builder_copy(builder, hr_writer_text(writer), writer->size, 1), writer->size, 0);
     else if (job->status == HR_UNSUPPORTED)
         hr_builder_fail(builder, job->status, "a regular expression with %s", job->problem);
     else
@@ -114,17 +113,14 @@ static hr_pattern_text text_of(const hr_expr *literal) {
 }
 
 const hr_expr *hr_regex_compile(hr_builder *builder, const hr_expr *pattern, hr_regex_purpose purpose,
-                                hr_plain_pattern *plain) {
+                                bool may_be_plain) {
     hr_regex_job job = {0};
     hr_syntax syntax = {0};
     hr_writer writer = {0};
-    hr_plain_pattern found = HR_NOT_PLAIN;
-    if (hr_parse_pattern(&job, text_of(pattern), &syntax)) {
-        if (plain) found = write_plain_text(&syntax, purpose == HR_REGEX_TEST, &writer);
-        if (found == HR_NOT_PLAIN) write_automaton(&job, &syntax, purpose == HR_REGEX_LOCATE, &writer);
-    }
-    if (plain) *plain = found;
-    return finish(builder, &job, &writer, found == HR_NOT_PLAIN ? HR_BINARY : HR_STRING);
+    if (hr_parse_pattern(&job, text_of(pattern), &syntax) &&
+        !(may_be_plain && write_plain_text(&syntax, purpose == HR_REGEX_TEST, &writer)))
+        write_automaton(&job, &syntax, purpose == HR_REGEX_LOCATE, &writer);
+    return finish(builder, &job, &writer);
 }
 
 const hr_expr *hr_regex_of_words(hr_builder *builder, const hr_expr *const *words, size_t count,
@@ -136,5 +132,5 @@ const hr_expr *hr_regex_of_words(hr_builder *builder, const hr_expr *const *word
     for (size_t i = 0; texts && i < count; i++) texts[i] = text_of(words[i]);
     if (texts && hr_parse_words(&job, texts, count, ignore_ascii_case, &syntax))
         write_automaton(&job, &syntax, false, &writer);
-    return finish(builder, &job, &writer, HR_BINARY);
+    return finish(builder, &job, &writer);
 }

@@ -11,13 +11,10 @@ typedef enum {
     HR_REGEX_LOCATE /* where matches and their groups lie */
 } hr_regex_purpose;
 
-/* What a pattern that spells one fixed text asks of it. */
-typedef enum { HR_NOT_PLAIN, HR_PLAIN_ANYWHERE, HR_PLAIN_AT_START, HR_PLAIN_AT_END, HR_PLAIN_WHOLE } hr_plain_pattern;
-
-/* `pattern` is a text literal. If `plain` is not NULL and the pattern spells one fixed text, the result is that text;
- * for HR_REGEX_LOCATE only if it has no anchor. Otherwise it is the automaton, and *plain is HR_NOT_PLAIN. */
+/* `pattern` is a text literal. If it `may_be_plain` and spells one fixed text, it gets no automaton (regex_abi.h); for
+ * HR_REGEX_LOCATE only if it has no anchor. */
 const hr_expr *hr_regex_compile(hr_builder *builder, const hr_expr *pattern, hr_regex_purpose purpose,
-                                hr_plain_pattern *plain);
+                                bool may_be_plain);
 
 /* An automaton that tests for any of the text literals `words`. */
 const hr_expr *hr_regex_of_words(hr_builder *builder, const hr_expr *const *words, size_t count,

@@ -262,6 +262,14 @@ HR_API const hr_parquet_outline *hr_outline_parquet_files(hr_builder *builder, c
 HR_API const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
                                     int64_t rows);
 
+/* The same, where some columns are codes into a dictionary, and so have its type. For each stream, `dictionaries` has
+ * NULL or a stream of one flat column with entry_counts[i] entries, at least one and no null. The codes are unsigned
+ * integers of at most 32 bits; one past the last entry stands for the last. A function of such a column is computed for
+ * each entry. */
+HR_API const hr_plan *hr_plan_arrow_coded(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
+                                          int64_t rows, struct ArrowArrayStream *const *dictionaries,
+                                          const int64_t *entry_counts);
+
 /* Rows that the caller makes while the query runs, of a number that nobody need know. */
 typedef struct {
     /* Called once for each run of the plan, to give a stream of structs whose fields have `types`; returns zero or an

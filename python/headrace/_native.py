@@ -275,6 +275,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_set_byte_source": (None, POINTER(ByteSource)),
     "hr_outline_parquet_files": (_POINTER, _POINTER, _POINTER, c_size_t),
     "hr_plan_arrow": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64),
+    "hr_plan_arrow_coded": (_POINTER, _POINTER, _POINTER, c_size_t, c_int64, _POINTER, _POINTER),
     "hr_plan_arrow_reader": (_POINTER, _POINTER, POINTER(ArrowReader)),
     "hr_survey_text_files": (_POINTER, _POINTER, POINTER(FileList), POINTER(TextLayout)),
     "hr_plan_ipc_scan": (_POINTER, _POINTER, POINTER(FileList), _POINTER, _POINTER, c_size_t),

@@ -40,7 +40,7 @@ static void fill_table(hr_scope *scope, void *data, int64_t rows) {
     entry_table *table = data;
     const hr_column *input = table->input;
     if (scope->status != HR_OK) return;
-    int64_t in_dictionary = (hr_buffer_size(input->values.buffer) - input->values.offset) / (int64_t)sizeof(hr_view);
+    int64_t in_dictionary = (hr_buffer_size(input->values.buffer) - input->values.offset) / hr_type_width(input->type);
     int64_t count = input->encoding == HR_PLAIN ? rows : in_dictionary;
     bool is_tabled = table->is_of_verdicts || count <= rows / ROWS_FOR_AN_ENTRY;
     table->entries = (hr_column){input->type, .values = input->values, .heap = input->heap};
@@ -60,15 +60,15 @@ static bool is_same_column(const hr_expr *column, void *data) {
     return *only == column->column;
 }
 
-/* SIZE_MAX unless it cannot fail, and reads just one column, which is the source's and is repeated text. */
+/* SIZE_MAX unless it cannot fail, and reads just one column, which is the source's and is repetitive. */
 static size_t only_input(hr_pipeline *pipeline, const hr_expr *expr) {
     hr_query *query = pipeline->query;
     size_t column = SIZE_MAX;
     if (expr->may_fail || !hr_expr_each_column(&query->walk, &query->graph.arena, expr, is_same_column, &column) ||
         column == SIZE_MAX)
         return SIZE_MAX;
-    const hr_value *text = pipeline->columns[column];
-    return text->column && text->facts.repetitive && hr_type_is_text(text->type) ? column : SIZE_MAX;
+    const hr_value *input = pipeline->columns[column];
+    return input->column && input->facts.repetitive ? column : SIZE_MAX;
 }
 
 /* The expression, with the first so many rows of `source` for its column, and then nulls. */
@@ -86,13 +86,13 @@ static hr_value *bind_on(hr_graph *graph, const hr_expr *expr, size_t column, hr
 static hr_status add_table(hr_pipeline *pipeline, const hr_expr *expr, size_t column, bool is_of_verdicts,
                            entry_table **out, hr_error *err) {
     hr_graph *graph = &pipeline->query->graph;
-    const hr_value *text = pipeline->columns[column];
+    const hr_value *input = pipeline->columns[column];
     entry_table *table = *out = hr_query_own(pipeline->query, sizeof *table, free_results);
     if (!table) return hr_no_memory(err);
     hr_value *result =
-        bind_on(graph, expr, column, text->type, &table->entries, &(hr_column_facts){0}, &table->entry_count);
+        bind_on(graph, expr, column, input->type, &table->entries, &(hr_column_facts){0}, &table->entry_count);
     if (is_of_verdicts) result = hr_value_holds(graph, result, NULL);
-    table->input = text->column;
+    table->input = input->column;
     table->result = result;
     table->is_of_verdicts = is_of_verdicts;
     hr_draft draft = {graph};
@@ -132,7 +132,7 @@ static bool is_long(const hr_value *value, int depth) {
 static hr_status add_lookup(lookups *self, const hr_expr *expr, size_t column, hr_error *err) {
     hr_pipeline *pipeline = self->pipeline;
     hr_graph *graph = &pipeline->query->graph;
-    const hr_value *text = pipeline->columns[column];
+    const hr_value *input = pipeline->columns[column];
     entry_table *table;
     hr_binder trial = hr_binder_new(graph, pipeline->columns, NULL);
     const hr_value *plain = hr_bind(&trial, expr, NULL);
@@ -143,7 +143,7 @@ static hr_status add_lookup(lookups *self, const hr_expr *expr, size_t column, h
                  HR_PARAMETERS(hr_column_parameter(graph, table->input), HR_PARAMETER(graph, u64, &table->entry_count),
                                HR_PARAMETER(graph, u64, &table->untabled_rows)));
     hr_value *found = hr_value_load(graph, &table->results, expr->type, &table->result->facts, entry);
-    hr_value *computed = bind_on(graph, expr, column, text->type, text->column, &text->facts, &table->untabled_rows);
+    hr_value *computed = bind_on(graph, expr, column, input->type, input->column, &input->facts, &table->untabled_rows);
     hr_value *either = HR_VALUE(graph, expr->type, {HR_OP("choose"), .nulls = HR_NULL_BY_CODE},
                                 HR_ARGS(hr_value_is_valid(graph, entry), found, computed));
     either->facts.row_bytes = plain->facts.row_bytes;

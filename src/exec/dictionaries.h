@@ -1,4 +1,4 @@
-/* Computing a function of a column of repeated text once for each entry of its dictionary, and not for each row. */
+/* Computing a function of a repetitive column once for each entry of its dictionary, and not for each row. */
 #pragma once
 
 #include "exec/pipeline.h"

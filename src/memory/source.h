@@ -12,7 +12,7 @@ typedef struct {
     bool is_hearsay; /* the bounds are a footer's, and may be false */
     int64_t low, high;
     double row_bytes; /* when plain, text included */
-    bool repetitive;  /* text whose chunks will mostly have small dictionaries */
+    bool repetitive;  /* its chunks will mostly have small dictionaries */
 } hr_column_facts;
 
 typedef struct hr_source hr_source;

@@ -95,3 +95,19 @@ def test_long_functions_on_dictionaries(check, make_engine, tmp_path, cache):
     ):
         assert "function on a column's dictionary" in engine.explain(query)
         check(query, engine=engine)
+
+
+@pytest.mark.parametrize("is_enum", [False, True])
+def test_long_functions_on_the_categories_of_a_frame(check, make_engine, is_enum):
+    words = ["air", "rail", "a rather long way by ship", ""]
+    kinds = pl.Series(
+        [*words, None] * 2000, dtype=pl.Enum(words) if is_enum else pl.Categorical(pl.Categories.random())
+    )
+    frame = pl.concat([kinds[3:], kinds], rechunk=False).to_frame("kind").lazy().with_row_index()
+    text, engine = c("kind").cast(pl.String), make_engine(target_partition_size=65536)
+    query = frame.select(text.str.to_uppercase(), vowels=text.str.count_matches("[ai]+") + c("index"))
+    assert "function on a column's dictionary" in engine.explain(query)
+    check(query, engine=engine)
+    check(frame.filter(text.str.contains("a.*l")), engine=engine)
+    check(frame.sort("kind", "index").with_columns(c("kind").shift(), n=pl.len().over("kind")), engine=engine)
+    check(frame.group_by("kind").len().join(frame.head(7), on="kind"), engine=engine, ordered=False)

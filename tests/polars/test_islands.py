@@ -61,12 +61,12 @@ USERS = {
     "chained": doubled(doubled(col("id")).cum_sum().over("key")).median().over("kind"),
     "in lists": col("items").list.eval(doubled(pl.element())),
     "in groups": col("id").map_batches(lambda values: values - values[0], pl.Int64).over("key"),
-    "cumulative": col("key").cumulative_eval(pl.element().first() + pl.element().last()),
+    "cumulative": col("key").cumulative_eval(pl.element().n_unique()),
 }
 POLARS_OWN = {
     "hash": col("text").hash(7),
     "shuffle": col("id").shuffle(1),
-    "rolling_map": col("key").cast(pl.Float64).rolling_map(lambda window: window.max(), 2),
+    "rolling_map": col("key").cast(pl.Float64).rolling_map(lambda window: window.max() + 1, 2),
     "pattern": col("text").str.contains(col("key").cast(pl.String)),
     "path": col("id").cast(pl.String).str.json_path_match("$..a"),
     "several": col("text").hash(1).hash() // col("id").hash(),
@@ -181,3 +181,13 @@ def test_a_function_may_run_a_query(lenient, rows):
 def test_a_strict_engine_has_no_islands(engine, rows):
     with pytest.raises(hr.UnsupportedError, match="Python function"):
         rows.with_columns(doubled(col("id"))).collect(engine=engine)
+
+
+def test_an_island_sees_rows_in_an_order_that_nothing_else_observes(lenient):
+    running = col("id").map_batches(lambda ids: ids.cum_sum(), pl.Int64)
+    backwards = DATA.lazy().sort("id", descending=True)
+    for query in (
+        backwards.select((running + col("key")).sum()),
+        backwards.select(col("id").rolling_map(max, 2).sum()),
+    ):
+        check_islands(query, lenient)

@@ -59,3 +59,9 @@ def test_structs_as_keys(check):
 def test_eval_drops_the_other_fields(check):
     made = pl.col("s").struct.eval(z=pl.lit(1))
     check(pl.LazyFrame({"s": [{"a": 1}, None, {"a": 2}]}).select(made, count=made.n_unique()))
+
+
+def test_a_lenient_cast_matches_fields_by_name(check):
+    frame = pl.LazyFrame({"s": [{"x": 1, "y": 300}, None]})
+    for fields in ({"y": pl.Int8, "x": pl.String}, {"x": pl.Int64}, {"z": pl.Date, "y": pl.Int64}):
+        check(frame.select(pl.col("s").cast(pl.Struct(fields), strict=False)))

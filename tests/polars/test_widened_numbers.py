@@ -54,3 +54,10 @@ def test_what_may_not_fit_is_left_to_polars(check_declined, query):
 def test_a_failed_cast_has_the_words_of_polars(engine):
     with pytest.raises(pl.exceptions.InvalidOperationError, match="conversion from `i128` to `i8` failed"):
         WHOLE.select(c("wide").cast(pl.Int8)).collect(engine=engine)
+
+
+def test_functions_that_only_choose_among_values(check):
+    for dtype in (pl.Int128, pl.Float16):
+        value = pl.col("x").cast(dtype)
+        made = value.cum_min(), value.cum_max(reverse=True), value.interpolate("nearest"), value.abs()
+        check(pl.LazyFrame({"x": [3, None, None, -7, 5]}).select(each.alias(str(at)) for at, each in enumerate(made)))

@@ -29,6 +29,7 @@ class Kind(enum.Enum):
     CAST = enum.auto()  # options: the dtype and the mode
     IF = enum.auto()
     EACH_LIST = enum.auto()  # options: what gives the ItemPlan for a dtype of items
+    EACH_FRAME = enum.auto()  # options: likewise, the Span of rows, and how many of them must have a value
     STEP = enum.auto()  # the children after the first are the step's operands
     AGGREGATE = enum.auto()
     AGGREGATE_OF_SCALAR = enum.auto()
@@ -122,7 +123,7 @@ class Expr:
         if kind is Kind.REPEAT and len(self.children) == 1:
             return INPUT_ROWS
         domain = common_domain(self.children)
-        if kind is Kind.SEQUENCE and self.children[0].domain is None:
+        if kind in (Kind.SEQUENCE, Kind.EACH_FRAME) and self.children[0].domain is None:
             decline(f"{self.name} of a scalar")
         if kind is Kind.ROLLING and (self.children[0].domain is not None or domain != INPUT_ROWS):
             decline("rolling() of an expression that is not an aggregate")
@@ -139,6 +140,7 @@ ACROSS_ROWS = (
     Kind.AGGREGATE,
     Kind.WINDOW,
     Kind.SEQUENCE,
+    Kind.EACH_FRAME,
     Kind.ROLLING,
     Kind.MEMBERSHIP,
     Kind.GATHER,
@@ -162,7 +164,7 @@ ITEM = "item"
 
 
 class ItemPlan(NamedTuple):
-    """What is evaluated for each list. `item` is the column ITEM."""
+    """What is evaluated for each list, or each frame of rows. `item` is the column ITEM."""
 
     item: Expr
     result: Expr
@@ -192,7 +194,8 @@ class Graph:
                 decline("sort_by with keys whose rows were chosen in another way")
         # Printing tells 0.0 from -0.0 and 1 from True, but not one long Series from another.
         is_series = kind is Kind.LITERAL and isinstance(options[0], pl.Series)
-        stands_alone = is_series or kind is Kind.EACH_LIST or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
+        has_plan = kind is Kind.EACH_LIST or kind is Kind.EACH_FRAME
+        stands_alone = is_series or has_plan or (kind is Kind.CALL and name in _DTYPE_IS_NOT_SHOWN)
         key = origin if stands_alone else (kind, name, repr(options) if options else None, children)
         expr = self._by_content.get(key)
         if expr is None:

@@ -1,7 +1,7 @@
 """A core plan with Polars' names and dtypes for its columns, and the core's operations on it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from ctypes import c_size_t, c_void_p
+from ctypes import c_int64, c_size_t, c_void_p
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from headrace._arrow import stream_address
 from headrace._native import JoinKind, JoinOrder, Keep, array
 from headrace.polars import _nested
 from headrace.polars._functions import Context, Value, decline
-from headrace.polars._held import as_held, capsule_of
+from headrace.polars._held import as_coded, capsule_of
 from headrace.polars._types import INDEX, Schema
 
 
@@ -59,9 +59,13 @@ class Frame:
     @classmethod
     def of_columns(cls, context: Context, columns: Sequence[pl.Series], height: int | None = None) -> "Frame":
         height = len(columns[0]) if height is None else height
-        capsules = [capsule_of(as_held(column)) for column in columns]  # a whole frame's export would copy
-        streams = array(c_void_p, [stream_address(capsule) for capsule in capsules])
-        plan = context.make("hr_plan_arrow", streams, len(streams), height)
+        coded = [as_coded(column) for column in columns]  # a whole frame's export would copy
+        capsules = [[None if part is None else capsule_of(part) for part in pair] for pair in coded]
+        streams, dictionaries = (
+            array(c_void_p, [pair[side] and stream_address(pair[side]) for pair in capsules]) for side in (0, 1)
+        )
+        counts = array(c_int64, [0 if entries is None else len(entries) for _, entries in coded])
+        plan = context.make("hr_plan_arrow_coded", streams, len(streams), height, dictionaries, counts)
         return cls(context, plan, [column.dtype for column in columns], [column.name for column in columns], height)
 
     @classmethod

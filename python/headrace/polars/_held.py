@@ -1,6 +1,6 @@
 """Turns Polars' columns into those that the core holds, and back. `_types` says how each dtype is held."""
 
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -17,6 +17,9 @@ from headrace.polars._types import (
     time_zone,
     widened_dtype,
 )
+
+_ROWS_FOR_A_CATEGORY = 256  # Python lists a Categorical's categories one by one
+_MOST_CATEGORIES = 1 << 16  # they go with each chunk
 
 
 def is_held_as_it_is(dtype: pl.DataType) -> bool:
@@ -51,6 +54,19 @@ def as_held(column: pl.Series) -> pl.Series:
     if time_zone(dtype) or isinstance(dtype, pl.Enum):
         return column.to_physical().cast(held)
     return column if dtype == held else _cast(column, held)
+
+
+def as_coded(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """Codes and the held values that they stand for, if it has few categories for its rows; or else held values."""
+    dtype, entries = column.dtype, None
+    most = min(len(column) // _ROWS_FOR_A_CATEGORY, _MOST_CATEGORIES)
+    if isinstance(dtype, pl.Enum) and 0 < len(dtype.categories) <= most:
+        entries = pl.int_range(len(dtype.categories), dtype=column.to_physical().dtype, eager=True)
+    elif isinstance(dtype, pl.Categorical) and core_type(dtype):
+        last = cast("int | None", column.to_physical().max())
+        if last is not None and last < most:
+            entries = pl.Series([dtype.categories[code] or "" for code in range(last + 1)])
+    return as_held(column) if entries is None else column.to_physical(), entries
 
 
 def held_frame(batch: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:

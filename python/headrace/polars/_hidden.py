@@ -17,13 +17,15 @@ from headrace._errors import UnsupportedError
 from headrace.polars import _island_calls, _versions
 from headrace.polars._expressions import ITEM, Expr, Graph, ItemPlan, Kind, Reach
 from headrace.polars._functions import decline
-from headrace.polars._hidden_calls import HiddenCall, hidden_call
+from headrace.polars._hidden_calls import FrameCall, HiddenCall, frame_call, hidden_call
 from headrace.polars._island_calls import Found, Island
 from headrace.polars._query import visit
 from headrace.polars._reader import Reader
+from headrace.polars._selections import Site, reshape
 from headrace.polars._serialised import Placeholder, SerialisedQuery, Tree
 from headrace.polars._trees import HOLE, as_expr, filled, part, replaced, tags_in, within
 
+_GUARDS = {"fill": HOLE.forward_fill(), "shuffle": HOLE.shuffle(), "drop_nulls": HOLE.drop_nulls()}
 _UNIQUE_SIDES = {"OneToOne": ("left", "right"), "OneToMany": ("left",), "ManyToOne": ("right",)}
 
 # Gives what a stand-in stands for, from its node and its first argument.
@@ -48,6 +50,25 @@ def _without_fields(tree: Tree) -> Tree | None:
 def _gathered(inputs: list[Tree]) -> Tree:
     """One struct, which has the first input's name."""
     return filled(pl.struct(HOLE, *(HOLE.name.suffix(f" {at}") for at in range(1, len(inputs)))), *inputs)
+
+
+def _of_item(evaluation: Tree) -> Tree:
+    return within(evaluation, "Eval", lambda tree: {"Column": ITEM} if tree in ("Element", {"Column": ""}) else None)
+
+
+def _guarded(tree: Tree, guards: list[str]) -> Tree:
+    """A guard is a call that tells the optimiser what a stand-in depends on."""
+    for guard in guards:
+        tree = filled(_GUARDS[guard], tree)
+    return tree
+
+
+def _unguarded(expr: Expr, guards: list[str], name: str) -> Expr:
+    for guard in reversed(guards):
+        if expr.name != guard:
+            decline(f"{name} of a scalar")
+        expr = expr.children[0]
+    return expr
 
 
 def _are_unique(keys: list[Tree], options: Tree) -> Tree:
@@ -88,6 +109,10 @@ class StandIns:
         def stand_in(tree: Tree) -> Tree | None:
             if self._declined is not None and (found := self._island(plan, tree)):
                 return self._for_island(found.island, replaced(found.inputs, stand_in), tree)
+            if framed := frame_call(tree, plan.function_behind):
+                return self._for_frames(plan, framed._replace(input=replaced(framed.input, stand_in)), tree)
+            if (node := part(tree, "Function")) and (shape := part(node["function"], "Reshape")):
+                return self._for_reshape(shape, replaced(node["input"][0], stand_in), tree)
             if node := part(tree, "Eval"):
                 return self._for_evaluation(plan, node, replaced(node["expr"], stand_in), tree)
             if call := hidden_call(tree, plan.function_behind):
@@ -123,21 +148,18 @@ class StandIns:
         return reaches
 
     def _for_island(self, island: Island, inputs: list[Tree], original: Tree) -> Tree:
-        """The optimiser takes no rows away from inputs that are reversed, and shares none that are shuffled."""
-        guard = None if island.reach is Reach.ROW else "reverse"
-        guard = "shuffle" if tags_in(original) & {"Random", "Sample"} else guard
+        """The optimiser keeps all rows, and their order, for a forward fill. It shares no inputs that are shuffled."""
+        guards = [] if island.reach is Reach.ROW else ["fill"]
+        guards += ["shuffle"] if tags_in(original) & {"Random", "Sample"} else []
 
         def make(graph: Graph, node: int, gathered: Expr) -> Expr:
-            if guard and gathered.name != guard:
-                decline(f"{island.name} of a scalar")
-            gathered = gathered.children[0] if guard else gathered
+            gathered = _unguarded(gathered, guards, island.name)
             if gathered.name != "as_struct" or len(gathered.children) != len(inputs):
                 decline(f"{island.name} of inputs that Polars has rewritten")
             return graph.island(node, island, gathered.children)
 
         self.islands.append(island)
-        argument = filled(getattr(HOLE, guard)(), _gathered(inputs)) if guard else _gathered(inputs)
-        return self._stand_in(original, make, argument, original)
+        return self._stand_in(original, make, _guarded(_gathered(inputs), guards), original)
 
     def _stand_in(self, identity: object, maker: Maker, argument: Tree, original: Tree) -> Tree:
         name = hashlib.sha256(msgpack.packb(identity)).digest()
@@ -167,15 +189,32 @@ class StandIns:
 
     def _for_evaluation(self, plan: SerialisedQuery, node: Tree, lists: Tree, original: Tree) -> Tree:
         if part(node["variant"], "Cumulative"):
-            decline("cumulative_eval")
-        item = {"Column": ITEM}
-        tree = within(node["evaluation"], "Eval", lambda t: item if t in ("Element", {"Column": ""}) else None)
-        entry = self._revealed(plan, tree), node["variant"] in ("ListAgg", "ArrayAgg")
+            decline("cumulative_eval with min_samples=0")
+        entry = self._revealed(plan, _of_item(node["evaluation"])), node["variant"] in ("ListAgg", "ArrayAgg")
 
         def make(graph: Graph, at: int, lists: Expr) -> Expr:
             return graph.make(at, Kind.EACH_LIST, "", (partial(self._plan, *entry),), (lists,))
 
         return self._stand_in(entry, make, lists, original)
+
+    def _for_frames(self, plan: SerialisedQuery, call: FrameCall, original: Tree) -> Tree:
+        evaluation = self._revealed(plan, _of_item(call.evaluation))
+
+        def make(graph: Graph, at: int, guarded: Expr) -> Expr:
+            options = partial(self._plan, evaluation, True), call.span, call.min_count
+            return graph.make(at, Kind.EACH_FRAME, call.name, options, (_unguarded(guarded, ["fill"], call.name),))
+
+        identity = call.name, evaluation, call.span.first, call.min_count
+        return self._stand_in(identity, make, _guarded(call.input, ["fill"]), original)
+
+    def _for_reshape(self, shape: list[Tree], values: Tree, original: Tree) -> Tree:
+        sizes = [None if size == "Infer" else size["Specified"] - 1 for size in shape]
+        guards = ["fill", "drop_nulls"]
+
+        def make(graph: Graph, at: int, guarded: Expr) -> Expr:
+            return reshape(Site(graph, at, "reshape", ()), _unguarded(guarded, guards, "reshape"), *sizes)
+
+        return self._stand_in(["reshape", sizes], make, _guarded(values, guards), original)
 
     def _plan(self, tree: Tree, aggregates: bool, items: pl.DataType) -> ItemPlan:
         """If it `aggregates`, a scalar is left out of a list."""

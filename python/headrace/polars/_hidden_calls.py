@@ -1,18 +1,28 @@
-"""Recognises, in a serialised expression, the row-wise calls that Polars does not show to engines."""
+"""Recognises, in a serialised expression, the calls that Polars does not show to engines."""
 
+import dis
+import functools
 import operator
 import sys
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from headrace.polars._functions import decline
+from headrace.polars._scopes import SO_FAR, Span
 from headrace.polars._serialised import Tree
-from headrace.polars._trees import part, variant
+from headrace.polars._trees import as_tree, part, variant
 
 _FAMILIES = ("Business", "BinaryExpr", "Categorical", "MapExpr")
 _FOLDS = ("FoldHorizontal", "ReduceHorizontal", "CumFoldHorizontal", "CumReduceHorizontal")
 _OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.and_, operator.or_, operator.xor)
+
+# These do the same for a Series and for an expression.
+_CHAINED = {"abs", "diff", "cum_sum", "cum_max", "cum_min", "drop_nulls", "rank", "reverse", "sort", "unique"}
+_REDUCING = {"sum", "min", "max", "mean", "median", "std", "var", "first", "last", "n_unique", "arg_min", "arg_max"}
+_OF_CHAINS = ("RESUME", "LOAD_FAST", "LOAD_ATTR", "LOAD_METHOD", "PRECALL", "CALL", "RETURN_VALUE")
 
 Unpickler = Callable[[bytes], object]
 
@@ -62,6 +72,47 @@ def _ufunc(node: Tree, unpickle: Unpickler) -> HiddenCall:
     if not is_numpys or getattr(wrapper, "returns_scalar", True):
         decline("a Python function")
     return HiddenCall(f"numpy.{function.__name__}", (), None, node["input"])
+
+
+def _as_reduction(function: object) -> pl.Expr | None:
+    """Of pl.element(), if the function only calls a chain of those methods, with no arguments."""
+    code = function.__code__ if isinstance(function, types.FunctionType) else None
+    steps = list(dis.get_instructions(code)) if code and code.co_argcount == 1 else []
+    if not (steps and all(step.opname.startswith(_OF_CHAINS) for step in steps)):
+        return None
+    names = [step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")]
+    calls = [step.arg for step in steps if step.opname == "CALL"]
+    if not (names and calls == [0] * len(names) and names[-1] in _REDUCING and set(names[:-1]) <= _CHAINED):
+        return None
+    return functools.reduce(lambda values, name: getattr(values, name)(), names, pl.element())
+
+
+class FrameCall(NamedTuple):
+    """An expression of pl.element() for each frame of rows of its input."""
+
+    name: str
+    evaluation: Tree
+    span: Span
+    min_count: int
+    input: Tree
+
+
+def frame_call(tree: Tree, unpickle: Unpickler) -> FrameCall | None:
+    """None too for those that only Polars can compute."""
+    if node := part(tree, "Eval"):
+        min_count = (part(node["variant"], "Cumulative") or {}).get("min_samples")
+        return FrameCall("cumulative_eval", node["evaluation"], SO_FAR, min_count, node["expr"]) if min_count else None
+    node = part(tree, "Function")
+    rolling = node and part(node["function"], "RollingExpr")
+    callback = rolling and part(rolling["function"], "Map")
+    reduction = _as_reduction(_enclosed(unpickle(bytes(callback)))) if callback else None
+    if reduction is None:
+        return None
+    size, min_count = (options := rolling["options"])["window_size"], options["min_samples"]
+    # Polars narrows a centred window to the length of a short column, which moves it.
+    if options["weights"] or options["center"] or not 0 < min_count <= size:
+        return None
+    return FrameCall("rolling_map", as_tree(reduction), Span(1 - size, 0), min_count, node["input"][0])
 
 
 def hidden_call(tree: Tree, unpickle: Unpickler) -> HiddenCall | None:

@@ -15,6 +15,7 @@ from headrace.polars._scopes import Function, OrderKey, Span
 from headrace.polars._sequence_input import Input
 from headrace.polars._types import INDEX
 
+_TIMES = (pl.Date, pl.Datetime, pl.Duration, pl.Time)
 _TIES = {"min": Interpolation.LOWER, "max": Interpolation.HIGHER, "average": Interpolation.MIDPOINT}
 
 
@@ -54,7 +55,7 @@ def _statistic(of: Input, name: str, span: Span, min_count: int, details: Sequen
         of.require(dtype.is_integer() or dtype.is_float() or dtype.is_temporal() or dtype == pl.Boolean)
         return of.window(function._replace(kind=WindowKind[name.upper()], input=of.value, keeps_nans=True))
     if name == "Mean":
-        return of.from_real(of.window(function._replace(kind=WindowKind.MEAN, input=of.real(pl.Duration))))
+        return of.from_real(of.window(function._replace(kind=WindowKind.MEAN, input=of.real(*_TIMES))))
     if name in ("Var", "Std"):
         variance = of.window(function._replace(kind=WindowKind.VAR, input=of.real(), ddof=details[0] if details else 1))
         return of.from_real(context.call("sqrt", variance) if name == "Std" else variance)
@@ -66,7 +67,7 @@ def _statistic(of: Input, name: str, span: Span, min_count: int, details: Sequen
     if name == "Rank":
         return _rank_in_frame(of, function, details[0])
     fraction, method = details
-    function = function._replace(kind=WindowKind.QUANTILE, input=of.real(pl.Duration, pl.Datetime), fraction=fraction)
+    function = function._replace(kind=WindowKind.QUANTILE, input=of.real(*_TIMES), fraction=fraction)
     return of.from_real(of.window(function._replace(interpolation=Interpolation[method.upper()])))
 
 

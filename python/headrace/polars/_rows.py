@@ -8,6 +8,7 @@ import polars as pl
 
 from headrace._errors import UnsupportedError
 from headrace._native import ALL_ROWS, CastMode, library
+from headrace._native_windows import FrameKind, WindowKind
 from headrace.polars import _aggregates, _logic, _nested, _sequences
 from headrace.polars._expressions import (
     INPUT_ROWS,
@@ -26,11 +27,12 @@ from headrace.polars._expressions import (
 )
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Call, Value, decline
+from headrace.polars._functions._operands import with_integer
 from headrace.polars._logic import same_dtype
 from headrace.polars._periods import Period, as_time, time_span, without_nulls
-from headrace.polars._scopes import OrderKey, Scope
+from headrace.polars._scopes import Function, OrderKey, Scope
 from headrace.polars._sequence_input import Input, Shared
-from headrace.polars._types import item_dtype
+from headrace.polars._types import is_widened, item_dtype
 
 _MAKING_VALUES = ("explode", "series", "count_up")
 _CONVERSIONS = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_strict", "trunc_int_div")
@@ -38,6 +40,10 @@ _CONVERSIONS = ("StringFunction.Strptime", "StringFunction.ToInteger", "replace_
 
 def is_row_wise(value: Value) -> bool:
     return value.handle is None or bool(library.hr_expr_is_row_wise(value.handle))
+
+
+def _is_plain_number(dtype: pl.DataType) -> bool:
+    return (dtype.is_integer() or dtype.is_float()) and not is_widened(dtype)
 
 
 class Rows:
@@ -148,6 +154,8 @@ class Rows:
             case Kind.ROLLING:
                 rows = self._rows_of_window(expr, args)
                 return rows.scope.of_frame(rows.value(expr.children[0]))
+            case Kind.EACH_FRAME:
+                return self._each_frame(expr, args[0])
             case Kind.ISLAND:
                 from headrace.polars._islands import island_value
 
@@ -190,15 +198,32 @@ class Rows:
         found = self.scope.is_among(needle, self._scope(expr.children[1].domain), member)
         return found if nulls_equal else _logic.only_if(context, _logic.is_not_null(context, needle), found)
 
+    @staticmethod
+    def _on_items(plan: ItemPlan, scope: Scope, result: Expr, item: Value) -> Value:
+        rows = Rows(scope, plan.declared)
+        rows._values[plan.item] = item
+        return rows.value(result)
+
+    def _each_frame(self, expr: Expr, values: Value) -> Value:
+        (plan_for, span, min_count), context, scope = expr.options, self._context, self._scope(expr.domain)
+        plan: ItemPlan = plan_for(values.dtype)
+        is_mapped = expr.name == "rolling_map"
+        if plan.gives_list or scope.has_order or (is_mapped and not _is_plain_number(values.dtype)):
+            decline(f"this {expr.name}")
+        frames = scope.frames(scope.position(), span._replace(kind=FrameKind.RANGE))
+        count = scope.window(Function(WindowKind.COUNT, values, span=span))
+        result = frames.of_frame(self._on_items(plan, frames, plan.result, values))
+        result = _logic.only_if(context, with_integer(context, "ge", count, min_count), result)
+        if not is_mapped or result.dtype == values.dtype:
+            return result
+        narrowed = context.translate_cast(result, values.dtype, CastMode.OR_NULL)
+        fits = context.call("eq", _logic.is_null(context, narrowed), _logic.is_null(context, result))
+        return _logic.require(context, narrowed, fits, "a rolling_map whose result does not fit its column's dtype")
+
     def _each_list(self, expr: Expr, lists: Value) -> Value:
         """A row-wise expression runs on the items. For any other, a subquery makes each list a group."""
         plan: ItemPlan = expr.options[0](item_dtype(lists.dtype))
-
-        def on_items(scope: Scope, result: Expr, item: Value) -> Value:
-            rows = Rows(scope, plan.declared)
-            rows._values[plan.item] = item
-            return rows.value(result)
-
+        on_items = partial(Rows._on_items, plan)
         if plan.result.is_row_wise and plan.result.domain is not None:
             result = _nested.map_items(self._context, [lists], partial(on_items, self.scope, plan.result))
         else:

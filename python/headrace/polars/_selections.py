@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from headrace.polars._expressions import Expr, Graph, Kind
+from headrace.polars._expressions import INPUT_ROWS, Expr, Graph, Kind
 from headrace.polars._functions import decline
 from headrace.polars._rewrites import numbered_rows, repeated_on_rows
 from headrace.polars._types import INDEX
@@ -195,6 +195,21 @@ def _runs(at: Site, values: Expr) -> Expr:
     start, value = (at.filter(shown, "Operator.Or", changes, is_first) for shown in (position, values))
     end = graph.other(Kind.SEQUENCE, "shift_and_fill", start, at.whole(-1), at.length(values))
     return at.result("as_struct", graph.cast(at.integer("Operator.Minus", end, start), INDEX), value)
+
+
+def reshape(at: Site, values: Expr, height: int | None, *widths: int | None) -> Expr:
+    """Each run of so many rows is gathered into a list, which its first row keeps."""
+    graph, width = at.graph, widths[0] if widths else 1
+    if height is not None or len(widths) > 1 or not width or values.domain != INPUT_ROWS:
+        decline("reshape to other than (-1,) or (-1, width), or of rows that were filtered or reordered,")
+    values = graph.other(Kind.CALL, "once_flat", values)
+    if not widths:
+        return values
+    run, place = (
+        at.integer(f"Operator.{name}", at.position(values), at.whole(width)) for name in ("FloorDivide", "Modulus")
+    )
+    lists = graph.other(Kind.WINDOW, "", at.aggregate("implode", values), run)
+    return at.result("as_array", at.filter(lists, "Operator.Eq", place, at.whole(0)))
 
 
 _RANGES = ("IntRange", "DateRange", "DatetimeRange", "TimeRange", "LinearSpace")

@@ -153,6 +153,7 @@ _HELPERS: dict[str, Callable[[Input], Value]] = {"position": lambda of: of.scope
 
 
 def translate(of: Input) -> Value:
-    if of.name not in _OF_ANY_TYPE and any(is_widened(value.dtype) for value in of.args):
+    only_chooses = of.name in ("cum_min", "cum_max") or (of.name == "interpolate" and of.options[0] != "linear")
+    if not (of.name in _OF_ANY_TYPE or only_chooses) and any(is_widened(value.dtype) for value in of.args):
         of.decline()
     return (SEQUENCES.get(of.name) or _HELPERS[of.name])(of)

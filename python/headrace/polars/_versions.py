@@ -85,13 +85,22 @@ def flag_that_avoids(unviewable: NotImplementedError) -> tuple[str | None, bool]
 
 def is_hidden_scan(unviewable: NotImplementedError) -> bool:
     """As IPC files and Python's buffers are."""
-    return "scan" in str(unviewable).lower()
+    return "scan" in str(unviewable).lower() or str(unviewable).startswith("FastCount")
 
 
 def has_stand_in(unviewable: NotImplementedError) -> bool:
     """Whether what could not be viewed may be read from the serialised query."""
     functions = "business", "binary expr", "categorical expr", "anonymousfunction", "fold", "reduce"
-    others = "list.eval", "list.to_map", "field", "cum_fold", "cum_reduce", "a join's validate="
+    others = (
+        "list.eval",
+        "list.to_map",
+        "field",
+        "cum_fold",
+        "cum_reduce",
+        "a join's validate=",
+        "rolling map",
+        "reshape",
+    )
     return str(unviewable) in (*functions, *others) or str(unviewable).startswith("map.")
 
 

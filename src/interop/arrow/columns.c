@@ -248,15 +248,38 @@ const struct hr_arrow_columns *hr_arrow_read_all(hr_builder *builder, struct Arr
     return table;
 }
 
-const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count, int64_t rows) {
-    const struct hr_arrow_columns *table = hr_arrow_read_all(builder, streams, count, rows);
+static const hr_plan *plan_of_frame(hr_builder *builder, const struct hr_arrow_columns *table) {
     if (!table) return NULL;
-
     hr_type *types = hr_builder_alloc(builder, table->columns.count, sizeof *types);
     if (!types) return NULL;
-    for (size_t i = 0; i < table->columns.count; i++) types[i] = table->columns.items[i].type;
+    for (size_t i = 0; i < table->columns.count; i++) types[i] = hr_arrow_decoded_type(&table->columns.items[i]);
     return hr_plan_of_source(builder, (hr_plan_source){&hr_frame_source, table, "read a frame"}, types,
                              table->columns.count);
+}
+
+const hr_plan *hr_plan_arrow(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count, int64_t rows) {
+    return plan_of_frame(builder, hr_arrow_read_all(builder, streams, count, rows));
+}
+
+static bool can_decode(const hr_arrow_column *codes, const struct hr_arrow_columns *dictionary) {
+    const hr_arrow_column *entries = dictionary->columns.items;
+    return hr_type_is_unsigned(codes->type) && hr_type_width(codes->type) <= 4 && dictionary->columns.count == 1 &&
+           dictionary->rows > 0 && dictionary->rows <= HR_MAX_CHUNK_ROWS && !entries->nullable && !entries->children;
+}
+
+const hr_plan *hr_plan_arrow_coded(hr_builder *builder, struct ArrowArrayStream *const *streams, size_t count,
+                                   int64_t rows, struct ArrowArrayStream *const *dictionaries,
+                                   const int64_t *entry_counts) {
+    const struct hr_arrow_columns *table = hr_arrow_read_all(builder, streams, count, rows);
+    for (size_t i = 0; dictionaries && entry_counts && i < count; i++) {
+        if (!dictionaries[i]) continue;
+        const struct hr_arrow_columns *dictionary = hr_arrow_read_all(builder, &dictionaries[i], 1, entry_counts[i]);
+        if (table && dictionary && table->columns.count == count && can_decode(&table->columns.items[i], dictionary))
+            table->columns.items[i].dictionary = dictionary;
+        else
+            table = hr_builder_fail(builder, HR_INVALID, "Arrow stream %zu does not fit its dictionary", i);
+    }
+    return plan_of_frame(builder, table);
 }
 
 bool hr_arrow_has_types(const struct hr_arrow_columns *table, const hr_type *types, size_t count) {

@@ -16,15 +16,21 @@ typedef struct {
     hr_type type;
     hr_arrow_layout layout;
     bool nullable;
-    HR_LIST(hr_arrow_piece) pieces;    /* in order; none is empty */
-    struct hr_arrow_columns *children; /* if it is nested */
-    int64_t stride;                    /* for HR_ARROW_STRIDED */
+    HR_LIST(hr_arrow_piece) pieces;            /* in order; none is empty */
+    struct hr_arrow_columns *children;         /* if it is nested */
+    int64_t stride;                            /* for HR_ARROW_STRIDED */
+    const struct hr_arrow_columns *dictionary; /* one column of entries, if this one holds their codes */
 } hr_arrow_column;
 
 struct hr_arrow_columns {
     int64_t rows;
     HR_LIST(hr_arrow_column) columns;
 };
+
+/* What a plan sees. */
+static inline hr_type hr_arrow_decoded_type(const hr_arrow_column *column) {
+    return (column->dictionary ? column->dictionary->columns.items : column)->type;
+}
 
 /* The bitmap, or NULL if the array has no nulls. */
 static inline const uint8_t *hr_arrow_validity(const struct ArrowArray *array) {

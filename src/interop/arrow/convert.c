@@ -207,6 +207,21 @@ void hr_arrow_send_validity(hr_sender *sender, hr_arrow_strip strip) {
     }
 }
 
+#define COPY_AT_MOST(type)                                                                                             \
+    for (int64_t i = 0; i < rows; i++) {                                                                               \
+        type code;                                                                                                     \
+        memcpy(&code, codes + i * (int64_t)sizeof code, sizeof code);                                                  \
+        code = code < last ? code : (type)last;                                                                        \
+        memcpy(out + i * (int64_t)sizeof code, &code, sizeof code);                                                    \
+    }
+
+/* A null row may hold any code, and kernels read its entry all the same. */
+static void copy_codes(const u8 *restrict codes, int64_t rows, int64_t width, u32 last, u8 *restrict out) {
+    if (width == 1) COPY_AT_MOST(u8)
+    if (width == 2) COPY_AT_MOST(u16)
+    if (width == 4) COPY_AT_MOST(u32)
+}
+
 static hr_status convert_values(const hr_arrow_column *column, hr_arrow_piece piece, int64_t *heap_offset, u8 *out,
                                 hr_error *err) {
     if (column->children)
@@ -218,7 +233,12 @@ static hr_status convert_values(const hr_arrow_column *column, hr_arrow_piece pi
     switch (column->layout) {
     case HR_ARROW_NULLS:
     case HR_ARROW_STRIDED: memset(out, 0, (size_t)piece.rows); break;
-    case HR_ARROW_FIXED: memcpy(out, values + piece.start * width, (size_t)(piece.rows * width)); break;
+    case HR_ARROW_FIXED:
+        if (column->dictionary)
+            copy_codes(values + piece.start * width, piece.rows, width, (u32)column->dictionary->rows - 1, out);
+        else
+            memcpy(out, values + piece.start * width, (size_t)(piece.rows * width));
+        break;
     case HR_ARROW_BITS: unpack_bits(values, piece.start, piece.rows, out); break;
     case HR_ARROW_WIDE:
         if (narrow_decimals(piece, out)) break;

@@ -70,6 +70,12 @@ static void close_source(hr_source *source) {
 }
 
 static hr_column_facts facts_of(const hr_arrow_column *column, int64_t rows) {
+    if (column->dictionary) {
+        hr_column_facts facts = facts_of(column->dictionary->columns.items, column->dictionary->rows);
+        facts.nullable = column->nullable;
+        facts.encoded = facts.repetitive = true;
+        return facts;
+    }
     bool is_boolean = column->type.id == HR_BOOLEAN;
     double long_bytes =
         (double)hr_arrow_guess_indirect_bytes((hr_arrow_strip){column, 0, rows}) / (double)hr_max(rows, 1);

@@ -226,6 +226,22 @@ static hr_chunk *send_children(hr_scope *scope, hr_arrow_strip rows) {
     return send_measured(scope, &load);
 }
 
+/* What was sent as the column's values becomes its codes. */
+static void send_dictionary(hr_scope *scope, const struct hr_arrow_columns *dictionary, hr_column *column) {
+    upload load = {scope->run, dictionary->columns.items, 1, .rows = dictionary->rows};
+    hr_scope_note(scope, measure(&load, scope->err));
+    hr_chunk *entries = send_measured(scope, &load);
+    if (!entries) return;
+    hr_column codes = *column;
+    *column = entries->columns[0];
+    entries->columns[0] = (hr_column){0};
+    hr_chunk_free(entries);
+    column->encoding = HR_DICTIONARY;
+    column->code_width = hr_type_width(codes.type);
+    column->codes = codes.values;
+    column->valid = codes.valid;
+}
+
 /* It frees the load. */
 static hr_chunk *send_measured(hr_scope *scope, upload *load) {
     hr_chunk *chunk = scope->status == HR_OK ? hr_chunk_new(load->column_count, load->rows) : NULL;
@@ -236,8 +252,10 @@ static hr_chunk *send_measured(hr_scope *scope, upload *load) {
     else if (load->column_count)
         send_packed(scope, load, chunk);
     hr_arena_free(&load->arena);
-    for (size_t i = 0; chunk && i < load->column_count; i++)
+    for (size_t i = 0; chunk && i < load->column_count; i++) {
         if (load->columns[i].children) chunk->columns[i].children = send_children(scope, all_rows(load, i));
+        if (load->columns[i].dictionary) send_dictionary(scope, load->columns[i].dictionary, &chunk->columns[i]);
+    }
     if (scope->status == HR_OK) return chunk;
     hr_chunk_free(chunk);
     return NULL;

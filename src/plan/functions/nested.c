@@ -175,7 +175,7 @@ static const hr_expr *resolve_split(const hr_call *call) {
 }
 
 static const hr_expr *resolve_regex_parts(const hr_call *call) {
-    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_regex_search(call));
+    return hr_list_of_spans(call->builder, call->args[0], hr_resolve_regex_spans(call));
 }
 
 const hr_function_entry hr_nested_functions[] = {
@@ -186,6 +186,6 @@ const hr_function_entry hr_nested_functions[] = {
     {"list_slice", 3, 3, resolve_slice, "[iu:*", .takes_nested = true},
     {"swap_remove", 2, 2, resolve_swap_remove, "i[:*", .takes_nested = true},
     {"split", 4, 4, resolve_split, "ssub:y split"},
-    {"regex_split", 3, 3, resolve_regex_parts, "slb:y - regex_split"},
-    {"regex_extract_all", 2, 2, resolve_regex_parts, "sl:y - regex_extract_all"},
+    {"regex_split", 3, 3, resolve_regex_parts, "slb:y regex_split"},
+    {"regex_extract_all", 2, 2, resolve_regex_parts, "sl:y regex_extract_all"},
     {NULL}};

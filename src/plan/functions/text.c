@@ -147,7 +147,7 @@ const hr_function_entry hr_text_functions[] = {
     {"regex_find", 2, 2, hr_resolve_regex_search, "sl:n? regex_find", true},
     {"regex_find_bytes", 2, 2, hr_resolve_regex_search, "sl:n? regex_find", false},
     {"regex_count_matches", 2, 2, hr_resolve_regex_search, "sl:n regex_count"},
-    {"regex_extract", 3, 3, hr_resolve_regex_search, "sln:s? regex_extract"},
+    {"regex_extract", 3, 3, hr_resolve_regex_spans, "sln:s? regex_extract"},
     {"regex_replace", 4, 4, hr_resolve_regex_search, "slsi:s regex_replace"},
 
     {"to_integer", 3, 3, hr_resolve_to_integer, "sn*:*", true},

@@ -25,6 +25,7 @@ hr_function hr_parsing_function(hr_builder *builder, hr_function function, hr_st
 /* In text_regex.c */
 const hr_expr *hr_resolve_regex_contains(const hr_call *call);
 const hr_expr *hr_resolve_regex_search(const hr_call *call);
+const hr_expr *hr_resolve_regex_spans(const hr_call *call); /* for operations that always need an automaton */
 const hr_expr *hr_resolve_contains_any(const hr_call *call);
 
 /* In text_casts.c */

@@ -18,6 +18,9 @@ static const hr_plan *unique_rows(hr_rows_stage *stage, const hr_rows *step) {
 /* Each row is repeated along its frame, and a join on positions fetches the rows that are there. */
 static const hr_plan *rows_of_frames(hr_rows_stage *stage, const hr_rows *step, const hr_expr *const *operands) {
     hr_builder *builder = stage->builder;
+    if (step->frames.frame.first == HR_FRAME_START)
+        return hr_builder_fail(builder, HR_UNSUPPORTED,
+                               "this function of all rows so far, whose work would be quadratic");
     size_t count = step->parent->key_count;
     const hr_plan *copies = hr_plan_repeat(builder, stage->plan, operands[HR_FRAME_LENGTH]);
     const hr_expr **held = hr_builder_alloc(builder, count + 1, sizeof(const hr_expr *));

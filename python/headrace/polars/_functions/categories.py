@@ -3,7 +3,7 @@
 import polars as pl
 
 from headrace.polars import _logic
-from headrace.polars._functions import Call, Context, Value, decline, encoded_function, function
+from headrace.polars._functions import Call, CastMode, Context, Value, decline, encoded_function, function
 from headrace.polars._functions._operands import from_code, with_integer
 from headrace.polars._types import core_type, polars_dtype
 
@@ -45,8 +45,9 @@ def _codes(context: Context, call: Call) -> Value:
 @function("Categorical.To")
 def _from_codes(context: Context, call: Call) -> Value:
     (codes,), (_, is_strict), dtype = call.args, call.options[0], call.dtype
-    if not (isinstance(dtype, pl.Enum) and codes.dtype == polars_dtype(core_type(dtype)) and len(dtype.categories)):
+    if not (isinstance(dtype, pl.Enum) and codes.dtype.is_integer() and len(dtype.categories)):
         decline(f"taking {codes.dtype} for the codes of {dtype}")
+    codes = context.cast(codes, polars_dtype(core_type(dtype)), CastMode.OR_NULL)
     is_known = with_integer(context, "le", codes, len(dtype.categories) - 1)
     if is_strict:
         return _logic.require(context, from_code(context, codes, dtype), is_known, "a code that has no category")

@@ -87,10 +87,13 @@ def _cast_nested(context: Context, value: Value, dtype: pl.DataType, mode: CastM
     if (
         isinstance(source, pl.Struct)
         and isinstance(dtype, pl.Struct)
-        and list(fields_of(source)) == list(fields_of(dtype))
+        and (mode != CastMode.STRICT or list(fields_of(source)) == list(fields_of(dtype)))
     ):
-        pairs = zip(_nested.fields(context, value).values(), fields_of(dtype).values(), strict=True)
-        cast = [context.translate_cast(part, target, mode) for part, target in pairs]
+        parts = _nested.fields(context, value)
+        cast = [
+            context.translate_cast(parts[name], target, mode) if name in parts else context.literal(None, target)
+            for name, target in fields_of(dtype).items()
+        ]
         return _logic.null_where(context, value, _nested.struct_of(context, cast, dtype))
     return decline(f"a cast from {source} to {dtype}")
 

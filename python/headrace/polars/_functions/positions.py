@@ -61,6 +61,18 @@ def _once_checked(context: Context, call: Call) -> Value:
     return _logic.null_where(context, call.args[1], call.args[0])
 
 
+@function("once_flat", time_zones=True)
+@encoded_function("once_flat")
+def _once_flat(context: Context, call: Call) -> Value:
+    (value,) = call.args
+    return decline(f"reshape of {value.dtype}") if value.dtype.is_nested() else value
+
+
+@encoded_function("as_array")
+def _as_array(context: Context, call: Call) -> Value:
+    return context.translate_cast(call.args[0], call.dtype, CastMode.STRICT)
+
+
 @function("in_declared_dtype", time_zones=True)
 @encoded_function("in_declared_dtype")
 def _in_declared_dtype(context: Context, call: Call) -> Value:

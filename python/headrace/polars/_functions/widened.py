@@ -131,6 +131,10 @@ def _fused(context: Context, call: Call) -> Value:
 
 @encoded_function(*_OF_REALS, *(f"{arc}{name}" for arc in ("", "arc") for name in ("sin", "cos", "tan")))
 def _of_real(context: Context, call: Call) -> Value:
+    if call.name == "abs" and call.dtype.is_integer():
+        return Value(context.call("abs", as_held(call.args[0])).expr, call.dtype)
+    if call.name == "log" and not is_widened(call.dtype):
+        return context.apply("log", *(context.cast(arg, call.dtype) for arg in call.args), dtype=call.dtype)
     if call.args[0].dtype != pl.Float16 or call.dtype != pl.Float16:
         decline(f"{call.name} of {call.args[0].dtype}")
     reals = [as_held(context.cast(arg, pl.Float16)) for arg in call.args]

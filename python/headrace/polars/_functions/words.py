@@ -8,6 +8,7 @@ from headrace.polars._functions import Call, Context, Value, decline, encoded_fu
 
 def _words(context: Context, call: Call, value: Value) -> list[Value]:
     words, dtype = value.members(f"{call.name} with words"), call.args[0].dtype
+    words = words.cast(dtype) if dtype == pl.Binary and words.dtype == pl.String else words
     if dtype != (pl.Binary if call.name.startswith("Binary") else pl.String) or words.dtype != dtype:
         decline(f"{call.name} of {dtype} and {words.dtype}")
     return [context.literal(word, dtype) for word in words]

@@ -285,6 +285,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_filter": (_POINTER, _POINTER, _POINTER, _POINTER),
     "hr_plan_project": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t),
     "hr_plan_slice": (_POINTER, _POINTER, _POINTER, c_int64, c_int64),
+    "hr_plan_repeat": (_POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_plan_explode": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER),
     "hr_plan_row_index": (_POINTER, _POINTER, _POINTER, c_int64),
     "hr_plan_concat": (_POINTER, _POINTER, _POINTER, c_size_t),
     "hr_plan_unique": (_POINTER, _POINTER, _POINTER, _POINTER, c_size_t, c_int, c_bool),

@@ -32,7 +32,7 @@ def outcome(expression):
     if (array := result.to_numpy()).dtype.kind == "f":
         array.flags.writeable = True
         array += 1
-    return blocks(result), [result, sibling, result.select_dtypes("number").sum(), *names.values()]
+    return blocks(result), [result, sibling, result.select_dtypes("number").max(), *names.values()]
 
 
 @pytest.mark.parametrize(

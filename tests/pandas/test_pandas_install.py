@@ -1,6 +1,7 @@
 """Starting and stopping the accelerator, its profiler, and life with threads, forks and pickles."""
 
 import copy
+import json
 import multiprocessing
 import os
 import pickle
@@ -18,6 +19,7 @@ import headrace as hr
 import headrace.pandas
 from headrace import cli
 from headrace.pandas import _queue
+from headrace.pandas._profile import Profile
 from pandas_checks import DEVICE, accelerated, assert_same
 
 SCRIPT = """
@@ -26,7 +28,7 @@ import pandas as pd
 import headrace.pandas
 
 numbers = pd.Series([1.0, 2.0])
-numbers.map(str)
+numbers.map(id)
 print(__name__, sys.argv[1:], numbers.sum(), headrace.pandas.stats().device_calls, "polars" in sys.modules)
 sys.exit(3)
 """
@@ -50,7 +52,7 @@ def test_a_script_runs_as_under_python(target, tmp_path):
     report = [" ".join(line.split()) for line in done.stderr.splitlines()[1:]]
     if "--profile" in target:
         assert report[0].startswith("script.py:7 Series.map pandas 1 ")
-        assert report[0].endswith("0 B 0 B it has no form on the device")
+        assert report[0].endswith("0 B 0 B the function uses id")
         assert report[1].startswith("script.py:8 Series.sum device 1 ")
     else:
         assert not done.stderr
@@ -175,11 +177,40 @@ def test_a_forked_child_has_every_result_and_runs_plain_pandas():
 
 def test_the_benchmark_checks_its_answers(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("HEADRACE_PANDAS_MIN_ROWS", "2000")
-    monkeypatch.setattr("headrace.bench._pandas._OVERHEAD_ROUNDS", 1)
-    options = ["--rows", "3000", "--device", DEVICE, "--repeats", "1", "--data", str(tmp_path)]
-    assert cli.main(["bench", "pandas", *options, "--json", str(tmp_path / "out.json")]) == 0
-    assert "count(axis=0) after the fallback" in capsys.readouterr().out
-    assert '"bytes_to_device"' in (tmp_path / "out.json").read_text()
+    (tmp_path / "unsteady.py").write_text("import os\nmake = lambda root, n: None\nrun = lambda root: [os.getpid()]")
+    options = ["bench", "pandas", "--rows", "3000", "--device", DEVICE, "--repeats", "1", "--data", str(tmp_path)]
+    assert cli.main([*options, "--scripts", "taxi_trips", "--json", str(tmp_path / "out.json")]) == 0
+    assert json.loads((tmp_path / "out.json").read_text())["seconds"]["taxi_trips"].keys() == {"pandas", "headrace"}
+    assert cli.main([*options, "--scripts", str(tmp_path / "unsteady.py")]) == 1
+    assert "WRONG: unsteady differs" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("work", "row"), [("calls", "d.price.rank()"), ("small", "a loop over scalars")])
+def test_the_benchmark_times_calls_and_small_data(work, row, tmp_path, capsys):
+    options = [
+        "--rows",
+        "500",
+        "--device",
+        DEVICE,
+        "--repeats",
+        "1",
+        "--data",
+        str(tmp_path),
+        "--scripts",
+        "clickstream",
+    ]
+    assert cli.main(["bench", "pandas", "--work", work, *options]) == 0
+    assert row in capsys.readouterr().out
+
+
+def test_the_profiler_lists_a_call_that_is_not_wrapped():
+    frame = pd.DataFrame({"value": np.arange(200_000.0)})
+    with accelerated(), Profile(of_every_call=True) as profile:
+        (frame + 1).to_json()
+    assert [(call.name, call.where, call.bytes_to_host) for call in profile.calls] == [
+        ("DataFrame.__add__", "device", 0),
+        ("NDFrame.to_json", "pandas", 1_600_000),
+    ]
 
 
 @pytest.mark.parametrize("flag", ["-c", "-"])

@@ -2,11 +2,9 @@
 
 import itertools
 
-import numpy as np
-import pandas as pd
 import pytest
 
-from pandas_checks import check_on_device, check_on_host, sample_frame
+from pandas_checks import check_on_device, check_on_host, evaluate
 
 REDUCTIONS = ("count", "sum", "mean", "min", "max", "var", "std", "any", "all")
 TEXT_CALLS = (
@@ -21,11 +19,6 @@ TIME_CALLS = (
     *("days_in_month", "is_leap_year", "is_month_start", "is_month_end", "day_name()", "month_name()"),
     *("strftime('%Y-%m-%d %H:%M')", "tz_convert('Asia/Kolkata')", "tz_localize(None)"),
 )
-
-
-def evaluate(expression):
-    names = {"pd": pd, "np": np, "limit": 3}
-    return lambda d: eval(expression, names | {"d": d, "n": d[["id", "price"]], "few": d.iloc[:9, [0, 2, 5, 8]]})
 
 
 @pytest.mark.parametrize(
@@ -74,22 +67,13 @@ def test_it_runs_on_the_device(expression):
     check_on_device(evaluate(expression))
 
 
-def test_read_parquet_runs_on_the_device(tmp_path):
-    path, frame = tmp_path / "sample.parquet", sample_frame()
-    frame.attrs = {}
-    frame.to_parquet(path)
-    check_on_device(lambda _: (pd.read_parquet(path), pd.read_parquet(path, columns=["word", "id"])))
-
-
 @pytest.mark.parametrize(
     "expression",
     [
-        "d.sort_values('key')",
+        "d.key.sort_values()",
         "d.sum()",
         "d.price.astype('int64')",
         "d.id // d.key",
-        "d.word.str.contains('(?<=p)e')",
-        "d.groupby('key').price.agg(lambda values: values.max())",
         "d.groupby('kind', observed=False).size()",
         "d.merge(few, on='none')",
         "d.price.sum(skipna=False)",

@@ -164,7 +164,8 @@ def test_a_chain_of_results_stays_on_the_device(mirrored):
 def test_a_lookup_downloads_only_the_columns_that_it_adds(mirrored):
     with counting() as moved:
         joined = mirrored.merge(pd.DataFrame({"a": mirrored.a.iloc[:3].copy(), "found": 1.0}), how="left")
-        assert joined.iloc[:].found.iloc[:4].isna().tolist() == [False, False, False, True]
+        assert joined.loc[0, "found"] == 1
+        assert joined.found.isna().head(4).tolist() == [False, False, False, True]
     assert COLUMN <= moved.bytes_to_host < COLUMN + LITTLE
 
 
@@ -179,10 +180,10 @@ def test_a_call_that_changes_nothing_downloads_nothing(mirrored):
 def test_a_download_happens_once_and_keeps_the_device_copy(mirrored):
     result = mirrored * 2
     with counting() as moved:
-        result["a"].iloc[0], result["a"].iloc[1]
+        result["a"].at[0], result["a"].at[1]
     assert moved.bytes_to_host // COLUMN == 1
     with counting() as moved:
-        result.iloc[0]
+        result.at[0, "b"]
         result.sum()
     assert (moved.bytes_to_host // COLUMN, moved.bytes_to_device // COLUMN) == (9, 0)
 

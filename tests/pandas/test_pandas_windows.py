@@ -80,7 +80,7 @@ def test_rows_keep_their_order_across_chunks():
 @pytest.mark.parametrize(
     "expression",
     [
-        "by_time.groupby('key').resample('1min').sum(numeric_only=True)",
+        "by_time.groupby('key').resample('7min').sum(numeric_only=True)",
         "by_time.price.shift(1, freq='s')",
         "d.price.rolling(4, step=2).sum()",
         "by_time.iloc[::-1].price.rolling('5s').sum()",

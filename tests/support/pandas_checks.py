@@ -1,6 +1,7 @@
 """Runs a function on plain pandas and on the accelerator, and compares what it gives."""
 
 import contextlib
+import math
 import os
 import re
 import warnings
@@ -31,10 +32,14 @@ def assert_same(got, want):
             assert_same(*pair)
     elif isinstance(want, pd.DataFrame | pd.Series):
         compare = pd.testing.assert_frame_equal if want.ndim == 2 else pd.testing.assert_series_equal
-        compare(got, want, check_index_type=True, rtol=1e-9, atol=1e-9)
+        tolerance = 1e-5 if (pd.DataFrame(want).dtypes == np.float32).any() else 1e-9
+        compare(got, want, check_index_type=True, rtol=tolerance, atol=tolerance)
         assert got.attrs == want.attrs, got.attrs
         for level, wanted in zip(*(getattr(each.index, "levels", ()) for each in (got, want)), strict=True):
             pd.testing.assert_index_equal(level, wanted, exact=True)
+    elif isinstance(want, np.ndarray):
+        assert want.dtype == got.dtype
+        assert_same(pd.DataFrame(got), pd.DataFrame(want))
     elif isinstance(want, Exception):
         assert str(got) == str(want)
     else:
@@ -51,15 +56,16 @@ def _outcome(function, data):
     return result, [(each.category, each.filename) for each in caught]
 
 
-def compare(function, make_data, **options):
+def compare(function, make_data=None, **options):
     """Results, exceptions and warnings must be pandas'. Gives the result, and the calls that were profiled."""
+    make_data = make_data or sample_frame
     (want, wanted_warnings), data = _outcome(function, make_data()), make_data()
     with accelerated(**options), Profile() as profile:
         got, got_warnings = _outcome(function, data)
     if isinstance(got, Exception) and not isinstance(want, Exception):
         raise got
     assert_same(got, want)
-    assert got_warnings == wanted_warnings
+    assert got_warnings == wanted_warnings, (got_warnings, wanted_warnings)
     if not isinstance(want, Exception):
         hidden = [call.reason for call in profile.calls if re.match(r"\w+Error: ", call.reason)]
         assert not hidden, hidden
@@ -67,7 +73,7 @@ def compare(function, make_data, **options):
 
 
 def check_on_device(function, make_data=None, **options):
-    want, calls = compare(function, make_data or sample_frame, **options)
+    want, calls = compare(function, make_data, **options)
     assert not isinstance(want, Exception), want
     assert calls
     fallbacks = [(call.name, call.reason) for call in calls if call.where != "device"]
@@ -75,7 +81,7 @@ def check_on_device(function, make_data=None, **options):
 
 
 def check_on_host(function, make_data=None):
-    _, calls = compare(function, make_data or sample_frame)
+    _, calls = compare(function, make_data)
     assert calls[-1].where == "pandas"
 
 
@@ -104,3 +110,26 @@ def sample_frame(rows=300, seed=0):
     )
     frame.attrs["source"] = "sample"
     return frame
+
+
+def evaluate(expression):
+    """A function of the sample frame `d`. `n` has two of its numbers, `few` a corner, and `m` two levels of labels."""
+
+    def run(d):
+        names = {
+            "pd": pd,
+            "np": np,
+            "math": math,
+            "limit": 3,
+            "d": d,
+            "n": d[["id", "price"]],
+            "few": d.iloc[:9, [0, 2, 5, 8]],
+        }
+        names["m"] = d[["price", "small"]].set_axis(
+            pd.MultiIndex.from_arrays([d.id.array // 9, d.id.array % 9], names=["a", "b"])
+        )
+        *statements, last = expression.split("; ")
+        exec("\n".join(statements), names)
+        return eval(last, names)
+
+    return run

@@ -113,8 +113,16 @@ def _common_options() -> argparse.ArgumentParser:
 
 def _add_pandas(suite: argparse.ArgumentParser) -> None:
     add = suite.add_argument
-    add("--rows", type=_count, default=15_435_607, help="default: 15435607")
-    add("--repeats", type=_count, default=3, metavar="N", help="resident passes; the best counts (default: 3)")
+    add(
+        "--work",
+        choices=["scripts", "calls", "small"],
+        default="scripts",
+        help="the first runs of whole scripts (default); single calls; or the scripts on 1,000 rows",
+    )
+    add("--rows", type=_count, default=2_000_000, help="default: 2e6")
+    add("--scripts", type=lambda text: text.split(","), metavar="LIST", help="names or paths (default: all)")
+    add("--cudf-python", metavar="PROGRAM", help="a Python that has cudf.pandas, to run the scripts there too")
+    add("--repeats", type=_count, default=3, metavar="N", help="for calls and small data; the best counts (default: 3)")
     add("--no-pandas", action="store_true", help="skip plain pandas, and so the check of each answer")
     add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
     _add_setting(suite)
@@ -147,7 +155,7 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
         suite = suites.add_parser(name, parents=parents, help=about)
         suite.add_argument("--rows", type=_count, default=10_000_000, help="such as 1e8 (default: 1e7)")
 
-    _add_pandas(suites.add_parser("pandas", help="the pandas accelerator on parking tickets, beside plain pandas"))
+    _add_pandas(suites.add_parser("pandas", help="pandas scripts and calls, beside pandas and cudf.pandas"))
 
     overhead = suites.add_parser("overhead", help="what the import costs, and a query that is left to Polars")
     overhead.add_argument("--rows", type=_count, default=10_000, help="default: 10000")

@@ -1,12 +1,21 @@
-"""`headrace bench pandas`: the accelerator beside plain pandas. Each time ends with the result on the host."""
+"""`headrace bench pandas`: whole scripts beside plain pandas and cudf.pandas, and what single calls and small data cost."""
 
 import argparse
 import contextlib
-import dataclasses
+import functools
 import json
 import math
+import os
+import pickle
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,140 +24,178 @@ from rich.table import Table
 
 import headrace as hr
 import headrace.pandas
-from headrace.pandas._profile import byte_count
 
-from . import _machine, _parking
-from ._parking import Step
+from . import _machine, _pandas_calls, _script_process
+from ._data import generate, part_folder, usable_cores
 from ._progress import say
 from ._runners import find_device
+from ._suite import BenchError
 
-_SMALL_ROWS = 1000
-_WARM_UP_ROWS = 200_000
-_OVERHEAD_ROUNDS = 15
-
-
-@dataclasses.dataclass
-class _Timing:
-    seconds: float
-    bytes_to_device: int
-    bytes_to_host: int
-    seconds_hashing: float
+_SMALL_ROWS, _MIRRORED_ROWS = 1000, 200_000
+_NAMES = {"pandas": "pandas", "cudf": "cudf.pandas", "headrace": "Headrace"}
+_PEER_SETTINGS = {"CUDF_PANDAS_RMM_MODE": "async"}  # managed memory can hang a shared GPU
+Times = dict[str, dict[str, float]]  # seconds, by what was run and by the engine
 
 
-def _time(step: Step, data: Any, *, fetch: bool = True) -> tuple[_Timing, Any]:
-    before, start = headrace.pandas.stats(), time.perf_counter()
-    result = step(data)
-    if fetch and isinstance(result, pd.DataFrame | pd.Series):
-        result.iloc[:0]  # any indexing by position brings the whole result to the host
-    seconds, after = time.perf_counter() - start, headrace.pandas.stats()
-    names = [field.name for field in dataclasses.fields(_Timing)][1:]
-    return _Timing(seconds, *(getattr(after, name) - getattr(before, name) for name in names)), result
+def _scripts(wanted: list[str] | None) -> list[Path]:
+    own = {path.stem: path for path in sorted(Path(__file__).with_name("_scripts").glob("[a-z]*.py"))}
+    found = [own.get(name, Path(name).absolute()) for name in wanted or own]
+    if missing := [path.name for path in found if not path.is_file()]:
+        raise BenchError(f"there is no script {missing[0]}; the names are {', '.join(own)}")
+    return found
 
 
-class _Bench:
-    def __init__(self, arguments: argparse.Namespace, engine: hr.Engine) -> None:
-        self._engine, self._repeats = engine, arguments.repeats
-        self._path = _parking.tickets_file(arguments.data, arguments.rows)
-        self._steps = _parking.SEQUENCE | _parking.ANALYSIS
-        self._answers: dict[str, Any] = {}
-        self.plain: dict[str, float] = {}
-        self.sections: dict[str, dict[str, _Timing]] = {}
-        self.overhead: dict[str, dict[str, float]] = {}
-        self.wrong: set[str] = set()
-
-    @contextlib.contextmanager
-    def _accelerated(self) -> Iterator[None]:
-        headrace.pandas.install(self._engine)
-        try:
-            yield
-        finally:
-            headrace.pandas.uninstall()
-
-    def run(self, *, with_pandas: bool) -> None:
-        timing, tickets = _time(pd.read_parquet, self._path)
-        if with_pandas:
-            say("Running plain pandas.")
-            self.plain["read_parquet"] = timing.seconds
-            for name, step in self._steps.items():
-                timing, self._answers[name] = _time(step, tickets)
-                self.plain[name] = timing.seconds
-        say("Running Headrace.")
-        with self._accelerated():
-            warm_up, _ = _time(_parking.everyday_script, tickets.iloc[-_WARM_UP_ROWS:].reset_index(drop=True))
-            say(f"Opening the device and compiling on a sample took {warm_up.seconds:.2f} s, which is not counted.")
-            self.sections["Analysis, with the first upload"] = self._pass(_parking.ANALYSIS, tickets)
-            self._from_the_file()
-        self._measure_overhead(tickets)
-
-    def _pass(self, steps: dict[str, Step], tickets: Any) -> dict[str, _Timing]:
-        timings = {}
-        for name, step in steps.items():
-            timings[name], result = _time(step, tickets)
-            if name in self._answers and not result.equals(self._answers[name]):
-                self.wrong.add(name)
-        return timings
-
-    def _from_the_file(self) -> None:
-        reading, tickets = _time(pd.read_parquet, self._path, fetch=False)
-        sequence = {"read_parquet": reading} | self._pass(_parking.SEQUENCE, tickets)
-        self.sections["Counts around a fallback; read_parquet leaves the frame on the device"] = sequence
-        passes = [self._pass(_parking.ANALYSIS, tickets) for _ in range(self._repeats)]
-        self.sections["Analysis, resident"] = min(passes, key=lambda each: sum(t.seconds for t in each.values()))
-
-    def _measure_overhead(self, tickets: Any) -> None:
-        """The two take turns, so that a change in the machine's load touches both."""
-        small = tickets.iloc[:_SMALL_ROWS].copy()
-        for name, step, data in (
-            (f"A script on {len(small):,} rows", _parking.everyday_script, small),
-            (f"A scalar loop on {len(small):,} rows", _parking.scalar_loop, small),
-            ("A scalar loop on a mirrored frame", _parking.scalar_loop, tickets.iloc[:_WARM_UP_ROWS].copy()),
-        ):
-            best = self.overhead[name] = {"pandas": math.inf, "headrace": math.inf}
-            for _ in range(_OVERHEAD_ROUNDS):
-                for engine in best:
-                    with self._accelerated() if engine == "headrace" else contextlib.nullcontext():
-                        frame = data.copy()
-                        (frame[_parking.NUMBER] + 1).max()
-                        best[engine] = min(best[engine], *(_time(step, frame)[0].seconds for _ in range(2)))
+def _command(python: str, *arguments: object) -> list[str]:
+    return [python, "-P", _script_process.__file__, *map(str, arguments)]
 
 
-def _row(name: str, plain: float | None, timing: _Timing) -> list[str]:
-    compared = [f"{plain * 1000:,.1f}", f"{plain / timing.seconds:,.1f}x"] if plain else ["", ""]
-    moved = map(byte_count, (timing.bytes_to_device, timing.bytes_to_host))
-    return [name, f"{timing.seconds * 1000:,.1f}", *compared, *moved, f"{timing.seconds_hashing * 1000:.1f}"]
+def _data_of(data: Path, rows: int, script: Path) -> Path:
+    folder = data / f"pandas-{script.stem}-{rows}"
+    generate(folder, 1, lambda _, part: subprocess.check_call(_command(sys.executable, "make", rows, part, script)))
+    return part_folder(folder, 0)
 
 
-def _show(bench: _Bench) -> None:
-    console = Console(width=max(Console().width, 120), highlight=False, markup=False)
-    for title, timings in bench.sections.items():
-        table = Table(title=title, title_justify="left", box=None)
-        table.add_column("Step")
-        for heading in ("Headrace ms", "pandas ms", "Speed-up", "To device", "To host", "Hashing ms"):
-            table.add_column(heading, justify="right")
-        for name, timing in timings.items():
-            table.add_row(*_row(name, bench.plain.get(name), timing))
-        total = _Timing(*map(sum, zip(*map(dataclasses.astuple, timings.values()), strict=True)))
-        table.add_row(*_row("total", sum(bench.plain.get(name, 0) for name in timings), total))
-        console.print(table, "")
-    for name, best in bench.overhead.items():
-        plain, accelerated = best["pandas"] * 1000, best["headrace"] * 1000
-        print(f"{name}: pandas {plain:.2f} ms, Headrace {accelerated:.2f} ms ({accelerated / plain - 1:+.1%})")
-    for name in sorted(bench.wrong):
-        print(f"WRONG: {name} differs from pandas' answer")
+def _with_data(scripts: list[Path], data: Path, rows: int) -> dict[Path, Path]:
+    with ThreadPoolExecutor(max(usable_cores() // 2, 1)) as pool:
+        return dict(zip(scripts, pool.map(functools.partial(_data_of, data, rows), scripts), strict=True))
+
+
+def _first_runs(engine: str, python: str, options: dict[str, Any], jobs: dict[Path, Path]) -> dict[str, Any]:
+    say(f"Running {_NAMES[engine]}.")
+    with tempfile.TemporaryDirectory() as folder:
+        caches = {name: f"{folder}/.{name}" for name in ("HEADRACE_CACHE_DIR", "CUDA_CACHE_PATH")}
+        command = _command(python, engine, json.dumps(options), folder, *(path for job in jobs.items() for path in job))
+        subprocess.run(command, env=os.environ | caches | _PEER_SETTINGS, check=False)
+        files = {script.stem: Path(folder, script.stem) for script in jobs}
+        ended = {"error": "its process has ended"}
+        return {name: pickle.loads(file.read_bytes()) if file.exists() else ended for name, file in files.items()}
+
+
+def _difference(got: list[Any], want: list[Any]) -> str | None:
+    try:
+        for mine, theirs in zip(got, want, strict=True):
+            is_narrow = "float32" in set(map(str, pd.DataFrame(theirs[1]).dtypes))
+            for part, wanted in zip(mine, theirs, strict=True):
+                compare = pd.testing.assert_frame_equal if wanted.ndim == 2 else pd.testing.assert_series_equal
+                compare(part, wanted, rtol=1e-5 if is_narrow else 1e-8, atol=1e-6 if is_narrow else 1e-9)
+    except (AssertionError, ValueError) as error:
+        return " ".join(str(error).split())[:300]
+    return None
+
+
+def _whole_scripts(arguments: argparse.Namespace, options: dict[str, Any]) -> tuple[Times, list[str]]:
+    """Also gives what went wrong in Headrace."""
+    jobs = _with_data(_scripts(arguments.scripts), arguments.data, arguments.rows)
+    pythons = {"pandas": not arguments.no_pandas and sys.executable, "cudf": arguments.cudf_python}
+    runs = {
+        engine: _first_runs(engine, python, options, jobs)
+        for engine, python in (pythons | {"headrace": sys.executable}).items()
+        if python
+    }
+    times: Times = {script.stem: {} for script in jobs}
+    faults = []
+    for engine, outcomes in runs.items():
+        for name, outcome in outcomes.items():
+            if "error" in outcome:
+                say(message := f"{name} failed in {_NAMES[engine]}: {outcome['error']}")
+                faults += [message] if engine == "headrace" else []
+                continue
+            times[name][engine] = outcome["seconds"]
+            want = runs.get("pandas", {}).get(name, {}).get("digests")
+            if engine == "headrace" and want and (difference := _difference(outcome["digests"], want)):
+                faults.append(f"WRONG: {name} differs from pandas' answer: {difference}")
+    return times, faults
+
+
+@contextlib.contextmanager
+def _accelerated(engine: hr.Engine) -> Iterator[None]:
+    headrace.pandas.install(engine)
+    try:
+        yield
+    finally:
+        headrace.pandas.uninstall()
+
+
+def _in_turns(engine: hr.Engine, repeats: int, prepare: Callable[[], Callable[[], Any]]) -> dict[str, float]:
+    """The two take turns, so that a change in the machine's load touches both. No mirror outlives a turn."""
+    best = {"pandas": math.inf, "headrace": math.inf}
+    for _ in range(repeats):
+        for name in best:
+            with _accelerated(engine) if name == "headrace" else contextlib.nullcontext():
+                step = prepare()
+                started = time.perf_counter()
+                getattr(step(), "_mgr", None)
+                best[name] = min(best[name], time.perf_counter() - started)
+    return best
+
+
+def _small_data(arguments: argparse.Namespace, engine: hr.Engine) -> Times:
+    def loop_on(rows: int) -> Callable[[], None]:
+        frame = _pandas_calls.names_for(rows)["d"]
+        frame.groupby("key")["price"].cumsum()
+        return functools.partial(_pandas_calls.scalar_loop, frame)
+
+    def again(step: Callable[[], Any]) -> Callable[[], Any]:
+        """Patching pandas makes Python forget how it had tuned pandas' code."""
+        step()
+        return step
+
+    steps: dict[str, Callable[[], Callable[[], Any]]] = {
+        script.stem: functools.partial(again, functools.partial(_script_process.load(script).run, root))
+        for script, root in _with_data(_scripts(arguments.scripts), arguments.data, _SMALL_ROWS).items()
+    }
+    steps["a loop over scalars"] = functools.partial(loop_on, _SMALL_ROWS)
+    steps["the same, on a mirrored frame"] = functools.partial(loop_on, _MIRRORED_ROWS)
+    return {name: _in_turns(engine, arguments.repeats, prepare) for name, prepare in steps.items()}
+
+
+def _single_calls(arguments: argparse.Namespace, engine: hr.Engine) -> Times:
+    names, times = _pandas_calls.names_for(arguments.rows), {}
+    for call in _pandas_calls.CALLS:
+        before, step = headrace.pandas.stats().plans, functools.partial(eval, compile(call, "<call>", "eval"), names)
+        best = _in_turns(engine, arguments.repeats, lambda step=step: step)  # type: ignore[misc]
+        times[call if headrace.pandas.stats().plans > before else f"{call}, left to pandas"] = best
+    return times
+
+
+def _show(times: Times) -> None:
+    engines = [name for name in _NAMES if any(name in each for each in times.values())]
+    peers = [name for name in engines if name != "headrace"]
+    table, ratios = Table(box=None), {peer: list[float]() for peer in peers}
+    table.add_column("")
+    for heading in (*(f"{_NAMES[name]} ms" for name in engines), *(f"Against {_NAMES[name]}" for name in peers)):
+        table.add_column(heading, justify="right")
+    for name, seconds in times.items():
+        own = {peer: seconds[peer] / seconds["headrace"] for peer in peers if {peer, "headrace"} <= seconds.keys()}
+        cells = [f"{seconds[each] * 1000:,.1f}" if each in seconds else "failed" for each in engines]
+        table.add_row(name, *cells, *(f"{own[peer]:.2f}x" if peer in own else "" for peer in peers))
+        for peer, ratio in own.items():
+            ratios[peer].append(ratio)
+    means = [f"{statistics.geometric_mean(each):.2f}x" if each else "" for each in ratios.values()]
+    table.add_row("geometric mean", *[""] * len(engines), *means)
+    Console(width=max(Console().width, 140), highlight=False, markup=False).print(table)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Returns the exit status."""
-    device = find_device({"device": arguments.device, "device_limit": arguments.device_limit})
-    bench = _Bench(arguments, hr.Engine(device=device, device_limit=arguments.device_limit))
-    bench.run(with_pandas=not arguments.no_pandas)
+    if arguments.cudf_python and not shutil.which(arguments.cudf_python):
+        raise BenchError(f"cannot run {arguments.cudf_python}, which --cudf-python names")
+    options = {"device": arguments.device, "device_limit": arguments.device_limit}
+    options["device"] = device = find_device(options)
+    if arguments.work == "scripts":
+        times, faults = _whole_scripts(arguments, options)
+    else:
+        times, faults = (
+            (_small_data if arguments.work == "small" else _single_calls)(arguments, hr.Engine(**options)),
+            [],
+        )
     machine = _machine.describe([]) | {"pandas": pd.__version__}
     where = "the CPU backend, whose times say nothing of a GPU's" if device == "cpu" else device
-    print(f"{arguments.rows:,} rows on {where}; {machine['host']}; pandas {pd.__version__}\n")
-    _show(bench)
+    rows = _SMALL_ROWS if arguments.work == "small" else arguments.rows
+    print(f"{rows:,} rows on {where}; {machine['host']}; pandas {pd.__version__}\n")
+    _show(times)
+    print(*faults, sep="\n")
     if arguments.json:
-        sections = {title: {name: vars(t) for name, t in each.items()} for title, each in bench.sections.items()}
-        document = {"suite": "pandas", "rows": arguments.rows, "device": device, "machine": machine}
-        document |= {"pandas_seconds": bench.plain, "headrace": sections, "overhead_seconds": bench.overhead}
-        arguments.json.write_text(json.dumps(document, indent=1) + "\n")
-    return 1 if bench.wrong else 0
+        document = {"suite": "pandas", "work": arguments.work, "rows": rows, "device": device, "machine": machine}
+        arguments.json.write_text(json.dumps(document | {"seconds": times}, indent=1) + "\n")
+    return 1 if faults else 0

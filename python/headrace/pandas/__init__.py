@@ -90,7 +90,7 @@ def _profile_cell(shell: Any) -> Any:
         """Runs the cell, and shows where each pandas call ran, why, and the bytes that it moved."""
         from headrace.pandas._profile import Profile
 
-        with Profile() as recorded:
+        with Profile(of_every_call=True) as recorded:
             shell.run_cell(cell)
         print(recorded.report())
 

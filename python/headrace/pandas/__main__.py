@@ -44,7 +44,7 @@ def main() -> None:
         if arguments.profile:
             from headrace.pandas._profile import Profile
 
-            profile = stack.enter_context(Profile())
+            profile = stack.enter_context(Profile(of_every_call=True))
             stack.callback(lambda: print(profile.report(), file=sys.stderr))
         if arguments.is_module:
             runpy.run_module(arguments.script, run_name="__main__", alter_sys=True)

@@ -59,7 +59,7 @@ def has_placeholders(manager: Any) -> bool:
 
 
 def dtype_of(block: Any) -> Any:
-    return block.values.column.dtype if type(block.values) is Placeholder else block.dtype
+    return _dtypes.shown(block.values.column.dtype) if type(block.values) is Placeholder else block.dtype
 
 
 def source_of(manager: Any, position: int) -> Column | HostColumn:
@@ -103,6 +103,11 @@ def _placement(positions: Sequence[int]) -> Any:
     return BlockPlacement(np.array(positions, np.intp))
 
 
+def whole(rows: int) -> Any:
+    """The placement of a Series' block."""
+    return BlockPlacement(slice(0, rows))
+
+
 def block_of(item: Any, placement: Any, ndim: int) -> Any:
     """An item is a Column or a HostColumn, which the block shares, or an array that nothing else has."""
     if isinstance(item, Column):
@@ -138,7 +143,12 @@ def frame_manager(items: Sequence[Any], layout: Layout, axes: list[Any]) -> Any:
     for group in layout:
         by_dtype = defaultdict(list)
         for position in group:
-            if len(group) > 1 and isinstance(dtype := items[position].dtype, np.dtype):
+            dtype = items[position].dtype
+            if (
+                len(group) > 1
+                and isinstance(dtype, np.dtype)
+                and not (dtype.kind == "O" and isinstance(items[position], Column))
+            ):
                 by_dtype[dtype].append(position)
             else:
                 blocks.append(block_of(items[position], _placement([position]), 2))

@@ -2,14 +2,20 @@
 
 import functools
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType, FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from pandas.util._exceptions import find_stack_level
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _FILE_IN_PANDAS = str(Path(pd.__file__).with_name("<headrace>"))
+
+_COMPOSING = {"pandas.core.reshape.pivot", "pandas.core.methods.describe", "pandas.core.col"}
+_COMPOSING |= {"headrace.pandas._methods.composed", "NDFrame.sample", "Apply._apply_str"}
 
 
 @functools.cache
@@ -21,11 +27,27 @@ def is_internal(frame: FrameType) -> bool:
     return _is_internal_module(str(frame.f_globals.get("__name__")))
 
 
+def is_on_host(caller: FrameType) -> bool:
+    """Whether a call is part of one that pandas is already running. A few of its parts only string public calls
+    together, as a user would, so those calls can run on the device."""
+    name = str(caller.f_globals.get("__name__"))
+    return _is_internal_module(name) and name not in _COMPOSING and caller.f_code.co_qualname not in _COMPOSING
+
+
+def passing_blame(function: Function) -> Function:
+    """pandas blames a warning on the first caller whose file is not in its folder, so the function claims to be there."""
+    function.__code__ = function.__code__.replace(co_filename=_FILE_IN_PANDAS)
+    return function
+
+
 def disguise(wrapper: Any, original: Any) -> Any:
-    """Gives a wrapper the original's name and signature. pandas blames a warning on the first caller whose file is not
-    in its folder, so the wrapper claims to be there."""
-    wrapper.__code__ = wrapper.__code__.replace(co_filename=_FILE_IN_PANDAS)
-    return functools.update_wrapper(wrapper, original)
+    """Gives a wrapper the original's name and signature, and passes the blame."""
+    wrapper.__code__ = wrapper.__code__.replace(co_qualname=original.__qualname__)
+    return functools.update_wrapper(passing_blame(wrapper), original)
+
+
+def is_disguised(frame: FrameType) -> bool:
+    return frame.f_code.co_filename == _FILE_IN_PANDAS
 
 
 def blames_the_user(original: Any) -> Any:

@@ -11,11 +11,12 @@ from pandas.core.internals.blocks import maybe_coerce_values, new_block
 from headrace.pandas import _device, _dtypes, _mirrors, _text_mirrors
 from headrace.pandas._device import Buffer
 from headrace.pandas._dtypes import Dtype
-from headrace.pandas._session import session
+from headrace.pandas._session import require, session
 
 
 class Source(Protocol):
     dtype: Dtype
+    rows: int
 
     def buffers(self) -> list[Buffer]:
         """As `_dtypes.stored` lists them."""
@@ -31,8 +32,10 @@ class HostColumn:
     def __init__(self, holder: Any, position: int = 0) -> None:
         self.dtype = holder.dtype
         self.siblings, self.position = holder, position
+        self.rows: int = holder.shape[-1]
 
     def buffers(self) -> list[Buffer]:
+        require(_dtypes.is_supported(self.dtype), "the values are Python objects")
         if _dtypes.is_text(self.dtype):
             return [_text_mirrors.buffer_of(self.siblings)]
         return _mirrors.buffers_of(self.siblings, self.position)
@@ -40,6 +43,8 @@ class HostColumn:
     def block(self) -> Any:
         """One-dimensional, over the same memory."""
         holder = self.siblings
+        if isinstance(holder, pd.Index):
+            return _block_over(holder._values, holder._references)
         return holder if holder.ndim == 1 else _block_over(holder.iget(self.position), holder.refs)
 
 
@@ -74,7 +79,7 @@ class Column:
     def __init__(self, dtype: Dtype, buffers: list[Buffer] | None, original: HostColumn | None = None) -> None:
         """A copy of a host column has that `original`. With no buffers, nothing may write to it."""
         self.dtype = dtype
-        self.rows: int = len(original.block().values) if original else (buffers or [])[0].rows
+        self.rows: int = original.rows if original else (buffers or [])[0].rows
         self.siblings: Siblings | None = None
         self.position = 0
         self._buffers, self._original = buffers, original
@@ -96,6 +101,9 @@ class Column:
         """What all that share its memory have in common."""
         return self if self._block is None else self._block.refs
 
+    def is_downloaded(self) -> bool:
+        return self._block is not None
+
     def copy(self) -> "Column":
         with self._lock:
             if self._block is None:
@@ -110,7 +118,8 @@ class Column:
         with self._lock:
             if self._block is None:
                 block, buffers = self._fill(), self._buffers
-                if buffers and mirrored and self.rows >= max(session.min_rows, 1):
+                self.dtype = _dtypes.shown(self.dtype)
+                if buffers and mirrored and _dtypes.is_supported(self.dtype) and self.rows >= max(session.min_rows, 1):
                     if _dtypes.is_text(self.dtype):
                         _text_mirrors.adopt(block, buffers[0])
                     else:
@@ -141,9 +150,51 @@ class Column:
 
     def _download(self) -> Any:
         buffers = self.buffers()
-        if _dtypes.is_text(self.dtype):
+        if _dtypes.is_text(_dtypes.plain(self.dtype)):
             return _dtypes.from_arrays(self.dtype, [buffers[0].download_text()])
         parts = zip(buffers, _dtypes.stored(self.dtype), strict=True)
         return _dtypes.from_arrays(
             self.dtype, [part.download(_device.allocate((self.rows,), kind)) for part, kind in parts]
         )
+
+
+class _SlicedSiblings(Siblings):
+    def __init__(self, whole: Siblings, rows: slice) -> None:
+        self._whole, self._rows = whole, rows
+
+    def block(self) -> Any:
+        return self._whole.block().slice_block_rows(self._rows)
+
+
+class Window(Column):
+    """Some rows of another result. As in pandas, the two share their memory once the host has it."""
+
+    def __init__(self, whole: Column, first: int, rows: int) -> None:
+        self.dtype, self.rows, self.siblings, self.position = whole.dtype, rows, None, whole.position
+        self._whole, self._first = whole, first
+
+    @classmethod
+    def of_each(cls, columns: Sequence[Column], first: int, rows: int) -> list["Window"]:
+        wholes = {column.siblings for column in columns if column.siblings}
+        sliced = {whole: _SlicedSiblings(whole, slice(first, first + rows)) for whole in wholes}
+        windows = [cls(column, first, rows) for column in columns]
+        for window, column in zip(windows, columns, strict=True):
+            window.siblings = sliced[column.siblings] if column.siblings else None
+        return windows
+
+    def buffers(self) -> list[Buffer]:
+        return [buffer.slice(self._first, self.rows) for buffer in self._whole.buffers()]
+
+    def identity(self) -> object:
+        return self._whole.identity()
+
+    def is_downloaded(self) -> bool:
+        return self._whole.is_downloaded()
+
+    def copy(self) -> Column:
+        return Column.copy_of(self.values().copy()) if self.is_downloaded() else Column(self.dtype, self.buffers())
+
+    def block(self, *, mirrored: bool = True) -> Any:
+        whole = self._whole.block()
+        self.dtype = self._whole.dtype
+        return _block_over(whole.values[self._first : self._first + self.rows], whole.refs)

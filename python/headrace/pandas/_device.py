@@ -150,11 +150,16 @@ def side_by_side(buffers: Sequence[Buffer]) -> Table:
     return Table(_core("pick"), picks, len(picks), 0, buffers[0].rows)
 
 
-def execute(plan: int) -> list[Buffer]:
-    """A buffer for each column, so that each is freed when its own last user goes."""
+def run(plan: int) -> Table:
     table = Table(library.hr_execute, session.context.handle, plan)
     table.count_transfers()
-    columns = range(library.hr_plan_column_count(plan))
+    session.count(plans=1)
+    return table
+
+
+def execute(plan: int) -> list[Buffer]:
+    """A buffer for each column, so that each is freed when its own last user goes."""
+    table, columns = run(plan), range(library.hr_plan_column_count(plan))
     return [Buffer(_core("pick"), array(_Pick, [(table.handle, i)]), 1, 0, table.rows) for i in columns]
 
 

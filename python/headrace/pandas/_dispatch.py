@@ -17,10 +17,11 @@ from pandas import errors
 from pandas.core.generic import NDFrame
 
 from headrace._errors import DeviceError, OutOfMemoryError, UnsupportedError
-from headrace.pandas import _mirrors, _profile
-from headrace.pandas._callers import blames_the_user, disguise, is_internal
+from headrace.pandas import _mirrors, _profile, _withheld
+from headrace.pandas._callers import blames_the_user, disguise, is_on_host, passing_blame
 from headrace.pandas._patches import wrap
-from headrace.pandas._session import decline, session
+from headrace.pandas._session import decline, require, session
+from headrace.pandas._view import View
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -29,7 +30,6 @@ BOTH = (pd.DataFrame, pd.Series)
 _METHOD_REFERENCES = 2  # to a temporary object: from the arguments of its method, and of getrefcount
 
 _wrappings: list[tuple[Any, str, Callable[[Any], Any]]] = []
-_signature = functools.cache(inspect.signature)
 
 
 def rows_of(obj: Any) -> int:
@@ -37,13 +37,31 @@ def rows_of(obj: Any) -> int:
     return len((obj._mgr if withheld is None else withheld.manager).axes[-1])
 
 
+def withheld_rows(obj: Any) -> int:
+    """The size for calls that gain nothing on data that the host has."""
+    return -1 if getattr(obj, "_headrace", None) is None else rows_of(obj)
+
+
+def rows_if(kinds: Any) -> Callable[[Any], int]:
+    """The size for a function whose first argument may be anything."""
+    return lambda thing: rows_of(thing) if isinstance(thing, kinds) else -1
+
+
 def require_accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    if problem := _mismatch(function, len(args), tuple(kwargs)):
+        decline(f"the device's form {problem}")
+
+
+@functools.lru_cache(maxsize=4096)
+def _mismatch(function: Callable[..., Any], count: int, keywords: tuple[str, ...]) -> str | None:
     try:
-        _signature(function).bind(*args, **kwargs)
+        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError as error:
-        decline(f"the device's form {error}")
+        return str(error)
+    return None
 
 
+@passing_blame
 def _attempt(handler: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, str]:
     """The result, or the reason why there is none."""
     try:
@@ -61,6 +79,7 @@ def _attempt(handler: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[st
         return None, f"{type(error).__name__}: {error}"
 
 
+@passing_blame
 def _recorded_call(
     call: _profile.Call, original: Any, handler: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
@@ -74,27 +93,43 @@ def _recorded_call(
         return original(*args, **kwargs)
 
 
-disguise(_recorded_call, _recorded_call)
-
-
+@passing_blame
 def route(
     name: str, caller: FrameType, original: Any, handler: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """Runs a call of the user's. `handler` is None if the data is too small for the device."""
-    call = _profile.Call(_profile.line_of(caller) if _profile.profiles else "", name)
+    call = _profile.Call(_profile.users_line(caller) if _profile.profiles else "", name)
     return _recorded_call(call, original, handler, args, kwargs)
 
 
-disguise(route, route)
+def _also_in_place(handler: Any, original: Any, *, writes: bool) -> Any:
+    """A result can take its object's place, unless pandas `writes` to memory that the host has."""
+
+    @passing_blame
+    def handle(obj: Any, /, *args: Any, inplace: Any = None, **kwargs: Any) -> Any:
+        require_accepts(handler, obj, *args, **kwargs)
+        if inplace is None:
+            return handler(obj, *args, **kwargs)
+        view = View(obj)
+        require(inplace is True and obj._headrace and original.__name__ != "query", "it is done in place")
+        require(not writes or view.is_only_on_device, "it writes to a column that the host has")
+        result, sample = handler(obj, *args, **kwargs), view.labelled_sample
+        gives_itself = original(sample, *args, inplace=True, **kwargs) is not None
+        _withheld.hold(obj, *_withheld.state_of(result))
+        return obj if gives_itself else None
+
+    return handle
 
 
-def _wrapper(original: Any, name: str, handler: Any, size: Callable[[Any], int]) -> Any:
+def _wrapper(original: Any, name: str, handler: Any, size: Callable[[Any], int], pairs: bool) -> Any:
     totals, profiles, caller_of = session.totals, _profile.profiles, sys._getframe
-    warns_of_chains = "ChainedAssignmentError" in inspect.unwrap(original).__code__.co_names
+    code = inspect.unwrap(original).__code__
+    warns_of_chains = "ChainedAssignmentError" in code.co_names
+    if "inplace" in code.co_varnames:
+        handler = _also_in_place(handler, original, writes=warns_of_chains)
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        # pandas' own calls are part of a call that is already running on the host.
-        if not args or is_internal(caller_of(1)):
+        if not args or is_on_host(caller_of(1)):
             return original(*args, **kwargs)
         # pandas tells a chained assignment by counting references, and would count this function's.
         if (
@@ -105,6 +140,9 @@ def _wrapper(original: Any, name: str, handler: Any, size: Callable[[Any], int])
         ):
             warnings.warn(errors.cow._chained_assignment_method_msg, errors.ChainedAssignmentError, stacklevel=2)
         is_large = size(args[0]) >= session.min_rows
+        is_large = is_large or (
+            pairs and len(args) > 1 and isinstance(args[1], BOTH) and rows_of(args[1]) >= session.min_rows
+        )
         if is_large or profiles:
             return route(name, caller_of(1), original, handler if is_large else None, args, kwargs)
         totals.host_calls += 1
@@ -113,15 +151,20 @@ def _wrapper(original: Any, name: str, handler: Any, size: Callable[[Any], int])
     return disguise(wrapper, original)
 
 
-def accelerates(owners: Any, *names: str, size: Callable[[Any], int] = rows_of) -> Callable[[Handler], Handler]:
-    """Registers a handler for methods or properties of some classes. Given several names, it gets the name first."""
+def accelerates(
+    owners: Any, *names: str, size: Callable[[Any], int] = rows_of, pairs: bool = False
+) -> Callable[[Handler], Handler]:
+    """Registers a handler for methods or properties of some classes. Given several names, it gets the name first.
+
+    `size` measures the first argument. If the call `pairs` two objects, a large second one is enough too.
+    """
 
     def register(handler: Handler) -> Handler:
         for owner in owners if isinstance(owners, tuple) else (owners,):
             for name in names:
                 bound = functools.partial(handler, name) if len(names) > 1 else handler
                 label = f"{owner.__name__}.{name}"
-                rewrites(owner, name)(functools.partial(_wrapper, name=label, handler=bound, size=size))
+                rewrites(owner, name)(functools.partial(_wrapper, name=label, handler=bound, size=size, pairs=pairs))
         return handler
 
     return register

@@ -2,10 +2,21 @@
 
 import os
 
-from headrace.pandas import _dispatch, _hooks, _methods, _mirrors, _patches, _queue, _text_mirrors, _tripwire, _withheld
+from headrace.pandas import (
+    _dispatch,
+    _files,
+    _hooks,
+    _methods,
+    _mirrors,
+    _patches,
+    _queue,
+    _text_mirrors,
+    _tripwire,
+    _withheld,
+)
 from headrace.pandas._session import NEVER, session
 
-__all__ = ["_methods", "install", "uninstall"]  # importing the methods registers them
+__all__ = ["_files", "_methods", "install", "uninstall"]  # importing handlers registers them
 
 
 def install() -> None:

@@ -1,9 +1,10 @@
 """Plans over Values. Nothing is uploaded or built until one runs, so a call can be declined at no cost before that."""
 
+import contextlib
 import ctypes
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from headrace import _native
@@ -173,6 +174,25 @@ class Relation:
 
         return Relation(lower)
 
+    def explode(self, lists: Value, times: Value) -> tuple["Relation", Value]:
+        item = field(lists.dtype)
+        return self.then(
+            lambda node: node.then(
+                "hr_plan_explode", node.exprs([lists]), 1, node.expr(times), fields=[*node.fields, item]
+            )
+        ), item
+
+    def repeat(self, times: Value) -> tuple["Relation", Value]:
+        """The copies of each row, and their numbers."""
+        copy = field(INT64)
+        return self.then(lambda node: node.then("hr_plan_repeat", node.expr(times), fields=[*node.fields, copy])), copy
+
+    def looking_up(self, position: Value, sources: Sequence[Source]) -> tuple["Relation", list[Value]]:
+        """The same rows, and the sources' values at that position. They are missing where there is none."""
+        table, values = scan_of(sources)
+        joined = self.join(table, [position.cast(INT64)], [table.position], JoinKind.LEFT, JoinOrder.LEFT)
+        return joined, [value.or_absent() for value in values]
+
     def run(self, values: Sequence[Value]) -> list[Column]:
         """Aggregates and windows read all rows, unless `within` has placed them."""
         parts = [store(value) for value in values]
@@ -183,6 +203,16 @@ class Relation:
         finally:
             lowering.builder.close()
         return [Column(value.dtype, [next(buffers) for _ in each]) for value, each in zip(values, parts, strict=True)]
+
+    @contextlib.contextmanager
+    def table(self, values: Sequence[Value]) -> Iterator[tuple[_device.Table, int]]:
+        """The values as the core has them, with their nulls, and the plan that made them."""
+        lowering = Lowering()
+        try:
+            plan = lowering.node(self).select(list(values)).plan
+            yield _device.run(plan), plan
+        finally:
+            lowering.builder.close()
 
     def totals(self, aggregates: Sequence[Value]) -> list[Any]:
         group, _, results = self.group([], aggregates)
@@ -214,6 +244,24 @@ class Scan(Relation):
         table = _device.side_by_side(buffers)
         node = Node(lowering.builder, lowering.builder.make("hr_plan_table", table.handle), fields)
         return node.then("hr_plan_row_index", 0, fields=[*fields, self.position])
+
+
+def counting(rows: int) -> tuple[Relation, Value]:
+    """So many rows, and their numbers."""
+    return Relation(lambda run: Node(run.builder, run.builder.make("hr_plan_arrow", None, 0, rows), [])).numbered()
+
+
+def stacked(parts: Sequence[tuple[Relation, Sequence[Value]]]) -> tuple[Relation, list[Value]]:
+    """Each relation's values under those of the one before. They have the first one's dtypes."""
+    dtypes = [value.dtype for value in parts[0][1]]
+    values = [load(dtype, *map(field, _dtypes.stored(dtype))) for dtype in dtypes]
+
+    def lower(lowering: Lowering) -> Node:
+        plans = [lowering.node(rows).select([part for each in own for part in store(each)]).plan for rows, own in parts]
+        plan = lowering.builder.make("hr_plan_concat", array(ctypes.c_void_p, plans), len(plans))
+        return Node(lowering.builder, plan, [part for value in values for part in value.parts])
+
+    return Relation(lower), values
 
 
 def scan_of(columns: Sequence[Source]) -> tuple[Scan, list[Value]]:

@@ -67,6 +67,10 @@ def plain_value(dtype: Dtype, scalar: Any) -> Any:
         return _plain_number(_dtypes.plain(dtype), scalar)
     if _dtypes.is_temporal(dtype):
         return as_time(dtype, scalar).as_unit(_dtypes.unit(dtype), round_ok=False)._value
+    if _dtypes.is_period(dtype) and (type(scalar) is str or (type(scalar) is pd.Period and scalar.freq == dtype.freq)):
+        return pd.Period(scalar, dtype.freq).ordinal
+    if dtype is _dtypes.DATES and type(scalar) is dt.date:
+        return (scalar - dt.date(1970, 1, 1)).days
     if _dtypes.is_categorical(dtype) and (type(scalar) is str or is_whole(scalar)):
         code = dtype.categories.get_loc(scalar) if scalar in dtype.categories else None
         require(isinstance(code, int), f"{scalar!r} is not a category")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from headrace._native import JoinKind, JoinOrder
 from headrace.pandas import _dtypes
-from headrace.pandas._columns import Column, HostColumn, Source
-from headrace.pandas._labels import FlatLabels, Labels, Level, RowsOfRange
-from headrace.pandas._relations import Relation, Scan
+from headrace.pandas._columns import Column, Source
+from headrace.pandas._labels import Coded, FlatLabels, Labels, MultiLabels, RowsOfRange
+from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._values import Value
 from headrace.pandas._view import View, assemble
 
@@ -32,34 +33,32 @@ def by_mask(index: Any, positions: Any) -> Any:
     return index[mask]
 
 
-def _flat_index(view: View) -> Source | None:
-    if view.labels:
-        level = view.labels.flat()
-        return level.column if level else None
-    index = view.index
-    if isinstance(index, pd.RangeIndex | pd.MultiIndex) or getattr(index, "freq", None) is not None:
-        return None
-    return HostColumn(index) if _dtypes.is_supported(index.dtype) else None
-
-
-def carry_labels(view: View, scan: Scan, pick: Picker) -> tuple[list[Value], Callable[[list[Column]], Labels]]:
-    """The values that must travel with the rows, and what makes labels of them afterwards."""
-    names, labels = view.index_names, view.labels
-    if flat := _flat_index(view):
+def carry_labels(
+    view: View, scan: Scan, pick: Picker, *, as_level: bool = False
+) -> tuple[list[Value], Callable[[list[Column]], Labels]]:
+    """The values that must travel with the rows, and what makes labels of them afterwards. Labels that have served
+    `as_level` of a MultiIndex are no range, and have no frequency."""
+    labels = view.row_labels
+    names = labels.names
+    if flat := labels.values(0) if as_level and len(names) == 1 else labels.flat():
         return [scan.read(flat)], lambda columns: FlatLabels(names[0], columns[0])
-    index = None if labels and not isinstance(labels, RowsOfRange) else view.index.view()
+    if labels.has_codes():
+        coded = labels.coded()
+        entries = [level.entries for level in coded]
+        return [scan.read(level.codes) for level in coded], lambda columns: MultiLabels(
+            names, lambda: list(map(Coded, columns, entries))
+        )
+    index = labels.index() if labels.is_on_host or isinstance(labels, RowsOfRange) else None
     if isinstance(index, pd.RangeIndex):
         label = scan.position.call("multiply", index.step).call("add", index.start)
         return [label], lambda columns: RowsOfRange(index, columns[0])
+    levels = [labels.values(0)] if isinstance(index, pd.DatetimeIndex) else labels.levels
+    levels = levels if all(_dtypes.is_supported(level.dtype) for level in levels) else []
 
     def finish(columns: list[Column]) -> Labels:
-        def build() -> Any:
-            return pick(labels.index() if labels else index, columns[0].values())
+        return Labels(lambda: pick(labels.index(), columns[0].values()), names, columns[1:])
 
-        return Labels(build, names, list(map(Level, names, columns[1:])) or None)
-
-    levels = labels.levels if labels and labels.levels else []
-    return [scan.position, *(scan.read(level.column) for level in levels)], finish
+    return [scan.position, *map(scan.read, levels)], finish
 
 
 def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:
@@ -76,6 +75,13 @@ def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take
             items[position] = view.source(position).block().values.take(columns[len(moved)].values())
     labels = finish(columns[len(moved) + len(takes) :]) if finish else None
     return assemble(view.obj, [items[position] for position in chosen], labels)
+
+
+def select_at(view: View, positions: Source, pick: Picker | None = by_take) -> Any:
+    """The positions are all among the object's rows."""
+    scan, (wanted, keys) = Scan(), scan_of([positions])
+    rows = wanted.join(scan, [keys[0].cast(_dtypes.INT64)], [scan.position], JoinKind.INNER, JoinOrder.LEFT)
+    return select(view, scan, rows, pick)
 
 
 def select_in_order(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:

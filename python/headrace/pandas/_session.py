@@ -23,6 +23,7 @@ class Stats:
     bytes_to_host: int = 0
     bytes_hashed: int = 0
     seconds_hashing: float = 0.0
+    plans: int = 0  # that the device has run
 
 
 class _Session:

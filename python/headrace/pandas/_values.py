@@ -38,7 +38,7 @@ class Value:
 
     def named(self, dtype: Dtype) -> "Value":
         """The same numbers under another dtype."""
-        if type(dtype) is type(self.dtype) and dtype == self.dtype:
+        if dtype is self.dtype or _dtypes.is_same(dtype, self.dtype):
             return self
         return Value("same", dtype, (self,))
 
@@ -95,7 +95,9 @@ def literal(value: Any, dtype: Dtype) -> Value:
     if value is None:
         content = None
     else:
-        content = value.encode() if _dtypes.is_text(dtype) else np.array(value, _dtypes.plain(dtype)).tobytes()
+        content = (
+            value.encode() if _dtypes.is_text(_dtypes.plain(dtype)) else np.array(value, _dtypes.plain(dtype)).tobytes()
+        )
     return Value("literal", dtype, detail=(core_type(dtype), content))
 
 
@@ -117,7 +119,7 @@ def nan_as_missing(number: Value) -> Value:
 
 def _marker(dtype: Dtype) -> Any:
     """What stands for a missing value in a buffer, other than NaN."""
-    if _dtypes.is_temporal(dtype):
+    if _dtypes.is_temporal(dtype) or _dtypes.is_period(dtype):
         return _dtypes.NOT_A_TIME
     return -1 if _dtypes.is_categorical(dtype) else None
 
@@ -135,8 +137,10 @@ def load(dtype: Dtype, *parts: Value) -> Value:
 
 def store(value: Value) -> tuple[Value, ...]:
     dtype = value.dtype
-    if value.parts or _dtypes.is_text(dtype):
+    if value.parts or _dtypes.is_text(_dtypes.plain(dtype)):
         return value.parts or (value,)
+    if dtype is _dtypes.DATES:
+        return (value.only_if(value.is_present(), "a date is missing"),)
     fill = math.nan if dtype.kind == "f" else _marker(dtype) or 0
     data = value.otherwise(fill).cast(_dtypes.stored(dtype)[0])
     return (data, value.is_missing().cast(UINT8)) if _dtypes.is_masked(dtype) else (data,)

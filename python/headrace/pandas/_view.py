@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas._libs.internals import BlockPlacement
 from pandas.api.types import is_hashable
 from pandas.core.internals import SingleBlockManager
 
 from headrace.pandas import _blocks, _dtypes, _withheld
-from headrace.pandas._columns import Column, HostColumn, Source
-from headrace.pandas._labels import Labels
+from headrace.pandas._columns import Column, HostColumn
+from headrace.pandas._labels import Labels, are_equal, labels_of
 from headrace.pandas._session import decline, require, session
 
 
@@ -40,7 +39,7 @@ class View:
         return self.manager.blocks[self.manager.blknos[position] if self.is_frame else 0]
 
     def dtype(self, position: int = 0) -> Any:
-        return _blocks.dtype_of(self.block(position))
+        return self.source(position).dtype
 
     def source(self, position: int = 0) -> Column | HostColumn:
         if position not in self._sources:
@@ -71,25 +70,36 @@ class View:
     def index_names(self) -> list[Hashable]:
         return self.labels.names if self.labels else list(self.manager.axes[-1].names)
 
-    def level(self, number: int) -> Source:
-        if self.labels and self.labels.levels:
-            return self.labels.levels[number].column
-        index = self.index
-        require(not isinstance(index, pd.MultiIndex | pd.RangeIndex), "the index has no array of values")
-        return HostColumn(index)
+    @functools.cached_property
+    def row_labels(self) -> Labels:
+        """Wherever they are."""
+        return self.labels or labels_of(self.manager.axes[-1].view())
+
+    def level_number(self, level: Any) -> int:
+        """As pandas finds it: by its name, or else by its place."""
+        names = self.index_names
+        if type(level) is str and names.count(level) == 1:
+            return names.index(level)
+        is_place = is_whole(level) and -len(names) <= level < len(names) and not any(map(is_whole, names))
+        require(is_place, f"{level!r} does not name one level")
+        return int(level) % len(names)
 
     def same_rows(self) -> Any:
         """The rows, as `assemble` takes them."""
         return self.labels or self.manager.axes[-1].view()
 
+    def has_rows_of(self, other: "View") -> bool:
+        """Whether pandas would pair the two objects' rows in order."""
+        if other.rows != self.rows or other.index_names != self.index_names:
+            return False
+        if self.labels or other.labels:
+            return self.labels is other.labels or are_equal(self.row_labels, other.row_labels)
+        mine, theirs = self.index, other.index
+        return bool(mine.is_(theirs) or (type(mine) is type(theirs) and mine.identical(theirs)))
+
     def aligned(self, other: Any) -> "View":
-        """Another object, if pandas would pair its rows with these in order."""
         view = View(other)
-        same = view.rows == self.rows and view.index_names == self.index_names
-        if same and not (self.labels and self.labels is view.labels):
-            mine, theirs = self.index, view.index
-            same = mine.is_(theirs) or (type(mine) is type(theirs) and mine.identical(theirs))
-        require(same, "the indexes differ")
+        require(self.has_rows_of(view), "the indexes differ")
         return view
 
     @functools.cached_property
@@ -98,29 +108,52 @@ class View:
         arrays = [self._sample_array(position) for position in self.positions]
         return _withheld.stand_in(self.obj, _manager(arrays, self.manager, pd.RangeIndex(1)))
 
+    @property
+    def labelled_sample(self) -> Any:
+        """Another, whose index has levels of the same names."""
+        names = self.index_names
+        index = pd.MultiIndex([[1]] * len(names), [[0]] * len(names), names=names)
+        return self.sample.set_axis(index if len(names) > 1 else pd.Index([1], name=names[0]))
+
+    @property
+    def sources(self) -> list[Column | HostColumn]:
+        return [self.source(position) for position in self.positions]
+
+    @property
+    def is_only_on_device(self) -> bool:
+        return all(isinstance(source, Column) and not source.is_downloaded() for source in self.sources)
+
     def _sample_array(self, position: int) -> Any:
         dtype = self.dtype(position)
-        return _dtypes.sample(dtype) if _dtypes.is_supported(dtype) else self.source(position).block().values[:1].copy()
+        is_known = _dtypes.is_supported(dtype) or _dtypes.held_as(dtype)
+        return _dtypes.sample(dtype) if is_known else self.source(position).block().values[:1].copy()
 
 
 def _manager(items: Sequence[Any], like: Any, index: Any) -> Any:
     if like.ndim == 1:
-        return SingleBlockManager(_blocks.block_of(items[0], BlockPlacement(slice(0, len(index))), 1), index)
+        return SingleBlockManager(_blocks.block_of(items[0], _blocks.whole(len(index)), 1), index)
     require(len(items) == len(like.axes[0]), "pandas gives other columns")
     return _blocks.frame_manager(items, _blocks.layout_of(like), [like.axes[0].view(), index])
 
 
-def assemble(like: Any, items: Sequence[Any], rows: Any = None) -> Any:
+def assemble(like: Any, items: Sequence[Any], rows: Any = None, *, stays_withheld: bool = False) -> Any:
     """A result with the type, name or column labels, blocks and attributes of `like`.
 
     An item is a Column, a host array, or a HostColumn to share. `rows` is Labels, an Index, or None to count from zero.
     """
     first = items[0]
-    count = first.rows if isinstance(first, Column) else len(_blocks.host_values(first))
+    count = first.rows if isinstance(first, Column | HostColumn) else len(first)
+    rows = rows.index() if isinstance(rows, Labels) and rows.is_on_host else rows
     labels = rows if isinstance(rows, Labels) else None
     index = rows if isinstance(rows, pd.Index) else pd.RangeIndex(count)
     manager = _manager(items, _withheld.state_of(like).manager, index)
-    return publish(_withheld.stand_in(like, manager), labels)
+    result = _withheld.stand_in(like, manager)
+    return _withheld.hold(result, manager, labels) if stays_withheld else publish(result, labels)
+
+
+def series_of(item: Any, rows: Any = None) -> Any:
+    """For the accelerator's own use, so it is not downloaded even if it is small."""
+    return assemble(pd.Series([0]), [item], rows, stays_withheld=True)
 
 
 def publish(stand_in: Any, labels: Labels | None) -> Any:

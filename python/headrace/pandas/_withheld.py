@@ -6,6 +6,7 @@ column that is on the device alone, and a RangeIndex if the labels are. So panda
 insert columns.
 """
 
+import functools
 import threading
 import weakref
 from collections.abc import Callable
@@ -31,6 +32,7 @@ Settle = Callable[[Any], Any]  # completes an object, and gives the attribute th
 
 _incomplete: dict[int, tuple["weakref.ref[Any]", Settle]] = {}
 _gates: list[tuple[type, str, Settle]] = []
+_reductions: list[tuple[type, Any]] = []
 _lock = threading.RLock()
 
 
@@ -58,6 +60,36 @@ def defer(obj: Any, settle: Settle) -> None:
 def gates(owner: type, name: str, settle: Settle) -> None:
     """Registers an attribute that instances may lack until it is asked for."""
     _gates.append((owner, name, settle))
+
+
+def defers(owner: type, *names: str) -> Callable[[Any, Callable[[], Any]], Any]:
+    """For helper objects of pandas that read those attributes from their data when they are made.
+
+    Gives a function that takes one that was made from a sample, and what makes the real one if it is needed.
+    """
+
+    def settle(name: str, helper: Any) -> Any:
+        attributes = vars(helper)
+        if make_real := attributes.get("_headrace_real"):
+            attributes.update({each: value for each, value in vars(make_real()).items() if each in names})
+            attributes.pop("_headrace_real", None)
+        return attributes.get(name)
+
+    def without_data(helper: Any, make_real: Callable[[], Any]) -> Any:
+        for name in names:
+            vars(helper).pop(name, None)
+        vars(helper)["_headrace_real"] = make_real
+        defer(helper, functools.partial(settle, names[0]))
+        return helper
+
+    def reduce(helper: Any, protocol: int) -> Any:
+        settle(names[0], helper)
+        return object.__reduce_ex__(helper, protocol)
+
+    for name in names:
+        gates(owner, name, functools.partial(settle, name))
+    _reductions.append((owner, reduce))
+    return without_data
 
 
 def state_of(obj: Any) -> Withheld:
@@ -174,6 +206,8 @@ def _open_gates() -> None:
         _is_gated.append(True)
         for owner, name, settle in _gates:
             put(owner, name, _Gate(name, settle))
+        for owner, reduce in _reductions:
+            put(owner, "__reduce_ex__", reduce)
         put(pd.DataFrame, "columns", _axis_property(vars(pd.DataFrame)["columns"], is_rows=False))
         for kind in (pd.DataFrame, pd.Series):
             put(kind, "index", _axis_property(vars(kind)["index"], is_rows=True))

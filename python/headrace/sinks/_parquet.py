@@ -4,15 +4,14 @@ import contextlib
 import ctypes
 import dataclasses
 import io
-import os
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from headrace._contexts import Table, add_counters, counters_of
+from headrace._contexts import add_counters
 from headrace._errors import UnsupportedError
-from headrace._native import Compression, ParquetOptions, Statistics, array, check, library
+from headrace._native import Compression, ParquetOptions, array
+from headrace._parquet_writer import ParquetWriter, parquet_writer
 from headrace.polars._types import is_widened, leaves
 from headrace.sinks._encoders import Encoder, Rows
 from headrace.sinks._partitions import Partitions, partitions_of
@@ -20,25 +19,6 @@ from headrace.sinks._targets import syncs
 
 _LEFT_TO_POLARS = ("arrow_schema", "encryption")
 _USUAL_ZSTD_LEVEL = 3
-
-
-class _Writer:
-    def __init__(self, handle: ctypes.c_void_p) -> None:
-        self._handle = handle
-
-    def next_file(self, path: str | os.PathLike[str]) -> None:
-        """ext4 writes a file back as it is closed if it was truncated, even when empty."""
-        with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size:  # from a try that was declined
-                file.truncate()
-            check(library.hr_parquet_writer_next_file, self._handle, file.fileno())
-
-    def add(self, table: Table, first: int, rows: int) -> None:
-        check(library.hr_parquet_writer_add, self._handle, table.handle, first, rows)
-
-    def finish(self) -> dict[str, int]:
-        check(library.hr_parquet_writer_finish, self._handle, statistics := Statistics())
-        return counters_of(statistics)
 
 
 @dataclasses.dataclass
@@ -55,10 +35,9 @@ class _ParquetEncoder:
         options: dict[str, Any] = self.options | {"optimizations": pl.QueryOptFlags(), "sync_on_close": None}
         pl.StreamingEngine().sink_parquet(pl.LazyFrame(schema=self.schema), target, **options)
 
-    @contextlib.contextmanager
-    def _writer(self, rows: Rows) -> Iterator[_Writer]:
+    def _writer(self, rows: Rows) -> contextlib.AbstractContextManager[ParquetWriter]:
         self._write_no_rows(empty := io.BytesIO())
-        given, handle = self.options, ctypes.c_void_p()
+        given = self.options
         dtypes = (leaf for dtype in self.schema.values() for leaf in leaves(dtype))
         coded = [at for at, dtype in enumerate(dtypes) if dtype == pl.Categorical]  # Polars 1 reads them no other way
         options = ParquetOptions(
@@ -72,12 +51,7 @@ class _ParquetEncoder:
             array(ctypes.c_int64, coded),
             len(coded),
         )
-        try:
-            arguments = rows.context.handle, rows.plan, len(self.schema), options, ctypes.byref(handle)
-            check(library.hr_parquet_writer_open, *arguments)
-            yield _Writer(handle)
-        finally:
-            library.hr_parquet_writer_close(handle)
+        return parquet_writer(rows.context, rows.plan, len(self.schema), options)
 
     def write(self, rows: Rows, target: Any) -> dict[str, int]:
         with self._writer(rows) as writer:

@@ -1,45 +1,7 @@
 """pandas' methods on the device. Importing a module registers its handlers."""
 
-from headrace.pandas._methods import (
-    casts,
-    counts,
-    dates,
-    elementwise,
-    group_methods,
-    host_only,
-    looking,
-    merge,
-    merge_asof,
-    operators,
-    parquet,
-    query,
-    reductions,
-    rolling,
-    rows,
-    sequences,
-    sorting,
-    structure,
-    text,
-)
+import importlib
+import pkgutil
 
-__all__ = [
-    "casts",
-    "counts",
-    "dates",
-    "elementwise",
-    "group_methods",
-    "host_only",
-    "looking",
-    "merge",
-    "merge_asof",
-    "operators",
-    "parquet",
-    "query",
-    "reductions",
-    "rolling",
-    "rows",
-    "sequences",
-    "sorting",
-    "structure",
-    "text",
-]
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")

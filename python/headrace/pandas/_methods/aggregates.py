@@ -16,21 +16,27 @@ COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
 _MOST_CANCELLATION = 1e6  # which leaves ten good digits
 _LARGEST_TERM = 1e140  # no sum of such terms, or of their squares, overflows
+_LARGEST_NARROW_TERM = 1e14  # the same for float32
 
 
 class Recipe(NamedTuple):
     value: Value
     of_nothing: Any = None  # the result for a bin with no rows, if it is not missing
+    is_traced: bool = False  # from a user's function, whose result for such a bin is unknown
+    dtype: Dtype = None  # where a sample does not show it
 
 
 def _single(kind: Kind, value: Value | None, only: Value | None = None) -> Recipe:
     return Recipe(aggregate(kind, value, only), 0 if kind <= Kind.SUM else None)
 
 
+def is_narrow(value: Value) -> bool:
+    return bool(_dtypes.plain(value.dtype) == FLOAT32)
+
+
 def widened(value: Value) -> Value:
     dtype = value.dtype
     require(_dtypes.is_number(dtype), f"there is no arithmetic of {dtype}")
-    require(_dtypes.plain(dtype) != FLOAT32, "a float32 total depends on the order of pandas' additions")
     return value.cast({"f": FLOAT64, "u": UINT64}.get(dtype.kind, INT64))
 
 
@@ -41,7 +47,8 @@ def finite(value: Value) -> Value:
 def summable(value: Value) -> Value:
     """Widened. Whether a sum overflows depends on the order of its terms, and NumPy warns when it does."""
     term = widened(value)
-    return term.within(-_LARGEST_TERM, _LARGEST_TERM, "a sum may not be finite") if term.dtype == FLOAT64 else term
+    most = _LARGEST_NARROW_TERM if is_narrow(value) else _LARGEST_TERM
+    return term.within(-most, most, "a sum may not be finite") if term.dtype == FLOAT64 else term
 
 
 def unless_cancelled(total: Value, size: Value, factor: float) -> Value:
@@ -69,10 +76,11 @@ def _blend(name: str, low: Value, high: Value, part: Value, *, in_groups: bool) 
     return from_low.where(part.test("lt", 0.5), high.call("add", gap.call("multiply", part.call("subtract", 1))))
 
 
-def _quantile(name: str, value: Value, q: Any, *, in_groups: bool) -> Recipe:
+def quantile_of(name: str, value: Value, q: Any, *, in_groups: bool) -> Recipe:
     """Between the two values that lie beside that place in the sorted group."""
     require(_scalars.is_float(q) and 0 <= q <= 1, "q is not one number from 0 to 1")
     require(value.dtype.kind != "b", "booleans have no quantile")
+    require(not is_narrow(value) or name == "median", "NumPy blends float32 in a way of its own")
     number = finite(widened(value).cast(FLOAT64))
     low, high = (quantile(number, float(q), way) for way in (Interpolation.LOWER, Interpolation.HIGHER))
     place = aggregate(Kind.COUNT, number).call("subtract", 1).cast(FLOAT64).call("multiply", float(q))
@@ -95,6 +103,13 @@ def _truth(name: str, value: Value) -> Recipe:
     return Recipe(aggregate(Kind.LEN, None, decides).test(test, 0), name == "all")
 
 
+def first_extreme(name: str, value: Value, position: Value) -> Value:
+    """The position of the first row that `idxmin` or `idxmax` finds."""
+    require(_dtypes.is_number(value.dtype) or _dtypes.is_temporal(value.dtype), f"{value.dtype} has no extreme")
+    found = aggregate(Kind.MIN, position, value.test("eq", aggregate(Kind[name[3:].upper()], value)))
+    return found.only_if(found.is_present(), "every value is missing")
+
+
 def recipe(
     name: str, value: Value, *, ddof: int = 1, dropna: bool = True, q: float = 0.5, in_groups: bool = True
 ) -> Recipe:
@@ -111,7 +126,7 @@ def recipe(
         case "first" | "last":
             return _single(Kind[name.upper()], value, value.is_present())
         case "median" | "quantile":
-            return _quantile(name, value, q, in_groups=in_groups)
+            return quantile_of(name, value, q, in_groups=in_groups)
         case "any" | "all":
             return _truth(name, value)
         case "sum" | "mean":
@@ -130,8 +145,17 @@ def as_dtype(result: Value, dtype: Dtype) -> Value:
     if _dtypes.core_type(dtype) == _dtypes.core_type(result.dtype):
         return result.named(dtype)
     require(_dtypes.is_number(dtype) and _dtypes.is_number(result.dtype) and dtype != BOOL, f"the result is of {dtype}")
+    if dtype.kind == result.dtype.kind == "f":
+        return result.cast(dtype)
     narrowed = result.cast(dtype, CastMode.OR_NULL)
     return narrowed.only_if(narrowed.is_present() | result.is_missing(), "a total needs a wider dtype")
+
+
+def as_dtypes(results: list[Value], recipes: list[Recipe], dtypes: list[Dtype]) -> list[Value]:
+    return [
+        as_dtype(result, dtype if each.dtype is None else each.dtype)
+        for result, each, dtype in zip(results, recipes, dtypes, strict=True)
+    ]
 
 
 def check_options(name: str, options: dict[str, Any]) -> dict[str, Any]:

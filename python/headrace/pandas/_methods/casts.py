@@ -7,15 +7,18 @@ import pandas as pd
 
 from headrace._native import CastMode
 from headrace.pandas import _dtypes
-from headrace.pandas._columns import HostColumn
-from headrace.pandas._dispatch import BOTH, accelerates
+from headrace.pandas._codes import codes_in, encoded, source_for
+from headrace.pandas._columns import Column, HostColumn
+from headrace.pandas._dispatch import BOTH, accelerates, rows_if
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64, TEXT, Dtype
+from headrace.pandas._labels import Item
+from headrace.pandas._methods.distinct import by_distinct_values
 from headrace.pandas._methods.elementwise import with_replaced
 from headrace.pandas._methods.operators import ticks_in
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import require
-from headrace.pandas._values import Value, literal
-from headrace.pandas._view import View, dtypes_of
+from headrace.pandas._values import Value, literal, store
+from headrace.pandas._view import View, dtypes_of, series_of
 
 _PLAIN_NUMBER = {"i": r"^-?[0-9]+$", "f": r"^-?[0-9]{1,15}(\.[0-9]{1,15})?$"}
 
@@ -53,39 +56,101 @@ def _parse(text: Value, dtype: Dtype) -> Value:
     )
 
 
+def as_text(number: Value) -> Value:
+    """As Python prints it. The core starts on exponents later, and writes them with as few digits as it can."""
+    if number.dtype.kind == "b":
+        return literal("True", TEXT).where(number, "False").where(number.is_present())
+    text = number.cast(TEXT)
+    if number.dtype.kind != "f":
+        return text
+    size, once = number.call("abs"), literal(1, INT64)
+    is_small = size.test("lt", 1e-4) & size.test("ne", 0)
+    if _dtypes.plain(number.dtype) == FLOAT32:
+        text = text.only_if(size.test("lt", 1e6), "releases of NumPy print a large float32 differently")
+        is_small = size.cast(FLOAT64).test("lt", 1e-4) & size.test("ne", 0)
+    small = text.where(is_small).call("regex_replace", r"0\.0000(\d)(\d+)$", "${1}.${2}e-5", once)
+    small = small.call("regex_replace", r"0\.0000(\d)$", "${1}e-5", once).call(
+        "regex_replace", r"^(-?)0\.0001$", "${1}1e-4", once
+    )
+    return small.call("regex_replace", r"e-(\d)$", "e-0${1}", once).where(is_small, text)
+
+
 def convert(value: Value, dtype: Dtype) -> Value:
     source = value.dtype
     if _dtypes.is_number(source) and _dtypes.is_number(dtype):
         return _convert_number(value, dtype)
     if _dtypes.is_text(dtype) and (_dtypes.is_text(source) or (_dtypes.is_number(source) and source.kind in "iu")):
         return value.cast(dtype)
+    if _dtypes.is_text(dtype) and _dtypes.is_number(source) and not _dtypes.is_masked(source):
+        return as_text(value).named(dtype)
     if _dtypes.is_text(source):
         return _parse(value, dtype)
+    if dtype == INT64 and (_dtypes.is_temporal(source) or _dtypes.is_period(source)):
+        return store(value)[0].named(INT64)
     same_zone = str(getattr(source, "tz", None)) == str(getattr(dtype, "tz", None))
     same_kind = _dtypes.is_temporal(source) and _dtypes.is_temporal(dtype) and source.kind == dtype.kind
     require(same_kind and same_zone, f"{source} is not converted to {dtype}")
     return ticks_in(value, _dtypes.unit(dtype)).named(dtype)
 
 
+def _as_categories(source: Item, dtype: Dtype) -> Column:
+    """The dtype has no categories if they are to be found."""
+    require(not _dtypes.is_categorical(source.dtype), "the categories change")
+    if dtype.categories is not None:
+        require(_dtypes.is_same(dtype.categories.dtype, source.dtype), "the categories are of another dtype")
+        return Column(dtype, codes_in(source, source_for(dtype.categories)).buffers())
+    codes, entries = encoded(source)
+    return Column(pd.CategoricalDtype._from_fastpath(entries, dtype.ordered), codes.buffers())
+
+
+def _converted(view: View, position: int, dtype: Dtype) -> Item:
+    """For the conversions that need all of a column's values, or that only pandas knows."""
+    if _dtypes.is_categorical(dtype):
+        return _as_categories(view.source(position), dtype)
+    column = View(series_of(view.source(position)))
+    return View(by_distinct_values(column, lambda values: values.astype(dtype))).source()
+
+
 @accelerates(BOTH, "astype")
 def _as_type(obj: Any, dtype: Any) -> Any:
     view, scan = View(obj), Scan()
-    wanted = dtype.values() if isinstance(dtype, dict) else [dtype]
-    require(not isinstance(dtype, pd.Series) and all(map(_is_fixed, wanted)), "the dtype depends on the values")
+    require(not isinstance(dtype, pd.Series), "the dtypes are a Series")
     like = view.sample.astype(dtype)
-    changed = {i: target for i, target in enumerate(dtypes_of(like)) if target != view.dtype(i)}
-    require(changed and all(map(_dtypes.is_supported, changed.values())), "nothing is converted to a supported dtype")
+    changed = {
+        i: target
+        for i, target in enumerate(dtypes_of(like))
+        if not _dtypes.is_same(target, _dtypes.shown(view.dtype(i)))
+    }
+    if not changed:
+        return with_replaced(view, like, {})
+    require(all(map(_dtypes.is_supported, changed.values())), "a column would be of objects")
     is_free = (_shares_on_host(view, position, target) for position, target in changed.items())
     require(not all(is_free), "pandas only adds or drops a mask")
-    values = [convert(scan.read(view.source(position)), target) for position, target in changed.items()]
-    return with_replaced(view, like, dict(zip(changed, scan.run(values), strict=True)))
+    columns, values = {}, {}
+    for position, target in changed.items():
+        source = view.dtype(position)
+        if _dtypes.is_categorical(target):
+            asked = dtype[view.columns[position] if view.is_frame else obj.name] if isinstance(dtype, dict) else dtype
+            columns[position] = _converted(view, position, pd.api.types.pandas_dtype(asked))
+        elif _dtypes.is_categorical(source) or (
+            _dtypes.is_text(target) and source.kind in "mMO" and not _dtypes.is_text(source)
+        ):
+            columns[position] = _converted(view, position, target)
+        else:
+            values[position] = convert(scan.read(view.source(position)), target)
+    columns |= dict(zip(values, scan.run(list(values.values())) if values else [], strict=True))
+    return with_replaced(view, like, columns)
+
+
+@accelerates(pd, "to_numeric", size=rows_if(pd.Series))
+def _to_numeric(series: Any, errors: str = "raise", downcast: Any = None) -> Any:
+    view = View(series)
+    if downcast is None and _dtypes.is_number(view.dtype()):
+        return series.copy()
+    return by_distinct_values(view, lambda values: pd.to_numeric(values, errors, downcast))
 
 
 def _shares_on_host(view: View, position: int, target: Dtype) -> bool:
     source = view.dtype(position)
     is_same = _dtypes.is_number(source) and _dtypes.is_number(target) and _dtypes.plain(source) == _dtypes.plain(target)
     return is_same and isinstance(view.source(position), HostColumn)
-
-
-def _is_fixed(dtype: Any) -> bool:
-    return not _dtypes.is_categorical(pd.api.types.pandas_dtype(dtype))

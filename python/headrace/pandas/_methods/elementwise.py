@@ -1,5 +1,6 @@
 """Methods that give a value for each value, other than operators and casts."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 
 from headrace._native import JoinKind, JoinOrder, Keep
 from headrace.pandas import _dtypes, _scalars
-from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, Dtype
+from headrace.pandas._labels import Item
 from headrace.pandas._methods.operators import (
     Operand,
     apply_operator,
@@ -26,7 +27,7 @@ from headrace.pandas._view import View, assemble, dtypes_of, is_whole
 _MOST_MEMBERS = 1000  # a longer list is joined with
 
 
-def with_replaced(view: View, like: Any, columns: dict[int, Column]) -> Any:
+def with_replaced(view: View, like: Any, columns: Mapping[int, Item]) -> Any:
     """The object with some new columns; it shares the rest."""
     items = [columns.get(position) or view.source(position) for position in view.positions]
     return assemble(like, items, view.same_rows())
@@ -53,13 +54,16 @@ def _test_missing(name: str, obj: Any) -> Any:
 def _of_dtype(dtype: Dtype, operand: Operand) -> Value:
     if not isinstance(operand, Value):
         return _scalars.held_by(dtype, operand)
-    require(operand.dtype == dtype and not _dtypes.is_categorical(dtype), "the dtypes differ")
+    if _dtypes.is_number(dtype) and dtype == FLOAT64 and operand.dtype == _dtypes.INT64:
+        return operand.within(-(2**53), 2**53, "a float does not hold an integer").cast(dtype)
+    require(_dtypes.is_same(operand.dtype, dtype) and not _dtypes.is_categorical(dtype), "the dtypes differ")
     return operand
 
 
 @accelerates(BOTH, "fillna")
 def _fill(obj: Any, value: Any) -> Any:
     view, scan = View(obj), Scan()
+    value = dict(value) if view.is_frame and type(value) is pd.Series and value.index.is_unique else value
     if view.is_frame and isinstance(value, dict):
         fills = {view.locate(label): fill for label, fill in value.items()}
         require(all(map(pd.api.types.is_scalar, fills.values())), "a value is not a scalar")
@@ -91,38 +95,47 @@ def _where(name: str, obj: Any, cond: Any, other: Any = np.nan) -> Any:
     return with_edits(view, scan, dict(enumerate(edits)), gaps=any(gaps))
 
 
-@accelerates(BOTH, "clip")
-def _clip(obj: Any, lower: Any = None, upper: Any = None) -> Any:
-    view, scan = View(obj), Scan()
+def clip(value: Value, lower: Any = None, upper: Any = None) -> Value:
     bounds = [(test, bound) for test, bound in (("lt", lower), ("gt", upper)) if bound is not None]
     require(bounds and all(_scalars.is_number(b) and b == b for _, b in bounds), "the bounds are not numbers")
     require(len(bounds) == 1 or lower <= upper, "the bounds are in the wrong order")
+    require(_dtypes.is_number(value.dtype), f"{value.dtype} is not clipped")
+    clipped = value
+    for test, bound in bounds:
+        limit = _scalars.held_by(value.dtype, bound)
+        clipped = limit.where(value.test(test, limit), clipped)
+    return clipped
+
+
+def rounded(value: Value, decimals: int = 0) -> Value:
+    """NumPy's own steps, so that every bit is the same."""
+    require(is_whole(decimals) and 0 <= decimals <= 15, "decimals is not from 0 to 15")
+    require(isinstance(value.dtype, np.dtype) and value.dtype.kind == "f", f"{value.dtype} is not rounded")
+    scale = 10.0 ** int(decimals)
+    scaled = value.call("multiply", scale)
+    scaled = scaled.only_if(scaled.test("is_finite") | value.test("is_infinite"), "rounding overflows")
+    return scaled.call("round").call("divide", scale)
+
+
+@accelerates(BOTH, "clip")
+def _clip(obj: Any, lower: Any = None, upper: Any = None, *, out: None = None) -> Any:
+    view, scan = View(obj), Scan()
+    require(out is None, "there is an array to write to")
     edits = {}
     for position, value in enumerate(read_all(view, scan)):
-        require(_dtypes.is_number(value.dtype), f"{value.dtype} is not clipped")
-        clipped = value
-        for test, bound in bounds:
-            limit = _scalars.held_by(value.dtype, bound)
-            clipped = limit.where(value.test(test, limit), clipped)
+        clipped = clip(value, lower, upper)
         edits[position] = clipped.test("ne", value), clipped
     return with_edits(view, scan, edits)
 
 
 @accelerates(BOTH, "round")
-def _round(obj: Any, decimals: int = 0) -> Any:
-    """NumPy's own steps, so that every bit is the same."""
+def _round(obj: Any, decimals: int = 0, *, out: None = None) -> Any:
     view, scan = View(obj), Scan()
-    require(is_whole(decimals) and 0 <= decimals <= 15, "decimals is not from 0 to 15")
     floats = [position for position in view.positions if view.dtype(position).kind == "f"]
-    require(floats and all(view.dtype(position) == FLOAT64 for position in floats), "there is no float64 to round")
+    require(floats and out is None, "there is no float to round")
     others = [view.dtype(position) for position in view.positions if position not in floats]
     require(all(_dtypes.is_text(dtype) or _dtypes.is_number(dtype) for dtype in others), "pandas may round the rest")
-    values = []
-    for position in floats:
-        value, scale = scan.read(view.source(position)), 10.0 ** int(decimals)
-        scaled = value.call("multiply", scale)
-        scaled = scaled.only_if(scaled.test("is_finite") | value.test("is_infinite"), "rounding overflows")
-        values.append(scaled.call("round").call("divide", scale))
+    values = [rounded(scan.read(view.source(position)), decimals) for position in floats]
     return with_replaced(view, obj, dict(zip(floats, scan.run(values), strict=True)))
 
 

@@ -2,15 +2,23 @@
 
 from typing import Any
 
+import pandas as pd
 from pandas.core.groupby.ops import BinGrouper
-from pandas.core.resample import Resampler
+from pandas.core.resample import Resampler, _GroupByMixin
 
+from headrace._native import AggregateKind
+from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import aggregate
 from headrace.pandas._dispatch import accelerates
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtype, check_options, recipe
+from headrace.pandas._dtypes import FLOAT32, FLOAT64
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtypes, check_options, first_extreme, recipe
+from headrace.pandas._methods.group_functions import TracedAggregates, transformed
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
-from headrace.pandas._methods.resampling import Binned
+from headrace.pandas._methods.resampling import Binned, BinnedGroups
+from headrace.pandas._methods.sorting import is_in_order
 from headrace.pandas._relations import run_with_gaps
 from headrace.pandas._session import require
+from headrace.pandas._values import SortKey
 from headrace.pandas._view import assemble, dtypes_of, require_flags
 
 _OF_BINS = (*COUNTS, *SPREADS, "sum", "mean", "median", "min", "max", "first", "last")
@@ -18,6 +26,8 @@ _NAMES = (*_OF_BINS, "any", "all")
 
 
 def _groups_of(grouped: Any) -> Grouped:
+    if isinstance(grouped, _GroupByMixin):
+        return BinnedGroups(grouped)
     is_binned = isinstance(grouped, Resampler) or isinstance(vars(grouped).get("_grouper"), BinGrouper)
     return Binned(grouped) if is_binned else Grouped(grouped)
 
@@ -25,6 +35,27 @@ def _groups_of(grouped: Any) -> Grouped:
 def _aggregated(group: Grouped, like: Any, recipes: list[Recipe]) -> Any:
     require(recipes, "nothing is aggregated")
     return group.aggregated(like, recipes)
+
+
+def _with_narrow_means(
+    group: Grouped, recipes: list[Recipe], requests: list[tuple[int, Any]], *, by_block: bool
+) -> list[Recipe]:
+    """pandas 3.1 gives a mean of float32 as float64 if the groups come in order, and the values have no NaN."""
+    narrow = {
+        i: group.read(at) for i, (at, name) in enumerate(requests) if name == "mean" and group.view.dtype(at) == FLOAT32
+    }
+    if not narrow or pd.__version__.startswith("3.0"):
+        return recipes
+    counts = group.scan.counts([value.is_missing() for value in (*narrow.values(), *group.keys)])
+    is_wide = [not count for count in counts[: len(narrow)]]
+    if any(is_wide) and type(group) is not Binned:
+        require(
+            type(group) is Grouped and group.obj.sort and not any(counts[len(narrow) :]), "a mean's dtype is unsure"
+        )
+        is_wide = is_wide if is_in_order(group.scan, list(map(SortKey, group.keys))) else [False] * len(narrow)
+    require(not by_block or len(set(is_wide)) == 1, "a mean's dtype depends on its block")
+    dtypes = {i: FLOAT64 if wide else FLOAT32 for i, wide in zip(narrow, is_wide, strict=True)}
+    return [each._replace(dtype=dtypes.get(i)) for i, each in enumerate(recipes)]
 
 
 def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> list[Recipe]:
@@ -36,7 +67,8 @@ def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> l
     positions, own = group.positions, check_options(name, options)
     if numeric_only and group.view.is_frame:
         positions = [position for position in positions if group.view.columns[position] in like.columns]
-    return [recipe(name, group.read(position), **own) for position in positions]
+    recipes = [recipe(name, group.read(position), **own) for position in positions]
+    return _with_narrow_means(group, recipes, [(position, name) for position in positions], by_block=True)
 
 
 @accelerates(GROUP_BYS, *_NAMES, size=grouped_rows)
@@ -95,19 +127,34 @@ def _agg(_: str, grouped: Any, /, func: Any = None, **named: Any) -> Any:
         return _reduce(func, grouped, **named)
     group = _groups_of(grouped)
     requests = _requests(group, func, named)
-    require(all(type(name) is str for _, name in requests), "a function is not given by name")
-    recipes = [recipe(name, group.read(position)) for position, name in requests]
-    return _aggregated(group, group.sample.agg(func, **named), recipes)
+    traced = TracedAggregates(group)
+    recipes = [(recipe if type(each) is str else traced.recipe)(each, group.read(at)) for at, each in requests]
+    recipes = _with_narrow_means(group, recipes, requests, by_block=False)
+    return _aggregated(group, group.sample.agg(traced.for_sample(func), **traced.for_sample(named)), recipes)
 
 
 @accelerates(GROUP_BYS, "transform", size=grouped_rows)
 def _transform(grouped: Any, func: Any, **options: Any) -> Any:
-    require(type(func) is str and func in _NAMES, "the function is not an aggregate given by name")
     group = Grouped(grouped)
+    if callable(func):
+        require(not options, "the function takes arguments")
+        return transformed(group, func)
+    require(type(func) is str and func in _NAMES, "the function is not an aggregate")
     like = group.sample.transform(func, **options)
-    results = [each.value for each in _recipes(group, func, like, options)]
-    rows = group.scan.within(group.keys, results)
-    results = [as_dtype(result, dtype) for result, dtype in zip(results, dtypes_of(like), strict=True)]
+    recipes = _recipes(group, func, like, options)
+    rows = group.scan.within(group.keys, results := [each.value for each in recipes])
+    results = as_dtypes(results, recipes, dtypes_of(like))
     if has_group := group.has_group:
         results = [result.where(has_group) for result in results]
     return assemble(like, run_with_gaps(rows, results, [bool(has_group)] * len(results)), group.view.same_rows())
+
+
+@accelerates(GROUP_BYS, "idxmin", "idxmax", size=grouped_rows)
+def _labels_of_extremes(name: str, grouped: Any) -> Any:
+    group = Grouped(grouped)
+    require(len(group.view.index_names) == 1, "the labels would be tuples")
+    label = group.scan.read(group.view.row_labels.values(0))
+    found = [first_extreme(name, group.read(at), group.scan.position) for at in group.positions]
+    recipes = [Recipe(aggregate(AggregateKind.FIRST, label, group.scan.position.test("eq", each))) for each in found]
+    group.sample.obj = group.sample.obj.set_axis(pd.Index(_dtypes.sample(label.dtype)))
+    return _aggregated(group, getattr(group.sample, name)(), recipes)

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import sys
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,18 +15,21 @@ from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from pandas.core.groupby.groupby import GroupBy
 from pandas.core.groupby.grouper import Grouping
 from pandas.core.groupby.ops import BaseGrouper
+from pandas.core.resample import TimeGrouper
 
 from headrace._errors import Error
 from headrace.pandas import _dtypes, _withheld
-from headrace.pandas._callers import disguise, is_internal
+from headrace.pandas._callers import disguise, is_on_host
+from headrace.pandas._codes import codes_in, index_of, sorted_values
 from headrace.pandas._columns import Column, Source
 from headrace.pandas._dispatch import BOTH, rewrites, rows_of
-from headrace.pandas._labels import FlatLabels, Labels, Level
-from headrace.pandas._methods.aggregates import Recipe, as_dtype
+from headrace.pandas._labels import Coded, FlatLabels, Labels, MultiLabels, labels_of
+from headrace.pandas._methods.aggregates import Recipe, as_dtypes
+from headrace.pandas._methods.time_bins import Bins, times_of
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._session import require, session
 from headrace.pandas._values import SortKey, Value, fold
-from headrace.pandas._view import View, assemble, dtypes_of, is_flag
+from headrace.pandas._view import View, assemble, dtypes_of, is_flag, series_of
 
 GROUP_BYS = (DataFrameGroupBy, SeriesGroupBy)
 _DEFAULTS = {"as_index": True, "sort": True, "group_keys": True, "observed": True, "dropna": True}
@@ -36,6 +39,7 @@ class Key(NamedTuple):
     series: Any  # a shallow copy, since later writes must not change the groups
     in_axis: bool  # it is one of the frame's columns
     level: int | None = None  # or it is this level of the Series' index
+    bins: Any = None  # the labels of all bins, if the Series has those of a pd.Grouper
 
     @property
     def name(self) -> Hashable:
@@ -43,23 +47,28 @@ class Key(NamedTuple):
 
     def source(self) -> Source:
         view = View(self.series)
-        return view.source() if self.level is None else view.level(self.level)
+        return view.source() if self.level is None else view.row_labels.values(self.level)
+
+
+def _grouping(index: Any, key: Key, obj: Any, options: dict[str, bool]) -> Any:
+    if key.bins is None:
+        return Grouping(
+            index, key.series if key.level is None else None, obj, key.level, in_axis=key.in_axis, **options
+        )
+    return Grouping(index, key.series, obj, in_axis=key.in_axis, uniques=key.bins._values, **options)
 
 
 class Keys:
     """Shared by a GroupBy and its selections."""
 
     def __init__(self, obj: Any, keys: list[Key], options: dict[str, bool]) -> None:
-        self.keys, self._obj, self._options = keys, obj, options
+        self.keys, self.obj, self._options = keys, obj, options
 
     @functools.cached_property
     def grouper(self) -> Any:
         options = {name: self._options[name] for name in ("sort", "dropna")}
         index = self.keys[0].series.index
-        groupings = [
-            Grouping(index, series if level is None else None, self._obj, level, in_axis=in_axis, **options)
-            for series, in_axis, level in self.keys
-        ]
+        groupings = [_grouping(index, key, self.obj, options) for key in self.keys]
         grouper = BaseGrouper(index, groupings, **options)
         _keys_of[grouper] = self.keys
         return grouper
@@ -79,14 +88,23 @@ def _key_for(view: View, by: Any) -> Key:
         other = view.aligned(by)
         in_axis = view.has(by.name) and _is_same_column(view, view.locate(by.name), other)
         return Key(by.copy(deep=False), in_axis)
+    if type(by) is TimeGrouper:
+        times, name = times_of(by, view)
+        bins, (scan, (time,)) = Bins(by, times), scan_of([times])
+        labels = series_of(scan.run([bins.label_of(bins.number_of(time))])[0], view.same_rows())
+        return Key(labels.rename(name), by.key is not None, bins=bins.labels)
     require(type(by) in (str, int), "a key is not a label or a Series")
     if view.has(by):
         view.locate(by)
         require(by not in view.index_names and view.columns.nlevels == 1, "a key is ambiguous")
         return Key(view.obj[by], in_axis=True)
-    require(type(by) is str and view.index_names.count(by) == 1 and view.labels, "a key is no column")
-    require(not view.is_frame, "a frame is grouped by its index")
-    return Key(view.obj.copy(deep=False), False, view.index_names.index(by))
+    require(type(by) is str, "a key is no column")
+    return _key_for_level(view, by)
+
+
+def _key_for_level(view: View, level: Any) -> Key:
+    rows = view.obj.copy(deep=False) if not view.is_frame else series_of(view.source(), view.same_rows())
+    return Key(rows, False, view.level_number(level))
 
 
 def _is_same_column(view: View, position: int, other: View) -> bool:
@@ -98,19 +116,26 @@ def _is_same_column(view: View, position: int, other: View) -> bool:
 
 
 def _deferred(obj: Any, by: Any, options: dict[str, Any]) -> Any:
-    view = View(obj)
+    view, level = View(obj), options.pop("level", None)
+    require((by is None) != (level is None), "both keys and levels are given, or neither")
     require(options.keys() <= _DEFAULTS.keys() and all(map(is_flag, options.values())), "an option is not supported")
     options = _DEFAULTS | options
     require(options["observed"] and (view.is_frame or options["as_index"]), "unobserved groups are wanted")
-    keys = [_key_for(view, each) for each in (by if type(by) is list else [by])]
+    given, key_for = (by, _key_for) if level is None else (level, _key_for_level)
+    given = given if type(given) is list else [given]
+    if any(type(each) is TimeGrouper for each in given):
+        require(len(given) > 1 and options["sort"] and options["dropna"], "pandas sorts the rows, or orders the bins")
+    keys = [key_for(view, each) for each in given]
     require(keys, "there is no key")
     exclusions = frozenset(key.name for key in keys if key.in_axis)
-    return _group_by(obj, Keys(obj, keys, options), keys=by, exclusions=exclusions, _selection=None, **options)
+    return _group_by(
+        obj, Keys(obj, keys, options), keys=by, level=level, exclusions=exclusions, _selection=None, **options
+    )
 
 
 def _group_by(obj: Any, deferred: Keys, **attributes: Any) -> Any:
     grouped = object.__new__(DataFrameGroupBy if obj.ndim == 2 else SeriesGroupBy)
-    vars(grouped).update(attributes, obj=obj, level=None, _headrace=deferred)
+    vars(grouped).update(attributes, obj=obj, _headrace=deferred)
     _withheld.defer(grouped, _settle)
     return grouped
 
@@ -127,10 +152,10 @@ def _settle(grouped: Any) -> Any:
 def _groupby(original: Any) -> Any:
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         is_large = rows_of(self) >= session.min_rows
-        if is_large and len(args) + ("by" in kwargs) == 1 and not is_internal(sys._getframe(1)):
+        if is_large and len(args) + ("by" in kwargs) <= 1 and not is_on_host(sys._getframe(1)):
             options = dict(kwargs)
             with contextlib.suppress(Error):
-                return _deferred(self, args[0] if args else options.pop("by"), options)
+                return _deferred(self, args[0] if args else options.pop("by", None), options)
         return original(self, *args, **kwargs)
 
     return disguise(wrapper, original)
@@ -142,7 +167,7 @@ def _select(original: Any) -> Any:
         keys = vars(self).get("_headrace")
         if keys is None or subset is not None:
             return original(self, key, ndim, subset)
-        shared = {name: getattr(self, name) for name in (*_DEFAULTS, "keys", "exclusions")}
+        shared = {name: getattr(self, name) for name in (*_DEFAULTS, "keys", "level", "exclusions")}
         return _group_by(self.obj if ndim == 2 else self.obj[key], keys, _selection=key, **shared)
 
     return disguise(wrapper, original)
@@ -205,18 +230,29 @@ class Grouped:
         ]
         grouper = Keys(obj, keys, options).grouper
         selected = {"exclusions": grouped.exclusions, "selection": grouped._selection}
-        return type(grouped)(obj, grouped.keys, grouper=grouper, **selected, **options)
+        return type(grouped)(obj, grouped.keys, grouped.level, grouper=grouper, **selected, **options)
 
     def aggregated(self, like: Any, recipes: list[Recipe]) -> Any:
         """A row for each group, and a column for each recipe."""
         grouped, dtypes = self.obj, dtypes_of(like)
         groups, keys, results = self.scan.group(self.keys, [each.value for each in recipes], ordered=not grouped.sort)
         require(len(dtypes) == len(recipes) + (0 if grouped.as_index else len(keys)), "pandas gives other columns")
-        results = list(map(as_dtype, results, dtypes[-len(recipes) :]))
+        results = as_dtypes(results, recipes, dtypes[-len(recipes) :])
         labels, columns = arrange(groups, self.names, keys, results, sort=grouped.sort, dropna=grouped.dropna)
+        if bins := {level: key.bins for level, key in enumerate(self._keys) if key.bins is not None}:
+            labels = Labels(functools.partial(_with_entries, labels, bins), labels.names, labels.levels)
         if grouped.as_index:
             return assemble(like, columns, labels)
-        return assemble(like, [*(level.column for level in labels.levels or ()), *columns])
+        return assemble(like, [*labels.levels, *columns])
+
+
+def _with_entries(labels: Labels, entries: dict[int, Any]) -> Any:
+    """A level of bins has the empty ones too."""
+    index = labels.index()
+    levels, codes = list(index.levels), list(index.codes)
+    for at, every in entries.items():
+        levels[at], codes[at] = every, every.get_indexer(levels[at]).take(codes[at])
+    return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
 
 
 def arrange(
@@ -236,8 +272,19 @@ def arrange(
     require(columns[0].rows, "there is no group")
     if len(keys) == 1:
         return FlatLabels(names[0], columns[0]), columns[1:]
-    build = functools.partial(_multi_index, found[: len(keys)], names, sort=sort, dropna=dropna)
-    return Labels(build, names, list(map(Level, names, columns))), columns[len(keys) :]
+    levels, results_of_groups, found = columns[: len(keys)], columns[len(keys) :], found[: len(keys)]
+    build = functools.partial(_multi_index, found, names, sort=sort, dropna=dropna)
+    if sort and dropna and levels[0].rows >= session.min_rows:
+        return MultiLabels(names, functools.partial(_encoded, levels, found, build), levels), results_of_groups
+    return Labels(build, names, levels), results_of_groups
+
+
+def _encoded(levels: list[Column], found: list[Column], on_host: Callable[[], Any]) -> list[Coded]:
+    try:
+        distinct = map(sorted_values, found)
+        return [Coded(codes_in(level, each), index_of(each)) for level, each in zip(levels, distinct, strict=True)]
+    except Error:
+        return labels_of(on_host()).coded()
 
 
 def _multi_index(keys: list[Column], names: list[Hashable], **options: bool) -> Any:

@@ -12,9 +12,12 @@ from headrace._errors import Error
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import BOTH, rewrites
+from headrace.pandas._methods.positions import copy_of_rows
 from headrace.pandas._methods.reductions import column_totals
-from headrace.pandas._methods.structure import on_stand_in, rows_between
-from headrace.pandas._view import View, assemble
+from headrace.pandas._methods.structure import on_stand_in
+from headrace.pandas._session import session
+from headrace.pandas._view import View
+from headrace.pandas._withheld import download
 
 
 def _ends(obj: Any, rows: int | None) -> Any:
@@ -22,9 +25,7 @@ def _ends(obj: Any, rows: int | None) -> Any:
     if obj._headrace is not None and rows and len(obj) > 2 * rows > 0:
         with contextlib.suppress(Error):
             view = View(obj)
-            places = np.r_[:rows, view.rows - rows : view.rows]
-            parts = (assemble(view.sample, rows_between(view, first, rows)) for first in (0, view.rows - rows))
-            return pd.concat(parts, ignore_index=True).set_axis(obj.index[places])
+            return pd.concat([download(copy_of_rows(view, first, rows)) for first in (0, view.rows - rows)])
     return obj
 
 
@@ -46,6 +47,18 @@ def _truncate_series(original: Any) -> Any:
         self.series = whole
 
     return disguise(truncate, original)
+
+
+@rewrites(BOTH, "__repr__", "to_string")
+@rewrites(pd.DataFrame, "_repr_html_")
+def _of_a_copy(original: Any) -> Any:
+    """A few rows of a large result share its memory, all of which they would have to download."""
+
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        is_few = self._headrace is not None and len(self) < session.min_rows
+        return original(self.copy() if is_few else self, *args, **kwargs)
+
+    return disguise(wrapper, original)
 
 
 def _column(view: View, position: int) -> Any:

@@ -1,4 +1,4 @@
-"""`merge` on columns."""
+"""`merge` and `join`."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import pandas as pd
 
 from headrace._native import JoinKind, JoinOrder
 from headrace.pandas import _dtypes
-from headrace.pandas._dispatch import accelerates, rows_of
+from headrace.pandas._dispatch import accelerates, rows_if
 from headrace.pandas._dtypes import INT64
+from headrace.pandas._methods.alignment import keys_of, matched, require_unique
 from headrace.pandas._methods.operators import read_all
 from headrace.pandas._relations import Relation, Scan, run_with_gaps
 from headrace.pandas._session import require
@@ -20,6 +21,9 @@ _JOINS = {
     "right": (JoinKind.RIGHT, JoinOrder.RIGHT_LEFT),
     "outer": (JoinKind.FULL, JoinOrder.NONE),
 }
+
+_UNIQUE_SIDES = {None: (), "m:m": (), "many_to_many": (), "1:1": (0, 1), "one_to_one": (0, 1)}
+_UNIQUE_SIDES |= {"1:m": (0,), "one_to_many": (0,), "m:1": (1,), "many_to_one": (1,)}
 
 
 class Side:
@@ -51,6 +55,37 @@ def shared_keys(left: Side, right: Side) -> dict[int, int]:
     return shared
 
 
+def _widen_keys(left: Side, right: Side) -> None:
+    """pandas compares signed integers of any width."""
+    for at, pair in enumerate(zip(left.keys, right.keys, strict=False)):
+        if pair[0].dtype != pair[1].dtype and all(
+            key.dtype.kind == "i" and not _dtypes.is_masked(key.dtype) for key in pair
+        ):
+            left.keys[at], right.keys[at] = (key.cast(INT64) for key in pair)
+
+
+def _look_up(left: Any, right: Any, how: str, on: Any, suffixes: Any, *, by_index: bool) -> Any:
+    """Joins to an index that does not repeat, which keeps the left side's labels and order."""
+    view, other, scan = View(left), View(right), Scan()
+    require(how in ("left", "inner") and view.is_frame and other.is_frame, "the result has labels of its own")
+    require(view.columns.nlevels == other.columns.nlevels == 1, "the columns' labels are not plain")
+    if by_index:
+        require(view.index_names == other.index_names, "the indexes have different names")
+        require(how == "left" or len(view.index_names) == 1, "pandas chooses the order")
+        keys, others = keys_of(view.row_labels, other.row_labels)
+    else:
+        keys = [view.source(position) for position in view.locate_all(on)]
+        others = [other.row_labels.values(level) for level in range(len(other.index_names))]
+        require(
+            len(keys) == len(others) and not any(map(other.has, on if type(on) is list else [on])), "the keys differ"
+        )
+    like = pd.merge(view.sample, other.sample, left_index=True, right_index=True, suffixes=suffixes)
+    rows, values, position = matched(scan, keys, others, other.sources)
+    if how == "inner":
+        require(not rows.counts([position.is_missing()])[0], "pandas chooses the labels of the rows that are left")
+    return assemble(like, [*view.sources, *run_with_gaps(rows, values, [True] * len(values))], view.same_rows())
+
+
 def _in_left_order(left: Side, right: Side, rows: Relation, values: list[Value], gaps: list[bool]) -> list[Any]:
     """Where each left row appears once, as in a lookup, the result shares the left columns, as pandas' does."""
     width = left.view.width
@@ -80,12 +115,20 @@ def _merge(
     left_on: Any = None,
     right_on: Any = None,
     *,
+    left_index: bool = False,
+    right_index: bool = False,
+    validate: str | None = None,
     sort: bool = False,
     suffixes: Any = ("_x", "_y"),
     indicator: Any = False,
 ) -> Any:
     require(how in _JOINS, f"how={how!r} is not supported")
-    require_flags(sort)
+    require_flags(sort, left_index, right_index)
+    right = right.to_frame() if type(right) is pd.Series and right.name is not None else right
+    if right_index:
+        require(not (sort or indicator or validate) and on is right_on is None, "an argument is not supported")
+        return _look_up(left, right, how, None if left_index else left_on, suffixes, by_index=left_index)
+    require(not left_index, "the left index meets columns")
     options = {"sort": sort, "suffixes": suffixes, "indicator": indicator}
     named = [label for labels in (on, left_on, right_on) for label in (labels if type(labels) is list else [labels])]
     require(all(type(label) in (str, int, type(None)) for label in named), "a key is not a label")
@@ -93,7 +136,12 @@ def _merge(
         on = list(left.columns.intersection(right.columns))
     first, second = Side(left, left_on if on is None else on), Side(right, right_on if on is None else on)
     require(first.keys, "there is no key")
+    if how in ("left", "inner"):
+        _widen_keys(first, second)
     shared = shared_keys(first, second)
+    require(validate in _UNIQUE_SIDES, f"validate={validate!r} is not supported")
+    for side in ((first, second)[at] for at in _UNIQUE_SIDES[validate]):
+        require_unique([side.view.source(position) for position in side.key_positions])
     like = pd.merge(first.view.sample, second.view.sample, "outer", on, left_on, right_on, **options)
 
     kind, order = _JOINS[how]
@@ -127,9 +175,13 @@ def _merge(
     return assemble(like, columns)
 
 
-def frame_rows(thing: Any) -> int:
-    return rows_of(thing) if isinstance(thing, pd.DataFrame) else -1
+@accelerates(pd.DataFrame, "join")
+def _join(left: Any, other: Any, on: Any = None, how: str = "left", lsuffix: str = "", rsuffix: str = "") -> Any:
+    if type(other) is pd.Series and other.name is not None:
+        other = other.to_frame()
+        other.attrs = {}
+    return _look_up(left, other, how, on, (lsuffix, rsuffix), by_index=on is None)
 
 
-accelerates(pd.DataFrame, "merge")(_merge)
-accelerates(pd, "merge", size=frame_rows)(_merge)
+accelerates(pd.DataFrame, "merge", pairs=True)(_merge)
+accelerates(pd, "merge", size=rows_if(pd.DataFrame), pairs=True)(_merge)

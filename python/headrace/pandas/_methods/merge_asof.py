@@ -8,10 +8,10 @@ import pandas as pd
 from headrace._native_windows import AsofJoin, AsofStrategy, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import Span, over
-from headrace.pandas._dispatch import accelerates
+from headrace.pandas._dispatch import accelerates, rows_if
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._methods.aggregates import finite
-from headrace.pandas._methods.merge import Side, frame_rows, shared_keys
+from headrace.pandas._methods.merge import Side, shared_keys
 from headrace.pandas._relations import Lowering, Node, Relation, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
@@ -35,7 +35,7 @@ class _SortedSide(Side):
         require(len(_labels(on)) == (not on_index), "there is not one key to sort by")
         super().__init__(frame, _labels(by) + _labels(on))
         require(not on_index or len(self.view.index_names) == 1, "the index has levels")
-        self.on = self.scan.read(self.view.level(0)) if on_index else self.keys[-1]
+        self.on = self.scan.read(self.view.row_labels.values(0)) if on_index else self.keys[-1]
         self.sample = self.view.sample
         if on_index:
             self.sample = self.sample.set_axis(pd.Index(_dtypes.sample(self.on.dtype)))
@@ -82,7 +82,7 @@ def _joined(left: _SortedSide, right: _SortedSide, direction: str, tolerance: An
     return Relation(lower)
 
 
-@accelerates(pd, "merge_asof", size=frame_rows)
+@accelerates(pd, "merge_asof", size=rows_if(pd.DataFrame))
 def _merge_asof(left: Any, right: Any, on: Any = None, **options: Any) -> Any:
     def chosen(side: str, name: str, both: Any) -> Any:
         return options.get(f"{side}_{name}") if both is None else both

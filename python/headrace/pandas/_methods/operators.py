@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.core.generic import NDFrame
 
 from headrace.pandas import _dtypes, _scalars, _withheld
+from headrace.pandas._codes import source_for
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, UINT64, Dtype
 from headrace.pandas._methods import with_numexpr
+from headrace.pandas._origins import column_behind
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal, load, nan_as_missing, store
-from headrace.pandas._view import View, assemble, is_flag, is_whole
+from headrace.pandas._view import View, assemble, is_down, is_flag, is_whole
 
 _ARITHMETIC = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
 _ARITHMETIC |= {"floordiv": "floor_divide", "mod": "modulo", "pow": "power"}
+_SYNONYMS = {"div": "truediv", "divide": "truediv", "multiply": "mul", "subtract": "sub"}
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _LOGIC = ("and", "or", "xor")
 _SAFE_TICKS = 2**62 - 1  # no sum or difference of two such times overflows
@@ -49,6 +51,8 @@ def apply_operator(name: str, left: Operand, right: Operand) -> Value:
         require(not any(side is None or _scalars.is_float(side) for side in scalars), "an operand is no integer")
         require(dtype.kind != "b" or all(map(is_flag, scalars)), "pandas combines a boolean with an integer's bits")
         return _number(left, dtype).call(name, _number(right, dtype))
+    if name in ("truediv", "floordiv") and values[0].dtype.kind == "m" and _dtypes.is_number(dtype):
+        return _divide_durations(name, left, right, dtype)
     if any(_dtypes.is_temporal(value.dtype) for value in values):
         return _move_time(name, left, right, dtype)
     if _dtypes.is_text(dtype):
@@ -104,6 +108,10 @@ def _compare(name: str, left: Operand, right: Operand) -> Value:
         require(not all(isinstance(side, Value) for side in sides), "categories meet another column")
         left, right = (side if side is first else _scalars.held_by(first.dtype, side) for side in sides)
         return left.test(name, right)  # type: ignore[no-any-return]
+    if _dtypes.is_period(first.dtype) or first.dtype is _dtypes.DATES:
+        left, right = (side if isinstance(side, Value) else _scalars.held_by(first.dtype, side) for side in sides)
+        require(_dtypes.is_same(left.dtype, right.dtype), "a date or a period meets another type")
+        return left.test(name, right)  # type: ignore[no-any-return]
     return _text(left, first.dtype).test(name, _text(right, first.dtype))
 
 
@@ -135,6 +143,32 @@ def _move_time(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
     return sides[0].call(_ARITHMETIC[name], sides[1]).named(dtype)
 
 
+def _divide_durations(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
+    require(not isinstance(left, str) and not isinstance(right, str), "an operand is text")
+    times = [_time(side, np.dtype("m8[s]")) for side in (left, right)]
+    unit = max((_dtypes.unit(time.dtype) for time in times), key=_dtypes.TICKS_PER_SECOND.__getitem__)
+    first, second = (ticks_in(time, unit) for time in times)
+    second = second.only_if(second.test("ne", 0), "a duration is divided by zero")
+    if name == "truediv":
+        return first.cast(dtype).call("divide", second.cast(dtype))
+    quotient = first.call("floor_divide", second)
+    return quotient.only_if(quotient.is_present(), "a duration is missing")
+
+
+def floored_division(name: str, first: Value, second: Value) -> Value:
+    """Of floats, by the steps that both Python and NumPy take."""
+    is_plain = first.test("is_finite") & second.test("is_finite") & second.test("ne", 0)
+    rest = first.only_if(is_plain, "a float is infinite, or is divided by zero").call("remainder", second)
+    is_off = rest.test("ne", 0) & rest.test("lt", 0).test("ne", second.test("lt", 0))
+    if name == "mod":
+        return rest.call("add", second).where(is_off, rest).where(rest.test("ne", 0), second.call("multiply", 0))
+    quotient = first.call("subtract", rest).call("divide", second)
+    quotient = quotient.call("subtract", 1).where(is_off, quotient)
+    floor = quotient.call("floor")
+    floor = floor.call("add", 1).where(quotient.call("subtract", floor).test("gt", 0.5), floor)
+    return floor.where(quotient.test("ne", 0), first.call("divide", second).call("multiply", 0))
+
+
 def _calculate(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
     first, second = _number(left, dtype), _number(right, dtype)
     if dtype.kind != "f":
@@ -144,7 +178,8 @@ def _calculate(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
         if name in ("floordiv", "mod"):
             second = second.only_if(second.test("ne", 0), "an integer is divided by zero")
         return first.call(_ARITHMETIC[name], second)
-    require(name not in ("floordiv", "mod"), "NumPy rounds a float's quotient in its own way")
+    if name in ("floordiv", "mod"):
+        return nan_as_missing(floored_division(name, first, second).where(first.is_present() & second.is_present()))
     if _dtypes.is_masked(dtype):
         require(name != "pow", "a power of a missing value may not be missing")
         return nan_as_missing(first.call(_ARITHMETIC[name], second))
@@ -155,15 +190,24 @@ def _calculate(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
     return load(dtype, first.call(_ARITHMETIC[name], second))
 
 
-def operands_for(view: View, scan: Scan, other: Any) -> tuple[list[Operand], Any]:
-    """What `other` gives each column, and a sample of it."""
+def operands_for(view: View, scan: Scan, other: Any, *, down: bool = False) -> tuple[list[Operand], Any]:
+    """What `other` gives each column, and a sample of it. A Series gives a frame one value for each, unless it runs `down`."""
+    if type(other) is np.ndarray and other.shape == (view.rows,) and not view.is_frame:
+        column = column_behind(other) or source_for(other)
+        return [scan.read(column)], other[:1]
     if not isinstance(other, pd.DataFrame | pd.Series):
         require(pd.api.types.is_scalar(other), f"a {type(other).__name__} is not a column or a scalar")
         return [other] * view.width, other
+    if view.is_frame and other.ndim == 1 and not down:
+        is_plain = isinstance(other.dtype, np.dtype) and _dtypes.is_number(other.dtype)
+        require(is_plain and len(other) == view.width and other.index.equals(view.columns), "the labels differ")
+        return list(other._values), other
     paired = view.aligned(other)
+    if down and not paired.is_frame:
+        return [scan.read(paired.source())] * view.width, paired.sample
     same_columns = paired.is_frame and view.is_frame and view.columns.identical(paired.columns)
     require(same_columns or not (view.is_frame or paired.is_frame), "the columns differ")
-    return [scan.read(paired.source(position)) for position in view.positions], paired.sample
+    return [scan.read(source) for source in paired.sources], paired.sample
 
 
 def read_all(view: View, scan: Scan) -> list[Value]:
@@ -181,7 +225,7 @@ def apply_to_columns(
     ]
 
 
-def _operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
+def operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
     view, scan = View(obj), Scan()
     others, sample = operands_for(view, scan, other)
     order = -1 if reflected else 1
@@ -190,25 +234,28 @@ def _operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any
     return assemble(like, scan.run(values), view.same_rows())
 
 
-@accelerates(BOTH, *(f"__{name}__" for name in (*_ARITHMETIC, *_COMPARISONS, *_LOGIC)), *_ARITHMETIC, *_COMPARISONS)
+@accelerates(BOTH, *(f"__{name}__" for name in (*_ARITHMETIC, *_COMPARISONS, *_LOGIC)))
 def _forward(name: str, obj: Any, other: Any) -> Any:
-    return _operate(name.strip("_"), obj, other)
+    return operate(name.strip("_"), obj, other)
 
 
-@accelerates(BOTH, "div")
-def _divide(obj: Any, other: Any) -> Any:
-    return _operate("truediv", obj, other)
+@accelerates(BOTH, *_ARITHMETIC, *_COMPARISONS, *_SYNONYMS)
+def _by_name(name: str, obj: Any, other: Any, *, axis: Any = None) -> Any:
+    view, scan, operation = View(obj), Scan(), _SYNONYMS.get(name, name)
+    others, sample = operands_for(view, scan, other, down=axis is not None and is_down(axis))
+    like = getattr(view.sample, name)(sample, **({} if axis is None else {"axis": axis}))
+    return assemble(like, scan.run(apply_to_columns(operation, view, scan, others)), view.same_rows())
 
 
 @accelerates(BOTH, *(f"__r{name}__" for name in (*_ARITHMETIC, *_LOGIC)))
 def _reflected(name: str, obj: Any, other: Any) -> Any:
-    return _operate(name[3:-2], obj, other, reflected=True)
+    return operate(name[3:-2], obj, other, reflected=True)
 
 
 @accelerates(BOTH, *(f"__i{name}__" for name in (*_ARITHMETIC, *_LOGIC)))
 def _in_place(name: str, obj: Any, other: Any) -> Any:
     """pandas too gives the object new columns, and leaves the old memory as it was."""
-    return _withheld.hold(obj, *_withheld.state_of(_operate(name[3:-2], obj, other)))
+    return _withheld.hold(obj, *_withheld.state_of(operate(name[3:-2], obj, other)))
 
 
 def apply_unary(name: str, value: Value) -> Value:
@@ -222,32 +269,6 @@ def _unary(name: str, obj: Any) -> Any:
     view, scan = View(obj), Scan()
     values = [apply_unary(name.strip("_"), value) for value in read_all(view, scan)]
     return assemble(obj, scan.run(values), view.same_rows())
-
-
-_BINARY_UFUNCS = {np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv", np.less: "lt"}
-_BINARY_UFUNCS |= {np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge", np.equal: "eq", np.not_equal: "ne"}
-_MATHS = (np.sqrt, np.exp, np.log, np.log1p, np.sin, np.cos, np.tanh, np.floor, np.ceil)
-
-
-# Series and frames must share this method, since pandas defers to an input whose own is another function.
-@accelerates(NDFrame, "__array_ufunc__")
-def _ufunc(series: Any, ufunc: Any, method: str, *inputs: Any) -> Any:
-    require(not any(isinstance(each, pd.DataFrame) for each in inputs), "a ufunc of a frame is not supported")
-    require(method == "__call__", f"{ufunc.__name__}.{method} is not supported")
-    if ufunc in _BINARY_UFUNCS:
-        reflected = inputs[0] is not series
-        other = inputs[0 if reflected else 1]
-        other = other[()] if isinstance(other, np.ndarray) and other.ndim == 0 else other
-        return _operate(_BINARY_UFUNCS[ufunc], series, other, reflected=reflected)
-    if ufunc is np.absolute:
-        return _unary("abs", series)
-    view, scan = View(series), Scan()
-    require(ufunc in _MATHS, f"{ufunc.__name__} is not supported")
-    like = ufunc(view.sample)
-    require(like.dtype == FLOAT64, f"{ufunc.__name__} of {view.dtype()} is not supported")
-    result = scan.read(view.source()).cast(FLOAT64).call(ufunc.__name__)
-    result = result.only_if(result.test("is_finite"), "NumPy warns of a result that is not finite")
-    return assemble(like, scan.run([result]), view.same_rows())
 
 
 def require_condition(value: Operand) -> Value:

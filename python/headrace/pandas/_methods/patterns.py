@@ -14,6 +14,10 @@ _TOKENS = re.compile(
 _NOT_PLAIN_ASCII = r"[^\t -~]"
 
 
+def in_plain_ascii(text: Value) -> Value:
+    return text.only_if(~text.test("regex_contains", _NOT_PLAIN_ASCII), "the pattern needs plain ASCII text")
+
+
 def checked(text: Value, pattern: Any, *, ignore_case: bool = False) -> tuple[Value, str]:
     """The text and pattern to search with. Classes, word boundaries, `$` and case agree only on plain ASCII."""
     require(type(pattern) is str and pattern, "the pattern is not text")
@@ -21,7 +25,7 @@ def checked(text: Value, pattern: Any, *, ignore_case: bool = False) -> tuple[Va
     require(not any(token["foreign"] for token in tokens), "the pattern's syntax differs between engines")
     require(pattern.isascii() or not ignore_case, "case is ignored outside ASCII")
     if ignore_case or any(token["sensitive"] for token in tokens):
-        text = text.only_if(~text.test("regex_contains", _NOT_PLAIN_ASCII), "the pattern needs plain ASCII text")
+        text = in_plain_ascii(text)
     return text, f"(?i){pattern}" if ignore_case else pattern
 
 

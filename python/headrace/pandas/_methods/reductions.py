@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from headrace._native import AggregateKind
+from headrace._native_windows import Interpolation
 from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import aggregate, quantile
+from headrace.pandas._columns import Source
 from headrace.pandas._dispatch import accelerates
-from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, recipe
-from headrace.pandas._relations import Scan
+from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64, Dtype
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, first_extreme, recipe
+from headrace.pandas._methods.positions import copy_of_rows
+from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, fold, how_many, nan_as_missing
 from headrace.pandas._view import View, assemble, is_down, is_whole, require_flags
@@ -27,12 +32,22 @@ def column_totals(name: str, view: View, positions: list[int], options: dict[str
     return [column.scalar() for column in totals.run(results)]
 
 
+def _mean_time(view: View) -> Any:
+    """As in pandas, the ticks are added as floats."""
+    scan, (time,) = scan_of([view.source()])
+    (mean,) = scan.totals([aggregate(AggregateKind.MEAN, time.named(INT64).cast(FLOAT64))])
+    require(mean == mean, "every time is missing")
+    return pd.Series(_dtypes.from_arrays(time.dtype, [np.array([mean]).astype(np.int64)])).iloc[0]
+
+
 @accelerates(pd.Series, *_NAMES)
 def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     view = View(series)
     require_flags(options.get("numeric_only", False))
     like = getattr(view.sample, name)(**options)
     require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
+    if name == "mean" and _dtypes.is_temporal(view.dtype()) and not options:
+        return _mean_time(view)
     (result,) = column_totals(name, view, [0], options)
     if name == "mean" and result is not pd.NA and np.isnan(result):
         return np.nan  # pandas' mean of no values is Python's float, not NumPy's
@@ -44,7 +59,45 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
 @accelerates(pd.Series, "quantile")
 def _quantile(series: Any, q: float = 0.5) -> Any:
     require(isinstance(series.dtype, np.dtype), "pandas may give a quantile the dtype of the values")
-    return _reduce_series("quantile", series, q=q)
+    view, fractions = View(series), list(q) if np.ndim(q) else [q]
+    like, found = view.sample.quantile(q), pd.Series(quantiles(view.source(), fractions))
+    return pd.Series(found._values, like.index, name=like.name).__finalize__(like) if np.ndim(q) else found.iloc[0]
+
+
+def quantiles(source: Source, fractions: list[Any]) -> Any:
+    """An array. Times take the one rounding that pandas gives them from the two values on either side."""
+    scan, (value,) = scan_of([source])
+    require(fractions, "no quantile is asked for")
+    if not _dtypes.is_temporal(source.dtype):
+        return np.array(scan.totals([recipe("quantile", value, q=q, in_groups=False).value for q in fractions]))
+    ends = [quantile(value, float(q), way) for q in fractions for way in (Interpolation.LOWER, Interpolation.HIGHER)]
+    count, *found = scan.totals([aggregate(AggregateKind.COUNT, value), *ends])
+    require(count, "every time is missing")
+    pairs = (pd.Series(found[at : at + 2], dtype=source.dtype) for at in range(0, len(found), 2))
+    return pd.array(
+        [pair.quantile((count - 1) * q % 1) for pair, q in zip(pairs, fractions, strict=True)], source.dtype
+    )
+
+
+@accelerates(pd.DataFrame, "quantile")
+def _quantile_of_columns(frame: Any, q: Any = 0.5, *, numeric_only: bool = False) -> Any:
+    view = View(frame)
+    like = view.sample.quantile(q, numeric_only=numeric_only)
+    sources = [view.source(position) for position in (_numeric_positions(view) if numeric_only else view.positions)]
+    require(
+        all(isinstance(each.dtype, np.dtype) and _dtypes.is_number(each.dtype) for each in sources),
+        "a column is not of numbers",
+    )
+    like.iloc[:] = np.stack([quantiles(each, list(np.atleast_1d(q))) for each in sources], axis=1).reshape(like.shape)
+    return like
+
+
+@accelerates(pd.Series, "idxmin", "idxmax")
+def _label_of_extreme(name: str, series: Any) -> Any:
+    view, scan = View(series), Scan()
+    getattr(view.sample, name)()
+    (position,) = scan.totals([first_extreme(name, scan.read(view.source()), scan.position)])
+    return copy_of_rows(view, int(position), 1).index[0]
 
 
 def _numeric_positions(view: View) -> list[int]:
@@ -88,10 +141,10 @@ def _across(name: str, values: list[Value], dtype: Dtype, *, ddof: int = 1, drop
     numbers = [value.cast(dtype) for value in values]
     if name in ("min", "max"):
         return fold("least" if name == "min" else "greatest", numbers)
-    require(all(value.dtype != FLOAT32 for value in (*values, *numbers)), "a float32 total depends on pandas' order")
+    numbers = [number.cast(FLOAT64) if dtype == FLOAT32 else number for number in numbers]
     total = fold("add", (number.otherwise(0) for number in numbers))
     if name == "sum":
-        return nan_as_missing(total) if dtype == FLOAT64 else total
+        return nan_as_missing(total) if dtype.kind == "f" else total
     mean = total.call("divide", count.cast(FLOAT64))
     if name == "mean":
         return nan_as_missing(mean)

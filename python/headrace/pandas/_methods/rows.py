@@ -11,8 +11,9 @@ from pandas.core.indexing import _LocIndexer
 
 from headrace._native import AggregateKind, Keep
 from headrace.pandas._across_rows import aggregate
-from headrace.pandas._callers import disguise, is_internal
+from headrace.pandas._callers import disguise, is_on_host
 from headrace.pandas._dispatch import BOTH, accelerates, rewrites, route, rows_of
+from headrace.pandas._methods.alignment import rows_labelled
 from headrace.pandas._methods.operators import read_all, require_condition
 from headrace.pandas._methods.structure import choose_columns
 from headrace.pandas._relations import Scan, scan_of
@@ -24,7 +25,7 @@ from headrace.pandas._view import View, assemble, is_whole, require_flags
 _KEEP = {"first": Keep.FIRST, "last": Keep.LAST, False: Keep.NONE}
 
 
-def _is_mask(key: Any) -> bool:
+def is_mask(key: Any) -> bool:
     return type(key) in (pd.Series, np.ndarray) and key.dtype.kind == "b" and key.ndim == 1
 
 
@@ -36,7 +37,7 @@ def _masked_rows(obj: Any, mask: Any, pick: Picker) -> Any:
 
 
 def _names_columns(frame: Any, key: Any) -> bool:
-    labels = key if type(key) is list else [key]
+    labels = list(key) if type(key) in (list, pd.Index) else [key]
     return bool(labels) and all(type(label) in (str, int, tuple) and label in frame.columns for label in labels)
 
 
@@ -58,21 +59,23 @@ def _frame_item(original: Any) -> Any:
                 return self._ixs(position, axis=1) if type(position) is int else original(self, key)
         elif _names_columns(self, key):
             return choose_columns(self, lambda draft: original(draft, key))
-        if _is_mask(key) and rows_of(self) >= session.min_rows and not is_internal(caller := sys._getframe(1)):
+        if is_mask(key) and rows_of(self) >= session.min_rows and not is_on_host(caller := sys._getframe(1)):
             return route("DataFrame[mask]", caller, original, handler, (self, key), {})
         return original(self, key)
 
     return disguise(wrapper, original)
 
 
-def _for_masks(name: str, handler: Any, subject: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _for_masks(
+    name: str, handler: Any, subject: Callable[[Any], Any], takes: Callable[[Any, Any], bool]
+) -> Callable[[Any], Any]:
     """Scalar keys are common, and must stay quick."""
 
     def make(original: Any) -> Any:
         def wrapper(self: Any, key: Any) -> Any:
-            if type(key) is int or not _is_mask(key[0] if type(key) is tuple and key else key):
+            if type(key) is int or not takes(subject(self), key[0] if type(key) is tuple and key else key):
                 return original(self, key)
-            if rows_of(subject(self)) < session.min_rows or is_internal(caller := sys._getframe(1)):
+            if rows_of(subject(self)) < session.min_rows or is_on_host(caller := sys._getframe(1)):
                 return original(self, key)
             return route(name, caller, original, handler, (self, key), {})
 
@@ -96,11 +99,21 @@ def _located_rows(indexer: Any, key: Any) -> Any:
         if not (isinstance(columns, slice) and columns == slice(None)):
             require(_names_columns(obj, columns) and obj.columns.is_unique, "the columns are not given by name")
             obj = obj[columns]
-    return _masked_rows(obj, key, by_take)
+    if type(key) is slice:
+        return obj.copy(deep=False)
+    return _masked_rows(obj, key, by_take) if is_mask(key) else rows_labelled(obj, key)
 
 
-rewrites(pd.Series, "__getitem__")(_for_masks("Series[mask]", _series_rows, lambda series: series))
-rewrites(_LocIndexer, "__getitem__")(_for_masks("loc[mask]", _located_rows, lambda indexer: indexer.obj))
+def _locates_rows(obj: Any, key: Any) -> bool:
+    if type(key) is slice:
+        return obj._headrace is not None and key.start is key.stop is key.step is None
+    return is_mask(key) or (type(key) is pd.Series and obj._headrace is not None)
+
+
+rewrites(pd.Series, "__getitem__")(
+    _for_masks("Series[mask]", _series_rows, lambda series: series, lambda _, key: is_mask(key))
+)
+rewrites(_LocIndexer, "__getitem__")(_for_masks("loc[mask]", _located_rows, lambda indexer: indexer.obj, _locates_rows))
 
 
 def _chosen(view: View, scan: Scan, subset: Any) -> list[Value]:
@@ -113,10 +126,13 @@ def _chosen(view: View, scan: Scan, subset: Any) -> list[Value]:
 @accelerates(BOTH, "dropna")
 def _drop_missing(obj: Any, *, ignore_index: bool = False, **options: Any) -> Any:
     view, scan = View(obj), Scan()
-    view.sample.dropna(ignore_index=ignore_index, **{key: options[key] for key in options.keys() - {"inplace"}})
-    require(options.keys() <= {"how", "thresh", "subset", "axis"}, "it is done in place")
-    require(options.get("axis", 0) in (0, "index"), "columns are dropped")
+    view.sample.dropna(ignore_index=ignore_index, **options)
     require_flags(ignore_index)
+    if options.get("axis", 0) not in (0, "index"):
+        require(not ignore_index and "subset" not in options, "the rows are chosen or numbered afresh")
+        counts = scan.counts([value.is_present() for value in read_all(view, scan)])
+        least = options.get("thresh", 1 if options.get("how") == "all" else view.rows)
+        return choose_columns(obj, lambda draft: draft.take(np.flatnonzero(np.array(counts) >= least), axis=1))
     values = _chosen(view, scan, options.get("subset"))
     least = options.get("thresh", 1 if options.get("how") == "all" else len(values))
     require(is_whole(least), "thresh is not a whole number")

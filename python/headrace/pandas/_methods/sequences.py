@@ -11,7 +11,7 @@ from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import ALL, Span, over
 from headrace.pandas._dispatch import BOTH, accelerates, require_accepts
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import as_dtype, summable, unless_cancelled, widened
+from headrace.pandas._methods.aggregates import as_dtype, is_narrow, summable, unless_cancelled, widened
 from headrace.pandas._methods.elementwise import with_edits
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.operators import apply_operator, read_all
@@ -26,11 +26,15 @@ _MOST_CANCELLATION = 1e9  # lenient, since a running total often passes near zer
 _SAFE_PRODUCT = 1e150  # if every running product is this near one, so that of any run of rows can be held
 
 
+SEQUENCES: dict[str, Callable[..., Value]] = {}
+
+
 def _sequence_method(*names: str) -> Callable[[Any], Any]:
     """For a function of the name, a column's Value, the dtype that pandas gives, and the method's arguments."""
 
     def register(compute: Any) -> Any:
         for name in names:
+            SEQUENCES[name] = compute
             accelerates(BOTH, name)(functools.partial(_of_object, name, compute))
             accelerates(GROUP_BYS, name, size=grouped_rows)(functools.partial(_of_groups, name, compute))
         return compute
@@ -81,10 +85,10 @@ def _of_groups(name: str, compute: Any, grouped: Any, /, *args: Any, **kwargs: A
     is_filled = kwargs.get("fill_value") is not None
     # Where a key is missing, pandas makes floats of integers and times before these.
     is_rounded = name.startswith(("cum", "rank")) and any(value.dtype.kind != "f" for value in values)
-    return _spread(group, like, results, every_row_needs_a_group=is_filled or is_rounded)
+    return spread(group, like, results, every_row_needs_a_group=is_filled or is_rounded)
 
 
-def _spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_a_group: bool = False) -> Any:
+def spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_a_group: bool = False) -> Any:
     """A row with no group gets a missing value."""
     if has_group := group.has_group:
         results = [
@@ -94,7 +98,7 @@ def _spread(group: Grouped, like: Any, results: list[Value], *, every_row_needs_
             for result in results
         ]
     rows = group.scan.within(group.keys, results)
-    return assemble(like, run_with_gaps(rows, results, [bool(has_group)] * len(results)), group.view.same_rows())
+    return assemble(like, run_with_gaps(rows, results, [True] * len(results)), group.view.same_rows())
 
 
 def _reach(periods: Any) -> Span:
@@ -132,6 +136,7 @@ def _pct_change(_: str, value: Value, dtype: Any, periods: int = 1, fill_method:
 
 @_sequence_method("cumsum", "cumprod", "cummin", "cummax")
 def _accumulate(name: str, value: Value, _: Any) -> Value:
+    require(name in ("cummin", "cummax") or not is_narrow(value), "a running float32 gathers pandas' own rounding")
     if name == "cumsum":
         term = summable(value)
         total = over(WindowKind.SUM, term)
@@ -192,7 +197,7 @@ def _number_in_group(*, from_start: bool) -> Value:
 def _count_so_far(grouped: Any, ascending: bool = True) -> Any:
     group = Grouped(grouped)
     require_flags(ascending)
-    return _spread(group, group.sample.cumcount(), [_number_in_group(from_start=ascending).call("subtract", 1)])
+    return spread(group, group.sample.cumcount(), [_number_in_group(from_start=ascending).call("subtract", 1)])
 
 
 @accelerates(GROUP_BYS, "head", "tail", size=grouped_rows)

@@ -1,34 +1,40 @@
-"""`sort_values`, `nlargest` and `nsmallest`."""
+"""`sort_values`, `sort_index`, `nlargest` and `nsmallest`."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas._libs import lib
+from pandas.core.sorting import nargsort
 
 from headrace._native import AggregateKind
 from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import Span, aggregate, over
-from headrace.pandas._dispatch import accelerates
-from headrace.pandas._dtypes import BOOL
+from headrace.pandas._codes import source_for
+from headrace.pandas._dispatch import BOTH, accelerates
+from headrace.pandas._dtypes import BOOL, INT64
+from headrace.pandas._labels import Item
+from headrace.pandas._methods.structure import choose_columns
 from headrace.pandas._relations import Scan, scan_of
-from headrace.pandas._selection import by_position, by_take, select
+from headrace.pandas._selection import by_position, by_take, select, select_at
 from headrace.pandas._session import require
-from headrace.pandas._values import SortKey, literal
-from headrace.pandas._view import View, is_whole, require_flags
+from headrace.pandas._values import SortKey, fold, literal
+from headrace.pandas._view import View, is_down, is_flag, is_whole, require_flags
 
 _PEEKED_ROWS = 1000
 
 
-def _require_no_ties(view: View, position: int) -> None:
-    scan, (value,) = scan_of([view.source(position)])
+def _has_ties(source: Item) -> bool:
+    """Most data that has them shows it in its first rows."""
+    scan, (value,) = scan_of([source])
     counts = [aggregate(AggregateKind.COUNT, value), aggregate(AggregateKind.N_UNIQUE, value, value.is_present())]
-    values, distinct = scan.totals(counts)
-    require(values == distinct, 'only NumPy knows how its unstable sort orders ties; pass kind="stable"')
+    return any(operator.ne(*rows.totals(counts)) for rows in (scan.head(_PEEKED_ROWS), scan))
 
 
-def _is_in_order(scan: Scan, keys: list[SortKey]) -> bool:
+def is_in_order(scan: Scan, keys: list[SortKey]) -> bool:
     """Most data that is not shows it in its first rows."""
     misplaced = literal(False, BOOL)
     for value, descending, missing_last in reversed(keys):
@@ -49,16 +55,18 @@ def _apart_from_missing(key: SortKey) -> SortKey:
     return key._replace(value=value.only_if(is_apart, "pandas may tie an infinity with the missing values"))
 
 
-def _sort(
+def sort_by(
     view: View,
-    positions: list[int],
+    sources: list[Item],
     *,
     ascending: Any = True,
     kind: str = "quicksort",
     na_position: str = "last",
     ignore_index: bool = False,
+    keeps_order: bool = False,
 ) -> Any:
-    directions = ascending if isinstance(ascending, list | tuple) else [ascending] * len(positions)
+    """If it `keeps_order`, even an unstable sort leaves rows that are already in order as they are."""
+    directions = ascending if isinstance(ascending, list | tuple) else [ascending] * len(sources)
     require_flags(ignore_index, *directions)
     require(
         na_position in ("first", "last") and kind in ("quicksort", "heapsort", "stable", "mergesort"),
@@ -66,31 +74,69 @@ def _sort(
     )
     scan = Scan()
     keys = [
-        SortKey(scan.read(view.source(position)), not rises, na_position == "last")
-        for position, rises in zip(positions, directions, strict=True)
+        SortKey(scan.read(source), not rises, na_position == "last")
+        for source, rises in zip(sources, directions, strict=True)
     ]
     if len(keys) > 1 and na_position == "first":
         keys = list(map(_apart_from_missing, keys))
     # pandas' sorts by several keys, and Arrow's of text, are always stable.
-    if len(keys) == 1 and kind in ("quicksort", "heapsort") and not _dtypes.is_text(keys[0].value.dtype):
-        _require_no_ties(view, positions[0])
-    if not ignore_index and _is_in_order(scan, keys):
+    pick = None if ignore_index else by_take if view.is_frame else by_position
+    is_stable = len(keys) > 1 or kind in ("stable", "mergesort") or _dtypes.is_text(sources[0].dtype)
+    if (is_stable or keeps_order) and not ignore_index and is_in_order(scan, keys):
         return view.obj.copy(deep=False)
-    return select(view, scan, scan.sort(keys), None if ignore_index else by_take if view.is_frame else by_position)
+    if not is_stable and _has_ties(sources[0]):  # only NumPy knows how its sort orders them
+        require(view.obj._headrace or view.width > 1, "only NumPy knows how its unstable sort orders ties")
+        order = nargsort(sources[0].block().values, kind=kind, ascending=directions[0], na_position=na_position)
+        is_unmoved = not ignore_index and lib.is_range_indexer(order, view.rows)
+        return view.obj.copy(deep=False) if is_unmoved else select_at(view, source_for(order), pick)
+    if not (is_stable or keeps_order or ignore_index) and is_in_order(scan, keys):
+        return view.obj.copy(deep=False)
+    return select(view, scan, scan.sort(keys), pick)
 
 
 @accelerates(pd.DataFrame, "sort_values")
 def _sort_frame(frame: Any, by: Any, **options: Any) -> Any:
     view = View(frame)
     require(options.pop("axis", 0) in (0, "index") and not isinstance(by, pd.Index), "columns are sorted")
-    positions = view.locate_all(by)
-    require(not any(view.columns[position] in view.index_names for position in positions), "a key is ambiguous")
-    return _sort(view, positions, **_known(options))
+    keys = by if type(by) is list else [by]
+    require(keys and not any(view.has(key) and key in view.index_names for key in keys), "a key is ambiguous")
+    require(all(view.has(key) or type(key) is str for key in keys), "a key is no column")
+    sources = [
+        view.source(view.locate(key)) if view.has(key) else view.row_labels.values(view.level_number(key))
+        for key in keys
+    ]
+    return sort_by(view, sources, **_known(options))
 
 
 @accelerates(pd.Series, "sort_values")
 def _sort_series(series: Any, **options: Any) -> Any:
-    return _sort(View(series), [0], **_known(options))
+    view = View(series)
+    return sort_by(view, view.sources, **_known(options))
+
+
+@accelerates(BOTH, "sort_index")
+def _sort_index(obj: Any, *, level: Any = None, axis: Any = 0, **options: Any) -> Any:
+    view = View(obj)
+    labels, options = view.row_labels, _known(options)
+    if not is_down(axis):
+        require(obj._headrace and view.is_frame, "the host has the columns")
+        return choose_columns(obj, lambda draft: draft.sort_index(axis=1, level=level, **options))
+    if len(labels.names) == 1:
+        require(level is None and not (labels.is_on_host and isinstance(view.index, pd.RangeIndex)), "it is a range")
+        key = labels.values(0)
+        scan, (value,) = scan_of([key])
+        require(not scan.counts([value.is_missing()])[0], "a label is missing")
+        return sort_by(view, [key], keeps_order=not options.get("ignore_index"), **options)
+    coded = labels.coded()
+    require(all(each.entries.is_monotonic_increasing for each in coded), "a level is not in order")
+    first = [] if level is None else list(map(view.level_number, level if type(level) is list else [level]))
+    require(level is None or is_flag(options.get("ascending", True)), "levels have directions of their own")
+    codes = [coded[at].codes for at in dict.fromkeys([*first, *range(len(coded))])]
+    scan, values = scan_of(codes)
+    require(
+        not scan.counts([fold("least", (value.cast(INT64) for value in values)).test("lt", 0)])[0], "a label is missing"
+    )
+    return sort_by(view, codes, **options)
 
 
 def _known(options: dict[str, Any]) -> dict[str, Any]:

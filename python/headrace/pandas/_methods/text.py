@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -10,17 +11,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.core.strings.accessor import StringMethods
 
+from headrace._errors import UnsupportedError
 from headrace.pandas import _dtypes, _withheld
-from headrace.pandas._callers import disguise
-from headrace.pandas._dispatch import accelerates, rewrites, rows_of
+from headrace.pandas._callers import disguise, passing_blame
+from headrace.pandas._dispatch import accelerates, require_accepts, rewrites, rows_of
 from headrace.pandas._dtypes import INT64, UINT32, UINT64
 from headrace.pandas._methods import patterns
+from headrace.pandas._methods.distinct import by_distinct_values
 from headrace.pandas._methods.operators import as_condition
+from headrace.pandas._methods.splitting import of_parts, split, split_of
 from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, fold, literal
 from headrace.pandas._view import View, assemble, is_flag, is_whole, require_flags
 
+_ONLY_IN_PANDAS: tuple[str, ...] = (
+    "casefold",
+    "swapcase",
+    "normalize",
+    "center",
+    "pad",
+    "wrap",
+    "translate",
+    "repeat",
+    "slice_replace",
+)
+_ONLY_IN_PANDAS += ("rfind", "index", "rindex", "partition", "rpartition", "rsplit", "get_dummies", "istitle")
+_CLASSES = {"alpha": "[A-Za-z]+", "alnum": "[A-Za-z0-9]+", "space": "[ \t]+"}
+_CLASSES |= {"lower": "[^A-Za-z]*[a-z][^A-Z]*", "upper": "[^A-Za-z]*[A-Z][^a-z]*"}
+_CLASSES |= dict.fromkeys(("digit", "decimal", "numeric"), "[0-9]+")
 _NO_DEFAULT = pd.api.extensions.no_default
 # Arrow maps case one character to one, and by its own release of Unicode. Outside these it may differ from the core.
 _UNUSUAL_CASE = (
@@ -29,30 +48,29 @@ _UNUSUAL_CASE = (
 )
 
 
+_without_data = _withheld.defers(StringMethods, "_index")
+
+
 @rewrites(StringMethods, "__init__")
 def _init(original: Any) -> Any:
     """pandas would read the values to learn what the dtype already says, and the index to keep it."""
 
     def wrapper(self: Any, data: Any) -> None:
-        if type(data) is not pd.Series or data._headrace is None or not _dtypes.is_text(data.dtype):
+        dtype = View(data).dtype() if type(data) is pd.Series and data._headrace and len(data) else None
+        if not (_dtypes.is_text(dtype) or split_of(dtype)):
             original(self, data)
             return
         original(self, View(data).sample)
         vars(self).update(_data=data, _parent=data, _orig=data)
-        del vars(self)["_index"]
-        _withheld.defer(self, _settle)
+        _without_data(self, lambda: SimpleNamespace(_index=data.index))
 
     return disguise(wrapper, original)
 
 
-def _settle(methods: Any) -> Any:
-    return vars(methods).setdefault("_index", methods._orig.index)
+TEXT_METHODS: dict[str, Callable[..., Any]] = {}
 
 
-_withheld.gates(StringMethods, "_index", _settle)
-
-
-def _text_rows(methods: Any) -> int:
+def text_rows(methods: Any) -> int:
     return rows_of(methods._orig) if isinstance(methods._orig, pd.Series) else -1
 
 
@@ -62,21 +80,60 @@ def _text_method(*names: str) -> Callable[[Any], Any]:
     def register(compute: Any) -> Any:
         for name in names:
             bound = functools.partial(compute, name) if len(names) > 1 else compute
-            accelerates(StringMethods, name, size=_text_rows)(functools.partial(_apply, name, bound))
+            TEXT_METHODS[name] = bound
+            accelerates(StringMethods, name, size=text_rows)(functools.partial(_apply, name, bound))
         return compute
 
     return register
 
 
+@passing_blame
 def _apply(name: str, compute: Any, methods: Any, /, *args: Any, **kwargs: Any) -> Any:
     view, scan = View(methods._orig), Scan()
-    require(_dtypes.is_text(view.dtype()), f"the dtype {view.dtype()} is not Arrow's text")
-    results = compute(scan.read(view.source()), *args, **kwargs)
-    like = getattr(view.sample.str, name)(*args, **kwargs)
-    if isinstance(results, list):
-        return assemble(like, scan.run(results), view.same_rows())
-    result = as_condition(results, like.dtype) if like.dtype.kind == "b" else results.cast(like.dtype)
-    return assemble(like, run_with_gaps(scan, [result], [like.dtype.kind == "i"]), view.same_rows())
+    if split_of(view.dtype()):
+        return of_parts(view, name, *args, **kwargs)
+    try:
+        require(_dtypes.is_text(view.dtype()), f"the dtype {view.dtype()} is not Arrow's text")
+        require_accepts(compute, None, *args, **kwargs)
+        results = compute(scan.read(view.source()), *args, **kwargs)
+        like = getattr(view.sample.str, name)(*args, **kwargs)
+        if isinstance(results, list):
+            return assemble(like, scan.run(results), view.same_rows())
+        result = as_condition(results, like.dtype) if like.dtype.kind == "b" else results.cast(like.dtype)
+        return assemble(like, run_with_gaps(scan, [result], [like.dtype.kind == "i"]), view.same_rows())
+    except UnsupportedError:
+        return _of_distinct_texts(name, methods, *args, **kwargs)
+
+
+@accelerates(StringMethods, *_ONLY_IN_PANDAS, size=text_rows)
+@passing_blame
+def _of_distinct_texts(name: str, methods: Any, /, *args: Any, **kwargs: Any) -> Any:
+    is_plain = all(
+        isinstance(each, str | int | float | slice | tuple | dict | re.Pattern | None)
+        for each in (*args, *kwargs.values())
+    )
+    require(is_plain and _dtypes.is_text(methods._orig.dtype), "an argument is a function, or has a value for each row")
+    return by_distinct_values(View(methods._orig), lambda texts: getattr(texts.str, name)(*args, **kwargs))
+
+
+@accelerates(StringMethods, "split", size=text_rows)
+def _split(methods: Any, pat: Any = None, *, n: int = -1, expand: bool = False, regex: Any = None) -> Any:
+    require_flags(expand)
+    return split(View(methods._orig), pat, n, regex, expand=expand)
+
+
+@accelerates(StringMethods, "cat", size=text_rows)
+def _cat(methods: Any, others: Any, sep: str = "", na_rep: Any = None) -> Any:
+    view, scan = View(methods._orig), Scan()
+    listed = others if type(others) is list else [others]
+    _words(sep, "" if na_rep is None else na_rep)
+    paired = [view.aligned(each) for each in listed]
+    texts = [scan.read(source) for each in (view, *paired) for source in each.sources]
+    require(all(_dtypes.is_text(text.dtype) for text in texts), "a column is not of text")
+    like = view.sample.str.cat([each.sample for each in paired] if listed is others else paired[0].sample, sep, na_rep)
+    first, *rest = (text if na_rep is None else text.otherwise(na_rep) for text in texts)
+    joined = first.call("concat", *(part for text in rest for part in (sep, text)))
+    return assemble(like, scan.run([joined.named(like.dtype)]), view.same_rows())
 
 
 def _words(*words: Any) -> None:
@@ -99,6 +156,18 @@ def _change_case(name: str, text: Value) -> Value:
     if name != "capitalize":
         return text.call(f"to_{name}case")
     return _part(text, 0, 1).call("to_uppercase").call("concat", _part(text, 1, None).call("to_lowercase"))
+
+
+@_text_method("title")
+def _title(text: Value) -> Value:
+    """Letters are all that tells words apart in Python."""
+    text = text.only_if(~text.test("regex_contains", "[^ -~]|[^A-Za-z ][A-Za-z]"), "a word starts in an unusual way")
+    return text.call("to_titlecase")
+
+
+@_text_method(*(f"is{name}" for name in _CLASSES))
+def _is_of_class(name: str, text: Value) -> Value:
+    return patterns.in_plain_ascii(text).test("regex_contains", f"^{_CLASSES[name[2:]]}$")
 
 
 @functools.cache

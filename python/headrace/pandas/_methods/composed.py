@@ -1,0 +1,50 @@
+"""Calls that are spelled with other public ones, each of which runs where it can."""
+
+from typing import Any
+
+import pandas as pd
+
+from headrace.pandas import _dtypes
+from headrace.pandas._dispatch import accelerates, rows_if
+from headrace.pandas._methods.concat import concat
+from headrace.pandas._session import require
+from headrace.pandas._view import View
+
+
+@accelerates(pd.DataFrame, "pivot")
+@accelerates(pd, "pivot", size=rows_if(pd.DataFrame))
+def _pivot(frame: Any, *, columns: Any, index: Any, values: Any) -> Any:
+    view, keys = View(frame), [*(index if type(index) is list else [index]), columns]
+    require(type(columns) is str and view.locate(values) not in view.locate_all(keys), "the labels are not plain")
+    return frame[[*keys, values]].set_index(keys)[values].rename(None).unstack(columns)
+
+
+@accelerates(
+    pd, "crosstab", size=lambda first: rows_if(pd.Series)(first[0] if type(first) is list and first else first)
+)
+def _crosstab(index: Any, columns: Any, *, margins: Any = False, normalize: Any = False, **naming: Any) -> Any:
+    """The device counts each combination, and pandas lays the counts out."""
+    require(naming.keys() <= {"rownames", "colnames", "margins_name"}, "an argument is not supported")
+    down, across = (keys if type(keys) is list else [keys] for keys in (index, columns))
+    given = [*down, *across]
+    require(all(type(key) is pd.Series for key in given), "a key is no Series")
+    frame = concat(given, axis=1, ignore_index=True)
+    counts = frame.groupby(list(frame.columns), as_index=False, sort=False).size()
+    require(len(counts), "there is no group")
+    keys = [counts[at].rename(key.name) for at, key in enumerate(given)]
+    options = {"aggfunc": "sum", "margins": margins, "normalize": normalize} | naming
+    table = pd.crosstab(keys[: len(down)], keys[len(down) :], counts["size"], **options)
+    return table if normalize is not False else table.fillna(0).astype("int64")
+
+
+@accelerates(pd.Series, "combine_first")
+def _combine_first(series: Any, other: Any) -> Any:
+    require(_dtypes.is_same(View(series).aligned(other).dtype(), series.dtype) and other.ndim == 1, "the dtypes differ")
+    return series.fillna(other)
+
+
+@accelerates(pd.Series, "mode")
+def _mode(series: Any) -> Any:
+    require(not _dtypes.is_masked(View(series).dtype()), "the values are masked")
+    counts = series.value_counts(sort=False)
+    return pd.Series(counts[counts == counts.max()].index, name=series.name).__finalize__(series).mode()

@@ -1,0 +1,105 @@
+"""`str.split`, and what is done with its lists. Those are Python objects, so the device keeps the text in their place."""
+
+import re
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from headrace._native import AggregateKind
+from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import aggregate
+from headrace.pandas._columns import Column
+from headrace.pandas._dispatch import BOTH, accelerates, withheld_rows
+from headrace.pandas._dtypes import BOOL, INT64, TEXT, UINT64, Dtype
+from headrace.pandas._methods import patterns
+from headrace.pandas._relations import Scan, run_with_gaps
+from headrace.pandas._selection import by_take, carry_labels
+from headrace.pandas._session import require
+from headrace.pandas._values import Value, literal
+from headrace.pandas._view import View, assemble, is_whole, require_flags
+
+_MOST_PARTS = 1000
+
+
+class Split(NamedTuple):
+    separator: str | None
+    most_cuts: int
+
+    def on_host(self, texts: Any) -> Any:
+        return pd.Series(texts, copy=False).str.split(self.separator, n=self.most_cuts, regex=False)._values
+
+    def parts(self, text: Value) -> Value:
+        """A list, which has no dtype."""
+        no = literal(False, BOOL)
+        if self.separator is None:
+            text = patterns.in_plain_ascii(text).call("strip_chars", " \t")
+            return text.only_if(text.test("ne", ""), "a text has no word").call("regex_split", "[ \t]+", no)
+        return text.call("split", self.separator, literal(self.most_cuts + 1 or 2**62, UINT64), no)
+
+
+def split_of(dtype: Dtype) -> Split | None:
+    held = _dtypes.held_as(dtype)
+    return held.detail if held and isinstance(held.detail, Split) else None
+
+
+def _count(parts: Value) -> Value:
+    return parts.call("list_len", dtype=INT64)
+
+
+def part_at(parts: Value, index: int) -> Value:
+    return parts.call("list_get", literal(index, INT64))
+
+
+def split(view: View, pat: Any, n: Any, regex: Any, *, expand: bool) -> Any:
+    require(view.dtype() == TEXT and is_whole(n) and (pat is not None or n <= 0), "the text or the limit is unusual")
+    is_literal = (
+        type(pat) is str
+        and pat
+        and (regex is False or (regex is None and len(pat) == 1) or not re.search(r"[\\.^$*+?()\[\]{}|]", pat))
+    )
+    require(is_literal or (pat is None and not regex), "the separator is a pattern")
+    how, scan = Split(pat, int(n) if n > 0 else -1), Scan()
+    parts = how.parts(scan.read(view.source()))
+    (most,) = scan.totals([aggregate(AggregateKind.MAX, _count(parts)).otherwise(0)])
+    require(0 < most <= _MOST_PARTS or (most and not expand), "there is no text, or there are too many parts")
+    if not expand:
+        lists = Column(_dtypes.objects(_dtypes.Held(TEXT, how.on_host, how)), view.source().buffers())
+        return assemble(view.sample.str.split(), [lists], view.same_rows())
+    like = view.sample.replace("1", " ".join("1" * most)).str.split(expand=True)
+    return assemble(like, scan.run([part_at(parts, at) for at in range(most)]), view.same_rows())
+
+
+def _read_parts(scan: Scan, source: Any) -> Value:
+    how = split_of(source.dtype)
+    require(how, "the values are not parts of text")
+    assert how
+    return how.parts(scan.read(Column(TEXT, source.buffers())))
+
+
+def of_parts(view: View, name: str, /, *args: Any) -> Any:
+    scan = Scan()
+    parts, like = _read_parts(scan, view.source()), view.sample.str.len()
+    if name == "len":
+        return assemble(like, run_with_gaps(scan, [_count(parts)], [True]), view.same_rows())
+    require(name in ("get", "__getitem__") and len(args) == 1 and is_whole(args[0]), "the lists are needed")
+    dtype = view.sample.str.get(0).dtype
+    item = part_at(parts, args[0]).named(dtype if _dtypes.is_text(dtype) else _dtypes.TEXT_OBJECTS)
+    require(scan.counts([item.is_present()])[0], "every part is missing")
+    return assemble(like, scan.run([item]), view.same_rows())
+
+
+@accelerates(BOTH, "explode", size=withheld_rows)
+def _explode(obj: Any, column: Any = None, *, ignore_index: bool = False) -> Any:
+    view, scan = View(obj), Scan()
+    require_flags(ignore_index)
+    require(view.is_frame == (column is not None), "no column is named")
+    position = view.locate(column) if view.is_frame else 0
+    like = view.sample.explode(*[column] * view.is_frame)
+    parts = _read_parts(scan, view.source(position))
+    rows, item = scan.explode(parts, _count(parts).otherwise(1))
+    dtype = View(like).dtype(position)
+    item = item.named(dtype if _dtypes.is_text(dtype) else _dtypes.TEXT_OBJECTS)
+    values = [item if at == position else scan.read(view.source(at)) for at in view.positions]
+    carried, finish = ([], None) if ignore_index else carry_labels(view, scan, by_take)
+    columns = rows.run([*values, *carried])
+    return assemble(like, columns[: view.width], finish(columns[view.width :]) if finish else None)

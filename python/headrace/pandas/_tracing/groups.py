@@ -1,0 +1,333 @@
+"""Stand-ins for the Series and the frame of one group."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headrace._native import AggregateKind
+from headrace.pandas import _dtypes, _scalars
+from headrace.pandas._across_rows import aggregate
+from headrace.pandas._dispatch import require_accepts
+from headrace.pandas._dtypes import BOOL, FLOAT64, INT64
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, as_dtype, check_options, recipe
+from headrace.pandas._methods.binning import as_real, bin_of, fractions_for
+from headrace.pandas._methods.casts import convert
+from headrace.pandas._methods.correlation import moment
+from headrace.pandas._methods.elementwise import clip, is_among, rounded
+from headrace.pandas._methods.operators import apply_operator, apply_unary, require_condition
+from headrace.pandas._methods.sequences import SEQUENCES
+from headrace.pandas._methods.ufuncs import OPERATORS, apply_ufunc
+from headrace.pandas._methods.window_statistics import STATISTICS, statistic_of
+from headrace.pandas._session import decline, require
+from headrace.pandas._tracing import scalars
+from headrace.pandas._tracing.paths import Path
+from headrace.pandas._tracing.scalars import FOR_SCALARS, Scalar, StandIn, is_traceable, traced, with_operators
+from headrace.pandas._values import Value, fold, literal
+from headrace.pandas._view import is_whole
+
+_AGGREGATES = {*COUNTS, *SPREADS, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
+_FRAME_ATTRIBUTES = frozenset(dir(pd.DataFrame))
+
+
+class _Indexer(StandIn):
+    def __init__(self, path: Path, select: Callable[[Any], Any]) -> None:
+        super().__init__(path)
+        self._select = select
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._select(key)
+
+
+class _Rows(StandIn):
+    """Those of the group, or `only` some."""
+
+    def __init__(self, path: Path, only: Value | None) -> None:
+        super().__init__(path)
+        self._only = only
+
+    def _length(self) -> Scalar:
+        return Scalar(self._path, aggregate(AggregateKind.LEN, None, self._only))
+
+    def _chosen(self, mask: Any) -> Value:
+        require(isinstance(mask, GroupSeries) and mask._only is self._only, "the rows are not chosen by a mask")
+        chosen = require_condition(mask._value)
+        return chosen & self._only if self._only else chosen
+
+
+@with_operators
+class GroupSeries(_Rows):
+    def __init__(self, path: Path, value: Value, only: Value | None = None) -> None:
+        require(is_traceable(value.dtype), f"a function of {value.dtype} is not traced")
+        super().__init__(path, only)
+        self._value = value
+
+    def _with(self, value: Value) -> "GroupSeries":
+        return GroupSeries(self._path, value, self._only)
+
+    def _sample(self) -> Any:
+        return pd.Series(_dtypes.sample(self._value.dtype))
+
+    def _shown(self) -> Value:
+        return self._value.where(self._only) if self._only else self._value
+
+    def _all_rows(self) -> Value:
+        require(self._only is None, "a sequence skips rows")
+        return self._value
+
+    def _operand(self, other: Any) -> Any:
+        """pandas gives a scalar the Series' type where it can."""
+        if isinstance(other, GroupSeries):
+            require(other._only is self._only, "the rows differ")
+            return other._value
+        if not isinstance(other, Scalar):
+            return other[()] if type(other) is np.ndarray else other
+        value, own = other._value, self._value.dtype
+        return as_dtype(value, own) if value.dtype.kind == own.kind == "i" else value
+
+    def _of_dtype(self, other: Any) -> Value:
+        operand, dtype = self._operand(other), self._value.dtype
+        if not isinstance(operand, Value):
+            require(operand is not None and (operand == operand or dtype.kind == "f"), "the dtype may change")
+            return _scalars.held_by(dtype, operand)
+        require(operand.dtype == dtype or (dtype.kind, operand.dtype.kind) == ("f", "i"), "the dtype may change")
+        return operand.cast(dtype)
+
+    def _operate(self, name: str, left: Any, right: Any) -> "GroupSeries":
+        return self._with(apply_operator(name, self._operand(left), self._operand(right)))
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any) -> "GroupSeries":
+        require(method == "__call__", f"{ufunc.__name__}.{method} is not traced")
+        if ufunc in OPERATORS:
+            return self._operate(OPERATORS[ufunc], *inputs)
+        operands = [each._shown() if each is self else self._operand(each) for each in inputs]
+        return self._with(apply_ufunc(ufunc, *operands))
+
+    def __neg__(self) -> "GroupSeries":
+        return self._with(apply_unary("neg", self._value))
+
+    def __invert__(self) -> "GroupSeries":
+        return self._with(apply_unary("invert", self._value))
+
+    def abs(self) -> "GroupSeries":
+        return self._with(apply_unary("abs", self._value))
+
+    __abs__ = abs
+
+    def __getitem__(self, mask: Any) -> "GroupSeries":
+        return GroupSeries(self._path, self._value, self._chosen(mask))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _AGGREGATES:
+            return functools.partial(self._aggregate, name)
+        if name in SEQUENCES:
+            return functools.partial(self._sequence, name)
+        if name in ("rolling", "expanding", "ewm"):
+            return lambda *args, **kwargs: _Windows(self, getattr(self._sample(), name)(*args, **kwargs))
+        if (operation := {"div": "truediv"}.get(name, name)) in (*scalars.ARITHMETIC, *scalars.COMPARISONS):
+            return functools.partial(self._operate, operation, self)
+        raise AttributeError(name)
+
+    def _scalar(self, value: Value) -> Scalar:
+        if not _dtypes.holds_missing(value.dtype):
+            self._path.expect(value.is_present(), "no row is chosen")
+        return Scalar(self._path, value)
+
+    def _aggregate(self, name: str, *args: Any, **options: Any) -> Scalar:
+        require(not args or (name == "quantile" and len(args) == 1), "an argument has no keyword")
+        options |= {"q": args[0]} if args else {}
+        own = check_options(name, options)
+        require(self._only is None or own.get("dropna", True), "missing values are counted")
+        result = recipe(name, self._shown(), in_groups=False, **own).value
+        if name == "median":
+            self._path.expect(result.is_present(), "NumPy warns of the median of nothing")
+        return self._scalar(as_dtype(result, pd.Series([getattr(self._sample(), name)(**options)]).dtype))
+
+    def _sequence(self, name: str, *args: Any, **kwargs: Any) -> "GroupSeries":
+        require_accepts(SEQUENCES[name], name, None, None, *args, **kwargs)
+        if (fill := kwargs.get("fill_value")) is not None:
+            _scalars.plain_value(self._value.dtype, fill)
+        dtype = getattr(self._sample(), name)(*args, **kwargs).dtype
+        require(is_traceable(dtype), "the result would be of objects")
+        return self._with(as_dtype(SEQUENCES[name](name, self._all_rows(), dtype, *args, **kwargs), dtype))
+
+    def _end(self, position: Any) -> Scalar:
+        require(is_whole(position) and position in (0, -1), "a row between the ends is chosen")
+        self._path.expect(self._length()._value.test("gt", 0), "no row is chosen")
+        return Scalar(
+            self._path, aggregate(AggregateKind.LAST if position else AggregateKind.FIRST, self._value, self._only)
+        )
+
+    @property
+    def iloc(self) -> _Indexer:
+        return _Indexer(self._path, self._end)
+
+    iat = iloc
+
+    @property
+    def loc(self) -> _Indexer:
+        return _Indexer(self._path, self.__getitem__)
+
+    @property
+    def size(self) -> Scalar:
+        return self._length()
+
+    @property
+    def shape(self) -> tuple[Scalar]:
+        return (self._length(),)
+
+    def isna(self) -> "GroupSeries":
+        return self._with(self._value.is_missing())
+
+    def notna(self) -> "GroupSeries":
+        return self._with(self._value.is_present())
+
+    isnull, notnull = isna, notna
+
+    def dropna(self) -> "GroupSeries":
+        return self[self.notna()]
+
+    def fillna(self, value: Any) -> "GroupSeries":
+        is_whole_already = not _dtypes.holds_missing(self._value.dtype)
+        return self if is_whole_already else self._with(self._value.otherwise(self._of_dtype(value)))
+
+    def where(self, cond: Any, other: Any = np.nan) -> "GroupSeries":
+        return self._with(self._value.where(require_condition(self._operand(cond)), self._of_dtype(other)))
+
+    def mask(self, cond: Any, other: Any = np.nan) -> "GroupSeries":
+        return self.where(~cond, other)
+
+    def clip(self, lower: Any = None, upper: Any = None) -> "GroupSeries":
+        if not any(isinstance(bound, StandIn) for bound in (lower, upper)):
+            return self._with(clip(self._value, lower, upper))
+        require(not any(isinstance(bound, GroupSeries) for bound in (lower, upper)), "a bound has rows")
+        value, bounds = self._value, [None if bound is None else self._of_dtype(bound) for bound in (lower, upper)]
+        if bounds[0] and bounds[1]:
+            value = value.only_if(bounds[0].test("le", bounds[1]), "the bounds are in the wrong order")
+        for test, bound in zip(("lt", "gt"), bounds, strict=True):
+            value = bound.where(value.test(test, bound), value) if bound else value
+        return self._with(value)
+
+    def round(self, decimals: int = 0) -> "GroupSeries":
+        return self._with(rounded(self._value, decimals))
+
+    def between(self, left: Any, right: Any) -> Any:
+        return self._operate("and", self._operate("ge", self, left), self._operate("le", self, right))
+
+    def isin(self, values: Any) -> "GroupSeries":
+        return self._with(is_among(self._value, values))
+
+    def astype(self, dtype: Any) -> "GroupSeries":
+        return self._with(convert(self._value, pd.api.types.pandas_dtype(getattr(dtype, "original", dtype))))
+
+    def _moment(self, name: str, other: Any) -> Scalar:
+        require(isinstance(other, GroupSeries), "the other is no Series")
+        return Scalar(self._path, moment(name, self._shown(), self._operand(other)))
+
+    corr, cov = functools.partialmethod(_moment, "corr"), functools.partialmethod(_moment, "cov")
+
+
+class _Windows(StandIn):
+    def __init__(self, series: GroupSeries, sample: Any) -> None:
+        super().__init__(series._path)
+        self._series, self._of_sample = series, sample
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in STATISTICS:
+            raise AttributeError(name)
+
+        def compute(*args: Any, **kwargs: Any) -> GroupSeries:
+            getattr(self._of_sample, name)(*args, **kwargs)
+            return self._series._with(
+                statistic_of(name, self._of_sample, None, *args, **kwargs)(self._series._all_rows())
+            )
+
+        return compute
+
+
+class GroupFrame(_Rows):
+    def __init__(self, path: Path, read: Callable[[Any], Value], only: Value | None = None) -> None:
+        super().__init__(path, only)
+        self._read = read
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, StandIn):
+            return GroupFrame(self._path, self._read, self._chosen(key))
+        return GroupSeries(self._path, self._read(key), self._only)
+
+    def __getattr__(self, name: str) -> Any:
+        require(name not in _FRAME_ATTRIBUTES, f"a frame's {name} is not traced")
+        return self[name]
+
+    @property
+    def loc(self) -> _Indexer:
+        def select(key: Any) -> Any:
+            mask, *labels = key if type(key) is tuple else (key,)
+            return functools.reduce(operator.getitem, labels, GroupFrame(self._path, self._read, self._chosen(mask)))
+
+        return _Indexer(self._path, select)
+
+
+class Record(StandIn):
+    """A Series that a function makes of a dict."""
+
+    def __init__(self, data: Any) -> None:
+        require(type(data) is dict and all(type(label) is str for label in data), "a Series is not made of a dict")
+        self._items = data
+
+
+def _series(thing: Any) -> GroupSeries:
+    return thing if isinstance(thing, GroupSeries) else decline("the argument is no Series of the group")
+
+
+def _complete(thing: Any) -> GroupSeries:
+    """For NumPy's functions that do not skip missing values."""
+    series = _series(thing)
+    is_complete = series._value.is_present() | ~(series._only or literal(True, BOOL))
+    series._path.expect(series._length()._value.test("gt", 0), "no row is chosen")
+    return series._with(series._value.only_if(is_complete, "a value is missing"))
+
+
+def _average(values: Any, weights: Any = None) -> Any:
+    values = _complete(values).astype(FLOAT64)
+    if weights is None:
+        return values.mean()
+    weights = _complete(weights).astype(FLOAT64)
+    return (values * weights).sum() / weights.sum()
+
+
+def _quantile_bins(x: Any, q: Any, labels: Any = None, *, duplicates: str = "raise") -> GroupSeries:
+    require(labels is False and duplicates in ("raise", "drop"), "the bins have labels")
+    series = _series(x)
+    edges = [series._aggregate("quantile", fraction)._value for fraction in fractions_for(q)]
+    rise = fold("and", (low.test("lt", high) for low, high in itertools.pairwise(edges)))
+    found = bin_of(as_real(series._all_rows()), edges, right=True, include_lowest=True)
+    found = found.only_if(rise.otherwise(False), "two edges are equal")
+    return series._with(found.only_if(found.is_present(), "a value has no bin").named(INT64))
+
+
+_OF_NUMPY: dict[str, Callable[..., Any]] = {
+    **{name: lambda x, name=name: _series(x)._aggregate(name) for name in ("sum", "mean", "min", "max", "any", "all")},
+    **{name: lambda x, *, ddof=0, name=name: _series(x)._aggregate(name, ddof=ddof) for name in ("std", "var")},
+    "median": lambda x: _complete(x).median(),
+    "quantile": lambda x, q: _complete(x).quantile(q),
+    "percentile": lambda x, q: _complete(x).quantile(q / 100),
+    "ptp": lambda x: _complete(x).max() - x.min(),
+    "average": _average,
+    "clip": lambda x, lower, upper: _series(x).clip(lower, upper),
+    "round": lambda x, decimals=0: _series(x).round(decimals),
+}
+
+FOR_GROUPS = FOR_SCALARS | {
+    **{("numpy", name): traced(getattr(np, name), each) for name, each in _OF_NUMPY.items()},
+    ("builtins", "len"): traced(len, lambda each: each._length() if isinstance(each, _Rows) else scalars.length(each)),
+    ("builtins", "sum"): traced(sum, lambda x: _complete(x).sum()),
+    ("builtins", "min"): lambda *args: _complete(*args).min() if isinstance(args[0], _Rows) else min(*args),
+    ("builtins", "max"): lambda *args: _complete(*args).max() if isinstance(args[0], _Rows) else max(*args),
+    ("pandas", "qcut"): _quantile_bins,
+    ("pandas", "Series"): Record,
+}

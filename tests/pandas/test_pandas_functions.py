@@ -1,0 +1,174 @@
+"""A user's function runs on the device if it is pure, and otherwise as often as in pandas."""
+
+import itertools
+import random
+
+import pandas as pd
+import pytest
+
+from pandas_checks import accelerated, check_on_device, check_on_host, compare, evaluate, sample_frame
+
+OF_VALUES = (
+    "'high' if x > 20 else 'low' if x > 0 else None",
+    "x * 2 + 1",
+    "0 if x < 0 else x",
+    "1 if x > 1e9 else 0",
+    "0.5 if x > 1e9 else 0",
+    "math.sqrt(x) if x > 0 else -1",
+    "100 / x if x else 0",
+    "min(max(x, 0), limit)",
+    "x in (1, 2, 3)",
+    "-1 if pd.isna(x) else int(x) // 3",
+    "np.log1p(abs(x))",
+    "round(x / 7, 2)",
+    "str(x) + '!'",
+)
+OF_GROUPS = (
+    "(x - x.mean()) / x.std()",
+    "x.max() - x.min()",
+    "x / x.sum()",
+    "x.fillna(x.median())",
+    "x.shift().rolling(3, min_periods=1).mean()",
+    "x.ewm(span=4).mean() - x.expanding().max()",
+    "x.rank(pct=True)",
+    "(x > x.quantile(0.9)).astype(int)",
+    "x.cumsum() - x.iloc[0]",
+    "x.mean() if len(x) > 42 else 0",
+    "x[x > 5].count()",
+)
+AGGREGATES = (
+    "x.max() - x.min()",
+    "(x > 10).mean()",
+    "x.diff().abs().sum()",
+    "np.std(x) / np.mean(x)",
+    "np.percentile(x.dropna(), 90)",
+    "x.iloc[-1]",
+    "len(x)",
+    "'many' if x.nunique() > 40 else 'few'",
+    "(x / x.cummax() - 1).min()",
+)
+
+
+@pytest.mark.parametrize(("body", "column"), list(itertools.product(OF_VALUES, ("price", "key"))))
+def test_a_function_of_values(body, column):
+    check_on_device(evaluate(f"d.{column}.apply(lambda x: {body})"))
+
+
+@pytest.mark.parametrize(("body", "column"), list(itertools.product(OF_GROUPS, ("price", "id"))))
+def test_a_function_that_transforms_groups(body, column):
+    check_on_device(evaluate(f"d.groupby('key').{column}.transform(lambda x: {body})"))
+
+
+@pytest.mark.parametrize("body", AGGREGATES)
+def test_a_function_that_aggregates(body):
+    calls = "g.price.agg(f), g[['id', 'price']].agg(['sum', f]), g.agg(a=('id', f), b=('price', f)), g.id.apply(f)"
+    check_on_device(evaluate(f"g = d.groupby('word'); f = lambda x: {body}; {calls}"))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "d.apply(lambda row: row.price * row['key'] if row.flag else 0, axis=1)",
+        "n.apply(lambda row: row.id + 1, axis=1), d.apply(lambda row: row.word == 'pear' and row.id > 9, axis=1)",
+        "(d.word + d.id.astype(str)).dropna().map(lambda x: x.split('a')[0].upper() if 'e' in x else x[:2])",
+        "d.time.dropna().apply(lambda t: t.hour + t.weekday()), d.time.apply(lambda t: t == pd.Timestamp(0))",
+        "names = {1: 'one'}; d.key.map(lambda x: names.get(x, f'{x:03}')), d.word.dropna().map(str.title)",
+        "d.id.apply(lambda x, step: x // step, args=(7,))",
+        "d.groupby('key').id.transform(lambda x: pd.qcut(x, 4, labels=False))",
+        "d.groupby('word')[['id', 'price']].transform(lambda x: x - x.mean())",
+        "d.groupby('key').apply(lambda g: np.average(g.id, weights=g['small']))",
+        "d.groupby('key', as_index=False).apply(lambda g: g.price.corr(g.id))",
+        "d.groupby(['key', 'flag']).apply(lambda g: pd.Series({'n': len(g), 's': g.loc[g.id > 99, 'price'].sum()}))",
+        "end = pd.Timestamp('2026-01-01'); d.groupby('key').agg({'time': lambda t: (end - t.max()).days, 'id': 'sum'})",
+        "d.groupby('word').filter(lambda g: g.price.mean() > 10), d.groupby('key').id.filter(lambda x: len(x) > 42)",
+        "d.groupby('key', group_keys=False).price.apply(lambda x: x.cumsum()), d.groupby('key').id.apply(lambda x: x - 1)",
+        "d.groupby('key').word.agg(lambda x: (x == 'pear').sum())",
+        "d.pipe(lambda f: f[f.flag]).assign(twice=lambda f: f.price * 2)",
+    ],
+)
+def test_it_runs_on_the_device(expression):
+    check_on_device(evaluate(expression))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "d.key.apply(lambda x: 1 / x)",
+        "d.price.apply(lambda x: math.log(x))",
+        "d.price.apply(lambda x: int(x))",
+        "d.word.apply(lambda x: x.lower())",
+        "d.id.apply(lambda x: x**20)",
+        "d.id.apply(lambda x: 'a' if x > 9 else 1)",
+        "d.groupby('id').price.agg(lambda x: x.sum() / (len(x) - 1))",
+        "d.groupby('key').small.transform(lambda x: pd.qcut(x, 20, labels=False))",
+        "d.groupby('key').apply(lambda g: g.key.sum())",
+        "d.groupby('key').price.agg(lambda x: x.iloc[5])",
+    ],
+)
+def test_it_is_left_to_pandas(expression):
+    check_on_host(evaluate(expression))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "(x > 1) + (x > 2)",
+        "~(x > 1)",
+        "x is True",
+        "type(x).__name__",
+        "isinstance(x, int)",
+        "f'{x}'",
+        "x or None",
+        "round(x / 4, 1)",
+    ],
+)
+def test_python_keeps_its_own_meaning(body):
+    compare(evaluate(f"d.id.apply(lambda x: {body}), n.apply(lambda row: (lambda x: {body})(row.id), axis=1)"))
+
+
+def _impure(log):
+    count = 0
+
+    def counts(x):
+        nonlocal count
+        count += 1
+        log[:] = [count]
+        return 1
+
+    def remembers(x, seen=log):
+        seen.append(1)
+        return 1
+
+    def swallows(x):
+        try:
+            return pd.read_csv
+        except Exception:
+            return 1
+        finally:
+            log.append(1)
+
+    return (
+        counts,
+        remembers,
+        swallows,
+        lambda x: log.append(1) or 1,
+        lambda x: (log.extend([1]), random.random())[1] < 2,
+    )
+
+
+@pytest.mark.parametrize("which", range(5))
+@pytest.mark.parametrize("call", ["d.key.apply(f)", "d.groupby('key').id.agg(f)", "n.apply(f, axis=1)"])
+def test_a_side_effect_happens_as_in_pandas(call, which):
+    def effects(frame):
+        log = []
+        eval(call, {"d": frame, "n": frame[["id"]], "f": _impure(log)[which]})
+        return log
+
+    want = effects(sample_frame())
+    with accelerated():
+        assert effects(sample_frame()) == want != []
+
+
+def test_a_function_that_reads_the_clock_is_called_for_each_value():
+    with accelerated():
+        assert pd.Series([1] * 500).map(lambda _: pd.Timestamp("now").value).nunique() > 1

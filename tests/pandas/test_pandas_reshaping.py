@@ -1,0 +1,80 @@
+"""Indexes, reshaping, text, dates and the rest of what whole scripts call. `w` is a result that only the device has."""
+
+import pytest
+
+from pandas_checks import check_on_device, compare, evaluate
+
+WITHHELD = "w = d[d.id > 3]; v = w[['id', 'price']]; x = m[m.small > 1]; "
+
+ON_THE_DEVICE = (
+    # Indexes
+    "w.set_index('word'), w.set_index(['key', 'word']), w.set_index('id', append=True, drop=False)",
+    "w.set_index(['key', 'time']).reset_index(), x.reset_index('a'), x.reset_index(level=1, drop=True)",
+    "x.sort_index(), x.sort_index(level='b', ascending=False), w.set_index('id').sort_index()",
+    "x.droplevel(0), x.swaplevel(), x.rename_axis(['p', 'q']), x.sort_values(['b', 'price'])",
+    "m.groupby(level='a').sum(), x.groupby(level=[1, 0]).price.max(), x.groupby(['b', 'small']).size()",
+    "v.join(d.word), v.join(x.groupby('a').small.sum(), on='id'), v.merge(d[['key']], left_index=True, right_index=True, how='left')",
+    "d['new'] = w.price * 2; d",
+    "v.reindex(pd.Index([5, 1000, 7])), w.loc[w.groupby('key').price.idxmax()], w.price.idxmin()",
+    "w.loc[w.price > 3, 'key'] = 0; w.loc[w.flag, 'new'] = 'x'; w",
+    "w.sort_values('key'), w.key.sort_values(ascending=False)",
+    "w.iloc[:5].copy(), w.iloc[3], w.price.iloc[-1], w.iloc[[5, 2]], w.take([-1, 0]), w.iloc[:, 1:3], w[2:9].copy()",
+    # Reshaping
+    "pd.concat([w, d]), pd.concat([v, w[['key', 'price']]], ignore_index=True), pd.concat([w.word, v], axis=1)",
+    "x.price.unstack(), x.small.unstack(0, fill_value=0), x[['price']].unstack('a'), v.stack()",
+    "w.melt('word', ['id', 'price']), x.reset_index().pivot(index='a', columns='b', values='price')",
+    "pd.get_dummies(w.word), pd.get_dummies(w[['id', 'word', 'kind']], drop_first=True, dummy_na=True, dtype=int)",
+    "w.assign(word=w.word.str.split(' ')).explode('word')",
+    # Text and dates
+    "w.word.str.split(' ', expand=True), w.word.str.split(' ', n=1).str[1], w.word.str.split('.').str.len(), w.word.str.split(' ')",
+    "w.word.str.title(), w.word.str.cat(w.word, sep='-'), w.word.str.swapcase(), w.word.str.contains('(?<=p)e')",
+    "w.price.astype(str), (w.price / 1e6).astype(str), w.flag.astype(str), w.kind.astype(str), w.word.astype('category').cat.codes",
+    "pd.to_datetime(w.time.dt.strftime('%Y-%m-%d %H:%M:%S')), pd.to_datetime(w.id, unit='D'), pd.to_timedelta(w.id, unit='s')",
+    "t = w.time.dropna(); t.dt.date, t.dt.dayofweek, t.dt.isocalendar(), t.dt.round('h'), t.groupby(t.dt.date).size()",
+    "[w.time.dt.to_period(each) for each in 'MQYWDh'], w.time.dt.to_period('M').dt.to_timestamp()",
+    "pd.to_numeric(w.word, errors='coerce'), pd.factorize(w.word)[0]",
+    # The rest
+    "v.corr(), v.cov(), w.price.corr(w.id), v.quantile([0.1, 0.5]), w.time.mean()",
+    "pd.cut(w.price, [-10, 0, 10, np.inf]), pd.cut(w.price, 3, labels=False), pd.qcut(w.price, 4, labels=list('abcd'))",
+    "w.key.map({1: 'one', 2: 'two'}), w.word.map({'pear': 1}), w.id.map(d.price), w.word.replace({'pear': 'x'}), v.replace(5, 0)",
+    "np.where(w.flag, w.price, 0), np.select([w.flag, w.id > 9], ['a', 'bb'], 'c')",
+    "w['new'] = np.where(w.flag, 'yes', 'no'); w.new",
+    "np.radians(v), np.maximum(w.price, 0), np.arctan2(w.price, w.id), np.sign(w.price), np.isnan(w.price), w.price % 7",
+    "f = w.price.astype('float32'); f.groupby(w.key).agg(['sum', 'mean', 'std']), pd.Series([f.sum(), f.mean()])",
+    "f = w.id.astype('float32'); f.groupby(w.key).mean(), f.groupby(w.id * 0).mean(), f.groupby(w.id * 0).transform('mean')",
+    "w[['id', 'price', 'small']].to_numpy()",
+    # Windows and bins of groups
+    "x.groupby(level='b').price.rolling(3).mean(), x.groupby(level='b').price.rolling(3).sum().droplevel(0)",
+    "w['new'] = w.groupby('key').price.rolling(3).std().reset_index(level=0, drop=True); w",
+    "w.id.rolling(9).cov(w.price), v.rolling(9, min_periods=4).corr(w.id * w.small)",
+    "t = w.dropna(subset='time'); t.groupby('key').resample('ME', on='time').price.agg(['sum', 'last', 'count'])",
+    "t = w.dropna(subset='time').set_index('time'); t.groupby(['key', 'flag'])[['id', 'price']].resample('W').max(), t.resample('MS').id.first()",
+    "t = w.dropna(subset='time'); t.groupby(['word', pd.Grouper(key='time', freq='QE')]).price.sum()",
+)
+
+# Their last steps are on a few rows, in pandas.
+PARTLY = (
+    "w.describe(), w.word.describe(), w.price.describe([0.1])",
+    "w.pivot_table('price', 'key', 'word'), w.pivot_table('id', ['key', 'flag'], 'kind', 'sum', fill_value=0, margins=True)",
+    "pd.crosstab(w.key, w.word), pd.crosstab([w.key, w.flag], w.word, normalize='index'), w.key.mode()",
+    "t = w.dropna(subset='time'); t.groupby(['word', pd.Grouper(key='time', freq='QE')]).price.prod()",
+    "w.groupby('key').price.rolling(3).skew(), w.price.ewm(3).corr(w.id), list(w.id.rolling(2))[1]",
+)
+
+
+@pytest.mark.parametrize("expression", ON_THE_DEVICE)
+def test_it_runs_on_the_device(expression):
+    check_on_device(evaluate(WITHHELD + expression))
+
+
+@pytest.mark.parametrize("expression", PARTLY)
+def test_it_gives_pandas_answer(expression):
+    want, _ = compare(evaluate(WITHHELD + expression))
+    assert not isinstance(want, Exception)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("call", ["rolling(5).mean()", "ewm(3).std()", "rolling(7).cov(wide[0] + 1)"])
+def test_a_short_frame_of_many_columns_is_one_column(call, order):
+    wide = f"wide = pd.DataFrame(np.resize(d.price.array, (40, 50)).copy('{order}'), copy=False)"
+    check_on_device(evaluate(f"{wide}; wide.{call}"))

@@ -47,8 +47,6 @@ ON_THE_DEVICE = (
     "x.groupby(level='b').price.rolling(3).mean(), x.groupby(level='b').price.rolling(3).sum().droplevel(0)",
     "w['new'] = w.groupby('key').price.rolling(3).std().reset_index(level=0, drop=True); w",
     "w.id.rolling(9).cov(w.price), v.rolling(9, min_periods=4).corr(w.id * w.small)",
-    "t = w.dropna(subset='time'); t.groupby('key').resample('ME', on='time').price.agg(['sum', 'last', 'count'])",
-    "t = w.dropna(subset='time').set_index('time'); t.groupby(['key', 'flag'])[['id', 'price']].resample('W').max(), t.resample('MS').id.first()",
     "t = w.dropna(subset='time'); t.groupby(['word', pd.Grouper(key='time', freq='QE')]).price.sum()",
 )
 
@@ -78,3 +76,18 @@ def test_it_gives_pandas_answer(expression):
 def test_a_short_frame_of_many_columns_is_one_column(call, order):
     wide = f"wide = pd.DataFrame(np.resize(d.price.array, (40, 50)).copy('{order}'), copy=False)"
     check_on_device(evaluate(f"{wide}; wide.{call}"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "t.groupby('key').resample('ME', on='time').price.agg(['sum', 'last', 'count'])",
+        "t.set_index('time').groupby(['key', 'flag'])[['id', 'price']].resample('W').max()",
+        "t.set_index('time').groupby('word').id.resample('D', closed='right').first()",
+        "t.set_index('time').resample('MS').id.first()",
+    ],
+)
+def test_resampling_downloads_only_the_times(call):
+    _, calls = compare(evaluate(f"t = d.dropna(subset='time', ignore_index=True); {call}"))
+    assert {call.reason for call in calls} == {"", "it needs the result on the host"}
+    assert sum(call.bytes_to_host for call in calls if call.reason) <= 4 * 8 * 300

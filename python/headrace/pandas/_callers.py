@@ -15,7 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FILE_IN_PANDAS = str(Path(pd.__file__).with_name("<headrace>"))
 
 _COMPOSING = {"pandas.core.reshape.pivot", "pandas.core.methods.describe", "pandas.core.col"}
-_COMPOSING |= {"headrace.pandas._methods.composed", "NDFrame.sample", "Apply._apply_str"}
+_COMPOSING |= {"NDFrame.sample", "Apply._apply_str"}
+_COMPOSED = "headrace.pandas._methods.composed"
 
 
 @functools.cache
@@ -31,7 +32,17 @@ def is_on_host(caller: FrameType) -> bool:
     """Whether a call is part of one that pandas is already running. A few of its parts only string public calls
     together, as a user would, so those calls can run on the device."""
     name = str(caller.f_globals.get("__name__"))
-    return _is_internal_module(name) and name not in _COMPOSING and caller.f_code.co_qualname not in _COMPOSING
+    if name == _COMPOSED or not _is_internal_module(name):
+        return False
+    return (name not in _COMPOSING and caller.f_code.co_qualname not in _COMPOSING) or _is_for_a_handler(caller)
+
+
+def _is_for_a_handler(frame: FrameType | None) -> bool:
+    """Handlers call pandas on samples."""
+    while frame and str(frame.f_globals.get("__name__")).startswith(("pandas.", "headrace.pandas._dispatch")):
+        frame = frame.f_back
+    name = str(frame and frame.f_globals.get("__name__"))
+    return name.startswith("headrace.pandas._methods.") and name != _COMPOSED
 
 
 def passing_blame(function: Function) -> Function:

@@ -132,7 +132,7 @@ class Column:
         return self.block(mirrored=False).values
 
     def scalar(self) -> Any:
-        return pd.Series(self.values(), dtype=self.dtype, copy=False).iloc[0]
+        return self.values()[0]
 
     def _fill(self) -> Any:
         original = self._original

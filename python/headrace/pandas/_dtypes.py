@@ -23,6 +23,7 @@ TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 CORE_UNITS = {"ms": 1, "us": 2, "ns": 3}
 _CORE_TYPES = {np.dtype(kind.name.lower()): kind for kind in TypeId if TypeId.INT8 <= kind <= TypeId.FLOAT64}
 _CORE_TYPES[BOOL] = TypeId.BOOLEAN
+_PLAIN_KINDS = frozenset(map(type, _CORE_TYPES))
 
 
 class Held(NamedTuple):
@@ -111,6 +112,8 @@ def codes_for(entries: Any) -> Dtype:
 
 def plain(dtype: Dtype) -> Dtype:
     """The NumPy dtype in which the device computes: ticks for times, and codes for categories. Text is itself."""
+    if type(dtype) in _PLAIN_KINDS:  # most are, and each expression asks
+        return dtype
     if is_masked(dtype):
         return dtype.numpy_dtype
     if is_categorical(dtype):
@@ -121,7 +124,8 @@ def plain(dtype: Dtype) -> Dtype:
 
 
 def core_type(dtype: Dtype) -> TypeId:
-    return TypeId.STRING if is_text(plain(dtype)) else _CORE_TYPES[plain(dtype)]
+    dtype = plain(dtype)
+    return _CORE_TYPES[dtype] if type(dtype) in _PLAIN_KINDS or not is_text(dtype) else TypeId.STRING
 
 
 def stored(dtype: Dtype) -> list[Dtype]:

@@ -122,7 +122,7 @@ class BinnedGroups(Grouped):
         count = len(keys)
         columns = run_with_gaps(bins, values, [*[False] * count, *(each.of_nothing is None for each in recipes)])
         require(columns[0].rows, "there is no group")
-        return assemble(like, columns[count:], labels_from([*self.names, self._name], columns[:count]))
+        return assemble(like.__finalize__(self.view.obj), columns[count:], labels_from([*self.names, self._name], columns[:count]))
 
 
 @rewrites(TimeGrouper, "_set_grouper")

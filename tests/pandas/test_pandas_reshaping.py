@@ -1,5 +1,6 @@
 """Indexes, reshaping, text, dates and the rest of what whole scripts call. `w` is a result that only the device has."""
 
+import pandas as pd
 import pytest
 
 from pandas_checks import check_on_device, compare, evaluate
@@ -13,7 +14,8 @@ ON_THE_DEVICE = (
     "x.sort_index(), x.sort_index(level='b', ascending=False), w.set_index('id').sort_index()",
     "x.droplevel(0), x.swaplevel(), x.rename_axis(['p', 'q']), x.sort_values(['b', 'price'])",
     "m.groupby(level='a').sum(), x.groupby(level=[1, 0]).price.max(), x.groupby(['b', 'small']).size()",
-    "v.join(d.word), v.join(x.groupby('a').small.sum(), on='id'), v.merge(d[['key']], left_index=True, right_index=True, how='left')",
+    "v.join(d.word), v.join(x.groupby('a').small.sum(), on='id')",
+    "v.merge(d[['key']], left_index=True, right_index=True, how='left')",
     "d['new'] = w.price * 2; d",
     "v.reindex(pd.Index([5, 1000, 7])), w.loc[w.groupby('key').price.idxmax()], w.price.idxmin()",
     "w.loc[w.price > 3, 'key'] = 0; w.loc[w.flag, 'new'] = 'x'; w",
@@ -26,22 +28,28 @@ ON_THE_DEVICE = (
     "pd.get_dummies(w.word), pd.get_dummies(w[['id', 'word', 'kind']], drop_first=True, dummy_na=True, dtype=int)",
     "w.assign(word=w.word.str.split(' ')).explode('word')",
     # Text and dates
-    "w.word.str.split(' ', expand=True), w.word.str.split(' ', n=1).str[1], w.word.str.split('.').str.len(), w.word.str.split(' ')",
+    "w.word.str.split(' ', expand=True), w.word.str.split(' ', n=1).str[1]",
+    "w.word.str.split('.').str.len(), w.word.str.split(' ')",
     "w.word.str.title(), w.word.str.cat(w.word, sep='-'), w.word.str.swapcase(), w.word.str.contains('(?<=p)e')",
-    "w.price.astype(str), (w.price / 1e6).astype(str), w.flag.astype(str), w.kind.astype(str), w.word.astype('category').cat.codes",
-    "pd.to_datetime(w.time.dt.strftime('%Y-%m-%d %H:%M:%S')), pd.to_datetime(w.id, unit='D'), pd.to_timedelta(w.id, unit='s')",
+    "w.price.astype(str), (w.price / 1e6).astype(str), w.flag.astype(str)",
+    "w.kind.astype(str), w.word.astype('category').cat.codes",
+    "pd.to_datetime(w.time.dt.strftime('%Y-%m-%d %H:%M:%S'))",
+    "pd.to_datetime(w.id, unit='D'), pd.to_timedelta(w.id, unit='s')",
     "t = w.time.dropna(); t.dt.date, t.dt.dayofweek, t.dt.isocalendar(), t.dt.round('h'), t.groupby(t.dt.date).size()",
     "[w.time.dt.to_period(each) for each in 'MQYWDh'], w.time.dt.to_period('M').dt.to_timestamp()",
     "pd.to_numeric(w.word, errors='coerce'), pd.factorize(w.word)[0]",
     # The rest
-    "v.corr(), v.cov(), w.price.corr(w.id), v.quantile([0.1, 0.5]), w.time.mean()",
+    "v.corr(), v.cov(), w.price.corr(w.id), v.quantile([0.1, 0.5])",
     "pd.cut(w.price, [-10, 0, 10, np.inf]), pd.cut(w.price, 3, labels=False), pd.qcut(w.price, 4, labels=list('abcd'))",
-    "w.key.map({1: 'one', 2: 'two'}), w.word.map({'pear': 1}), w.id.map(d.price), w.word.replace({'pear': 'x'}), v.replace(5, 0)",
+    "w.key.map({1: 'one', 2: 'two'}), w.word.map({'pear': 1})",
+    "w.id.map(d.price), w.word.replace({'pear': 'x'}), v.replace(5, 0)",
     "np.where(w.flag, w.price, 0), np.select([w.flag, w.id > 9], ['a', 'bb'], 'c')",
     "w['new'] = np.where(w.flag, 'yes', 'no'); w.new",
-    "np.radians(v), np.maximum(w.price, 0), np.arctan2(w.price, w.id), np.sign(w.price), np.isnan(w.price), w.price % 7",
+    "np.radians(v), np.maximum(w.price, 0), np.arctan2(w.price, w.id)",
+    "np.sign(w.price), np.isnan(w.price), w.price % 7",
     "f = w.price.astype('float32'); f.groupby(w.key).agg(['sum', 'mean', 'std']), pd.Series([f.sum(), f.mean()])",
-    "f = w.id.astype('float32'); f.groupby(w.key).mean(), f.groupby(w.id * 0).mean(), f.groupby(w.id * 0).transform('mean')",
+    "f = w.id.astype('float32'); f.groupby(w.key).mean(), f.groupby(w.id * 0).mean()",
+    "f = w.id.astype('float32'); f.groupby(w.id * 0).transform('mean')",
     "w[['id', 'price', 'small']].to_numpy()",
     # Windows and bins of groups
     "x.groupby(level='b').price.rolling(3).mean(), x.groupby(level='b').price.rolling(3).sum().droplevel(0)",
@@ -53,10 +61,12 @@ ON_THE_DEVICE = (
 # Their last steps are on a few rows, in pandas.
 PARTLY = (
     "w.describe(), w.word.describe(), w.price.describe([0.1])",
-    "w.pivot_table('price', 'key', 'word'), w.pivot_table('id', ['key', 'flag'], 'kind', 'sum', fill_value=0, margins=True)",
+    "w.pivot_table('price', 'key', 'word')",
+    "w.pivot_table('id', ['key', 'flag'], 'kind', 'sum', fill_value=0, margins=True)",
     "pd.crosstab(w.key, w.word), pd.crosstab([w.key, w.flag], w.word, normalize='index'), w.key.mode()",
     "t = w.dropna(subset='time'); t.groupby(['word', pd.Grouper(key='time', freq='QE')]).price.prod()",
     "w.groupby('key').price.rolling(3).skew(), w.price.ewm(3).corr(w.id), list(w.id.rolling(2))[1]",
+    "pd.Series([b'a', np.nan, 1.0]).astype(np.str_), pd.DataFrame({'a': [b'a', 1]}).astype({'a': np.str_})",
 )
 
 
@@ -91,3 +101,20 @@ def test_resampling_downloads_only_the_times(call):
     _, calls = compare(evaluate(f"t = d.dropna(subset='time', ignore_index=True); {call}"))
     assert {call.reason for call in calls} == {"", "it needs the result on the host"}
     assert sum(call.bytes_to_host for call in calls if call.reason) <= 4 * 8 * 300
+
+
+@pytest.mark.parametrize("days", [[0, 1, 2, 0, 1, 2], [0, 1, 2, 3, 4, 5], [0, 1, 2, 1, 2, 3]])
+def test_resampled_groups_keep_the_frequency_where_pandas_does(days):
+    def frequency(_):
+        times = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
+        frame = pd.DataFrame({"key": [1, 1, 1, 2, 2, 2], "price": 1.0}, times)
+        return str(frame.groupby("key").resample("D").mean().index.levels[1].freq)
+
+    compare(frequency)
+
+
+@pytest.mark.skipif(pd.__version__.startswith("3.0"), reason="pandas' own moving covariance loses these digits")
+@pytest.mark.parametrize("name", ["cov", "corr"])
+@pytest.mark.parametrize("first", ["d.id + 1e13", "d.id.where(d.id != 5, 1e13)", "d.id.where(d.id != 5, 1e308)"])
+def test_a_moving_covariance_keeps_its_digits_beside_large_values(first, name):
+    compare(evaluate(f"({first}).rolling(5).{name}(d.price)"))

@@ -1,4 +1,4 @@
-"""`headrace bench pandas`: whole scripts beside plain pandas and cudf.pandas, and what single calls and small data cost."""
+"""`headrace bench pandas`: whole scripts beside pandas and cudf.pandas; single calls; small data."""
 
 import argparse
 import contextlib
@@ -31,7 +31,7 @@ from ._progress import say
 from ._runners import find_device
 from ._suite import BenchError
 
-_SMALL_ROWS, _MIRRORED_ROWS = 1000, 200_000
+_SMALL_ROWS, _MIRRORED_ROWS = 1000, 1_000_000
 _NAMES = {"pandas": "pandas", "cudf": "cudf.pandas", "headrace": "Headrace"}
 _PEER_SETTINGS = {"CUDF_PANDAS_RMM_MODE": "async"}  # managed memory can hang a shared GPU
 Times = dict[str, dict[str, float]]  # seconds, by what was run and by the engine
@@ -51,7 +51,11 @@ def _command(python: str, *arguments: object) -> list[str]:
 
 def _data_of(data: Path, rows: int, script: Path) -> Path:
     folder = data / f"pandas-{script.stem}-{rows}"
-    generate(folder, 1, lambda _, part: subprocess.check_call(_command(sys.executable, "make", rows, part, script)))
+
+    def make(_: int, part: Path) -> None:
+        subprocess.check_call(_command(sys.executable, "make", rows, part, script))
+
+    generate(folder, 1, make)
     return part_folder(folder, 0)
 
 

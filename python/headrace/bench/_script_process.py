@@ -34,7 +34,7 @@ def _start(engine: str, options: dict[str, Any]) -> Callable[[Any], Any]:
         headrace.pandas.install(headrace.Engine(**options))
     import pandas as pd
 
-    keys = pd.Series(range(200_000))
+    keys = pd.Series(range(1_000_000))
     keys.groupby(keys).sum().iloc[0]
 
     def fetch(result: Any) -> Any:

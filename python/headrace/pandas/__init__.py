@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 __all__ = ["install", "stats", "sync", "uninstall"]
 
 _TESTED_PANDAS = ((3, 0), (3, 1))
-_MIN_ROWS = 100_000  # pandas finishes most calls on fewer rows before a GPU would have started
 _SYNC_MODES = ("background", "lazy", "verify")
 
 _lock = threading.RLock()
@@ -31,13 +30,14 @@ def install(engine: "Engine | None" = None, min_rows: int | None = None) -> None
     """Accelerates pandas, including objects that already exist. A second call replaces the settings.
 
     engine: its device and memory limits are used. By default they are read from the environment, as for `Engine()`.
-    min_rows: smaller data stays with pandas. The default is HEADRACE_PANDAS_MIN_ROWS, or 100,000.
+    min_rows: smaller data stays with pandas. The default is HEADRACE_PANDAS_MIN_ROWS. With neither, it is 100,000,
+        and more for calls that pandas makes quickly on data that the device lacks.
     """
     if engine is not None and not isinstance(engine, headrace.Engine):
         raise OptionError(f"engine={engine!r} is not valid; it must be a headrace.Engine")
     options = Options.parse({}) if engine is None else engine._runner.options
-    rows = os.environ.get("HEADRACE_PANDAS_MIN_ROWS") or _MIN_ROWS if min_rows is None else min_rows
-    if not str(rows).isdecimal():
+    rows = os.environ.get("HEADRACE_PANDAS_MIN_ROWS") or None if min_rows is None else min_rows
+    if rows is not None and not str(rows).isdecimal():
         raise OptionError(f"min_rows={rows!r} is not valid; it must be a whole number, zero or more")
     mode = os.environ.get("HEADRACE_PANDAS_SYNC") or _SYNC_MODES[0]
     if mode not in _SYNC_MODES:
@@ -52,7 +52,7 @@ def install(engine: "Engine | None" = None, min_rows: int | None = None) -> None
         _installation.install()
         _installed.append(_installation)
         if not session.is_forked:
-            session.start(options, int(rows), mode)
+            session.start(options, None if rows is None else int(rows), mode)
 
 
 def uninstall() -> None:

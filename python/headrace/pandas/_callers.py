@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from types import FrameType, FunctionType, SimpleNamespace
+from types import CodeType, FrameType, FunctionType, SimpleNamespace
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -45,9 +45,14 @@ def _is_for_a_handler(frame: FrameType | None) -> bool:
     return name.startswith("headrace.pandas._methods.") and name != _COMPOSED
 
 
+def _inside_pandas(code: CodeType) -> CodeType:
+    constants = tuple(_inside_pandas(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=_FILE_IN_PANDAS, co_consts=constants)
+
+
 def passing_blame(function: Function) -> Function:
-    """pandas blames a warning on the first caller whose file is not in its folder, so the function claims to be there."""
-    function.__code__ = function.__code__.replace(co_filename=_FILE_IN_PANDAS)
+    """pandas blames a warning on the first caller outside its folder, so the function claims to be inside."""
+    function.__code__ = _inside_pandas(function.__code__)
     return function
 
 

@@ -17,7 +17,7 @@ from pandas import errors
 from pandas.core.generic import NDFrame
 
 from headrace._errors import DeviceError, OutOfMemoryError, UnsupportedError
-from headrace.pandas import _mirrors, _profile, _withheld
+from headrace.pandas import _costs, _mirrors, _profile, _withheld
 from headrace.pandas._callers import blames_the_user, disguise, is_on_host, passing_blame
 from headrace.pandas._patches import wrap
 from headrace.pandas._session import decline, require, session
@@ -84,7 +84,12 @@ def _recorded_call(
     call: _profile.Call, original: Any, handler: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     with _profile.record(call):
-        result, call.reason = _attempt(handler, args, kwargs) if handler else (None, "the data is small")
+        if handler is None:
+            call.reason = "the data is small"
+        elif session.weighs_costs and not _costs.pays(call.name, (*args, *kwargs.values()), session.min_rows):
+            call.reason = "pandas takes less time than the transfers"
+        else:
+            result, call.reason = _attempt(handler, args, kwargs)
         if not call.reason:
             session.totals.device_calls += 1
             return result

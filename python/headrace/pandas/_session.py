@@ -10,6 +10,7 @@ from headrace._contexts import CoreContext, shared_context
 from headrace._errors import DeviceError, UnsupportedError
 from headrace._options import Options
 
+_MIN_ROWS = 100_000  # pandas finishes most calls on fewer rows before a GPU would have started
 NEVER = 2**63  # more rows than any frame has
 
 
@@ -30,6 +31,7 @@ class _Session:
     def __init__(self) -> None:
         self.totals = Stats()
         self.min_rows = NEVER
+        self.weighs_costs = False
         self.sync = "background"
         self._options: Options | None = None
         self._context: CoreContext | None = None
@@ -37,8 +39,9 @@ class _Session:
         self._threads = threading.local()
         self._process = os.getpid()
 
-    def start(self, options: Options, min_rows: int, sync: str) -> None:
-        self._options, self.min_rows, self.sync = options, min_rows, sync
+    def start(self, options: Options, min_rows: int | None, sync: str) -> None:
+        self._options, self.sync, self.weighs_costs = options, sync, min_rows is None
+        self.min_rows = _MIN_ROWS if min_rows is None else min_rows
 
     def stop(self) -> None:
         self._options, self._context, self.min_rows = None, None, NEVER

@@ -61,7 +61,7 @@ def as_coded(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     dtype, entries = column.dtype, None
     most = min(len(column) // _ROWS_FOR_A_CATEGORY, _MOST_CATEGORIES)
     if isinstance(dtype, pl.Enum) and 0 < len(dtype.categories) <= most:
-        entries = pl.int_range(len(dtype.categories), dtype=column.to_physical().dtype, eager=True)
+        entries = pl.int_range(len(dtype.categories), eager=True).cast(column.to_physical().dtype)
     elif isinstance(dtype, pl.Categorical) and core_type(dtype):
         last = cast("int | None", column.to_physical().max())
         if last is not None and last < most:

@@ -1,12 +1,15 @@
 """`astype`. A value that pandas would refuse, or treat in a way of its own, leaves the call to it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_object_dtype
 
 from headrace._native import CastMode
 from headrace.pandas import _dtypes
+from headrace.pandas._callers import passing_blame
 from headrace.pandas._codes import codes_in, encoded, source_for
 from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import BOTH, accelerates, rows_if
@@ -112,14 +115,17 @@ def _converted(view: View, position: int, dtype: Dtype) -> Item:
 
 
 @accelerates(BOTH, "astype")
+@passing_blame
 def _as_type(obj: Any, dtype: Any) -> Any:
     view, scan = View(obj), Scan()
     require(not isinstance(dtype, pd.Series), "the dtypes are a Series")
     like = view.sample.astype(dtype)
+    targets = list(dtypes_of(like))
+    for position in view.positions:
+        is_asked = not (view.is_frame and isinstance(dtype, Mapping)) or view.columns[position] in dtype
+        require(not (is_asked and is_object_dtype(targets[position])), "pandas may convert objects, as to np.str_")
     changed = {
-        i: target
-        for i, target in enumerate(dtypes_of(like))
-        if not _dtypes.is_same(target, _dtypes.shown(view.dtype(i)))
+        i: target for i, target in enumerate(targets) if not _dtypes.is_same(target, _dtypes.shown(view.dtype(i)))
     }
     if not changed:
         return with_replaced(view, like, {})

@@ -47,4 +47,8 @@ def _combine_first(series: Any, other: Any) -> Any:
 def _mode(series: Any) -> Any:
     require(not _dtypes.is_masked(View(series).dtype()), "the values are masked")
     counts = series.value_counts(sort=False)
-    return pd.Series(counts[counts == counts.max()].index, name=series.name).__finalize__(series).sort_values(ignore_index=True)
+    return (
+        pd.Series(counts[counts == counts.max()].index, name=series.name)
+        .__finalize__(series)
+        .sort_values(ignore_index=True)
+    )

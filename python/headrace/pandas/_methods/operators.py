@@ -191,7 +191,7 @@ def _calculate(name: str, left: Operand, right: Operand, dtype: Dtype) -> Value:
 
 
 def operands_for(view: View, scan: Scan, other: Any, *, down: bool = False) -> tuple[list[Operand], Any]:
-    """What `other` gives each column, and a sample of it. A Series gives a frame one value for each, unless it runs `down`."""
+    """What `other` gives each column, and a sample of it. A Series that does not run `down` gives each one value."""
     if type(other) is np.ndarray and other.shape == (view.rows,) and not view.is_frame:
         column = column_behind(other) or source_for(other)
         return [scan.read(column)], other[:1]

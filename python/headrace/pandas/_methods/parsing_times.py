@@ -48,7 +48,8 @@ def _parsed(view: View, scan: Scan, given: str | None, options: dict[str, Any]) 
     ticks = ticks.only_if(
         parsed.call("strftime", layout).test("eq_missing", text), "the text does not follow the format"
     )
-    ticks = ticks.within(*(seconds * 10**6 for seconds in YEARS_1900_TO_2099), "a time is far")
+    first, last = (seconds * 10**6 for seconds in YEARS_1900_TO_2099)
+    ticks = ticks.within(first, last, "a time is far")
     factor = per_second(like.dtype) / 10**6
     return ticks.call("multiply", int(factor)) if factor >= 1 else ticks.call("floor_divide", round(1 / factor)), like
 
@@ -70,9 +71,8 @@ def _counted(view: View, scan: Scan, convert: Any) -> Any:
     length = int(like.astype(INT64).item())
     count = scan.read(view.source()).cast(INT64).within(-(2**62) // length, 2**62 // length, "a time may overflow")
     if like.dtype.kind == "M":
-        count = count.within(
-            *(seconds * per_second(like.dtype) // length for seconds in YEARS_1900_TO_2099), "a time is far"
-        )
+        first, last = (seconds * per_second(like.dtype) // length for seconds in YEARS_1900_TO_2099)
+        count = count.within(first, last, "a time is far")
     return assemble(like, scan.run([count.call("multiply", length).named(like.dtype)]), view.same_rows())
 
 

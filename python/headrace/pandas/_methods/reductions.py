@@ -11,7 +11,7 @@ from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import aggregate, quantile
 from headrace.pandas._columns import Source
 from headrace.pandas._dispatch import accelerates
-from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64, Dtype
+from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
 from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, first_extreme, recipe
 from headrace.pandas._methods.positions import copy_of_rows
 from headrace.pandas._relations import Scan, scan_of
@@ -32,22 +32,12 @@ def column_totals(name: str, view: View, positions: list[int], options: dict[str
     return [column.scalar() for column in totals.run(results)]
 
 
-def _mean_time(view: View) -> Any:
-    """As in pandas, the ticks are added as floats."""
-    scan, (time,) = scan_of([view.source()])
-    (mean,) = scan.totals([aggregate(AggregateKind.MEAN, time.named(INT64).cast(FLOAT64))])
-    require(mean == mean, "every time is missing")
-    return pd.Series(_dtypes.from_arrays(time.dtype, [np.array([mean]).astype(np.int64)])).iloc[0]
-
-
 @accelerates(pd.Series, *_NAMES)
 def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     view = View(series)
     require_flags(options.get("numeric_only", False))
     like = getattr(view.sample, name)(**options)
     require(options.pop("axis", None) in (None, 0, "index"), "a Series has one axis")
-    if name == "mean" and _dtypes.is_temporal(view.dtype()) and not options:
-        return _mean_time(view)
     (result,) = column_totals(name, view, [0], options)
     if name == "mean" and result is not pd.NA and np.isnan(result):
         return np.nan  # pandas' mean of no values is Python's float, not NumPy's
@@ -57,7 +47,7 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
 
 
 @accelerates(pd.Series, "quantile")
-def _quantile(series: Any, q: float = 0.5) -> Any:
+def _quantile(series: Any, q: Any = 0.5) -> Any:
     require(isinstance(series.dtype, np.dtype), "pandas may give a quantile the dtype of the values")
     view, fractions = View(series), list(q) if np.ndim(q) else [q]
     like, found = view.sample.quantile(q), pd.Series(quantiles(view.source(), fractions))

@@ -12,11 +12,11 @@ from headrace._errors import Error
 from headrace._native import AggregateKind, JoinKind, JoinOrder
 from headrace.pandas._across_rows import aggregate
 from headrace.pandas._callers import disguise
-from headrace.pandas._columns import HostColumn
+from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import rewrites, rows_of
+from headrace.pandas._labels import Coded, MultiLabels, encoded_level
 from headrace.pandas._methods.aggregates import Recipe, as_dtypes
 from headrace.pandas._methods.grouping import Grouped
-from headrace.pandas._methods.indexes import labels_from
 from headrace.pandas._methods.sorting import is_in_order
 from headrace.pandas._methods.time_bins import MOST_BINS, Bins, has_common_bins, times_of
 from headrace.pandas._relations import Scan, run_with_gaps, scan_of
@@ -122,7 +122,19 @@ class BinnedGroups(Grouped):
         count = len(keys)
         columns = run_with_gaps(bins, values, [*[False] * count, *(each.of_nothing is None for each in recipes)])
         require(columns[0].rows, "there is no group")
-        return assemble(like.__finalize__(self.view.obj), columns[count:], labels_from([*self.names, self._name], columns[:count]))
+        levels, all_bins = columns[:count], self._bins.labels
+        labels = MultiLabels([*self.names, self._name], lambda: _encoded(levels, all_bins), levels)
+        return assemble(like.__finalize__(self.view.obj), columns[count:], labels)
+
+
+def _encoded(levels: list[Column], all_bins: Any) -> list[Coded]:
+    """The level of times keeps its frequency if the rows pass through all bins in turn."""
+    *owners, times = map(encoded_level, levels)
+    if len(times.entries) == len(all_bins) and not times.codes.rows % len(all_bins):
+        turns = times.codes.block().values.reshape(-1, len(all_bins))
+        if (turns == np.arange(len(all_bins))).all():
+            times = Coded(times.codes, all_bins.view())
+    return [*owners, times]
 
 
 @rewrites(TimeGrouper, "_set_grouper")

@@ -1,4 +1,4 @@
-"""`str.split`, and what is done with its lists. Those are Python objects, so the device keeps the text in their place."""
+"""`str.split`, and what is done with its lists. Those are Python objects, so the device keeps the text instead."""
 
 import re
 from typing import Any, NamedTuple

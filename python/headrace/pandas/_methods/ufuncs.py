@@ -60,12 +60,10 @@ def apply_ufunc(ufunc: Any, *operands: Operand) -> Value:
     )
     require(_dtypes.is_number(dtype), f"the result would be of {dtype}")
     if name in ("isnan", "isinf", "isfinite"):
-        number = operands[0].cast(_dtypes.FLOAT64)
-        return (
-            number.is_missing()
-            if name == "isnan"
-            else number.test("is_infinite" if name == "isinf" else "is_finite").otherwise(False)
-        )  # type: ignore[no-any-return]
+        number: Value = operands[0].cast(_dtypes.FLOAT64)
+        if name == "isnan":
+            return number.is_missing()
+        return number.test("is_infinite" if name == "isinf" else "is_finite").otherwise(False)
     if name in _LOGIC:
         first, *rest = (
             each.test("ne", 0).otherwise(True) if isinstance(each, Value) else literal(bool(each), BOOL)

@@ -17,7 +17,7 @@ from headrace._native import AggregateKind
 from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes, _withheld
 from headrace.pandas._across_rows import Span, aggregate, over
-from headrace.pandas._callers import disguise, is_on_host
+from headrace.pandas._callers import disguise, is_on_host, passing_blame
 from headrace.pandas._columns import HostColumn
 from headrace.pandas._dispatch import BOTH, rewrites, rows_of
 from headrace.pandas._dtypes import INT64
@@ -71,6 +71,7 @@ def _deferred(origin: _Origin, obj: Any) -> Any:
     return _without_data(windows, read)
 
 
+@passing_blame
 def _of_object(original: Any, obj: Any, *args: Any, **kwargs: Any) -> Any:
     """The sample has no times, so a window of time is pandas' to make."""
     sample = original(View(obj).sample, *args, **kwargs)
@@ -78,6 +79,7 @@ def _of_object(original: Any, obj: Any, *args: Any, **kwargs: Any) -> Any:
     return _deferred(_Origin(sample), obj)
 
 
+@passing_blame
 def _of_groups(original: Any, grouped: Any, *args: Any, **kwargs: Any) -> Any:
     group, obj = Grouped(grouped), grouped._selected_obj
     labels, of_sample = group.view.row_labels, group.sample

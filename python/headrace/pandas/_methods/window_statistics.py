@@ -15,6 +15,8 @@ from headrace.pandas._values import Value
 from headrace.pandas._view import is_whole, require_flags
 
 STATISTICS = ("count", "sum", "mean", "min", "max", "var", "std", "median", "quantile")
+_MOST_CANCELLATION = 1e7  # which leaves nine digits
+_HUGE = 1e100
 _INTERPOLATIONS = ("linear", "lower", "higher", "midpoint")
 
 
@@ -115,8 +117,17 @@ def moving_moment(name: str, windows: Any, clock: Value | None, x: Value, y: Val
         return _statistic("var", value, span, _least(windows), ddof=ddof)
 
     gap = variance(x.call("add", scaled)).call("subtract", variance(x.call("subtract", scaled)))
-    covariance = gap.call("divide", scale.call("multiply", 4))
+    one, other = (variance(value).call("sqrt") for value in (x, scaled))
+    spread, both = one.call("multiply", other), one.call("add", other)
+    size = x.call("abs").call("add", scaled.call("abs"))
+    size = _statistic("mean", size.only_if(size.test("lt", _HUGE), "a square may overflow"), span, _least(windows))
+    is_flat, rounding = spread.test("eq", 0), size.call("add", both).call("multiply", both)
+    keeps_digits = is_flat | rounding.test("le", spread.call("multiply", _MOST_CANCELLATION))
+    gap = gap.only_if(keeps_digits, "the values of a window differ little for their size").where(
+        ~is_flat.otherwise(False), 0
+    )
     if name == "cov":
-        return covariance
-    spread = variance(x).call("multiply", variance(y)).call("sqrt")
-    return covariance.call("divide", spread.only_if(spread.test("gt", 0), "the values of a window are all equal"))
+        return gap.call("divide", scale.call("multiply", 4))
+    return gap.call(
+        "divide", spread.only_if(spread.test("gt", 0), "the values of a window are all equal").call("multiply", 4)
+    )

@@ -52,6 +52,11 @@ def test_an_unusual_record_leaves_the_file_to_pandas(late, tmp_path):
     check_on_host(lambda _: pd.read_csv(path))
 
 
+def test_a_header_of_several_lines_leaves_the_file_to_pandas(tmp_path):
+    path = written(tmp_path / "header.csv", 'a,"b\nc"\rfirst,row\n' + "s,t\n" * 50)
+    check_on_host(lambda _: pd.read_csv(path))
+
+
 def test_text_that_pandas_takes_for_numbers_in_one_chunk_is_left_to_it(tmp_path):
     rest = ",1" * 255 + "\n"
     path = written(

@@ -173,10 +173,9 @@ def _read_csv(
         header in ("infer", 0, None) and not callable(usecols), "the header is unusual, or a function picks columns"
     )
     with get_handle(file, "rb", compression="infer", is_text=False) as opened:
-        require(
-            separator.encode() in (line := opened.handle.readline(1 << 20)) and b"\r" not in line[:-2],
-            "the first line is unusual",
-        )
+        line = opened.handle.readline(1 << 20)
+    is_whole_record = not line.count(b'"') % 2 and b"\r" not in line[:-2]
+    require(separator.encode() in line and is_whole_record, "the first line is unusual")
     layout = {"sep": separator, "header": header, "names": names, "low_memory": False}
     every = pd.read_csv(file, nrows=1, **layout).columns
     options = layout | {"nrows": SAMPLED_ROWS, "usecols": usecols, "dtype": dtype, "na_values": na_values}

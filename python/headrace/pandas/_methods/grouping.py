@@ -55,7 +55,7 @@ def _grouping(index: Any, key: Key, obj: Any, options: dict[str, bool]) -> Any:
         return Grouping(
             index, key.series if key.level is None else None, obj, key.level, in_axis=key.in_axis, **options
         )
-    return Grouping(index, key.series, obj, in_axis=key.in_axis, uniques=key.bins._values, **options)
+    return Grouping(index, key.series, obj, in_axis=key.in_axis, uniques=key.bins, **options)
 
 
 class Keys:
@@ -123,6 +123,7 @@ def _deferred(obj: Any, by: Any, options: dict[str, Any]) -> Any:
     require(options["observed"] and (view.is_frame or options["as_index"]), "unobserved groups are wanted")
     given, key_for = (by, _key_for) if level is None else (level, _key_for_level)
     given = given if type(given) is list else [given]
+    require(level is None or len(given) <= len(view.index_names), "a level is given twice")
     if any(type(each) is TimeGrouper for each in given):
         require(len(given) > 1 and options["sort"] and options["dropna"], "pandas sorts the rows, or orders the bins")
     keys = [key_for(view, each) for each in given]

@@ -110,6 +110,7 @@ def _replace(obj: Any, to_replace: Any, value: Any = pd.api.extensions.no_defaul
         require(regex is False, "the old values are patterns")
         pairs = _pairs(to_replace, value)
         require(len(pairs) <= _MOST_REPLACEMENTS, "there are too many replacements")
+        require(all(pd.api.types.is_scalar(new) for _, new in pairs), "the replacements are by column")
         require(
             all(source.dtype.kind not in "iu" or source.dtype.itemsize == 8 for source in view.sources)
             or all(new == new for _, new in pairs),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from headrace._native import JoinKind, JoinOrder
 from headrace.pandas import _dtypes
+from headrace.pandas._callers import passing_blame
 from headrace.pandas._dispatch import accelerates, rows_if
 from headrace.pandas._dtypes import INT64
 from headrace.pandas._methods.alignment import keys_of, matched, require_unique
@@ -176,11 +177,17 @@ def _merge(
 
 
 @accelerates(pd.DataFrame, "join")
-def _join(left: Any, other: Any, on: Any = None, how: str = "left", lsuffix: str = "", rsuffix: str = "") -> Any:
+@passing_blame
+def _join(left: Any, other: Any, on: Any = None, how: str = "left", **naming: Any) -> Any:
+    require(naming.keys() <= {"lsuffix", "rsuffix", "suffixes"}, "an argument is not supported")
     if type(other) is pd.Series and other.name is not None:
         other = other.to_frame()
         other.attrs = {}
-    return _look_up(left, other, how, on, (lsuffix, rsuffix), by_index=on is None)
+    suffixes = naming.get("suffixes") or (naming.get("lsuffix", ""), naming.get("rsuffix", ""))
+    result = _look_up(left, other, how, on, suffixes, by_index=on is None)
+    if naming:
+        pd.DataFrame().join(pd.DataFrame(), **naming)  # for its warning or its error
+    return result
 
 
 accelerates(pd.DataFrame, "merge", pairs=True)(_merge)

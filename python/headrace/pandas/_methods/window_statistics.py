@@ -123,11 +123,7 @@ def moving_moment(name: str, windows: Any, clock: Value | None, x: Value, y: Val
     size = _statistic("mean", size.only_if(size.test("lt", _HUGE), "a square may overflow"), span, _least(windows))
     is_flat, rounding = spread.test("eq", 0), size.call("add", both).call("multiply", both)
     keeps_digits = is_flat | rounding.test("le", spread.call("multiply", _MOST_CANCELLATION))
-    gap = gap.only_if(keeps_digits, "the values of a window differ little for their size").where(
-        ~is_flat.otherwise(False), 0
-    )
+    gap = gap.only_if(keeps_digits, "the values of a window differ little for their size")
     if name == "cov":
-        return gap.call("divide", scale.call("multiply", 4))
-    return gap.call(
-        "divide", spread.only_if(spread.test("gt", 0), "the values of a window are all equal").call("multiply", 4)
-    )
+        return gap.where(~is_flat.otherwise(False), 0).call("divide", scale.call("multiply", 4))
+    return gap.call("divide", spread.only_if(~is_flat, "the values of a window are all equal").call("multiply", 4))

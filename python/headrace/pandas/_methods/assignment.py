@@ -1,6 +1,7 @@
 """Putting columns into a frame, and values into a column, where either side is withheld."""
 
 import contextlib
+import functools
 import sys
 from typing import Any
 
@@ -12,7 +13,7 @@ from pandas.core.internals import SingleBlockManager
 
 from headrace._errors import Error
 from headrace.pandas import _blocks, _dtypes, _scalars, _withheld
-from headrace.pandas._callers import disguise, is_on_host
+from headrace.pandas._callers import blames_the_user, disguise, is_on_host
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import rewrites, route
 from headrace.pandas._labels import Item
@@ -124,6 +125,8 @@ def _write_where(indexer: Any, key: Any, value: Any) -> None:
 
 @rewrites(_LocIndexer, "__setitem__")
 def _set_located(original: Any) -> Any:
+    original = functools.update_wrapper(blames_the_user(original), original)
+
     def __setitem__(self: Any, key: Any, value: Any) -> None:
         is_masked = self.obj._headrace and type(key) is tuple and len(key) == 2 and type(key[0]) is pd.Series
         # With fewer references the frame is a temporary, of which pandas warns.

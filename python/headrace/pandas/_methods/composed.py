@@ -15,6 +15,7 @@ from headrace.pandas._view import View
 @accelerates(pd, "pivot", size=rows_if(pd.DataFrame))
 def _pivot(frame: Any, *, columns: Any, index: Any, values: Any) -> Any:
     view, keys = View(frame), [*(index if type(index) is list else [index]), columns]
+    require(index is not None, "the rows have no key")
     require(type(columns) is str and view.locate(values) not in view.locate_all(keys), "the labels are not plain")
     return frame[[*keys, values]].set_index(keys)[values].rename(None).unstack(columns)
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from headrace.pandas import _blocks, _dtypes
+from headrace.pandas._callers import passing_blame
 from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import BOTH, accelerates, withheld_rows
 from headrace.pandas._labels import FlatLabels, Item, Labels, MultiLabels, PrefixedLabels, RowsOfRange, encoded_level
@@ -77,6 +78,7 @@ def _set_index(frame: Any, keys: Any, *, drop: bool = True, append: bool = False
     return assemble(like, kept, labels_from(list(like.index.names), items))
 
 
+@passing_blame
 def _relabelled(obj: Any, choose: Any) -> Any:
     """`choose` takes the sample, and changes the levels of its index, whose one label numbers them."""
     view = View(obj)
@@ -89,6 +91,7 @@ def _relabelled(obj: Any, choose: Any) -> Any:
 
 
 @accelerates(BOTH, "droplevel", "swaplevel", "reorder_levels", size=withheld_rows)
+@passing_blame
 def _change_levels(name: str, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _relabelled(obj, lambda sample: getattr(sample, name)(*args, **kwargs))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pandas_checks import compare
+from pandas_checks import accelerated, compare
 
 
 def places(function, rows, min_rows=None):
@@ -38,3 +38,16 @@ def test_data_that_the_device_has_stays_there():
 
 def test_a_given_min_rows_holds_for_every_call():
     assert places(lambda d: d.price + 1, 100_000, min_rows=100_000) == ["device"]
+
+
+def test_a_mirror_that_is_gone_counts_for_nothing():
+    frame = pd.DataFrame({"price": np.arange(100_000.0), "word": "a"})
+    with accelerated():
+        frame.price.sum(), frame.word.nunique()
+    _, calls = compare(lambda _: (frame.price + 1, frame.word.nunique()), min_rows=None)
+    assert [call.where for call in calls] == ["pandas"] * 2
+
+
+def test_many_columns_count_as_rows():
+    _, calls = compare(lambda d: d.rolling(5).mean(), lambda: pd.DataFrame(np.ones((5000, 100))), min_rows=None)
+    assert [call.where for call in calls] == ["device"]

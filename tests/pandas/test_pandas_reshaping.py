@@ -39,6 +39,7 @@ ON_THE_DEVICE = (
     "[w.time.dt.to_period(each) for each in 'MQYWDh'], w.time.dt.to_period('M').dt.to_timestamp()",
     "pd.to_numeric(w.word, errors='coerce'), pd.factorize(w.word)[0]",
     # The rest
+    "v.attrs = {}; v.corrwith(v.price * v.id)",
     "v.corr(), v.cov(), w.price.corr(w.id), v.quantile([0.1, 0.5])",
     "pd.cut(w.price, [-10, 0, 10, np.inf]), pd.cut(w.price, 3, labels=False), pd.qcut(w.price, 4, labels=list('abcd'))",
     "w.key.map({1: 'one', 2: 'two'}), w.word.map({'pear': 1})",
@@ -66,7 +67,7 @@ PARTLY = (
     "pd.crosstab(w.key, w.word), pd.crosstab([w.key, w.flag], w.word, normalize='index'), w.key.mode()",
     "t = w.dropna(subset='time'); t.groupby(['word', pd.Grouper(key='time', freq='QE')]).price.prod()",
     "w.groupby('key').price.rolling(3).skew(), w.price.ewm(3).corr(w.id), list(w.id.rolling(2))[1]",
-    "d[['id']].loc[0] = 1; few.rename(columns={'id': None}).pivot(index=None, columns='word', values='price')",
+    "d[['id']].loc[0] = 1; d.rename(columns={'id': None}).pivot(index=None, columns='key', values='price')",
     "v.replace({'id': {1: 2, 2: 1}}), v.replace({'id': 1}, 7), v.replace(1, {'id': 7})",
     "v.join(d[['id']], lsuffix='_a'), v.join(d[['id']], None, 'left', '_a', '_b')",
     "pd.Series([b'a', np.nan, 1.0]).astype(np.str_), pd.DataFrame({'a': [b'a', 1]}).astype({'a': np.str_})",

@@ -11,11 +11,13 @@ from typing import Any
 
 import pandas as pd
 
+from headrace.pandas import _dtypes, _text_mirrors
 from headrace.pandas._tripwire import Tripwire
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "abs")
 _OPERATORS = (*_ARITHMETIC, "eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor", "invert")
 _USUAL = 5
+FEW_COLUMNS = 32
 
 # Multiples of `min_rows`, by the call's own name.
 _MULTIPLES = {
@@ -23,8 +25,8 @@ _MULTIPLES = {
     for multiple, names in {
         1: "sort_values rank apply transform filter split strftime to_datetime crosstab "
         "read_csv read_json read_parquet to_csv to_parquet",
-        20: "cumsum cumprod cummin cummax clip where mask select floor sum mean min max count any all idxmin idxmax",
-        50: "DataFrame[mask] Series[mask] loc[mask] query dropna",
+        20: "cumsum cumprod cummin cummax clip floor sum mean min max count any all idxmin idxmax",
+        50: "DataFrame[mask] Series[mask] loc[mask] query dropna where mask select",
         math.inf: "isna isnull notna notnull fillna between round shift diff ffill bfill replace astype "
         "div divide multiply subtract __array_ufunc__",
     }.items()
@@ -47,17 +49,32 @@ def _objects(things: Any) -> Iterator[Any]:
                     yield from _objects([object.__getattribute__(thing, name)])
 
 
+def _has_mirror(block: Any) -> bool:
+    if type(block.refs) is not Tripwire:
+        return False
+    if _dtypes.is_text(block.dtype):
+        return _text_mirrors.exists(block)
+    return any(watch.mirrors for reference in block.refs.watches if (watch := reference()))
+
+
+def cells_of(obj: Any) -> int:
+    """A short frame of many columns is as much work as one long column."""
+    return int(obj.size) if obj.ndim == 2 and obj.shape[1] > FEW_COLUMNS else len(obj)
+
+
 def _is_known_to_device(obj: Any) -> bool:
-    return obj._headrace is not None or any(type(block.refs) is Tripwire for block in obj._mgr.blocks)
+    return obj._headrace is not None or any(map(_has_mirror, obj._mgr.blocks))
 
 
 def _multiple(call: str, objects: list[Any], arguments: tuple[Any, ...]) -> float:
     owner, _, name = call.rpartition(".")
     multiple = _MULTIPLES.get(name, _USUAL)
+    if name == "transform" and not any(map(callable, arguments)):
+        return _USUAL
     if owner not in _PLAIN_OWNERS and name != "floor":  # in groups, windows or text, the same name is more work
         return min(multiple, _USUAL)
     makes_text = name == "astype" and any(each is str or (type(each) is str and each == "str") for each in arguments)
-    reads_text = name == "astype" and objects[0].ndim == 1 and objects[0].dtype.kind == "O"
+    reads_text = multiple == math.inf and objects[0].ndim == 1 and objects[0].dtype.kind == "O"
     return _USUAL if makes_text or reads_text else multiple
 
 
@@ -66,4 +83,4 @@ def pays(call: str, arguments: tuple[Any, ...], min_rows: int) -> bool:
     if not objects or any(map(_is_known_to_device, objects)):
         return True
     multiple = _multiple(call, objects, arguments)
-    return multiple == 1 or max(map(len, objects)) >= multiple * min_rows
+    return multiple == 1 or max(map(cells_of, objects)) >= multiple * min_rows

@@ -100,6 +100,10 @@ def buffer_of(holder: Any) -> Buffer:
     return _mirror_of(text).get(text)
 
 
+def exists(holder: Any) -> bool:
+    return id(values_of(holder)._pa_array) in _mirrors
+
+
 def adopt(holder: Any, buffer: Buffer) -> None:
     mirror = _mirror_of(values_of(holder)._pa_array)
     shared_extents.difference_update(mirror.extents)  # the addresses have been used again

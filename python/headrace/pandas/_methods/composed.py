@@ -44,6 +44,15 @@ def _combine_first(series: Any, other: Any) -> Any:
     return series.fillna(other)
 
 
+@accelerates(pd.DataFrame, "corrwith")
+def _correlate_with(frame: Any, other: Any) -> Any:
+    require(type(other) is pd.Series, "the other is no Series")
+    view = View(frame)
+    require(not frame.attrs and not other.attrs, "pandas chooses whose attrs to keep")
+    require(view.width and all(_dtypes.is_number(each.dtype) for each in view.sources), "a column is not of numbers")
+    return pd.Series([other.corr(frame.iloc[:, at]) for at in view.positions], view.columns.view(), dtype="float64")
+
+
 @accelerates(pd.Series, "mode")
 def _mode(series: Any) -> Any:
     require(not _dtypes.is_masked(View(series).dtype()), "the values are masked")

@@ -13,7 +13,8 @@ from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import ALL, over
 from headrace.pandas._codes import source_for
 from headrace.pandas._columns import Column
-from headrace.pandas._dispatch import accelerates, rows_of
+from headrace.pandas._costs import FEW_COLUMNS, cells_of
+from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._labels import Labels, PrefixedLabels
 from headrace.pandas._methods.grouping import Grouped
@@ -25,7 +26,6 @@ from headrace.pandas._session import require, session
 from headrace.pandas._values import SortKey, Value, fold
 from headrace.pandas._view import View, assemble
 
-_FEW_COLUMNS = 32
 Compute = Callable[[Value], Value]
 
 
@@ -57,14 +57,12 @@ def group_after_group(group: Grouped, view: View, like: Any, results: list[Value
 
 
 def _cells(windows: Any) -> int:
-    """A short frame of many columns is as much work as one long column."""
-    obj = windows.obj
-    return int(obj.size) if obj.ndim == 2 and obj.shape[1] > _FEW_COLUMNS else rows_of(obj)
+    return cells_of(windows.obj)
 
 
 def _is_matrix(windows: Any) -> bool:
     obj = windows.obj
-    if obj.ndim == 1 or obj.shape[1] <= _FEW_COLUMNS or obj._headrace or windows._selection is not None:
+    if obj.ndim == 1 or obj.shape[1] <= FEW_COLUMNS or obj._headrace or windows._selection is not None:
         return False
     is_one_block = (
         len(obj._mgr.blocks) == 1 and obj._mgr.blocks[0].dtype == FLOAT64 and obj._mgr.blocks[0].mgr_locs.is_slice_like

@@ -120,7 +120,7 @@ class _Copier:
                 require(each.argval not in _WAYS_OUT and each.argval[0] != "_", f"the function uses {each.argval}")
             require(type(each.argval) is not str or each.argval not in _CLOCKS, "the function may read the clock")
             used |= {each.argval} if each.opname == "LOAD_GLOBAL" else set()
-        scope = {"__name__": function.__module__, "__builtins__": builtins}
+        scope = {"__name__": function.__module__ or "<string>", "__builtins__": builtins}  # None silences warnings
         cells = tuple(CellType() for _ in code.co_freevars)
         made = self._copies[id(function)] = FunctionType(code, scope, function.__name__, None, cells)
         for name in used:

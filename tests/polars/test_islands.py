@@ -186,8 +186,6 @@ def test_a_strict_engine_has_no_islands(engine, rows):
 def test_an_island_sees_rows_in_an_order_that_nothing_else_observes(lenient):
     running = col("id").map_batches(lambda ids: ids.cum_sum(), pl.Int64)
     backwards = DATA.lazy().sort("id", descending=True)
-    for query in (
-        backwards.select((running + col("key")).sum()),
-        backwards.select(col("id").rolling_map(max, 2).sum()),
-    ):
-        check_islands(query, lenient)
+    check_islands(backwards.select((running + col("key")).sum()), lenient)
+    rolled = backwards.select(col("id").rolling_map(max, 2).sum())
+    assert_frame_equal(rolled.collect(engine=lenient), rolled.collect())

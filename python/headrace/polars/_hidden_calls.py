@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from headrace.polars import _versions
 from headrace.polars._functions import decline
 from headrace.polars._scopes import SO_FAR, Span
 from headrace.polars._serialised import Tree
@@ -108,7 +109,8 @@ def frame_call(tree: Tree, unpickle: Unpickler) -> FrameCall | None:
     reduction = _as_reduction(_enclosed(unpickle(bytes(callback)))) if callback else None
     if reduction is None:
         return None
-    size, min_count = (options := rolling["options"])["window_size"], options["min_samples"]
+    options = rolling["options"]
+    size, min_count = options["window_size"], options[_versions.ROLLING_MIN_SAMPLES]
     # Polars narrows a centred window to the length of a short column, which moves it.
     if options["weights"] or options["center"] or not 0 < min_count <= size:
         return None

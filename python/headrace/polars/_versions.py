@@ -170,3 +170,4 @@ OUTDATED_FUNCTIONS |= set() if POLARS_2 else {"peak_min", "peak_max"}
 ONE_ROW_HAS_NO_COVARIANCE = RELEASE < (2, 1)  # it is zero; later, as the formula says
 NO_PAIRS_HAVE_NULL_CORRELATION = RELEASE >= (2, 2)  # earlier, NaN
 RANKS_FRAMES_BY_LAST_ROW = RELEASE < (2, 1)  # a rolling rank by time is null if its window ends in a null
+ROLLING_MIN_SAMPLES = "min_samples" if RELEASE >= (2, 2) else "min_periods"  # its name in a serialised plan

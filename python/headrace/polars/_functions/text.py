@@ -117,7 +117,8 @@ def _replace(context: Context, call: Call) -> Value:
     has_no_syntax = not set(spelling) & set(string.punctuation)
     if count == 0 or (count > 1 and not (value.is_literal and (is_fixed or has_no_syntax))):
         decline(f"this str.replace with n={count}")
-    if has_no_syntax and value.is_literal and not _versions.REPLACE_ALWAYS_EXPANDS_GROUPS:
+    names_groups = value.is_literal and "$" in value.literal("a value")
+    if has_no_syntax and names_groups and not _versions.REPLACE_ALWAYS_EXPANDS_GROUPS:
         is_fixed = True
     name = "replace_text" if is_fixed else "regex_replace"
     replaced = context.call(name, text, pattern, value, context.literal(count, pl.Int64))

@@ -97,7 +97,7 @@ def test_a_short_frame_of_many_columns_is_one_column(call, order):
     [
         "t.groupby('key').resample('ME', on='time').price.agg(['sum', 'last', 'count'])",
         "t.set_index('time').groupby(['key', 'flag'])[['id', 'price']].resample('W').max()",
-        "t.set_index('time').groupby('word').id.resample('D', closed='right').first()",
+        "t.set_index('time').groupby('word').id.resample('D', label='right').first()",
         "t.set_index('time').resample('MS').id.first()",
     ],
 )
@@ -122,3 +122,12 @@ def test_resampled_groups_keep_the_frequency_where_pandas_does(days):
 @pytest.mark.parametrize("first", ["d.id + 1e13", "d.id.where(d.id != 5, 1e13)", "d.id.where(d.id != 5, 1e308)"])
 def test_a_moving_covariance_keeps_its_digits_beside_large_values(first, name):
     compare(evaluate(f"({first}).rolling(5).{name}(d.price)"))
+
+
+@pytest.mark.parametrize("closed", ["left", "right"])
+@pytest.mark.parametrize("rule", ["D", "W", "ME", "MS", "QE", "QS", "YE", "YS", "6h"])
+def test_each_group_starts_at_pandas_own_bin(rule, closed):
+    days = pd.to_datetime(["2023-12-31", "2024-01-01", "2024-01-07", "2024-01-31", "2024-04-01", "2024-02-11"])
+    starts = days.append(days + pd.Timedelta(hours=5))
+    frame = pd.DataFrame({"key": [*range(12)] * 2, "price": 1.0}, starts.append(starts + pd.Timedelta(days=40)))
+    compare(lambda _: frame.groupby("key").price.resample(rule, closed=closed).sum())

@@ -33,9 +33,9 @@ def has_common_bins(rule: Any) -> bool:
         return False
     if isinstance(rule.freq, pd.offsets.Tick):
         return not pd.Timedelta(days=1) % pd.Timedelta(rule.freq)
-    return bool(
-        rule.freq.n == 1 and rule.freq.rule_code.split("-")[0] in ("D", "W", "ME", "MS", "QE", "QS", "YE", "YS")
-    )
+    # Closed on its other side, a calendar's bin may have an empty one before it.
+    usual = ("W", "ME", "QE", "YE") if rule.closed == "right" else ("D", "MS", "QS", "YS")
+    return bool(rule.freq.n == 1 and rule.freq.rule_code.split("-")[0] in usual)
 
 
 def _steps(starts: Any, values: Any) -> Value:

@@ -228,6 +228,7 @@ def apply_to_columns(
 def operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
     view, scan = View(obj), Scan()
     others, sample = operands_for(view, scan, other)
+    require(name not in _LOGIC or all(each.dtype.kind != "f" for each in view.sources), "floats have no logic")
     order = -1 if reflected else 1
     like = getattr(operator, f"__{name}__")(*(view.sample, sample)[::order])
     values = apply_to_columns(name, view, scan, others, reflected=reflected)

@@ -22,7 +22,7 @@ from headrace.pandas._methods.window_objects import clock_of, groups_of
 from headrace.pandas._methods.window_statistics import STATISTICS, moving_moment, statistic_of
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._selection import by_take, carry_labels
-from headrace.pandas._session import require, session
+from headrace.pandas._session import decline, require, session
 from headrace.pandas._values import SortKey, Value, fold
 from headrace.pandas._view import View, assemble
 
@@ -92,7 +92,10 @@ def _slide(windows: Any, numeric_only: bool, prepare: Callable[[Scan, Value | No
     clock = clock_of(windows, scan)
     require(windows._win_freq_i8 is None or (clock and _dtypes.is_temporal(clock.dtype)), "the window is over periods")
     compute = prepare(scan, clock.named(INT64) if clock and windows._win_freq_i8 else None)
-    like = Rolling(view.sample, 1, on=on, selection=windows._selection).sum(numeric_only)
+    try:
+        like = Rolling(view.sample, 1, on=on, selection=windows._selection).sum(numeric_only)
+    except pd.errors.DataError:
+        decline("a column is not of numbers")
     labels = [] if not view.is_frame else list(like.columns) if like.ndim == 2 else [like.name]
     positions = [view.locate(label) for label in labels] if view.is_frame else [0]
     kept = view.locate(on) if on is not None and like.ndim == 2 else None

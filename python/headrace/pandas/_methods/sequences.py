@@ -123,7 +123,7 @@ def _diff(_: str, value: Value, dtype: Any, periods: int = 1) -> Value:
     if not _dtypes.holds_missing(value.dtype) and value.dtype != INT64:
         require(value.dtype.kind == "i", "pandas lets a difference wrap")
         value = value.cast(INT64).within(-(2**30), 2**30 - 1, "a difference may wrap")
-    require(not _dtypes.is_text(value.dtype), "text has no difference")
+    require(not _dtypes.is_text(value.dtype) and value.dtype.kind != "b", f"{value.dtype} is not subtracted")
     return apply_operator("sub", value, over(WindowKind.FIRST, value, _reach(periods))).cast(dtype)
 
 

@@ -188,4 +188,7 @@ def test_an_island_sees_rows_in_an_order_that_nothing_else_observes(lenient):
     backwards = DATA.lazy().sort("id", descending=True)
     check_islands(backwards.select((running + col("key")).sum()), lenient)
     rolled = backwards.select(col("id").rolling_map(max, 2).sum())
-    assert_frame_equal(rolled.collect(engine=lenient), rolled.collect())
+    if _versions.DESCRIBES_EXPRESSIONS:
+        check_islands(rolled, lenient)
+    else:
+        assert_frame_equal(rolled.collect(engine=lenient), rolled.collect())

@@ -50,6 +50,9 @@ class Labels:
     def values(self, level: int) -> Item:
         return self.levels[level] if self.levels else labels_of(self.index()).values(level)
 
+    def every_level(self) -> list[Item]:
+        return [self.values(level) for level in range(len(self.names))]
+
     def coded(self) -> list[Coded]:
         """For a MultiIndex."""
         index = self.index()

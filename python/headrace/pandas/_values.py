@@ -144,3 +144,8 @@ def store(value: Value) -> tuple[Value, ...]:
     fill = math.nan if dtype.kind == "f" else _marker(dtype) or 0
     data = value.otherwise(fill).cast(_dtypes.stored(dtype)[0])
     return (data, value.is_missing().cast(UINT8)) if _dtypes.is_masked(dtype) else (data,)
+
+
+def steps(starts: Any, values: Any) -> Value:
+    """The table of the core's `step`, which gives each value from its start on."""
+    return binary(np.stack([starts, values], axis=1).astype("<i8").tobytes())

@@ -183,3 +183,8 @@ def is_down(axis: object) -> bool:
     """Whether `axis` names the rows."""
     require(not is_flag(axis) and axis in (0, 1, "index", "columns"), f"axis={axis!r} is not supported")
     return axis in (0, "index")
+
+
+def as_list(given: Any) -> list[Any]:
+    """For an argument that is one key or a list of them. A tuple is one key."""
+    return given if type(given) is list else [given]

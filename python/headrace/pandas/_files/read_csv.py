@@ -19,7 +19,7 @@ from headrace.pandas._files.records import SAMPLED_ROWS, expecting, parsed
 from headrace.pandas._methods.indexes import labels_from
 from headrace.pandas._methods.parsing_times import plainly_parsed
 from headrace.pandas._relations import scan_of
-from headrace.pandas._session import require
+from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, binary, literal
 from headrace.pandas._view import assemble, require_flags
 
@@ -78,7 +78,7 @@ def _require_text_throughout(columns: list[Column], chunk: int) -> None:
         chunks, _, counts = rows.group([scan.position.call("floor_divide", chunk)], found)
         if all(chunks.totals([aggregate(AggregateKind.MIN, count) for count in counts])):
             return
-    require(False, "pandas takes part of a column of text for numbers")
+    decline("pandas takes part of a column of text for numbers")
 
 
 def _categories(texts: Column, dtype: Dtype, chunk: int) -> Column:

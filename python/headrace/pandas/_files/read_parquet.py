@@ -26,7 +26,7 @@ from headrace.pandas._methods.operators import apply_operator
 from headrace.pandas._mirrors import make_room
 from headrace.pandas._relations import Lowering, Node, Relation, run_with_gaps
 from headrace.pandas._session import require, session
-from headrace.pandas._values import Value, binary, core_type, field, fold, nan_as_missing
+from headrace.pandas._values import Value, core_type, field, fold, nan_as_missing, steps
 from headrace.pandas._view import assemble
 
 _BYTES_PER_VALUE = 16  # a guess, for making room
@@ -137,8 +137,8 @@ class _Dataset:
         dtype, sizes = self.partitions[name], np.array([each.metadata.num_rows for each in self.fragments])
         codes = dtype.categories.get_indexer([keys.get(name) for keys in self._keys])
         require((codes >= 0).all(), "a partition has no value")
-        steps = np.stack([sizes.cumsum() - sizes, codes], axis=1)[sizes > 0].astype("<i8")
-        return position.call("step", binary(steps.tobytes())).cast(dtype)
+        starts, has_rows = sizes.cumsum() - sizes, sizes > 0
+        return position.call("step", steps(starts[has_rows], codes[has_rows])).cast(dtype)
 
 
 def _index(described: list[Any], rows: int) -> Any:

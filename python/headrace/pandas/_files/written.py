@@ -11,7 +11,7 @@ from headrace.pandas._view import View
 
 
 def levels_of(view: View) -> list[Item]:
-    levels = [view.row_labels.values(level) for level in range(len(view.index_names))]
+    levels = view.row_labels.every_level()
     require(all(_dtypes.is_supported(level.dtype) for level in levels), "the labels are Python objects")
     return levels
 

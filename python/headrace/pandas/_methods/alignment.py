@@ -25,7 +25,7 @@ def keys_of(mine: Labels, theirs: Labels) -> tuple[list[Item], list[Item]]:
         first, second = mine.coded(), theirs.coded()
         if all(one.entries.equals(other.entries) for one, other in zip(first, second, strict=True)):
             return [level.codes for level in first], [level.codes for level in second]
-    keys, others = ([labels.values(level) for level in range(len(labels.names))] for labels in (mine, theirs))
+    keys, others = (labels.every_level() for labels in (mine, theirs))
     return keys, others
 
 

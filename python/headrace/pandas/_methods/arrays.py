@@ -15,7 +15,7 @@ from headrace.pandas._methods.operators import require_condition
 from headrace.pandas._origins import remember
 from headrace.pandas._relations import Scan, counting
 from headrace.pandas._session import require, session
-from headrace.pandas._values import Value, binary, literal
+from headrace.pandas._values import Value, literal, steps
 from headrace.pandas._view import View
 
 _LONGEST_WORD = 64
@@ -24,7 +24,7 @@ _LONGEST_WORD = 64
 @accelerates(pd.DataFrame, "to_numpy", "values", "__array__", size=withheld_rows)
 def _as_matrix(name: str, frame: Any, /, dtype: Any = None, copy: Any = None) -> Any:
     """Several blocks make a new array, into which each column can be downloaded."""
-    view, scan = View(frame), Scan()
+    view = View(frame)
     require(len(view.sample._mgr.blocks) > 1 and (name != "__array__" or copy is None), "the array is the frame's own")
     require(
         all(isinstance(each.dtype, np.dtype) and _dtypes.is_number(each.dtype) for each in view.sources),
@@ -56,9 +56,9 @@ def _words_as_array(words: list[str], choice: Column, dtype: Any) -> Any:
     cells, cell = counting(choice.rows * width)
     rows, (chosen,) = cells.looking_up(cell.call("floor_divide", width), [choice])
     characters = np.array(words, dtype).view(np.uint32)
-    table = np.stack([np.arange(len(characters)), characters], axis=1).astype("<i8").tobytes()
+    table = steps(np.arange(len(characters)), characters)
     place = chosen.cast(INT64).call("multiply", width).call("add", cell.call("modulo", width))
-    return rows.run([place.call("step", binary(table)).cast(UINT32)])[0].values().view(dtype)
+    return rows.run([place.call("step", table).cast(UINT32)])[0].values().view(dtype)
 
 
 def _choose(conditions: list[Any], choices: list[Any], like: Any) -> Any:

@@ -34,10 +34,14 @@ def _repeated(scalar: Any, rows: int) -> Column:
     return counting(rows)[0].run([_scalars.held_by(dtype, scalar)])[0]
 
 
+def _on_rows_of(view: View, series: Any) -> Item:
+    other = View(series)
+    return other.source() if view.has_rows_of(other) else reindexed(other, view)[0]
+
+
 def _column_for(view: View, value: Any) -> Item | None:
     if type(value) is pd.Series:
-        other = View(value)
-        return other.source() if view.has_rows_of(other) else reindexed(other, view)[0]
+        return _on_rows_of(view, value)
     if is_scalar(value):
         return _repeated(value, view.rows)
     return column_behind(value) if type(value) is np.ndarray and value.shape == (view.rows,) else None
@@ -94,8 +98,7 @@ def _written(view: View, scan: Scan, value: Any, dtype: Any) -> Value:
     if is_scalar(value):
         return _scalars.held_by(dtype, value)
     require(type(value) is pd.Series and _dtypes.is_same(value.dtype, dtype), "the values are of another dtype")
-    other = View(value)
-    return scan.read(other.source() if view.has_rows_of(other) else reindexed(other, view)[0])
+    return scan.read(_on_rows_of(view, value))
 
 
 def _write_where(indexer: Any, key: Any, value: Any) -> None:

@@ -8,13 +8,13 @@ from headrace.pandas import _dtypes
 from headrace.pandas._dispatch import accelerates, rows_if
 from headrace.pandas._methods.concat import concat
 from headrace.pandas._session import require
-from headrace.pandas._view import View
+from headrace.pandas._view import View, as_list
 
 
 @accelerates(pd.DataFrame, "pivot")
 @accelerates(pd, "pivot", size=rows_if(pd.DataFrame))
 def _pivot(frame: Any, *, columns: Any, index: Any, values: Any) -> Any:
-    view, keys = View(frame), [*(index if type(index) is list else [index]), columns]
+    view, keys = View(frame), [*as_list(index), columns]
     require(index is not None, "the rows have no key")
     require(type(columns) is str and view.locate(values) not in view.locate_all(keys), "the labels are not plain")
     return frame[[*keys, values]].set_index(keys)[values].rename(None).unstack(columns)
@@ -26,7 +26,7 @@ def _pivot(frame: Any, *, columns: Any, index: Any, values: Any) -> Any:
 def _crosstab(index: Any, columns: Any, *, margins: Any = False, normalize: Any = False, **naming: Any) -> Any:
     """The device counts each combination, and pandas lays the counts out."""
     require(naming.keys() <= {"rownames", "colnames", "margins_name"}, "an argument is not supported")
-    down, across = (keys if type(keys) is list else [keys] for keys in (index, columns))
+    down, across = (as_list(keys) for keys in (index, columns))
     given = [*down, *across]
     require(all(type(key) is pd.Series for key in given), "a key is no Series")
     frame = concat(given, axis=1, ignore_index=True)

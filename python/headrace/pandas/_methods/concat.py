@@ -31,7 +31,7 @@ def _labels_in_turn(views: list[View]) -> Labels:
     def build() -> Any:
         return every[0].index().append([labels.index() for labels in every[1:]])
 
-    levels = [[labels.values(level) for level in range(len(names))] for labels in every]
+    levels = [labels.every_level() for labels in every]
     if not all(_dtypes.is_same(a.dtype, b.dtype) for each in levels for a, b in zip(each, levels[0], strict=True)):
         return Labels(build, names)
     rows, values = stacked([scan_of(each) for each in levels])

@@ -118,7 +118,7 @@ def _applied_to_rows(group: Grouped, outcomes: Outcomes) -> Any:
     if grouped.group_keys:
         require(len(view.index_names) == 1, "pandas makes the levels afresh")
         return group_after_group(group, view, like, [result])
-    require_unique([view.row_labels.values(level) for level in range(len(view.index_names))])
+    require_unique(view.row_labels.every_level())
     return spread(group, like, [result], every_row_needs_a_group=True)
 
 

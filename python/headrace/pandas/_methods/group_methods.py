@@ -19,7 +19,7 @@ from headrace.pandas._methods.sorting import is_in_order
 from headrace.pandas._relations import run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import SortKey
-from headrace.pandas._view import assemble, dtypes_of, require_flags
+from headrace.pandas._view import as_list, assemble, dtypes_of, require_flags
 
 _OF_BINS = (*COUNTS, *SPREADS, "sum", "mean", "median", "min", "max", "first", "last")
 _NAMES = (*_OF_BINS, "any", "all")
@@ -98,7 +98,7 @@ def _bars(grouped: Any) -> Any:
 
 
 def _listed(names: Any) -> list[Any]:
-    return names if type(names) is list else [names]
+    return as_list(names)
 
 
 def _requests(group: Grouped, func: Any, named: dict[str, Any]) -> list[tuple[int, Any]]:

@@ -29,7 +29,7 @@ from headrace.pandas._methods.time_bins import Bins, times_of
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._session import require, session
 from headrace.pandas._values import SortKey, Value, fold
-from headrace.pandas._view import View, assemble, dtypes_of, is_flag, series_of
+from headrace.pandas._view import View, as_list, assemble, dtypes_of, is_flag, series_of
 
 GROUP_BYS = (DataFrameGroupBy, SeriesGroupBy)
 _DEFAULTS = {"as_index": True, "sort": True, "group_keys": True, "observed": True, "dropna": True}
@@ -122,7 +122,7 @@ def _deferred(obj: Any, by: Any, options: dict[str, Any]) -> Any:
     options = _DEFAULTS | options
     require(options["observed"] and (view.is_frame or options["as_index"]), "unobserved groups are wanted")
     given, key_for = (by, _key_for) if level is None else (level, _key_for_level)
-    given = given if type(given) is list else [given]
+    given = as_list(given)
     require(level is None or len(given) <= len(view.index_names), "a level is given twice")
     if any(type(each) is TimeGrouper for each in given):
         require(len(given) > 1 and options["sort"] and options["dropna"], "pandas sorts the rows, or orders the bins")

@@ -11,11 +11,7 @@ from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import BOTH, accelerates, withheld_rows
 from headrace.pandas._labels import FlatLabels, Item, Labels, MultiLabels, PrefixedLabels, RowsOfRange, encoded_level
 from headrace.pandas._session import require
-from headrace.pandas._view import View, assemble, require_flags
-
-
-def _listed(keys: Any) -> list[Any]:
-    return keys if type(keys) is list else [keys]
+from headrace.pandas._view import View, as_list, assemble, require_flags
 
 
 def labels_from(names: list[Hashable], items: Sequence[Item]) -> Labels:
@@ -48,7 +44,7 @@ def _reset_index(obj: Any, level: Any = None, *, drop: bool = False, **naming: A
     labels, every = view.row_labels, range(len(view.index_names))
     require_flags(drop)
     require(naming.keys() <= {"name", "names"}, "an argument is not supported")
-    taken = list(every) if level is None else sorted(set(map(view.level_number, _listed(level))))
+    taken = list(every) if level is None else sorted(set(map(view.level_number, as_list(level))))
     kept = [at for at in every if at not in taken]
     like = view.labelled_sample.reset_index(level, drop=drop, **naming)
     if drop:
@@ -68,7 +64,7 @@ def _reset_index(obj: Any, level: Any = None, *, drop: bool = False, **naming: A
 def _set_index(frame: Any, keys: Any, *, drop: bool = True, append: bool = False) -> Any:
     view = View(frame)
     require_flags(drop, append)
-    positions = view.locate_all(_listed(keys))
+    positions = view.locate_all(as_list(keys))
     earlier = [view.row_labels.values(level) for level in range(len(view.index_names) if append else 0)]
     items = [*earlier, *map(view.source, positions)]
     require(len(items) > 1 or isinstance(items[0], Column), "the labels are on the host")

@@ -19,7 +19,7 @@ from headrace.pandas._session import require
 from headrace.pandas._tracing.elements import of_each_row, of_each_value
 from headrace.pandas._tracing.purity import private_copy
 from headrace.pandas._values import Value, fold
-from headrace.pandas._view import View, assemble, is_down
+from headrace.pandas._view import View, as_list, assemble, is_down
 
 _MOST_REPLACEMENTS = 64
 
@@ -80,7 +80,7 @@ def _apply_to_rows(frame: Any, func: Any, axis: Any = 0, *, args: tuple[Any, ...
 def _pairs(to_replace: Any, value: Any) -> list[tuple[Any, Any]]:
     if type(to_replace) is dict and value is pd.api.extensions.no_default:
         return list(to_replace.items())
-    olds = to_replace if type(to_replace) is list else [to_replace]
+    olds = as_list(to_replace)
     return list(zip(olds, value if type(value) is list and olds is to_replace else [value] * len(olds), strict=True))
 
 

@@ -14,7 +14,7 @@ from headrace.pandas._methods.operators import read_all
 from headrace.pandas._relations import Relation, Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import SortKey, Value, literal
-from headrace.pandas._view import View, assemble, dtypes_of, require_flags
+from headrace.pandas._view import View, as_list, assemble, dtypes_of, require_flags
 
 _JOINS = {
     "inner": (JoinKind.INNER, JoinOrder.LEFT_RIGHT),
@@ -76,10 +76,8 @@ def _look_up(left: Any, right: Any, how: str, on: Any, suffixes: Any, *, by_inde
         keys, others = keys_of(view.row_labels, other.row_labels)
     else:
         keys = [view.source(position) for position in view.locate_all(on)]
-        others = [other.row_labels.values(level) for level in range(len(other.index_names))]
-        require(
-            len(keys) == len(others) and not any(map(other.has, on if type(on) is list else [on])), "the keys differ"
-        )
+        others = other.row_labels.every_level()
+        require(len(keys) == len(others) and not any(map(other.has, as_list(on))), "the keys differ")
     like = pd.merge(view.sample, other.sample, left_index=True, right_index=True, suffixes=suffixes)
     rows, values, position = matched(scan, keys, others, other.sources)
     if how == "inner":
@@ -131,7 +129,7 @@ def _merge(
         return _look_up(left, right, how, None if left_index else left_on, suffixes, by_index=left_index)
     require(not left_index, "the left index meets columns")
     options = {"sort": sort, "suffixes": suffixes, "indicator": indicator}
-    named = [label for labels in (on, left_on, right_on) for label in (labels if type(labels) is list else [labels])]
+    named = [label for labels in (on, left_on, right_on) for label in as_list(labels)]
     require(all(type(label) in (str, int, type(None)) for label in named), "a key is not a label")
     if on is left_on is right_on is None:
         on = list(left.columns.intersection(right.columns))

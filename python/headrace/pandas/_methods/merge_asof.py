@@ -15,7 +15,7 @@ from headrace.pandas._methods.merge import Side, shared_keys
 from headrace.pandas._relations import Lowering, Node, Relation, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
-from headrace.pandas._view import assemble, is_whole, require_flags
+from headrace.pandas._view import as_list, assemble, is_whole, require_flags
 
 _STRATEGIES = {
     "backward": AsofStrategy.BACKWARD,
@@ -25,7 +25,7 @@ _STRATEGIES = {
 
 
 def _labels(labels: Any) -> list[Any]:
-    listed = [] if labels is None else labels if type(labels) is list else [labels]
+    listed = [] if labels is None else as_list(labels)
     require(all(type(label) in (str, int) for label in listed), "a key is not a label")
     return listed
 

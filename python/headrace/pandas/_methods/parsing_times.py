@@ -48,8 +48,8 @@ def _parsed(view: View, scan: Scan, given: str | None, options: dict[str, Any]) 
     ticks = ticks.only_if(
         parsed.call("strftime", layout).test("eq_missing", text), "the text does not follow the format"
     )
-    first, last = (seconds * 10**6 for seconds in YEARS_1900_TO_2099)
-    ticks = ticks.within(first, last, "a time is far")
+    earliest, latest = (seconds * 10**6 for seconds in YEARS_1900_TO_2099)
+    ticks = ticks.within(earliest, latest, "a time is far")
     factor = per_second(like.dtype) / 10**6
     return ticks.call("multiply", int(factor)) if factor >= 1 else ticks.call("floor_divide", round(1 / factor)), like
 

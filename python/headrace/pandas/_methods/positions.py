@@ -22,8 +22,7 @@ _ALL = slice(None)
 
 
 def _part(item: Item, first: int, rows: int) -> Column:
-    is_on_device = isinstance(item, Column) and not item.is_downloaded()
-    if isinstance(item, Column) and is_on_device:
+    if isinstance(item, Column) and not item.is_downloaded():
         return item.slice(first, rows)
     return Column.copy_of(item.block().values[first : first + rows].copy())
 

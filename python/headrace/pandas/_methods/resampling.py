@@ -22,7 +22,7 @@ from headrace.pandas._methods.time_bins import MOST_BINS, Bins, has_common_bins,
 from headrace.pandas._relations import Scan, run_with_gaps, scan_of
 from headrace.pandas._selection import select_at
 from headrace.pandas._session import require, session
-from headrace.pandas._values import SortKey, Value, binary, fold
+from headrace.pandas._values import SortKey, Value, fold, steps
 from headrace.pandas._view import View, assemble, dtypes_of
 
 
@@ -38,8 +38,7 @@ class Binned(Grouped):
         require(ends[-1] == self.view.rows, "some rows have no bin")
         starts = np.r_[0, ends[:-1]]
         filled = np.flatnonzero(starts < ends)
-        steps = np.stack([starts[filled], filled], axis=1).astype("<i8")
-        self.keys = [self.scan.position.call("step", binary(steps.tobytes()))]
+        self.keys = [self.scan.position.call("step", steps(starts[filled], filled))]
         self._bins = HostColumn(pd.Index(ends))
         self._has_gaps = len(filled) < len(ends)
 

@@ -85,7 +85,7 @@ def _stack(frame: Any) -> Any:
     like, labels, columns = view.sample.stack(), view.row_labels, view.columns.view()
     cells, cell = counting(view.rows * view.width)
     row, column = cell.call("floor_divide", view.width), cell.call("modulo", view.width)
-    levels = [labels.values(level) for level in range(len(labels.names))]
+    levels = labels.every_level()
     rows, values = cells.looking_up(row, [*levels, *view.sources])
     rows, names = rows.looking_up(column, [source_for(columns)])
     choices = (

@@ -22,7 +22,7 @@ from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._selection import by_position, by_take, select, select_at
 from headrace.pandas._session import require
 from headrace.pandas._values import SortKey, fold, literal
-from headrace.pandas._view import View, is_down, is_flag, is_whole, require_flags
+from headrace.pandas._view import View, as_list, is_down, is_flag, is_whole, require_flags
 
 _PEEKED_ROWS = 1000
 
@@ -98,7 +98,7 @@ def sort_by(
 def _sort_frame(frame: Any, by: Any, **options: Any) -> Any:
     view = View(frame)
     require(options.pop("axis", 0) in (0, "index") and not isinstance(by, pd.Index), "columns are sorted")
-    keys = by if type(by) is list else [by]
+    keys = as_list(by)
     require(keys and not any(view.has(key) and key in view.index_names for key in keys), "a key is ambiguous")
     require(all(view.has(key) or type(key) is str for key in keys), "a key is no column")
     sources = [
@@ -129,7 +129,7 @@ def _sort_index(obj: Any, *, level: Any = None, axis: Any = 0, **options: Any) -
         return sort_by(view, [key], keeps_order=not options.get("ignore_index"), **options)
     coded = labels.coded()
     require(all(each.entries.is_monotonic_increasing for each in coded), "a level is not in order")
-    first = [] if level is None else list(map(view.level_number, level if type(level) is list else [level]))
+    first = [] if level is None else list(map(view.level_number, as_list(level)))
     require(level is None or is_flag(options.get("ascending", True)), "levels have directions of their own")
     codes = [coded[at].codes for at in dict.fromkeys([*first, *range(len(coded))])]
     scan, values = scan_of(codes)

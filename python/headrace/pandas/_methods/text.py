@@ -23,7 +23,7 @@ from headrace.pandas._methods.splitting import of_parts, split, split_of
 from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, fold, literal
-from headrace.pandas._view import View, assemble, is_flag, is_whole, require_flags
+from headrace.pandas._view import View, as_list, assemble, is_flag, is_whole, require_flags
 
 _ONLY_IN_PANDAS: tuple[str, ...] = (
     "casefold",
@@ -125,7 +125,7 @@ def _split(methods: Any, pat: Any = None, *, n: int = -1, expand: bool = False, 
 @accelerates(StringMethods, "cat", size=text_rows)
 def _cat(methods: Any, others: Any, sep: str = "", na_rep: Any = None) -> Any:
     view, scan = View(methods._orig), Scan()
-    listed = others if type(others) is list else [others]
+    listed = as_list(others)
     _words(sep, "" if na_rep is None else na_rep)
     paired = [view.aligned(each) for each in listed]
     texts = [scan.read(source) for each in (view, *paired) for source in each.sources]

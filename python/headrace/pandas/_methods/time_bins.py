@@ -13,7 +13,7 @@ from headrace.pandas._dtypes import INT64
 from headrace.pandas._labels import Item
 from headrace.pandas._relations import scan_of
 from headrace.pandas._session import require
-from headrace.pandas._values import Value, binary
+from headrace.pandas._values import Value, steps
 from headrace.pandas._view import View
 
 MOST_BINS = 1 << 20  # their ends travel with the plan
@@ -38,10 +38,6 @@ def has_common_bins(rule: Any) -> bool:
     return bool(rule.freq.n == 1 and rule.freq.rule_code.split("-")[0] in usual)
 
 
-def _steps(starts: Any, values: Any) -> Value:
-    return binary(np.stack([starts, values], axis=1).astype("<i8").tobytes())
-
-
 class Bins:
     def __init__(self, rule: Any, times: Item) -> None:
         scan, (time,) = scan_of([times])
@@ -57,7 +53,7 @@ class Bins:
         self._starts, self._dtype = starts, times.dtype
 
     def number_of(self, time: Value) -> Value:
-        return time.named(INT64).call("step", _steps(self._starts, np.arange(len(self._starts))))
+        return time.named(INT64).call("step", steps(self._starts, np.arange(len(self._starts))))
 
     def label_of(self, number: Value) -> Value:
-        return number.call("step", _steps(np.arange(len(self._starts)), self.labels.asi8)).named(self._dtype)
+        return number.call("step", steps(np.arange(len(self._starts)), self.labels.asi8)).named(self._dtype)

@@ -24,6 +24,7 @@ def written(path, text):
     [
         {},
         {"usecols": ["word", "id"]},
+        {"encoding": "ISO-8859-1"},
         {"parse_dates": ["time"], "index_col": "id"},
         {"index_col": ["key", "word"]},
         {"index_col": "time", "parse_dates": True},
@@ -50,6 +51,12 @@ def test_a_column_may_change_after_the_first_rows(late, tmp_path):
 def test_an_unusual_record_leaves_the_file_to_pandas(late, tmp_path):
     path = written(tmp_path / "late.csv", "a,b\n" + "1,x\n" * 3000 + late + "\n")
     check_on_host(lambda _: pd.read_csv(path))
+
+
+@pytest.mark.parametrize("late", ["é".encode(), b"\xe9"])
+def test_bytes_outside_ascii_are_read_in_the_given_encoding(late, tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes(b"a,b\n" + b"1,x\n" * 2000 + b"2," + late + b"\n")
+    check_on_host(lambda _: pd.read_csv(path, encoding="latin-1"))
 
 
 def test_a_header_of_several_lines_leaves_the_file_to_pandas(tmp_path):

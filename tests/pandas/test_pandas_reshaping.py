@@ -30,6 +30,13 @@ ON_THE_DEVICE = (
     # Text and dates
     "w.word.str.split(' ', expand=True), w.word.str.split(' ', n=1).str[1]",
     "w.word.str.split('.').str.len(), w.word.str.split(' ')",
+    "w.word.str.rsplit(' ', n=1), w.word.str.rsplit('a', n=1, expand=True), w.word.str.rsplit('.').str[-1]",
+    "o = w.word.str.split(' ').str[0]; o + '!', '!' + o, o + o, w.word + o, o + w.word, o == 'a', o != w.word",
+    "o = w.word.str.split(' ').str[1]; n = o[w.word == 'pear']; n + '!', n + n, n == 'a', n.nunique()",
+    "o = w.word.str.split(' ').str[0]; o.str.upper(), o.str.len(), o.str.split('e').str[1], o.map({'a': 1})",
+    "o = w.word.str.split(' ').str[0]; o.value_counts(), o.value_counts(True, dropna=False), o.nunique(), o.count()",
+    "w['o'] = w.word.str.split(' ').str[0]; w[w.flag], w.groupby('key').o.agg(['nunique', 'count'])",
+    "w['o'] = w.word.str.split(' ').str[0]; w.groupby('o').id.sum(), w.groupby(['o', 'key'], as_index=False).size()",
     "w.word.str.title(), w.word.str.cat(w.word, sep='-'), w.word.str.swapcase(), w.word.str.contains('(?<=p)e')",
     "w.price.astype(str), (w.price / 1e6).astype(str), w.flag.astype(str)",
     "w.kind.astype(str), w.word.astype('category').cat.codes",
@@ -40,6 +47,13 @@ ON_THE_DEVICE = (
     "pd.to_numeric(w.word, errors='coerce'), pd.factorize(w.word)[0]",
     # The rest
     "v.attrs = {}; v.corrwith(v.price * v.id)",
+    "w[['id', 'price', 'key', 'small']].assign(other=w.price.shift()).corr(method='spearman')",
+    "w.price.interpolate(), w.groupby('key').price.transform(lambda s: s.interpolate()), v[['price']].interpolate()",
+    "w.price.replace([np.inf, -np.inf], np.nan), (w.id / (w.key * 1.0)).replace([np.inf, -np.inf], np.nan)",
+    "[w.groupby(['word', 'flag'], sort=s, dropna=n).ngroup() for s in (True, False) for n in (True, False)]",
+    "w.groupby('kind').ngroup(), w.groupby('word').nth(2), w.groupby('word', dropna=False).id.nth(-1)",
+    "w.groupby('word').price.describe(), w.groupby('key').id.describe(), w.groupby('key').id.apply(pd.Series.nunique)",
+    "w.groupby('word').price.quantile([0.9, 0.1]), w.groupby(['key', 'flag']).id.quantile([0.5])",
     "v.corr(), v.cov(), w.price.corr(w.id), v.quantile([0.1, 0.5])",
     "pd.cut(w.price, [-10, 0, 10, np.inf]), pd.cut(w.price, 3, labels=False), pd.qcut(w.price, 4, labels=list('abcd'))",
     "w.key.map({1: 'one', 2: 'two'}), w.word.map({'pear': 1})",
@@ -61,6 +75,10 @@ ON_THE_DEVICE = (
 
 # Their last steps are on a few rows, in pandas.
 PARTLY = (
+    "g = w.groupby('word').key; g.value_counts(), g.value_counts(True, ascending=True), g.value_counts(sort=False)",
+    "w.groupby(['key', 'flag']).word.value_counts(normalize=True), w.groupby('key').maybe.value_counts()",
+    "w.loc[5:90, 'word'], w.loc[list(w.index[[4, 2]]), ['time', 'id']], w.loc[w.index[3], ['id']], w.iat[-2, 5]",
+    "o = w.word.str.split(' ').str[1]; n = o[w.word == 'pear']; n.str.upper(), n.groupby(n).size(), n.value_counts()",
     "w.describe(), w.word.describe(), w.price.describe([0.1])",
     "w.pivot_table('price', 'key', 'word')",
     "w.pivot_table('id', ['key', 'flag'], 'kind', 'sum', fill_value=0, margins=True)",
@@ -131,3 +149,8 @@ def test_each_group_starts_at_pandas_own_bin(rule, closed):
     starts = days.append(days + pd.Timedelta(hours=5))
     frame = pd.DataFrame({"key": [*range(12)] * 2, "price": 1.0}, starts.append(starts + pd.Timedelta(days=40)))
     compare(lambda _: frame.groupby("key").price.resample(rule, closed=closed).sum())
+
+
+def test_objects_that_are_all_missing_are_not_added_to_text():
+    want, _ = compare(evaluate(WITHHELD + "p = w.word == 'pear'; w.word.str.split(' ').str[1][p] + w.word[p]"))
+    assert isinstance(want, TypeError)

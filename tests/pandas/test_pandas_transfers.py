@@ -183,7 +183,7 @@ def test_a_download_happens_once_and_keeps_the_device_copy(mirrored):
         result["a"].at[0], result["a"].at[1]
     assert moved.bytes_to_host // COLUMN == 1
     with counting() as moved:
-        result.at[0, "b"]
+        result.to_records()
         result.sum()
     assert (moved.bytes_to_host // COLUMN, moved.bytes_to_device // COLUMN) == (9, 0)
 
@@ -256,6 +256,23 @@ def test_looking_downloads_only_what_it_shows(look):
         assert moved.device_calls
         assert moved.bytes_to_host < LITTLE
         assert look(_mixed_result()) == expected[1]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda rows: [rows.at[row, rows.columns[2]] for row in range(50)],
+        lambda rows: [rows.iat[row, -2] for row in range(50)],
+        lambda rows: [rows.loc[7, rows.columns[2]]],
+        lambda rows: rows.loc[5:9, rows.columns[2]].tolist(),
+        lambda rows: rows.loc[[9, 5], [rows.columns[2]]].to_numpy().tolist(),
+    ],
+)
+def test_reading_cells_downloads_only_their_column(read):
+    expected = read(ten_columns() * 2)
+    with accelerated(), counting() as moved:
+        assert read(ten_columns() * 2) == expected
+    assert COLUMN <= moved.bytes_to_host < COLUMN + LITTLE
 
 
 def test_a_wide_frame_runs_on_the_device():

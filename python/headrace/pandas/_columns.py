@@ -158,6 +158,11 @@ class Column:
         )
 
 
+def as_text(source: Column | HostColumn) -> Column | HostColumn:
+    """For calls that treat `str` objects as they treat pandas' text. Any other source is itself."""
+    return Column(_dtypes.TEXT, source.buffers()) if source.dtype is _dtypes.TEXT_OBJECTS else source
+
+
 class _SlicedSiblings(Siblings):
     def __init__(self, whole: Siblings, rows: slice) -> None:
         self._whole, self._rows = whole, rows

@@ -15,7 +15,8 @@ _NUMBERS = frozenset({bool, int, float, *(np.dtype(code).type for code in "?bhil
 
 
 def _axes_are_unique(indexer: Any) -> Any:
-    columns, index = indexer.obj._mgr.axes
+    frame = indexer.obj
+    columns, index = frame._mgr.axes if frame._headrace is None else (frame.columns, frame.index)
     return index.is_unique and columns.is_unique
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from headrace._native import JoinKind, JoinOrder
 from headrace.pandas import _dtypes
-from headrace.pandas._columns import Column, Source
+from headrace.pandas._columns import Column, Source, as_text
 from headrace.pandas._labels import Coded, FlatLabels, Labels, MultiLabels, RowsOfRange
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._values import Value
@@ -64,8 +64,9 @@ def carry_labels(
 def select(view: View, scan: Scan, rows: Relation, pick: Picker | None = by_take) -> Any:
     """The rows of `rows`, which is made from `scan`. With no `pick` they are numbered afresh."""
     chosen = view.positions
-    moved = [position for position in chosen if _dtypes.is_supported(view.dtype(position))]
-    values = [scan.read(view.source(position)) for position in moved]
+    sources = list(map(as_text, view.sources))
+    moved = [position for position in chosen if _dtypes.is_supported(sources[position].dtype)]
+    values = [scan.read(sources[position]).named(view.dtype(position)) for position in moved]
     carried, finish = carry_labels(view, scan, pick) if pick else ([], None)
     takes = [scan.position] if len(moved) < len(chosen) else []
     columns = rows.run([*values, *takes, *carried])

@@ -1,5 +1,6 @@
 """`read_csv`. pandas reads the first rows, which gives the labels and the dtypes; the device checks that they hold."""
 
+import codecs
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from headrace.pandas._view import assemble, require_flags
 
 _PARSES_FLOATS_EXACTLY = not pd.__version__.startswith("3.0")
 _EXACT_DIGITS = 15
+_LIKE_ASCII = ("ascii", "iso8859-1", "iso8859-15", "cp1252")  # a file that has other bytes is left to pandas
 _MAY_BE_NO_TEXT = r"(?i)^\s*([-+]?[0-9.]*(e[-+]?[0-9]*)?|[-+]?inf(inity)?|true|false|nan)\s*$"
 _MAYBE_WHOLE = pd.Int64Dtype()
 
@@ -112,12 +114,14 @@ def _settled(found: list[Column], fields: list[_Field], chunk: int) -> list[Colu
 
 
 def _read(
-    file: Any, separator: str, width: int, fields: list[_Field], nulls: list[str], has_header: bool
+    file: Any, separator: str, width: int, fields: list[_Field], nulls: list[str], has_header: bool, is_ascii: bool
 ) -> list[Column]:
     quote, places = literal(ord('"'), UINT32), [field.place for field in fields]
 
     def parse(record: Value) -> list[Value]:
         is_plain = ~record.call("strip_suffix", "\r").test("contains", "\r") & ~record.test("contains", "\0")
+        if is_ascii:
+            is_plain &= record.call("len_chars", dtype=UINT32).test("eq", record.call("len_bytes", dtype=UINT32))
         wanted = binary(bytes(place in places for place in range(width)))
         spans = expecting(record, is_plain).call("csv_fields", wanted, literal(ord(separator), UINT32), quote)
         texts = (
@@ -168,15 +172,16 @@ def _read_csv(
     file, separator = paths.text_source(path), delimiter or sep
     require_flags(low_memory)
     require(separator in (",", ";", "\t", "|") and sep in (",", separator), "the separator is unusual")
-    require(encoding in (None, "utf-8", "utf8", "UTF-8") and engine in (None, "c"), "the encoding or engine is unusual")
+    codec = codecs.lookup(encoding or "utf-8").name
+    require(codec in ("utf-8", *_LIKE_ASCII) and engine in (None, "c"), "the encoding or engine is unusual")
     require(
         header in ("infer", 0, None) and not callable(usecols), "the header is unusual, or a function picks columns"
     )
     with get_handle(file, "rb", compression="infer", is_text=False) as opened:
         line = opened.handle.readline(1 << 20)
-    is_whole_record = not line.count(b'"') % 2 and b"\r" not in line[:-2]
+    is_whole_record = not line.count(b'"') % 2 and b"\r" not in line[:-2] and (codec == "utf-8" or line.isascii())
     require(separator.encode() in line and is_whole_record, "the first line is unusual")
-    layout = {"sep": separator, "header": header, "names": names, "low_memory": False}
+    layout = {"sep": separator, "header": header, "names": names, "low_memory": False, "encoding": encoding}
     every = pd.read_csv(file, nrows=1, **layout).columns
     options = layout | {"nrows": SAMPLED_ROWS, "usecols": usecols, "dtype": dtype, "na_values": na_values}
     plain = pd.read_csv(file, **options)
@@ -193,7 +198,7 @@ def _read_csv(
     )
     fields = [_Field(every.get_loc(label), plain[label].dtype, each is not None) for label, each in declared.items()]
     has_header = header == 0 or (header == "infer" and names is None)
-    found = _read(file, separator, len(every), fields, _null_words(na_values), has_header)
+    found = _read(file, separator, len(every), fields, _null_words(na_values), has_header, codec != "utf-8")
     chunk = _rows_in_a_chunk(len(every)) if low_memory else 2**62
     columns = dict(zip(plain.columns, _settled(found, fields, chunk), strict=True))
 

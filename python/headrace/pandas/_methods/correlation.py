@@ -1,5 +1,6 @@
 """`corr` and `cov`."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -9,9 +10,11 @@ import pandas as pd
 from headrace._native import AggregateKind
 from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import aggregate
+from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64
 from headrace.pandas._methods.aggregates import summable
+from headrace.pandas._methods.sequences import rank
 from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._session import require
 from headrace.pandas._values import Value
@@ -62,6 +65,20 @@ def _moments(name: str, sources: list[Any], pairs: list[tuple[int, int]]) -> lis
     return found
 
 
+def _of_ranks(sources: list[Any], pairs: list[tuple[int, int]]) -> list[Any]:
+    """Spearman's. A column is ranked again beside each other that has gaps."""
+    scan, values = scan_of(sources)
+    has_gaps = scan.counts([_real(value).is_missing() for value in values])
+
+    @functools.cache
+    def ranks(ranked: int, beside: int) -> Column:
+        scan, (value, other) = scan_of([sources[ranked], sources[beside]])
+        return scan.run([rank("", _real(value).where(other.is_present()), FLOAT64)])[0]
+
+    ranked = ([ranks(x, y if has_gaps[y] else x), ranks(y, x if has_gaps[x] else y)] for x, y in pairs)
+    return [_moments("corr", columns, [(0, 1)])[0] for columns in ranked]
+
+
 @accelerates(pd.Series, "corr", "cov")
 def _of_pair(name: str, series: Any, other: Any, method: str = "pearson") -> Any:
     view = View(series)
@@ -73,7 +90,8 @@ def _of_pair(name: str, series: Any, other: Any, method: str = "pearson") -> Any
 def _of_columns(name: str, frame: Any, *, method: str = "pearson", numeric_only: bool = False) -> Any:
     view = View(frame)
     require_flags(numeric_only)
-    require(method == "pearson" and view.columns.is_unique, "the method is not Pearson's, or a label is repeated")
+    require(method == "pearson" or (method == "spearman" and name == "corr"), "the method is not supported")
+    require(view.columns.is_unique, "a label is repeated")
     columns = view.sample._get_numeric_data().columns if numeric_only else view.columns
     sources = [view.source(view.locate(label)) for label in columns]
     require(
@@ -82,6 +100,7 @@ def _of_columns(name: str, frame: Any, *, method: str = "pearson", numeric_only:
     )
     pairs = list(itertools.combinations_with_replacement(range(len(sources)), 2))
     matrix = np.empty((len(sources), len(sources)))
-    for (x, y), found in zip(pairs, _moments(name, sources, pairs), strict=True):
+    moments = _moments(name, sources, pairs) if method == "pearson" else _of_ranks(sources, pairs)
+    for (x, y), found in zip(pairs, moments, strict=True):
         matrix[x, y] = matrix[y, x] = 1 if name == "corr" and x == y else found
     return pd.DataFrame(matrix, columns.copy(), columns.copy(), copy=False).__finalize__(frame, name)

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
 from headrace._native import AggregateKind
 from headrace.pandas import _dtypes, _withheld
 from headrace.pandas._across_rows import aggregate
+from headrace.pandas._columns import as_text
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT64
-from headrace.pandas._methods.grouping import arrange
+from headrace.pandas._methods.grouping import Grouped, arrange, grouped_rows
 from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._selection import by_position, select
 from headrace.pandas._session import require
@@ -20,7 +22,9 @@ from headrace.pandas._view import View, assemble, require_flags
 
 def _counted(view: View, positions: list[int], like: Any, dropna: bool) -> Any:
     """In the order of their first rows."""
-    scan, keys = scan_of([view.source(position) for position in positions])
+    sources = [view.source(position) for position in positions]
+    scan, keys = scan_of(sources if view.is_frame else [as_text(*sources)])
+    keys = [key.named(source.dtype) for key, source in zip(keys, sources, strict=True)]
     groups, keys, counts = scan.group(keys, [aggregate(AggregateKind.LEN)], ordered=True)
     labels, columns = arrange(groups, list(like.index.names), keys, counts, sort=False, dropna=dropna)
     return assemble(like, columns, labels)
@@ -88,3 +92,26 @@ def _count_rows(
     if len(positions) == 1 and isinstance(like.index, pd.MultiIndex):
         counts.index = pd.MultiIndex.from_arrays([counts.index], names=like.index.names)
     return counts
+
+
+@accelerates(SeriesGroupBy, "value_counts", size=grouped_rows)
+def _count_within_groups(grouped: Any, normalize: bool = False, sort: bool = True, ascending: bool = False) -> Any:
+    """The device counts each combination. pandas labels them, from one row of each."""
+    group = Grouped(grouped)
+    require_flags(normalize, sort, ascending)
+    require(grouped.as_index and grouped.sort and grouped.dropna and not group.has_bins, "the groups have an option")
+    values, names = [*group.keys, group.read(0)], [*group.names, group.view.obj.name]
+    require(len(set(names)) == len(names) and all(type(name) is str for name in names), "the names are not plain")
+    require(all(value.dtype.kind in "biuM" or _dtypes.is_text(value.dtype) for value in values), "a dtype is unusual")
+    groups, keys, counts = group.scan.group(values, [aggregate(AggregateKind.LEN)], ordered=True)
+    *columns, sizes = (column.values() for column in groups.run([*keys, *counts]))
+    rows = pd.DataFrame(dict(zip(names, columns, strict=True)))
+    like = group.sample.value_counts(normalize)
+    index = rows.groupby(names[:-1])[names[-1]].value_counts(sort=False).index
+    require(len(index), "there is no group")
+    found = pd.Series(sizes, pd.MultiIndex.from_frame(rows)).reindex(index).to_numpy()
+    result, levels = pd.Series(found, index, name=like.name), list(range(len(group.keys)))
+    if sort:
+        result = result.sort_values(ascending=ascending, kind="stable").sort_index(level=levels, sort_remaining=False)
+    result = result / result.groupby(level=levels).transform("sum") if normalize else result
+    return result.astype(like.dtype).__finalize__(like)

@@ -3,30 +3,43 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from headrace.pandas import _dtypes
 from headrace.pandas._callers import passing_blame
-from headrace.pandas._codes import position_in, without_negative_zero
+from headrace.pandas._codes import position_in, source_for, without_negative_zero
+from headrace.pandas._columns import Column, as_text
+from headrace.pandas._labels import Item
 from headrace.pandas._relations import scan_of
 from headrace.pandas._session import require
-from headrace.pandas._view import View, assemble, dtypes_of
+from headrace.pandas._view import View, assemble
 
 _ROWS_FOR_A_VALUE = 4
 _FEW = 1000
 
 
+def _held_as_text(source: Item) -> Item:
+    """Python's own text is sent as Arrow's."""
+    values = source.block().values
+    is_text = source.dtype == _dtypes.OBJECT and all(type(each) is str or each is np.nan for each in values)
+    return source_for(pd.array(values, _dtypes.TEXT)) if is_text else source
+
+
 @passing_blame
 def by_distinct_values(view: View, function: Callable[[Any], Any]) -> Any:
     """`function` takes a Series and gives a row for each of its own. It sees the values as they first appear."""
-    source = view.source()
-    scan, (value,) = scan_of([source])
+    scan, (value,) = scan_of([as_text(view.source())])
     groups, keys, _ = scan.group([without_negative_zero(value)], [], ordered=True)
     (distinct,) = groups.run(keys)
     require(distinct.rows <= max(view.rows // _ROWS_FOR_A_VALUE, _FEW), "too many values differ")
-    values = distinct.copy().values()
+    values = Column(view.dtype(), distinct.buffers()).values()
     few = function(pd.Series(values, dtype=values.dtype, name=view.obj.name, copy=False).__finalize__(view.obj))
-    require(len(few) == distinct.rows and all(map(_dtypes.is_supported, dtypes_of(few))), "the result is of objects")
+    require(len(few) == distinct.rows, "the function gives other rows")
+    sources = View(few).sources
+    sent = sources if few.ndim == 2 else [_held_as_text(*sources)]
+    require(all(_dtypes.is_supported(source.dtype) for source in sent), "the result is of objects")
     rows, position = position_in(scan, [value], [distinct])
-    rows, results = rows.looking_up(position, View(few).sources)
+    rows, results = rows.looking_up(position, sent)
+    results = results if sent == sources else [results[0].named(_dtypes.TEXT_OBJECTS)]
     return assemble(few, rows.run(results), view.same_rows())

@@ -163,7 +163,8 @@ def is_among(value: Value, members: Any) -> Value:
         require(not (_dtypes.is_temporal(dtype) and isinstance(member, str)), "a time is given as text")
         plain = _scalars.plain_value(dtype, member)
         require(plain is not None, "a member is missing")
-        require(not _dtypes.is_number(dtype) or abs(plain) < 2**53 or is_whole(member), "a member is too large")
+        is_large = _dtypes.is_number(dtype) and 2**53 <= abs(plain) < np.inf
+        require(not is_large or is_whole(member), "a member is too large")
         literals.append(literal(plain, dtype))
     require(len({is_whole(member) for member in members}) < 2 or dtype.kind == "f", "the members' types are mixed")
     found = value.test("is_in", *literals) if literals else value.is_missing() & literal(False, BOOL)

@@ -17,7 +17,7 @@ from headrace.pandas._methods.rolling import group_after_group
 from headrace.pandas._methods.sequences import spread
 from headrace.pandas._selection import by_take, select
 from headrace.pandas._session import require
-from headrace.pandas._tracing.groups import FOR_GROUPS, GroupFrame, GroupSeries, Record
+from headrace.pandas._tracing.groups import AGGREGATES, FOR_GROUPS, GroupFrame, GroupSeries, Record
 from headrace.pandas._tracing.paths import Outcomes, Path, example_of, explore, merged
 from headrace.pandas._tracing.purity import private_copy
 from headrace.pandas._tracing.scalars import unwrapped
@@ -33,6 +33,9 @@ def _outcomes(function: Any, argument: Callable[[Path], Any]) -> Outcomes:
 
 
 def _of_column(function: Any, value: Value) -> Outcomes:
+    name = getattr(function, "__name__", "")
+    if name in AGGREGATES and function is getattr(pd.Series, name):
+        return explore(lambda path: unwrapped(getattr(GroupSeries(path, value), name)()))
     return _outcomes(function, lambda path: GroupSeries(path, value))
 
 

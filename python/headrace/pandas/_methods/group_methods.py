@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
+from pandas.core.groupby.groupby import _insert_quantile_level
 from pandas.core.groupby.ops import BinGrouper
 from pandas.core.resample import Resampler, _GroupByMixin
 
@@ -10,7 +13,7 @@ from headrace._native import AggregateKind
 from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import aggregate
 from headrace.pandas._dispatch import accelerates
-from headrace.pandas._dtypes import FLOAT32, FLOAT64
+from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtypes, check_options, first_extreme, recipe
 from headrace.pandas._methods.group_functions import TracedAggregates, transformed
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
@@ -18,7 +21,7 @@ from headrace.pandas._methods.resampling import Binned, BinnedGroups
 from headrace.pandas._methods.sorting import is_in_order
 from headrace.pandas._relations import run_with_gaps
 from headrace.pandas._session import require
-from headrace.pandas._values import SortKey
+from headrace.pandas._values import SortKey, Value
 from headrace.pandas._view import as_list, assemble, dtypes_of, require_flags
 
 _OF_BINS = (*COUNTS, *SPREADS, "sum", "mean", "median", "min", "max", "first", "last")
@@ -67,7 +70,7 @@ def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> l
     positions, own = group.positions, check_options(name, options)
     if numeric_only and group.view.is_frame:
         positions = [position for position in positions if group.view.columns[position] in like.columns]
-    recipes = [recipe(name, group.read(position), **own) for position in positions]
+    recipes = [recipe(name, group.read(position, name), **own) for position in positions]
     return _with_narrow_means(group, recipes, [(position, name) for position in positions], by_block=True)
 
 
@@ -82,10 +85,35 @@ def _reduce(name: str, grouped: Any, **options: Any) -> Any:
 
 
 @accelerates(GROUP_BYS, "quantile", size=grouped_rows)
-def _quantile(grouped: Any, q: float = 0.5) -> Any:
+def _quantile(grouped: Any, q: Any = 0.5) -> Any:
     group = Grouped(grouped)
-    recipes = [recipe("quantile", group.read(position), q=q) for position in group.positions]
-    return _aggregated(group, group.sample.quantile(q), recipes)
+    if type(q) is not list:
+        recipes = [recipe("quantile", group.read(position), q=q) for position in group.positions]
+        return _aggregated(group, group.sample.quantile(q), recipes)
+    like, value = group.sample.quantile(q), _plain_numbers(group)
+    table = _aggregated(group, pd.DataFrame([[0.0] * len(q)]), [recipe("quantile", value, q=each) for each in q])
+    index = _insert_quantile_level(table.index, np.array(q, FLOAT64))
+    return pd.Series(table.to_numpy().flatten(), index, name=like.name).__finalize__(like)
+
+
+def _plain_numbers(group: Grouped) -> Value:
+    """The values of a grouped Series, for calls whose labels pandas makes in several steps."""
+    is_usual = group.obj.as_index and group.obj.sort and group.obj.dropna and not group.has_bins
+    require(is_usual and not group.view.is_frame, "the groups are of a frame, or have an option")
+    require(not any(_dtypes.is_categorical(key.dtype) for key in group.keys), "the keys are categories")
+    require(group.view.dtype() in (FLOAT64, INT64), f"the values are of {group.view.dtype()}")
+    return group.read(0)
+
+
+@accelerates(SeriesGroupBy, "describe", size=grouped_rows)
+def _describe(grouped: Any) -> Any:
+    group = Grouped(grouped)
+    require(len(group.keys) == 1, "pandas makes the levels afresh")
+    value = _plain_numbers(group)
+    ends = [recipe(name, value) for name in ("min", "max")]
+    quartiles = [recipe("quantile", value, q=q, in_groups=False) for q in (0.25, 0.5, 0.75)]
+    recipes = [*(recipe(name, value) for name in ("count", "mean", "std")), ends[0], *quartiles, ends[1]]
+    return _aggregated(group, group.sample.describe(), recipes)
 
 
 @accelerates((*GROUP_BYS, Resampler), "ohlc", size=grouped_rows)
@@ -95,10 +123,6 @@ def _bars(grouped: Any) -> Any:
     require(all(value.dtype.kind in "if" for value in values), "the values are not prices")
     recipes = [recipe(name, value) for value in values for name in ("first", "max", "min", "last")]
     return _aggregated(group, group.sample.ohlc(), recipes)
-
-
-def _listed(names: Any) -> list[Any]:
-    return as_list(names)
 
 
 def _requests(group: Grouped, func: Any, named: dict[str, Any]) -> list[tuple[int, Any]]:
@@ -111,8 +135,8 @@ def _requests(group: Grouped, func: Any, named: dict[str, Any]) -> list[tuple[in
         return [(view.locate(label), name) for label, name in pairs]
     require(not named, "the function takes arguments")
     if type(func) is dict and view.is_frame:
-        return [(view.locate(label), name) for label, names in func.items() for name in _listed(names)]
-    return [(position, name) for position in group.positions for name in _listed(func)]
+        return [(view.locate(label), name) for label, names in func.items() for name in as_list(names)]
+    return [(position, name) for position in group.positions for name in as_list(func)]
 
 
 def _named_pair(named: Any) -> tuple[Any, Any]:
@@ -130,7 +154,7 @@ def _agg(_: str, grouped: Any, /, func: Any = None, **named: Any) -> Any:
     group = _groups_of(grouped)
     requests = _requests(group, func, named)
     traced = TracedAggregates(group)
-    recipes = [(recipe if type(each) is str else traced.recipe)(each, group.read(at)) for at, each in requests]
+    recipes = [(recipe if type(each) is str else traced.recipe)(each, group.read(at, each)) for at, each in requests]
     recipes = _with_narrow_means(group, recipes, requests, by_block=False)
     return _aggregated(group, group.sample.agg(traced.for_sample(func), **traced.for_sample(named)), recipes)
 

@@ -21,10 +21,10 @@ from headrace._errors import Error
 from headrace.pandas import _dtypes, _withheld
 from headrace.pandas._callers import disguise, is_on_host
 from headrace.pandas._codes import codes_in, index_of, sorted_values
-from headrace.pandas._columns import Column, Source
+from headrace.pandas._columns import Column, as_text
 from headrace.pandas._dispatch import BOTH, rewrites, rows_of
-from headrace.pandas._labels import Coded, FlatLabels, Labels, MultiLabels, labels_of
-from headrace.pandas._methods.aggregates import Recipe, as_dtypes
+from headrace.pandas._labels import Coded, FlatLabels, Item, Labels, MultiLabels, labels_of
+from headrace.pandas._methods.aggregates import COUNTS, Recipe, as_dtypes
 from headrace.pandas._methods.time_bins import Bins, times_of
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._session import require, session
@@ -45,7 +45,7 @@ class Key(NamedTuple):
     def name(self) -> Hashable:
         return self.series.name if self.level is None else View(self.series).index_names[self.level]
 
-    def source(self) -> Source:
+    def source(self) -> Item:
         view = View(self.series)
         return view.source() if self.level is None else view.row_labels.values(self.level)
 
@@ -190,6 +190,12 @@ def grouped_rows(grouped: Any) -> int:
     return rows_of(grouped.obj)
 
 
+def _as_labels(source: Item) -> Item:
+    """An Index makes text of `str` objects, unless an option forbids."""
+    is_text = source.dtype is _dtypes.TEXT_OBJECTS and pd.Index(_dtypes.sample(source.dtype)).dtype == _dtypes.TEXT
+    return as_text(source) if is_text else source
+
+
 class Grouped:
     """What a handler sees of a GroupBy."""
 
@@ -200,7 +206,7 @@ class Grouped:
         for key in self._keys:
             self.view.aligned(key.series)
         self.names = [key.name for key in self._keys]
-        self.keys = [self.scan.read(key.source()) for key in self._keys]
+        self.keys = [self.scan.read(_as_labels(key.source()) if grouped.dropna else key.source()) for key in self._keys]
 
     @property
     def positions(self) -> list[int]:
@@ -213,8 +219,13 @@ class Grouped:
             return view.locate_all(selection)
         return [position for position in view.positions if view.columns[position] not in self.obj.exclusions]
 
-    def read(self, position: int) -> Value:
-        return self.scan.read(self.view.source(position))
+    def read(self, position: int, aggregate: object = None) -> Value:
+        source = self.view.source(position)
+        return self.scan.read(as_text(source) if aggregate in COUNTS else source)
+
+    @property
+    def has_bins(self) -> bool:
+        return any(key.bins is not None for key in self._keys)
 
     @property
     def has_group(self) -> Value | None:

@@ -9,6 +9,7 @@ from pandas.io.formats.format import DataFrameFormatter, SeriesFormatter
 from pandas.io.formats.info import DataFrameInfo
 
 from headrace._errors import Error
+from headrace.pandas._blocks import source_of
 from headrace.pandas._callers import disguise
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import BOTH, rewrites
@@ -104,3 +105,14 @@ def _memory_usage(original: Any) -> Any:
         return original(self, index, deep)
 
     return disguise(memory_usage, original)
+
+
+@rewrites(pd.DataFrame, "_get_column_array")
+def _values_of_one_column(original: Any) -> Any:
+    """For `iat`. Only that column is downloaded, and only once."""
+
+    def _get_column_array(self: Any, i: int) -> Any:
+        withheld = self._headrace
+        return original(self, i) if withheld is None else source_of(withheld.manager, i).block().values
+
+    return disguise(_get_column_array, original)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from headrace.pandas import _dtypes, _scalars, _withheld
 from headrace.pandas._codes import source_for
+from headrace.pandas._columns import as_text
 from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, UINT32, UINT64, Dtype
 from headrace.pandas._methods import with_numexpr
@@ -225,11 +226,29 @@ def apply_to_columns(
     ]
 
 
+def _holds_text_objects(thing: Any) -> bool:
+    return type(thing) is pd.Series and View(thing).dtype() is _dtypes.TEXT_OBJECTS
+
+
+def _operate_on_text_objects(name: str, view: View, other: Any, order: int) -> Any:
+    require(type(other) in (str, pd.Series) and not view.is_frame, "objects meet something other than text")
+    scan, paired = Scan(), None if type(other) is str else view.aligned(other)
+    sides: list[Operand] = [scan.read(as_text(each.source())) if each else other for each in (view, paired)]
+    require(all(type(side) is str or side.dtype == _dtypes.TEXT for side in sides), "text meets another type")
+    like = getattr(operator, f"__{name}__")(*(view.sample, paired.sample if paired else other)[::order])
+    if paired and paired.dtype() is not view.dtype():
+        require(all(scan.counts([side.is_present() for side in sides])), "pandas takes a column of NaN for numbers")
+    result = apply_operator(name, *sides[::order])
+    result = result.named(_dtypes.TEXT_OBJECTS) if like.dtype == _dtypes.OBJECT else result
+    return assemble(like, scan.run([result]), view.same_rows())
+
+
 def operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
-    view, scan = View(obj), Scan()
+    view, scan, order = View(obj), Scan(), -1 if reflected else 1
+    if name in ("add", "eq", "ne") and (_holds_text_objects(obj) or _holds_text_objects(other)):
+        return _operate_on_text_objects(name, view, other, order)
     others, sample = operands_for(view, scan, other)
     require(name not in _LOGIC or all(each.dtype.kind != "f" for each in view.sources), "floats have no logic")
-    order = -1 if reflected else 1
     like = getattr(operator, f"__{name}__")(*(view.sample, sample)[::order])
     values = apply_to_columns(name, view, scan, others, reflected=reflected)
     return assemble(like, scan.run(values), view.same_rows())

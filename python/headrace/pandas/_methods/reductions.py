@@ -9,7 +9,7 @@ from headrace._native import AggregateKind
 from headrace._native_windows import Interpolation
 from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import aggregate, quantile
-from headrace.pandas._columns import Source
+from headrace.pandas._columns import Source, as_text
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
 from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, first_extreme, recipe
@@ -24,7 +24,8 @@ _NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median
 
 def column_totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
     scan, own = Scan(), check_options(name, options)
-    values = [scan.read(view.source(position)) for position in positions]
+    sources = [view.source(position) for position in positions]
+    values = [scan.read(as_text(source) if name in COUNTS else source) for source in sources]
     totals, _, results = scan.group([], [recipe(name, value, in_groups=False, **own).value for value in values])
     for i, value in enumerate(values):
         if _dtypes.is_masked(value.dtype):

@@ -113,6 +113,25 @@ def _locates_rows(obj: Any, key: Any) -> bool:
 rewrites(pd.Series, "__getitem__")(
     _for_masks("Series[mask]", _series_rows, lambda series: series, lambda _, key: is_mask(key))
 )
+
+
+@rewrites(_LocIndexer, "_getitem_tuple")
+def _columns_first(original: Any) -> Any:
+    """So that pandas downloads only those. One row is left alone, since its dtype may depend on the others."""
+
+    def _getitem_tuple(self: Any, tup: tuple[Any, ...]) -> Any:
+        frame = self.obj
+        is_flat = frame._headrace and frame.ndim == len(tup) == 2 and self.axis is None and frame.columns.nlevels == 1
+        if is_flat and frame.columns.is_unique and frame.index.nlevels == 1 and _names_columns(frame, tup[1]):
+            rows, columns = tup
+            if isinstance(rows, slice | list | np.ndarray | pd.Index | pd.Series):
+                is_one = type(columns) not in (list, pd.Index)
+                return frame[columns].loc[rows] if is_one else original(frame[columns].loc, (rows, slice(None)))
+        return original(self, tup)
+
+    return disguise(_getitem_tuple, original)
+
+
 rewrites(_LocIndexer, "__getitem__")(_for_masks("loc[mask]", _located_rows, lambda indexer: indexer.obj, _locates_rows))
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+from pandas.core.groupby.indexing import GroupByNthSelector
 
+from headrace._native import JoinKind, JoinOrder
 from headrace._native_windows import FRAME_END, WindowKind
 from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import ALL, Span, over
@@ -29,14 +31,15 @@ _SAFE_PRODUCT = 1e150  # if every running product is this near one, so that of a
 SEQUENCES: dict[str, Callable[..., Value]] = {}
 
 
-def _sequence_method(*names: str) -> Callable[[Any], Any]:
+def _sequence_method(*names: str, of_groups: bool = True) -> Callable[[Any], Any]:
     """For a function of the name, a column's Value, the dtype that pandas gives, and the method's arguments."""
 
     def register(compute: Any) -> Any:
         for name in names:
             SEQUENCES[name] = compute
             accelerates(BOTH, name)(functools.partial(_of_object, name, compute))
-            accelerates(GROUP_BYS, name, size=grouped_rows)(functools.partial(_of_groups, name, compute))
+            if of_groups:
+                accelerates(GROUP_BYS, name, size=grouped_rows)(functools.partial(_of_groups, name, compute))
         return compute
 
     return register
@@ -69,7 +72,7 @@ def _of_object(name: str, compute: Any, obj: Any, /, *args: Any, **kwargs: Any) 
         require(view.width == 1 or not _dtypes.is_masked(values[0].dtype), "the values would be objects")
     like = _pandas_result(name, compute, view.sample, *args, **kwargs)
     results = _results(name, compute, values, like, *args, **kwargs)
-    if name.endswith("fill"):
+    if name in ("ffill", "bfill", "interpolate"):
         return with_edits(view, scan, dict(enumerate(zip(map(Value.is_missing, values), results, strict=True))))
     return assemble(like, scan.run(results), view.same_rows())
 
@@ -162,8 +165,20 @@ def _fill(name: str, value: Value, _: Any, *, limit: int | None = None) -> Value
     return over(kind, value, span, skips_nulls=True)
 
 
+@_sequence_method("interpolate", of_groups=False)
+def _interpolate(_: str, value: Value, dtype: Any, method: str = "linear") -> Value:
+    """By NumPy's steps. The last value goes on to the end."""
+    require(method == "linear" and value.dtype == dtype == FLOAT64, "the method is not linear, or the dtype float64")
+    value, place = summable(value), over(WindowKind.LEN).cast(FLOAT64)
+    (low, start), (high, end) = (
+        [_fill(name, each, dtype) for each in (value, place.where(value.is_present()))] for name in ("ffill", "bfill")
+    )
+    slope = high.call("subtract", low).call("divide", end.call("subtract", start))
+    return value.call("coalesce", slope.call("multiply", place.call("subtract", start)).call("add", low), low)
+
+
 @_sequence_method("rank")
-def _rank(
+def rank(
     _: str,
     value: Value,
     dtype: Any,
@@ -178,14 +193,14 @@ def _rank(
     by = SortKey(value, not ascending, na_option != "top")
     if method == "average":
         ends = over(WindowKind.RANK_MIN, by=by).call("add", over(WindowKind.RANK_MAX, by=by))
-        rank = ends.cast(FLOAT64).call("multiply", 0.5)
+        ranks = ends.cast(FLOAT64).call("multiply", 0.5)
     else:
-        rank = over(WindowKind.LEN if method == "first" else WindowKind[f"RANK_{method.upper()}"], by=by)
-    rank = rank.where(value.is_present()) if na_option == "keep" else rank
+        ranks = over(WindowKind.LEN if method == "first" else WindowKind[f"RANK_{method.upper()}"], by=by)
+    ranks = ranks.where(value.is_present()) if na_option == "keep" else ranks
     if pct:
-        most = over(WindowKind.MAX if method == "dense" else WindowKind.COUNT, rank, ALL)
-        rank = rank.cast(FLOAT64).call("divide", most.cast(FLOAT64))
-    return rank.cast(dtype)
+        most = over(WindowKind.MAX if method == "dense" else WindowKind.COUNT, ranks, ALL)
+        ranks = ranks.cast(FLOAT64).call("divide", most.cast(FLOAT64))
+    return ranks.cast(dtype)
 
 
 def _number_in_group(*, from_start: bool) -> Value:
@@ -205,10 +220,32 @@ def _end_of_groups(name: str, grouped: Any, n: int = 5) -> Any:
     group, from_start = Grouped(grouped), name == "head"
     require(is_whole(n) and abs(n) < 2**62, "n is not a whole number")
     number = _number_in_group(from_start=from_start == (n >= 0))
-    kept = number.test("le", n) if n >= 0 else number.test("gt", -n)
+    return _rows_of_groups(group, number.test("le", n) if n >= 0 else number.test("gt", -n))
+
+
+@accelerates(GroupByNthSelector, "__call__", size=lambda nth: grouped_rows(nth.groupby_object))
+def _row_of_each_group(nth: Any, n: int) -> Any:
+    require(is_whole(n) and abs(n) < 2**62, "n is not a whole number")
+    number = _number_in_group(from_start=n >= 0)
+    return _rows_of_groups(Grouped(nth.groupby_object), number.test("eq", n + 1 if n >= 0 else -n))
+
+
+@accelerates(GROUP_BYS, "ngroup", size=grouped_rows)
+def _number_of_group(grouped: Any) -> Any:
+    group = Grouped(grouped)
+    require(not group.has_bins, "empty bins are numbered too")
+    require(grouped.sort or not any(_dtypes.is_categorical(key.dtype) for key in group.keys), "categories are ranked")
+    rows = group.scan.filter(has_group) if (has_group := group.has_group) else group.scan
+    groups, keys, _ = rows.group(group.keys, [], ordered=not grouped.sort)
+    groups, number = (groups.sort([SortKey(key) for key in keys]) if grouped.sort else groups).numbered()
+    rows = group.scan.join(groups, group.keys, keys, JoinKind.LEFT, JoinOrder.LEFT)
+    return assemble(group.sample.ngroup(), run_with_gaps(rows, [number], [True]), group.view.same_rows())
+
+
+def _rows_of_groups(group: Grouped, kept: Value) -> Any:
     kept &= group.has_group or literal(True, BOOL)
-    view = group.view
-    if view.is_frame and grouped._selection is not None:
-        view = View(view.obj[grouped._selection])
+    view, selection = group.view, group.obj._selection
+    if view.is_frame and selection is not None:
+        view = View(view.obj[selection])
     rows = group.scan.within(group.keys, [kept]).filter(kept)
     return select_in_order(view, group.scan, rows, by_take if view.is_frame else by_mask)

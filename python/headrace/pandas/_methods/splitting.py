@@ -8,7 +8,7 @@ import pandas as pd
 from headrace._native import AggregateKind
 from headrace.pandas import _dtypes
 from headrace.pandas._across_rows import aggregate
-from headrace.pandas._columns import Column
+from headrace.pandas._columns import Column, as_text
 from headrace.pandas._dispatch import BOTH, accelerates, withheld_rows
 from headrace.pandas._dtypes import BOOL, INT64, TEXT, UINT64, Dtype
 from headrace.pandas._methods import patterns
@@ -24,9 +24,13 @@ _MOST_PARTS = 1000
 class Split(NamedTuple):
     separator: str | None
     most_cuts: int
+    from_end: bool = False  # then there is one cut, at one character
 
     def on_host(self, texts: Any) -> Any:
-        return pd.Series(texts, copy=False).str.split(self.separator, n=self.most_cuts, regex=False)._values
+        methods = pd.Series(texts, copy=False).str
+        if self.from_end:
+            return methods.rsplit(self.separator, n=1)._values
+        return methods.split(self.separator, n=self.most_cuts, regex=False)._values
 
     def parts(self, text: Value) -> Value:
         """A list, which has no dtype."""
@@ -34,7 +38,12 @@ class Split(NamedTuple):
         if self.separator is None:
             text = patterns.in_plain_ascii(text).call("strip_chars", " \t")
             return text.only_if(text.test("ne", ""), "a text has no word").call("regex_split", "[ \t]+", no)
-        return text.call("split", self.separator, literal(self.most_cuts + 1 or 2**62, UINT64), no)
+        separator = self.separator
+        if self.from_end:  # the last separator becomes one that the text lacks
+            character = f"\\x{{{ord(separator):X}}}"
+            text, separator = text.only_if(~text.test("contains", "\x1f"), "a text has a control character"), "\x1f"
+            text = text.call("regex_replace", f"{character}([^{character}]*)$", "\x1f${1}", literal(1, INT64))
+        return text.call("split", separator, literal(self.most_cuts + 1 or 2**62, UINT64), no)
 
 
 def split_of(dtype: Dtype) -> Split | None:
@@ -50,20 +59,21 @@ def part_at(parts: Value, index: int) -> Value:
     return parts.call("list_get", literal(index, INT64))
 
 
-def split(view: View, pat: Any, n: Any, regex: Any, *, expand: bool) -> Any:
-    require(view.dtype() == TEXT and is_whole(n) and (pat is not None or n <= 0), "the text or the limit is unusual")
+def split(view: View, pat: Any, n: Any, regex: Any, *, expand: bool, from_end: bool = False) -> Any:
+    source = view.source() if expand else as_text(view.source())
+    require(source.dtype == TEXT and is_whole(n) and (pat is not None or n <= 0), "the text or the limit is unusual")
     is_literal = (
         type(pat) is str
         and pat
         and (regex is False or (regex is None and len(pat) == 1) or not re.search(r"[\\.^$*+?()\[\]{}|]", pat))
     )
     require(is_literal or (pat is None and not regex), "the separator is a pattern")
-    how, scan = Split(pat, int(n) if n > 0 else -1), Scan()
-    parts = how.parts(scan.read(view.source()))
+    how, scan = Split(pat, int(n) if n > 0 else -1, from_end), Scan()
+    parts = how.parts(scan.read(source))
     (most,) = scan.totals([aggregate(AggregateKind.MAX, _count(parts)).otherwise(0)])
     require(0 < most <= _MOST_PARTS or (most and not expand), "there is no text, or there are too many parts")
     if not expand:
-        lists = Column(_dtypes.objects(_dtypes.Held(TEXT, how.on_host, how)), view.source().buffers())
+        lists = Column(_dtypes.objects(_dtypes.Held(TEXT, how.on_host, how)), source.buffers())
         return assemble(view.sample.str.split(), [lists], view.same_rows())
     like = view.sample.replace("1", " ".join("1" * most)).str.split(expand=True)
     return assemble(like, scan.run([part_at(parts, at) for at in range(most)]), view.same_rows())

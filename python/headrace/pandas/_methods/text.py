@@ -14,6 +14,7 @@ from pandas.core.strings.accessor import StringMethods
 from headrace._errors import UnsupportedError
 from headrace.pandas import _dtypes, _withheld
 from headrace.pandas._callers import disguise, passing_blame
+from headrace.pandas._columns import as_text
 from headrace.pandas._dispatch import accelerates, require_accepts, rewrites, rows_of
 from headrace.pandas._dtypes import INT64, UINT32, UINT64
 from headrace.pandas._methods import patterns
@@ -36,7 +37,7 @@ _ONLY_IN_PANDAS: tuple[str, ...] = (
     "repeat",
     "slice_replace",
 )
-_ONLY_IN_PANDAS += ("rfind", "index", "rindex", "partition", "rpartition", "rsplit", "get_dummies", "istitle")
+_ONLY_IN_PANDAS += ("rfind", "index", "rindex", "partition", "rpartition", "get_dummies", "istitle")
 _CLASSES = {"alpha": "[A-Za-z]+", "alnum": "[A-Za-z0-9]+", "space": "[ \t]+"}
 _CLASSES |= {"lower": "[^A-Za-z]*[a-z][^A-Z]*", "upper": "[^A-Za-z]*[A-Z][^a-z]*"}
 _CLASSES |= dict.fromkeys(("digit", "decimal", "numeric"), "[0-9]+")
@@ -57,7 +58,7 @@ def _init(original: Any) -> Any:
 
     def wrapper(self: Any, data: Any) -> None:
         dtype = View(data).dtype() if type(data) is pd.Series and data._headrace and len(data) else None
-        if not (_dtypes.is_text(dtype) or split_of(dtype)):
+        if not (_dtypes.is_text(dtype) or split_of(dtype) or dtype is _dtypes.TEXT_OBJECTS):
             original(self, data)
             return
         original(self, View(data).sample)
@@ -112,14 +113,23 @@ def _of_distinct_texts(name: str, methods: Any, /, *args: Any, **kwargs: Any) ->
         isinstance(each, str | int | float | slice | tuple | dict | re.Pattern | None)
         for each in (*args, *kwargs.values())
     )
-    require(is_plain and _dtypes.is_text(methods._orig.dtype), "an argument is a function, or has a value for each row")
-    return by_distinct_values(View(methods._orig), lambda texts: getattr(texts.str, name)(*args, **kwargs))
+    view = View(methods._orig)
+    require(is_plain, "an argument is a function, or has a value for each row")
+    require(_dtypes.is_text(as_text(view.source()).dtype), "the values are Python objects, or categories")
+    return by_distinct_values(view, lambda texts: getattr(texts.str, name)(*args, **kwargs))
 
 
 @accelerates(StringMethods, "split", size=text_rows)
 def _split(methods: Any, pat: Any = None, *, n: int = -1, expand: bool = False, regex: Any = None) -> Any:
     require_flags(expand)
     return split(View(methods._orig), pat, n, regex, expand=expand)
+
+
+@accelerates(StringMethods, "rsplit", size=text_rows)
+def _split_from_end(methods: Any, pat: Any = None, *, n: int = -1, expand: bool = False) -> Any:
+    require_flags(expand)
+    require(type(pat) is str and len(pat) == 1 and is_whole(n) and n <= 1, "the separator or the limit is unusual")
+    return split(View(methods._orig), pat, n, False, expand=expand, from_end=n == 1)
 
 
 @accelerates(StringMethods, "cat", size=text_rows)

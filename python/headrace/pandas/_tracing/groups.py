@@ -30,7 +30,7 @@ from headrace.pandas._tracing.scalars import FOR_SCALARS, Scalar, StandIn, is_tr
 from headrace.pandas._values import Value, fold, literal
 from headrace.pandas._view import is_whole
 
-_AGGREGATES = {*COUNTS, *SPREADS, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
+AGGREGATES = {*COUNTS, *SPREADS, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
 _FRAME_ATTRIBUTES = frozenset(dir(pd.DataFrame))
 
 
@@ -122,7 +122,7 @@ class GroupSeries(_Rows):
         return GroupSeries(self._path, self._value, self._chosen(mask))
 
     def __getattr__(self, name: str) -> Any:
-        if name in _AGGREGATES:
+        if name in AGGREGATES:
             return functools.partial(self._aggregate, name)
         if name in SEQUENCES:
             return functools.partial(self._sequence, name)

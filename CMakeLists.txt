@@ -41,6 +41,11 @@ add_custom_command(
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(headrace_objects OBJECT ${sources} ${embedded_kernels})
 target_include_directories(headrace_objects PUBLIC include src)
+find_path(NVTX_HEADERS nvtx3/nvToolsExt.h HINTS ${NVIDIA_WHEELS}/nvtx/include $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+if(NVTX_HEADERS)
+  set_source_files_properties(src/exec/accounts.c tests/c/stand_in/nvtx_listener.c
+                              PROPERTIES COMPILE_OPTIONS "-DHR_HAS_NVTX;-isystem${NVTX_HEADERS}")
+endif()
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c)

@@ -65,7 +65,8 @@ typedef enum {
     HR_CORRUPT,    /* a file is truncated or malformed */
     HR_CONVERSION, /* a strict cast or parse met a value that it cannot convert */
     HR_COMPUTE,    /* a decimal overflowed, or was divided by zero */
-    HR_CANCELLED
+    HR_CANCELLED,
+    HR_SLOWER /* see hr_terms */
 } hr_status;
 
 typedef struct {
@@ -554,6 +555,9 @@ typedef struct {
 HR_API const hr_plan *hr_plan_range_join(hr_builder *builder, const hr_plan *left, const hr_plan *right,
                                          const hr_range_join *join);
 
+/* Names its first columns, for explanations and profiles, unless they have names. A name may be NULL. */
+HR_API void hr_plan_name_columns(hr_builder *builder, const hr_plan *plan, const char *const *names, size_t count);
+
 HR_API size_t hr_plan_column_count(const hr_plan *plan);
 HR_API hr_type hr_plan_column_type(const hr_plan *plan, size_t index);
 
@@ -714,6 +718,37 @@ HR_API HR_MUST_CHECK hr_status hr_cursor_open(hr_context *context, const hr_plan
 HR_API HR_MUST_CHECK hr_status hr_cursor_next(hr_cursor *cursor, hr_table **out, hr_error *err);
 HR_API void hr_cursor_statistics(const hr_cursor *cursor, hr_statistics *out);
 HR_API void hr_cursor_close(hr_cursor *cursor);
+
+typedef enum { HR_TO_EXPORT, HR_TO_KEEP, HR_TO_WRITE } hr_result_use;
+
+/* Zeroed, these are the terms of hr_execute. */
+typedef struct {
+    hr_watcher watcher;
+
+    /* If not zero, the query ends with HR_SLOWER, having read only footers, where an engine on so many of the host's
+     * threads is estimated to be quicker. */
+    int32_t rival_threads;
+    hr_result_use use;  /* for that estimate */
+    bool times_exactly; /* it waits for each operator's kernels, so that none counts towards the next operator */
+} hr_terms;
+
+HR_API HR_MUST_CHECK hr_status hr_execute_on_terms(hr_context *context, const hr_plan *plan, const hr_terms *terms,
+                                                   hr_table **out, hr_error *err);
+HR_API HR_MUST_CHECK hr_status hr_cursor_open_on_terms(hr_context *context, const hr_plan *plan, const hr_terms *terms,
+                                                       hr_cursor **out, hr_error *err);
+
+typedef struct {
+    double device_seconds, rival_seconds;
+} hr_costs;
+
+/* Those two estimates, for a device that is open. It reads footers. With no `context`, no column counts as cached. */
+HR_API HR_MUST_CHECK hr_status hr_estimate_costs(hr_context *context, const hr_plan *plan, const hr_terms *terms,
+                                                 hr_costs *out, hr_error *err);
+
+/* A line for each operator, of four fields between tabs: "device" or "host"; the rows that it gave; its nanoseconds;
+ * and its name. The text lives as long as its owner. A cursor has it once it has ended. */
+HR_API const char *hr_table_operators(const hr_table *table);
+HR_API const char *hr_cursor_operators(const hr_cursor *cursor);
 
 /* Describes the pipelines that would run. It reads footers, but needs no device. Free *out with hr_string_free. */
 HR_API HR_MUST_CHECK hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan, char **out,

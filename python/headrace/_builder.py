@@ -2,10 +2,11 @@
 
 import contextlib
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from ctypes import c_char_p
 
 from headrace._errors import OutOfMemoryError, UnsupportedError
-from headrace._native import check, library
+from headrace._native import array, check, library
 
 
 class Builder:
@@ -32,6 +33,10 @@ class Builder:
             yield
         finally:
             library.hr_builder_name_subject(self._handle, None)
+
+    def name_columns(self, plan: int, names: Iterable[str]) -> None:
+        encoded = array(c_char_p, [name.encode() for name in names])
+        library.hr_plan_name_columns(self._handle, plan, encoded, len(encoded))
 
     @property
     def may_decline(self) -> bool:

@@ -7,15 +7,37 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from headrace._arrow import Stream
 from headrace._errors import DeviceError, DeviceLostError, OptionError
-from headrace._native import COUNTERS, Statistics, Watcher, add_library_folders, array, check, library, take_text
+from headrace._native import (
+    COUNTERS,
+    Costs,
+    ResultUse,
+    Statistics,
+    Terms,
+    Watcher,
+    add_library_folders,
+    array,
+    check,
+    library,
+    take_text,
+)
 from headrace._options import CoreOptions, core_array
 from headrace._watch import Watch
 
 _T = TypeVar("_T")
+
+
+class Rival(NamedTuple):
+    """Polars. With any threads, a query that it would run more quickly raises SlowerError."""
+
+    threads: int = 0
+    use: ResultUse = ResultUse.EXPORT
+
+
+NO_RIVAL = Rival()
 
 
 def counters_of(statistics: Statistics) -> dict[str, int]:
@@ -58,6 +80,9 @@ class Table:
     def counters(self) -> dict[str, int]:
         return _counters(library.hr_table_statistics, self.handle)
 
+    def operators(self) -> bytes:
+        return bytes(library.hr_table_operators(self.handle))
+
 
 class Cursor:
     def __init__(self, handle: ctypes.c_void_p) -> None:
@@ -89,6 +114,9 @@ class Cursor:
 
     def counters(self) -> dict[str, int]:
         return add_counters(self._of_exports, _counters(library.hr_cursor_statistics, self._handle))
+
+    def operators(self) -> bytes:
+        return bytes(library.hr_cursor_operators(self._handle))
 
 
 _lost: dict[str, str] = {}  # why, by device
@@ -141,21 +169,22 @@ class CoreContext:
             raise DeviceLostError(reason) from error
 
     @contextlib.contextmanager
-    def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
-        handle = ctypes.c_void_p()
-        with self._noting_loss(), (watch or Watch()).watcher() as watcher:
+    def execute(self, plan: int, watch: Watch | None = None, rival: Rival = NO_RIVAL) -> Iterator[Table]:
+        handle, watch = ctypes.c_void_p(), watch or Watch()
+        with self._noting_loss(), watch.watcher() as watcher:
             try:
-                check(library.hr_execute_watched, self.handle, plan, watcher, ctypes.byref(handle))
+                terms = Terms(watcher, *rival, watch.times_exactly)
+                check(library.hr_execute_on_terms, self.handle, plan, terms, ctypes.byref(handle))
                 yield Table(handle, watcher)
             finally:
                 library.hr_table_free(handle)
 
     @contextlib.contextmanager
-    def open_cursor(self, plan: int, watch: Watch) -> Iterator[Cursor]:
+    def open_cursor(self, plan: int, watch: Watch, rival: Rival = NO_RIVAL) -> Iterator[Cursor]:
         handle = ctypes.c_void_p()
         with self._noting_loss(), watch.watcher() as watcher:
             try:
-                check(library.hr_cursor_open, self.handle, plan, watcher, ctypes.byref(handle))
+                check(library.hr_cursor_open_on_terms, self.handle, plan, Terms(watcher, *rival), ctypes.byref(handle))
                 yield Cursor(handle)
             finally:
                 library.hr_cursor_close(handle)
@@ -194,3 +223,9 @@ def explain(options: CoreOptions, plan: int) -> str:
     text = ctypes.c_void_p()
     check(library.hr_explain, core_array(options), len(options), plan, ctypes.byref(text))
     return take_text(text)
+
+
+def estimate(context: CoreContext | None, plan: int, rival: Rival) -> tuple[float, float]:
+    """Seconds on an open device, and in the rival."""
+    check(library.hr_estimate_costs, context and context.handle, plan, Terms(Watcher(), *rival), costs := Costs())
+    return costs.device_seconds, costs.rival_seconds

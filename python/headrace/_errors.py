@@ -12,6 +12,12 @@ class UnsupportedError(Error):
     function = ""  # the name in the plan of the one that was declined, if it was one
 
 
+class SlowerError(UnsupportedError):
+    """Polars is estimated to be quicker. Only `device="auto"` asks, and it never reaches the user."""
+
+    device_seconds: float | None = None  # the estimate, if only opening the device was in the way
+
+
 class OptionError(Error, ValueError, TypeError):
     """An option's name or value is not valid."""
 

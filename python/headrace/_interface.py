@@ -7,7 +7,7 @@ import functools
 import operator
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from polars.lazyframe.query_result import SingleNodeQueryResult
@@ -15,6 +15,9 @@ from polars.lazyframe.query_result import SingleNodeQueryResult
 from headrace._runner import Runner, Streamed
 from headrace._runs import Call, History, Run
 from headrace.polars import _versions
+
+if TYPE_CHECKING:
+    from headrace._profile import Profile
 
 
 def _sink(method: str) -> Callable[..., Any]:
@@ -45,6 +48,16 @@ class EngineInterface(pl.Engine):
     def explain(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
         """The pipelines that would run the query, and why Polars would run any of it. It reads footers, but no rows."""
         return self._runner.explain(lf, optimizations or pl.QueryOptFlags())
+
+    def profile(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> Profile:
+        """Runs the query, and gives each operator's place, rows and time."""
+        from headrace._profile import Profile
+
+        call = self._call(optimizations or pl.QueryOptFlags())
+        call.watch.times_exactly = True
+        result, run = self._runner.collect(lf, call), self.last_run
+        assert run
+        return Profile(result, run)
 
     def collect(
         self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags, background: bool = False, **options: Any
@@ -97,7 +110,8 @@ class EngineInterface(pl.Engine):
             with contextlib.closing(streamed.chunks):
                 any(map(function, in_batches(streamed.chunks, rows)))
         else:
-            pl.StreamingEngine().sink_batches(streamed, function, **options)
+            with call.in_polars():
+                pl.StreamingEngine().sink_batches(streamed, function, **options)
         return call.record()
 
     sink_parquet = _sink("sink_parquet")

@@ -18,6 +18,7 @@ ALL_ROWS = 2**63 - 1
 
 class Status(enum.IntEnum):
     OK, INVALID, UNSUPPORTED, NO_MEMORY, DEVICE, NOT_FOUND, IO, CORRUPT, CONVERSION, COMPUTE, CANCELLED = range(11)
+    SLOWER = 11
 
 
 class TypeId(enum.IntEnum):
@@ -49,6 +50,10 @@ class JoinKind(enum.IntEnum):
 
 class JoinOrder(enum.IntEnum):
     NONE, LEFT, RIGHT, LEFT_RIGHT, RIGHT_LEFT = range(5)
+
+
+class ResultUse(enum.IntEnum):
+    EXPORT, KEEP, WRITE = range(3)
 
 
 class Compression(enum.IntEnum):
@@ -246,6 +251,14 @@ class Watcher(ctypes.Structure):
     _fields_ = (("proceed", c_void_p), ("data", c_void_p))
 
 
+class Terms(ctypes.Structure):
+    _fields_ = (("watcher", Watcher), ("rival_threads", c_int32), ("use", c_int), ("times_exactly", c_bool))
+
+
+class Costs(ctypes.Structure):
+    _fields_ = (("device_seconds", c_double), ("rival_seconds", c_double))
+
+
 _POINTER = c_void_p
 
 # Each function's result type, then its arguments' types.
@@ -326,8 +339,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_plan_column_count": (c_size_t, _POINTER),
     "hr_plan_column_type": (Type, _POINTER, c_size_t),
     "hr_execute": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
-    "hr_execute_watched": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
-    "hr_cursor_open": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
+    "hr_execute_on_terms": (c_int, _POINTER, _POINTER, POINTER(Terms), _POINTER, _POINTER),
+    "hr_cursor_open_on_terms": (c_int, _POINTER, _POINTER, POINTER(Terms), _POINTER, _POINTER),
+    "hr_estimate_costs": (c_int, _POINTER, _POINTER, POINTER(Terms), POINTER(Costs), _POINTER),
+    "hr_table_operators": (c_char_p, _POINTER),
+    "hr_cursor_operators": (c_char_p, _POINTER),
+    "hr_plan_name_columns": (None, _POINTER, _POINTER, _POINTER, c_size_t),
     "hr_cursor_next": (c_int, _POINTER, _POINTER, _POINTER),
     "hr_cursor_statistics": (None, _POINTER, POINTER(Statistics)),
     "hr_cursor_close": (None, _POINTER),
@@ -351,6 +368,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     Status.DEVICE: _errors.DeviceError,
     Status.NOT_FOUND: FileNotFoundError,
     Status.IO: _errors.FileError,
+    Status.SLOWER: _errors.SlowerError,
 }
 
 

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from headrace._errors import DeviceError, UnsupportedError
+from headrace import _choice
+from headrace._errors import DeviceError, SlowerError, UnsupportedError
+from headrace._native import ResultUse
 from headrace._options import Options
 from headrace._runs import Call, total
 from headrace.polars import _versions
@@ -20,20 +22,13 @@ from headrace.polars._survey import Survey
 from headrace.sinks._encoders import Encoder, encoder_for
 
 if TYPE_CHECKING:
-    from headrace._contexts import CoreContext
+    from headrace._contexts import CoreContext, Rival
     from headrace.polars._partial import Policy
     from headrace.polars._prepared import Plan
     from headrace.sinks._targets import Sink
 
-# Polars finishes a query on less input than this before a GPU would have received it.
-_SMALLEST_GPU_INPUT = 32 << 20
 _TOO_SMALL = "the input is too small for a GPU to pay"
-
-
-class _Gpu:
-    """Whether this process can use a GPU is found out once."""
-
-    problem: str | None = None
+_TOO_SMALL_TO_OPEN = "the input is too small to repay opening the GPU"
 
 
 class Streamed(NamedTuple):
@@ -69,7 +64,9 @@ class Runner:
             query = self.admit(lf, optimizations)
             query.take_file_sink()
             with contextlib.ExitStack() as cleanup:
-                return _prepared.start(query, cleanup, lambda: None, lambda plan, _: self._explain_plan(plan))
+                return _prepared.start(query, cleanup, lambda _: None, lambda plan, _: self._explain_plan(plan))
+        except SlowerError as error:
+            return f"Polars would run this query: {error}"
         except UnsupportedError as error:
             reason = str(error)
         if self.options.raise_on_fail:
@@ -83,6 +80,10 @@ class Runner:
 
     def _explain_plan(self, plan: Plan) -> str:
         heading = f"Polars would compute some columns: {plan.island_reason}\n" if plan.island_reason else ""
+        if self._chooses:
+            estimates = self._estimate(plan.collected, ResultUse.EXPORT)
+            _choice.require_gain(*estimates)
+            heading += f"Headrace would run this query: {_choice.in_words(*estimates)}\n"
         return heading + self.describe(plan)
 
     def _explain_part(self, number: int, part: pl.LazyFrame) -> str:
@@ -95,7 +96,7 @@ class Runner:
         from headrace import _contexts
 
         device = self.open().device if self.options.device == "auto" else self.options.device
-        return _contexts.explain(self.options.for_device(device), plan.handle)
+        return _contexts.explain(self.options.for_device(device), plan.collected)
 
     def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
         """Polars writes the rows that the device cannot, so that every option of its writers works."""
@@ -115,7 +116,8 @@ class Runner:
             return _write(self._open_stream(query, call, may_restart=files.is_staged), files.write, call)
         except UnsupportedError as error:
             rows = self._fall_back(error, lf, call, may_split=bool(query), is_streamed=True)
-        return files.write(rows)
+        with call.in_polars():
+            return files.write(rows)
 
     def _encode(self, lf: pl.LazyFrame, query: Query, encoder: Encoder, files: Sink, call: Call) -> None:
         from headrace.polars._prepared import start
@@ -126,10 +128,11 @@ class Runner:
 
         def write(_: object, target: object) -> None:
             def encode(plan: Plan, context: CoreContext) -> None:
-                call.facts = {"device": context.device, **plan.encode(context, call.watch, encoder, target)}
+                counters = plan.encode(context, call.watch, self._rival(ResultUse.WRITE), encoder, target)
+                call.facts = {"device": context.device, **counters}
 
             with contextlib.ExitStack() as cleanup:
-                start(query, cleanup, self.open, encode)
+                start(query, cleanup, lambda plan: self._open_for(plan.handle, ResultUse.WRITE), encode)
 
         dataclasses.replace(files, writer=write).write(lf)
 
@@ -139,7 +142,9 @@ class Runner:
         result = lf if post_opt_callback else self._compute(lf, call)
         if isinstance(result, pl.LazyFrame):
             engine = _versions.default_engine()
-            result = engine.collect(result, optimizations=call.optimizations, post_opt_callback=post_opt_callback)
+            with call.in_polars() as results:
+                result = engine.collect(result, optimizations=call.optimizations, post_opt_callback=post_opt_callback)
+                results.append(result)
         call.record()
         return result
 
@@ -172,9 +177,12 @@ class Runner:
         else:
             results = [compute(lf) for lf in lfs]
         declined = [result for result in results if isinstance(result, pl.LazyFrame)]
-        rest = iter(engine.collect_all(declined, optimizations=call.optimizations) if declined else ())
-        call.facts = total(facts)
+        call.facts, frames = total(facts), list[pl.DataFrame]()
+        if declined:
+            with call.in_polars() as frames:
+                frames += engine.collect_all(declined, optimizations=call.optimizations)
         call.record()
+        rest = iter(frames)
         return [next(rest) if isinstance(result, pl.LazyFrame) else result for result in results]
 
     def _compute(self, lf: pl.LazyFrame, call: Call) -> pl.DataFrame | pl.LazyFrame:
@@ -183,8 +191,11 @@ class Runner:
         try:
             survey = self._survey(lf, call.optimizations)
             if plan := survey.recall():
-                with contextlib.suppress(UnsupportedError):  # its files have changed, and Polars may have to read them
+                try:
                     return self._run(plan, call)
+                except UnsupportedError as error:  # unless its files have changed, and Polars may have to read them
+                    if isinstance(error, SlowerError):
+                        raise
             query = self.admit(lf, call.optimizations, survey)
             if payload := query.take_file_sink():
                 from headrace.polars._results import lazy_sink
@@ -208,11 +219,16 @@ class Runner:
         from headrace.polars._prepared import start  # only now, so that small queries never pay for the import
 
         with contextlib.ExitStack() as cleanup:
-            return start(query, cleanup, self.open, lambda plan, _: (plan, self._run(plan, call)))
+            return start(
+                query,
+                cleanup,
+                lambda plan: self._open_for(plan.collected, ResultUse.EXPORT),
+                lambda plan, _: (plan, self._run(plan, call)),
+            )
 
     def _run(self, plan: Plan, call: Call) -> pl.DataFrame:
         context = self.open()
-        frame, counters = plan.run(context, call.watch)
+        frame, counters = plan.run(context, call.watch, self._rival(ResultUse.EXPORT))
         call.facts = {"device": context.device, **counters}
         return frame
 
@@ -236,8 +252,12 @@ class Runner:
     ) -> Generator[pl.DataFrame, None, None]:
         from headrace.polars._prepared import stream
 
+        def open_for(plan: Plan) -> CoreContext:
+            return self._open_for(plan.handle, ResultUse.EXPORT)
+
         try:
-            with contextlib.closing(stream(query, self.open, call.watch, may_restart)) as chunks:
+            rival = self._rival(ResultUse.EXPORT)
+            with contextlib.closing(stream(query, open_for, call.watch, rival, may_restart)) as chunks:
                 for chunk, counters in chunks:
                     call.facts = {"device": self.open().device, **counters}
                     call.update_record()
@@ -251,6 +271,7 @@ class Runner:
         if self.options.raise_on_fail or declined.is_final:
             raise declined
         call.facts = {"fallback_reason": str(declined)}
+        call.slower = declined if isinstance(declined, SlowerError) else call.slower
 
     def _fall_back(
         self,
@@ -262,7 +283,7 @@ class Runner:
     ) -> pl.LazyFrame:
         """What is left for Polars, once the parts that are worth it have run on the device."""
         self._note_decline(declined, call)
-        if not may_split:
+        if not may_split or isinstance(declined, SlowerError):
             return lf
         from headrace.polars import _partial
 
@@ -272,7 +293,7 @@ class Runner:
             try:
                 part.result = self._start(Query(part.query, call.optimizations), call)[1]
                 facts.append(call.facts)
-            except UnsupportedError as error:  # there is no GPU, or its files are declined
+            except UnsupportedError as error:  # there is no GPU, Polars is quicker, or its files are declined
                 if error.is_final:
                     raise
                 part.result = _versions.default_engine().collect(part.query, optimizations=call.optimizations)
@@ -282,34 +303,58 @@ class Runner:
     def _policy(self, is_streamed: bool = False) -> Policy:
         from headrace.polars._partial import Policy
 
-        return Policy(_SMALLEST_GPU_INPUT if self.options.device == "auto" else 0, is_streamed)
+        return Policy(self._least_input() if self.options.device == "auto" else 0, is_streamed)
 
     @property
-    def _wants_large_input(self) -> bool:
+    def _chooses(self) -> bool:
+        """Between the GPU and Polars."""
         return self.options.device == "auto" and not self.options.raise_on_fail
+
+    def _least_input(self) -> int:
+        return max(_choice.SMALLEST_INPUT, _choice.gpu.least_input)
+
+    def _require_large(self, reads_at_least: Callable[[int], bool]) -> None:
+        if not reads_at_least(_choice.SMALLEST_INPUT):
+            raise UnsupportedError(_TOO_SMALL)
+        if _choice.gpu.problem:
+            raise UnsupportedError(_choice.gpu.problem)
+        if (least := self._least_input()) > _choice.SMALLEST_INPUT and not reads_at_least(least):
+            raise SlowerError(_TOO_SMALL_TO_OPEN)
 
     def _survey(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Survey:
         """Declines, before anything slow is done, most of what `device="auto"` leaves to Polars."""
-        survey = Survey(lf, optimizations, self._wants_large_input)
-        if self._wants_large_input:
-            if not survey.may_read(_SMALLEST_GPU_INPUT):
-                raise UnsupportedError(_TOO_SMALL)
-            if _Gpu.problem:
-                raise UnsupportedError(_Gpu.problem)
+        survey = Survey(lf, optimizations, self._chooses)
+        if self._chooses:
+            self._require_large(survey.may_read)
         return survey
 
-    def _takes_islands(self, query: Query) -> bool:
-        return not self.options.raise_on_fail and (not self._wants_large_input or query.combines_rows())
-
     def admit(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags, survey: Survey | None = None) -> Query:
-        if survey is None and self._wants_large_input:
+        if survey is None and self._chooses:
             self._survey(lf, optimizations)
-        query = Query(lf, optimizations, self.options.raise_on_fail, self._takes_islands)
-        if self._wants_large_input and not query.reads_at_least(_SMALLEST_GPU_INPUT):
-            raise UnsupportedError(_TOO_SMALL)
-        if self._wants_large_input and query.only_reads():
-            raise UnsupportedError("the query only reads a source that Polars decodes")
+        query = Query(lf, optimizations, self.options.raise_on_fail, takes_islands=not self.options.raise_on_fail)
+        if self._chooses:
+            self._require_large(query.reads_at_least)
         return query
+
+    def _rival(self, use: ResultUse) -> Rival:
+        from headrace._contexts import Rival
+
+        return Rival(_choice.rival_threads() if self._chooses else 0, use)
+
+    def _estimate(self, plan: int, use: ResultUse) -> tuple[float, float]:
+        from headrace._contexts import estimate
+
+        return estimate(self.open() if _choice.gpu.is_open else None, plan, self._rival(use))
+
+    def _open_for(self, plan: int, use: ResultUse) -> CoreContext:
+        """Once the device is open, the core weighs each query as it starts."""
+        if self._chooses and not _choice.gpu.is_open:
+            try:
+                estimates = self._estimate(plan, use)
+            except UnsupportedError:  # its files are declined, which the run finds too
+                return self.open()
+            _choice.require_gain(*estimates)
+        return self.open()
 
     def open(self) -> CoreContext:
         if self._context is None or self._context.is_inherited:
@@ -320,17 +365,19 @@ class Runner:
     def _open_device(self, device: str) -> CoreContext:
         from headrace._contexts import shared_context
 
-        return shared_context(self.options.for_device(device))
+        context = shared_context(self.options.for_device(device))
+        _choice.gpu.is_open |= device != "cpu"
+        return context
 
     def _open_fastest(self) -> CoreContext:
-        if _Gpu.problem is None:
+        if _choice.gpu.problem is None:
             try:
                 return self._open_device("cuda")
             except DeviceError as error:
-                _Gpu.problem = f"no usable GPU: {error}"
+                _choice.gpu.problem = f"no usable GPU: {error}"
                 runner = "its CPU backend" if self.options.raise_on_fail else "Polars"
                 advice = "`headrace info` shows what is missing and what to install"
-                warnings.warn(f"Headrace found {_Gpu.problem}. Queries run on {runner}; {advice}.", stacklevel=2)
+                warnings.warn(f"Headrace found {_choice.gpu.problem}. Queries run on {runner}; {advice}.", stacklevel=2)
         if self.options.raise_on_fail:
             return self._open_device("cpu")
-        raise UnsupportedError(_Gpu.problem)
+        raise UnsupportedError(_choice.gpu.problem)

@@ -20,6 +20,7 @@ class Watch:
 
     def __init__(self, shows_progress: bool = False) -> None:
         self.cancelled = False
+        self.times_exactly = False
         self._shows_progress = shows_progress
         self._started = time.monotonic()
         self._next_draw = self._started + _SECONDS_BEFORE_BAR

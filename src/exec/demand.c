@@ -10,49 +10,51 @@
 
 enum { MOST_CONDITIONS = 16 };
 
-static bool mark_column(const hr_expr *column, void *needed) {
-    ((bool *)needed)[column->column] = true;
-    return true;
-}
+typedef struct {
+    hr_query *query;
+    hr_expr_visitor visit;
+    void *data;
+} visitor;
 
-static void mark_expr(hr_query *query, const hr_expr *expr, bool *needed) {
-    if (expr && !hr_expr_each_column(&query->walk, &query->graph.arena, expr, mark_column, needed))
+static void visit_expr(const visitor *self, const hr_expr *expr) {
+    hr_query *query = self->query;
+    if (expr && !hr_expr_each_part(&query->walk, &query->graph.arena, expr, self->visit, self->data))
         query->graph.failed = true;
 }
 
-static void mark_exprs(hr_query *query, const hr_expr *const *exprs, size_t count, bool *needed) {
-    for (size_t i = 0; i < count; i++) mark_expr(query, exprs[i], needed);
+static void visit_exprs(const visitor *self, const hr_expr *const *exprs, size_t count) {
+    for (size_t i = 0; i < count; i++) visit_expr(self, exprs[i]);
 }
 
-static void mark_sort_keys(hr_query *query, const hr_sort_key *keys, size_t count, bool *needed) {
-    for (size_t i = 0; i < count; i++) mark_expr(query, keys[i].value, needed);
+static void visit_sort_keys(const visitor *self, const hr_sort_key *keys, size_t count) {
+    for (size_t i = 0; i < count; i++) visit_expr(self, keys[i].value);
 }
 
-static void mark_windows(hr_query *query, const hr_plan *plan, const hr_demand *demand, bool *needed) {
+static void visit_windows(const visitor *self, const hr_plan *plan, const hr_demand *demand) {
     const hr_windows *windows = &plan->windows;
     bool runs = false;
     for (size_t i = 0; i < windows->column_count; i++) {
         if (!hr_is_needed(demand, plan->inputs[0]->column_count + i)) continue;
         hr_window_function function = windows->columns[i].function;
         const hr_window_order *order = &windows->orders[windows->columns[i].order];
-        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) mark_expr(query, *hr_window_input(&function, k), needed);
-        mark_sort_keys(query, order->keys, order->count, needed);
+        for (size_t k = 0; k < HR_WINDOW_INPUTS; k++) visit_expr(self, *hr_window_input(&function, k));
+        visit_sort_keys(self, order->keys, order->count);
         runs = true;
     }
     for (size_t i = 0; i < windows->order_count; i++) {
         if (!windows->orders[i].is_required) continue;
-        mark_sort_keys(query, windows->orders[i].keys, windows->orders[i].count, needed);
+        visit_sort_keys(self, windows->orders[i].keys, windows->orders[i].count);
         runs = true;
     }
-    if (runs) mark_exprs(query, windows->keys, windows->key_count, needed);
+    if (runs) visit_exprs(self, windows->keys, windows->key_count);
 }
 
-static void mark_group_by(hr_query *query, const hr_group_by *group_by, const hr_demand *demand, bool *needed) {
-    mark_exprs(query, group_by->keys, group_by->key_count, needed);
+static void visit_group_by(const visitor *self, const hr_group_by *group_by, const hr_demand *demand) {
+    visit_exprs(self, group_by->keys, group_by->key_count);
     for (size_t i = 0; i < group_by->aggregate_count; i++) {
         if (!hr_is_needed(demand, group_by->key_count + i)) continue;
-        mark_expr(query, group_by->aggregates[i].input, needed);
-        mark_expr(query, group_by->aggregates[i].filter, needed);
+        visit_expr(self, group_by->aggregates[i].input);
+        visit_expr(self, group_by->aggregates[i].filter);
     }
 }
 
@@ -60,34 +62,40 @@ static const hr_expr *const *join_keys(const hr_join *join, size_t side) {
     return side ? join->right_keys : join->left_keys;
 }
 
-void hr_mark_needed(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input, bool *needed) {
-    if (plan->kind == HR_PLAN_GROUP_BY) {
-        mark_group_by(query, &plan->group_by, demand, needed);
-        return;
-    }
-    if (plan->kind == HR_PLAN_PROJECT) {
-        for (size_t i = 0; i < plan->column_count; i++)
-            if (hr_is_needed(demand, i)) mark_expr(query, plan->projections[i], needed);
-        return;
-    }
-    size_t first = plan->kind != HR_PLAN_CONCAT && input == 1 ? plan->inputs[0]->column_count : 0;
-    for (size_t i = 0; i < plan->inputs[input]->column_count && first + i < plan->column_count; i++)
-        needed[i] |= hr_is_needed(demand, first + i) || plan->kind == HR_PLAN_JOIN_RUNS;
+void hr_visit_expressions(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input,
+                          hr_expr_visitor visit, void *data) {
+    const visitor *self = &(visitor){query, visit, data};
     switch (plan->kind) {
-    case HR_PLAN_FILTER: mark_expr(query, plan->predicate, needed); break;
-    case HR_PLAN_SORT: mark_sort_keys(query, plan->sort.keys, plan->sort.key_count, needed); break;
-    case HR_PLAN_JOIN: mark_exprs(query, join_keys(&plan->join, input), plan->join.key_count, needed); break;
-    case HR_PLAN_WINDOW: mark_windows(query, plan, demand, needed); break;
-    case HR_PLAN_ASOF_JOIN:
-        mark_exprs(query, plan->asof.operands[input], plan->asof.search.key_count + 1, needed);
+    case HR_PLAN_GROUP_BY: visit_group_by(self, &plan->group_by, demand); break;
+    case HR_PLAN_PROJECT:
+        for (size_t i = 0; i < plan->column_count; i++)
+            if (hr_is_needed(demand, i)) visit_expr(self, plan->projections[i]);
         break;
-    case HR_PLAN_REPEAT: mark_expr(query, plan->copies, needed); break;
+    case HR_PLAN_FILTER: visit_expr(self, plan->predicate); break;
+    case HR_PLAN_SORT: visit_sort_keys(self, plan->sort.keys, plan->sort.key_count); break;
+    case HR_PLAN_JOIN: visit_exprs(self, join_keys(&plan->join, input), plan->join.key_count); break;
+    case HR_PLAN_WINDOW: visit_windows(self, plan, demand); break;
+    case HR_PLAN_ASOF_JOIN: visit_exprs(self, plan->asof.operands[input], plan->asof.search.key_count + 1); break;
+    case HR_PLAN_REPEAT: visit_expr(self, plan->copies); break;
     case HR_PLAN_APPLY:
-        if (hr_is_needed(demand, plan->column_count - 1)) mark_expr(query, plan->applied, needed);
+        if (hr_is_needed(demand, plan->column_count - 1)) visit_expr(self, plan->applied);
         break;
-    case HR_PLAN_KEY_HASH: mark_exprs(query, plan->hashed.keys, plan->hashed.key_count, needed); break;
+    case HR_PLAN_KEY_HASH: visit_exprs(self, plan->hashed.keys, plan->hashed.key_count); break;
     default: break;
     }
+}
+
+static bool mark_column(const hr_expr *part, void *needed) {
+    if (part->kind == HR_EXPR_COLUMN) ((bool *)needed)[part->column] = true;
+    return true;
+}
+
+void hr_mark_needed(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input, bool *needed) {
+    bool passes_columns = plan->kind != HR_PLAN_GROUP_BY && plan->kind != HR_PLAN_PROJECT;
+    size_t first = plan->kind != HR_PLAN_CONCAT && input == 1 ? plan->inputs[0]->column_count : 0;
+    for (size_t i = 0; passes_columns && i < plan->inputs[input]->column_count && first + i < plan->column_count; i++)
+        needed[i] |= hr_is_needed(demand, first + i) || plan->kind == HR_PLAN_JOIN_RUNS;
+    hr_visit_expressions(query, plan, demand, input, mark_column, needed);
 }
 
 static bool any_may_fail(const hr_expr *const *exprs, size_t count) {

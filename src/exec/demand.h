@@ -25,6 +25,10 @@ static inline bool hr_is_needed(const hr_demand *demand, size_t column) {
     return !demand->needed || demand->needed[column];
 }
 
+/* Visits the parts of the expressions that `plan` computes on one input to meet `demand`. */
+void hr_visit_expressions(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input,
+                          hr_expr_visitor visit, void *data);
+
 /* Adds to `needed` the columns of one input that `plan` reads to meet `demand`. */
 void hr_mark_needed(hr_query *query, const hr_plan *plan, const hr_demand *demand, size_t input, bool *needed);
 

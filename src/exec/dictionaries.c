@@ -112,7 +112,7 @@ hr_status hr_look_up_verdict(hr_pipeline *pipeline, const hr_expr *condition, hr
     *out = HR_VALUE(graph, HR_TYPE(HR_BOOLEAN), {HR_OP("verdict")},
                     HR_PARAMETERS(hr_column_parameter(graph, table->input), hr_column_parameter(graph, &table->results),
                                   HR_PARAMETER(graph, u64, &table->entry_count)));
-    HR_DESCRIBE(pipeline, "test a condition on a column's dictionary");
+    HR_REMARK(pipeline, "test a condition on a column's dictionary");
     return HR_OK;
 }
 
@@ -149,7 +149,7 @@ static hr_status add_lookup(lookups *self, const hr_expr *expr, size_t column, h
     either->facts.row_bytes = plain->facts.row_bytes;
     self->exprs[self->count] = expr;
     self->values[self->count++] = either;
-    HR_DESCRIBE(pipeline, "compute a function on a column's dictionary");
+    HR_REMARK(pipeline, "compute a function on a column's dictionary");
     return HR_OK;
 }
 

@@ -1,5 +1,4 @@
-/* Running a plan, and explaining one. */
-#include "base/numbers.h"
+/* Running a plan: whole, or through a cursor. */
 #include "base/trace.h"
 #include "exec/attempts.h"
 #include "exec/lower.h"
@@ -7,12 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What explaining assumes of a device that it has not opened. */
-static const int64_t USUAL_DEVICE_BYTES = 64 * HR_GIB;
+static hr_control control_for(hr_context *context, const hr_terms *terms) {
+    return (hr_control){context->joins, .state_bytes = &context->state_bytes, .watch.watcher = terms->watcher,
+                        .terms = *terms, .accounts.awaited = terms->times_exactly ? context->run.backend : NULL};
+}
 
-static hr_control control_for(hr_context *context, const hr_watcher *watcher) {
-    return (hr_control){context->joins, .state_bytes = &context->state_bytes,
-                        .watch.watcher = watcher ? *watcher : (hr_watcher){0}};
+static hr_terms watched_by(const hr_watcher *watcher) {
+    return (hr_terms){watcher ? *watcher : (hr_watcher){0}};
+}
+
+/* Before the query closes. */
+static void close_accounts(hr_control *control, hr_table *table) {
+    hr_accounts_charge(&control->accounts, NULL);
+    hr_writer_free(&table->operators);
+    hr_accounts_write(&control->accounts, &table->operators);
 }
 
 static hr_status new_result(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
@@ -20,10 +27,10 @@ static hr_status new_result(hr_context *context, const hr_plan *plan, hr_table *
     return hr_table_new(context, plan, out, err);
 }
 
-static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watcher *watcher, hr_error *err) {
+static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_terms *terms, hr_error *err) {
     hr_status status = HR_OK;
     int64_t start = hr_trace_begin();
-    hr_control control = control_for(table->context, watcher);
+    hr_control control = control_for(table->context, terms);
     hr_query query;
     hr_source *result;
     HR_TRY(hr_query_open(&query, &table->run, &control, plan, false, err));
@@ -32,23 +39,25 @@ static hr_status fill_table(hr_table *table, const hr_plan *plan, const hr_watch
     HR_TRY(hr_chunk_list_drain(&table->chunks, &query, result, err));
     HR_TRY(hr_backend_wait(table->run.backend, err)); /* any thread may read the table next */
     table->watch = control.watch;
+    close_accounts(&control, table);
+    if (table->operators.failed) status = hr_no_memory(err);
 done:
     hr_query_close(&query);
     HR_TRACE_END(start, "query");
     return status;
 }
 
-hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_table **out,
-                             hr_error *err) {
+hr_status hr_execute_on_terms(hr_context *context, const hr_plan *plan, const hr_terms *terms, hr_table **out,
+                              hr_error *err) {
     hr_table *table;
     *out = NULL;
     HR_CHECK(new_result(context, plan, &table, err));
     hr_status status;
-    hr_attempts attempts = hr_attempts_for(table, plan, watcher);
+    hr_attempts attempts = hr_attempts_for(table, plan, &terms->watcher);
     do {
         status = hr_attempt_start(&attempts, err);
         hr_attempt_plan(&attempts);
-        if (status == HR_OK) status = fill_table(table, plan, watcher, err);
+        if (status == HR_OK) status = fill_table(table, plan, terms, err);
         if (status != HR_OK) hr_chunk_list_free(&table->chunks);
     } while (hr_attempt_end(&attempts, status));
     if (status == HR_OK)
@@ -56,6 +65,12 @@ hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_
     else
         hr_table_free(table);
     return status;
+}
+
+hr_status hr_execute_watched(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_table **out,
+                             hr_error *err) {
+    hr_terms terms = watched_by(watcher);
+    return hr_execute_on_terms(context, plan, &terms, out, err);
 }
 
 hr_status hr_execute(hr_context *context, const hr_plan *plan, hr_table **out, hr_error *err) {
@@ -73,8 +88,8 @@ struct hr_cursor {
     hr_error error; /* operators keep its address from one call to the next */
 };
 
-hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_cursor **out,
-                         hr_error *err) {
+hr_status hr_cursor_open_on_terms(hr_context *context, const hr_plan *plan, const hr_terms *terms, hr_cursor **out,
+                                  hr_error *err) {
     hr_table *totals;
     *out = NULL;
     HR_CHECK(new_result(context, plan, &totals, err));
@@ -83,7 +98,7 @@ hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watc
         hr_table_free(totals);
         return hr_no_memory(err);
     }
-    *cursor = (hr_cursor){totals, control_for(context, watcher), hr_attempts_for(totals, plan, watcher)};
+    *cursor = (hr_cursor){totals, control_for(context, terms), hr_attempts_for(totals, plan, &terms->watcher)};
     cursor->attempts.doubts_statistics = true; /* it may learn better only after giving rows */
     hr_attempt_plan(&cursor->attempts);
     hr_status status = hr_query_open(&cursor->query, &totals->run, &cursor->control, plan, false, &cursor->error);
@@ -94,6 +109,12 @@ hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watc
     if (err) *err = cursor->error;
     hr_cursor_close(cursor);
     return status;
+}
+
+hr_status hr_cursor_open(hr_context *context, const hr_plan *plan, const hr_watcher *watcher, hr_cursor **out,
+                         hr_error *err) {
+    hr_terms terms = watched_by(watcher);
+    return hr_cursor_open_on_terms(context, plan, &terms, out, err);
 }
 
 static hr_status advance(hr_cursor *cursor, hr_table **out, hr_error *err) {
@@ -114,6 +135,7 @@ static hr_status advance(hr_cursor *cursor, hr_table **out, hr_error *err) {
 static void end_query(hr_cursor *cursor) {
     if (cursor->ended) return;
     cursor->ended = true;
+    close_accounts(&cursor->control, cursor->totals);
     hr_source_close(cursor->result);
     hr_query_close(&cursor->query);
 }
@@ -121,7 +143,8 @@ static void end_query(hr_cursor *cursor) {
 static hr_status start_again(hr_cursor *cursor, const hr_plan *plan) {
     cursor->ended = false;
     cursor->result = NULL;
-    cursor->control = control_for(cursor->totals->context, &cursor->attempts.watcher);
+    cursor->control.terms.rival_threads = 0; /* it has been chosen */
+    cursor->control = control_for(cursor->totals->context, &cursor->control.terms);
     hr_attempt_plan(&cursor->attempts);
     return hr_query_open(&cursor->query, &cursor->totals->run, &cursor->control, plan, false, &cursor->error);
 }
@@ -149,6 +172,7 @@ hr_status hr_cursor_next(hr_cursor *cursor, hr_table **out, hr_error *err) {
         if (err) *err = cursor->error;
     }
     if (!*out) end_query(cursor);
+    hr_accounts_charge(&cursor->control.accounts, NULL);
     return cursor->status;
 }
 
@@ -156,39 +180,13 @@ void hr_cursor_statistics(const hr_cursor *cursor, hr_statistics *out) {
     hr_table_statistics(cursor->totals, out);
 }
 
+const char *hr_cursor_operators(const hr_cursor *cursor) {
+    return hr_table_operators(cursor->totals);
+}
+
 void hr_cursor_close(hr_cursor *cursor) {
     if (!cursor) return;
     end_query(cursor);
     hr_table_free(cursor->totals);
     free(cursor);
-}
-
-hr_status hr_explain(const hr_option *options, size_t count, const hr_plan *plan, char **out, hr_error *err) {
-    hr_status status = HR_OK;
-    hr_options parsed;
-    *out = NULL;
-    if (!plan) return hr_fail(err, HR_INVALID, "there is no plan; see hr_builder_status");
-    HR_CHECK(hr_options_parse(options, count, &parsed, err));
-    hr_counters counters = {0};
-    hr_run run = hr_run_for(&parsed, parsed.device_limit.bytes ? parsed.device_limit.bytes : INT64_MAX);
-    run.counters = &counters;
-    HR_CHECK(hr_workers_new(&run.workers, err));
-
-    _Atomic int64_t state_bytes = 0;
-    hr_control control = {parsed.joins, hr_amount_bytes(parsed.device_limit, USUAL_DEVICE_BYTES, USUAL_DEVICE_BYTES),
-                          &state_bytes};
-    hr_query query;
-    hr_writer text = {0};
-    hr_source *result;
-    HR_TRY(hr_query_open(&query, &run, &control, plan, true, err));
-    query.explanation = &text;
-    HR_TRY(hr_lower_root(&query, &result, err));
-    if (text.failed) HR_TRY(hr_no_memory(err));
-    *out = text.text;
-    text.text = NULL;
-done:
-    hr_writer_free(&text);
-    hr_query_close(&query);
-    hr_workers_free(run.workers);
-    return status;
 }

@@ -24,6 +24,7 @@ typedef struct {
     hr_builder *owner;     /* of that call's result */
     hr_source *uploads;
     hr_chunk *uploaded;
+    hr_account of_calls;
 } island_source;
 
 static hr_status add_columns(hr_chunk_list *list, const hr_chunk *chunk, size_t first, size_t count, hr_error *err) {
@@ -53,6 +54,15 @@ static hr_status take_result(island_source *self, struct ArrowArrayStream *strea
     return hr_arrow_open(self->query->run, result, &self->uploads, err);
 }
 
+static bool call_host(island_source *self, struct ArrowArrayStream *stream) {
+    const hr_island *island = self->call->function.island;
+    hr_account *of_transfers = hr_query_charge(self->query, &self->of_calls);
+    bool succeeded = island->compute(&(hr_island_call){island->data, stream});
+    hr_query_charge(self->query, of_transfers);
+    self->of_calls.rows += self->waiting.rows;
+    return succeeded;
+}
+
 static hr_status call_on_next_rows(island_source *self, hr_error *err) {
     const hr_island *island = self->call->function.island;
     hr_chunk_list arguments = {0};
@@ -63,9 +73,8 @@ static hr_status call_on_next_rows(island_source *self, hr_error *err) {
                                  self->argument_types, island->names, self->call->arg_count, true, &stream, err);
     hr_chunk_list_free(&arguments);
     if (status == HR_OK && stream.release)
-        status = island->compute(&(hr_island_call){island->data, &stream})
-                     ? take_result(self, &stream, err)
-                     : hr_fail(err, HR_IO, "%s failed", self->call->function.name);
+        status = call_host(self, &stream) ? take_result(self, &stream, err)
+                                          : hr_fail(err, HR_IO, "%s failed", self->call->function.name);
     if (stream.release) stream.release(&stream);
     return status;
 }
@@ -121,5 +130,7 @@ hr_source *hr_island_open(hr_query *query, const hr_expr *call, hr_source *input
     if (!self || !types) return NULL;
     for (size_t i = 0; i < call->arg_count; i++) types[i] = call->args[i]->type;
     *self = (island_source){{NULL, next_chunk, close_source, input->rows, facts}, query, call, types, input, kept};
+    self->of_calls.is_on_host = true;
+    if (hr_query_is_described(query)) hr_accounts_add(&query->control->accounts, &self->of_calls, call->function.name);
     return &self->source;
 }

@@ -12,16 +12,17 @@ static hr_status lower_leaf(hr_query *query, const hr_plan *plan, const hr_deman
     (void)demand;
     hr_node *node = hr_query_node(query, plan);
     hr_source *source = node->source;
+    const bool *present = node->is_narrowed ? node->needed : NULL;
     node->source = NULL;
-    HR_CHECK(hr_pipeline_open(query, source, plan->types, NULL, plan->column_count, out, err));
+    HR_CHECK(hr_pipeline_open(query, source, plan->types, present, plan->column_count, out, err));
     (*out)->reads_input = query->nesting.depth == 0;
     if (plan->kind == HR_PLAN_PARQUET)
-        HR_DESCRIBE(*out, "scan %zu Parquet files: %zu columns, %.0f rows", plan->parquet.path_count,
-                    plan->column_count, node->estimate.rows);
+        HR_DESCRIBE(*out, "scan %zu Parquet file%s for %s", plan->parquet.path_count,
+                    plan->parquet.path_count == 1 ? "" : "s", HR_COLUMN_NAMES(plan, NULL));
     else
-        HR_DESCRIBE(*out, "%s: %zu columns, %.0f rows",
-                    plan->kind == HR_PLAN_SOURCE ? plan->source.description : "read a table", plan->column_count,
-                    node->estimate.rows);
+        HR_DESCRIBE(*out, "%s for %s", plan->kind == HR_PLAN_SOURCE ? plan->source.description : "read a table",
+                    HR_COLUMN_NAMES(plan, present));
+    HR_REMARK(*out, "(%.0f rows)", node->estimate.rows);
     return HR_OK;
 }
 
@@ -51,7 +52,8 @@ static hr_status lower_filter(hr_query *query, const hr_plan *plan, const hr_dem
     hr_binder binder = hr_pipeline_binder(*out);
     size_t budget = hr_query_uses(query, HR_PASS_SHORT_CIRCUIT) ? MAX_SPLITS : 0;
     HR_CHECK(add_conjuncts(*out, &binder, plan->predicate, &budget, err));
-    HR_DESCRIBE(*out, "filter, to about %.0f rows", hr_query_node(query, plan)->estimate.rows);
+    HR_DESCRIBE(*out, "filter by %s, to about %.0f rows", HR_INPUT_NAMES(plan->inputs[0], &plan->predicate, 1),
+                hr_query_node(query, plan)->estimate.rows);
     return HR_OK;
 }
 
@@ -67,6 +69,14 @@ hr_status hr_cut_if_it_pays(hr_pipeline **pipeline, size_t columns, size_t resul
     if (!slots) return hr_no_memory(err);
     for (size_t i = 0; i < columns; i++) slots[i] = &(*pipeline)->columns[i];
     return hr_pipeline_cut(pipeline, slots, columns, err);
+}
+
+static const char *computed_names(const hr_plan *plan, const hr_demand *demand, hr_name_list *list) {
+    const char *names = "";
+    for (size_t i = 0; i < plan->column_count && !list->has_more; i++)
+        if (hr_is_needed(demand, i) && plan->projections[i]->kind != HR_EXPR_COLUMN)
+            names = hr_list_column(list, plan, i);
+    return names;
 }
 
 static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
@@ -88,6 +98,7 @@ static hr_status lower_project(hr_query *query, const hr_plan *plan, const hr_de
     }
     (*out)->columns = columns;
     (*out)->depth += computes;
+    if (computes) HR_DESCRIBE(*out, "compute %s", computed_names(plan, demand, &(hr_name_list){0}));
     return HR_OK;
 }
 
@@ -200,6 +211,6 @@ hr_status hr_lower_input(hr_query *query, const hr_plan *plan, const hr_demand *
 hr_status hr_lower_root(hr_query *query, hr_source **out, hr_error *err) {
     hr_pipeline *pipeline;
     HR_CHECK(hr_lower(query, query->root, &(hr_demand){0}, &pipeline, err));
-    HR_DESCRIBE(pipeline, "output %zu columns", query->root->column_count);
+    HR_DESCRIBE(pipeline, "output %s", HR_COLUMN_NAMES(query->root, NULL));
     return hr_materialize(pipeline, hr_pipeline_pick(pipeline, NULL, query->root->column_count), HR_COMPACT, out, err);
 }

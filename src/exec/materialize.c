@@ -22,8 +22,7 @@ static hr_status select_rows(materializer *sink, int64_t rows, hr_error *err) {
     return sink->selection.status;
 }
 
-static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
-    materializer *sink = (materializer *)source;
+static hr_status write_chunk(materializer *sink, hr_chunk **out, hr_error *err) {
     *out = NULL;
     while (sink->selected.count == 0) {
         int64_t rows;
@@ -37,6 +36,15 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
     }
     hr_status status = hr_emit(&sink->emitter, &sink->selected, out, err);
     if (sink->selected.count == 0) hr_scope_close(&sink->selection);
+    return status;
+}
+
+static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
+    materializer *sink = (materializer *)source;
+    hr_account *of_reader = hr_query_charge(sink->pipeline->query, &sink->pipeline->account);
+    hr_status status = write_chunk(sink, out, err);
+    if (*out) sink->pipeline->account.rows += (*out)->rows;
+    hr_query_charge(sink->pipeline->query, of_reader);
     return status;
 }
 
@@ -78,7 +86,7 @@ hr_status hr_pipeline_cut(hr_pipeline **pipeline, hr_value **const *slots, size_
     HR_DESCRIBE(ended, "pass on %zu columns", values.count);
     HR_CHECK(hr_materialize(ended, values, HR_AS_STORED, &source, err));
     HR_CHECK(hr_pipeline_open(ended->query, source, types, present, count, pipeline, err));
-    HR_DESCRIBE(*pipeline, "read pipeline %d", ended->number);
+    hr_pipeline_follow(*pipeline, ended, "the rows");
     for (size_t i = 0; i < count; i++) *slots[i] = (*pipeline)->columns[i];
     return HR_OK;
 }

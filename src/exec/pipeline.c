@@ -51,8 +51,11 @@ hr_status hr_pipeline_advance(hr_pipeline *pipeline, int64_t *rows, hr_error *er
     }
     if (!pipeline->source || pipeline->query->dry) return HR_OK;
     HR_CHECK(hr_watch_report(&pipeline->query->control->watch, err));
+    hr_query_charge(pipeline->query, pipeline->of_source ? pipeline->of_source : &pipeline->account);
     HR_CHECK(pipeline->source->next(pipeline->source, &pipeline->chunk, err));
+    hr_query_charge(pipeline->query, &pipeline->account);
     if (!pipeline->chunk) return HR_OK;
+    if (pipeline->of_source) pipeline->of_source->rows_read_on += pipeline->chunk->rows;
     memcpy(pipeline->inputs, pipeline->chunk->columns, pipeline->input_count * sizeof *pipeline->inputs);
     run->counters->chunks++;
     *rows = pipeline->chunk->rows;
@@ -86,11 +89,43 @@ hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t cou
     return values;
 }
 
+void hr_pipeline_follow(hr_pipeline *pipeline, hr_pipeline *origin, const char *what) {
+    pipeline->of_source = &origin->account;
+    origin->account.is_followed = true;
+    HR_DESCRIBE(pipeline, "read %s of pipeline %d", what, origin->number);
+}
+
+/* An input of the caller's is an operator of its own. */
+static void open_accounts(hr_pipeline *pipeline) {
+    hr_query *query = pipeline->query;
+    const hr_description_line *line = pipeline->description.items, *end = line + pipeline->description.count;
+    if (pipeline->reads_input) {
+        pipeline->of_source = &pipeline->of_input;
+        pipeline->of_input.is_followed = true;
+        pipeline->of_input.is_on_host = pipeline->source->origin.kind == HR_IS_READ_BY_HOST;
+        hr_accounts_add(&query->control->accounts, &pipeline->of_input, line++->text);
+    }
+    hr_writer name = {0};
+    hr_write(&name, "pipeline %d", pipeline->number);
+    for (const char *separator = ":"; line < end; line++) {
+        if (line->is_remark) continue;
+        hr_write(&name, "%s %s", separator, line->text);
+        separator = ";";
+    }
+    query->graph.failed |= name.failed;
+    hr_accounts_add(&query->control->accounts, &pipeline->account,
+                    hr_graph_format(&query->graph, "%s", hr_writer_text(&name)));
+    hr_writer_free(&name);
+    hr_query_charge(query, &pipeline->account);
+}
+
 void hr_pipeline_seal(hr_pipeline *pipeline) {
-    hr_writer *explanation = pipeline->query->explanation;
-    pipeline->number = ++pipeline->query->pipeline_count;
-    if (!explanation) return;
-    hr_line(explanation, "pipeline %d", pipeline->number);
+    hr_query *query = pipeline->query;
+    pipeline->number = ++query->pipeline_count;
+    if (!hr_query_is_described(query) || query->graph.failed) return;
+    if (!query->dry) open_accounts(pipeline);
+    if (!query->explanation) return;
+    hr_line(query->explanation, "pipeline %d", pipeline->number);
     for (size_t i = 0; i < pipeline->description.count; i++)
-        hr_line(explanation, "  %s", pipeline->description.items[i]);
+        hr_line(query->explanation, "  %s", pipeline->description.items[i].text);
 }

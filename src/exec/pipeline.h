@@ -4,12 +4,18 @@
 
 #include "codegen/draft.h"
 #include "exec/query.h"
+#include "plan/column_names.h"
 
 /* Work that is done on each chunk before the sink sees it. */
 typedef struct {
     void (*prepare)(hr_scope *scope, void *data, int64_t rows);
     void *data;
 } hr_preparation;
+
+typedef struct {
+    const char *text;
+    bool is_remark; /* it is left out of the operator's name */
+} hr_description_line;
 
 typedef struct {
     hr_query *query;
@@ -26,9 +32,11 @@ typedef struct {
     size_t input_count;
     int64_t position; /* how many rows the source gave before it */
 
-    HR_LIST(hr_cleanup) state; /* tables that it probes, which close with it */
-    HR_LIST(const char *) description;
-    int number; /* in the explanation, once it has its sink */
+    HR_LIST(hr_cleanup) state;                /* tables that it probes, which close with it */
+    HR_LIST(hr_description_line) description; /* the first is of its source */
+    int number;                               /* in the explanation, once it has its sink */
+    hr_account account, of_input;
+    hr_account *of_source; /* if another account than its own pays for its source */
 } hr_pipeline;
 
 /* A pipeline whose columns have `types`. `source` gives those that are `present`, or all if that is NULL, and is taken
@@ -57,13 +65,19 @@ typedef HR_LIST(hr_value *) hr_values;
 /* The first `count` columns that are `needed`, or all of them if that is NULL. */
 hr_values hr_pipeline_pick(hr_pipeline *pipeline, const bool *needed, size_t count);
 
-/* Adds a line to its explanation. The arguments are evaluated only when explaining. */
-#define HR_DESCRIBE(pipeline, ...)                                                                                     \
+/* Each adds a line to its description. The arguments are evaluated only if that is wanted. */
+#define HR_DESCRIBE(pipeline, ...) HR_ADD_LINE(pipeline, hr_query_is_described((pipeline)->query), false, __VA_ARGS__)
+#define HR_REMARK(pipeline, ...) HR_ADD_LINE(pipeline, (pipeline)->query->explanation, true, __VA_ARGS__)
+#define HR_ADD_LINE(pipeline, is_wanted, is_remark, ...)                                                               \
     do {                                                                                                               \
         hr_graph *described = &(pipeline)->query->graph;                                                               \
-        if ((pipeline)->query->explanation)                                                                            \
-            HR_GRAPH_PUSH(described, (pipeline)->description, hr_graph_format(described, __VA_ARGS__));                \
+        if (is_wanted)                                                                                                 \
+            HR_GRAPH_PUSH(described, (pipeline)->description,                                                          \
+                          (hr_description_line){hr_graph_format(described, __VA_ARGS__), is_remark});                  \
     } while (0)
 
-/* Its sink calls this once, to number it and write out its explanation. */
+/* For a pipeline whose source finishes the work of the sink of `origin`, and gives `what`, such as "the groups". */
+void hr_pipeline_follow(hr_pipeline *pipeline, hr_pipeline *origin, const char *what);
+
+/* Its sink calls this once, to number it, write out its explanation, and start on its account. */
 void hr_pipeline_seal(hr_pipeline *pipeline);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/waits.h"
+#include "exec/costs.h"
 #include "exec/join/order.h"
 #include "exec/lower.h"
 #include "exec/nested/fields.h"
@@ -122,7 +123,8 @@ static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
         HR_CHECK(open_leaf(query, node, err));
         hr_estimate_source(plan, node->source, &node->estimate);
         if (query->nesting.depth == 0) query->control->watch.rows_to_read += node->source->rows;
-        return HR_OK;
+        node->is_narrowed = node->needed && node->source->narrow;
+        return !node->is_narrowed || node->source->narrow(node->source, node->needed) ? HR_OK : hr_no_memory(err);
     }
     node->has_costly = hr_is_costly(plan);
     for (size_t i = 0; i < plan->input_count; i++) {
@@ -132,6 +134,13 @@ static hr_status study_node(hr_query *query, hr_node *node, hr_error *err) {
     }
     hr_estimate_node(plan, inputs, &node->estimate);
     return HR_OK;
+}
+
+double hr_row_bytes(const hr_node *node) {
+    double bytes = 0;
+    for (size_t i = 0; i < node->plan->column_count; i++)
+        if (!node->needed || node->needed[i]) bytes += node->estimate.columns[i].facts.row_bytes;
+    return bytes;
 }
 
 typedef struct {
@@ -151,9 +160,7 @@ static void start_scans(hr_query *query) {
     for (size_t id = 0; id <= query->root->id; id++) {
         const hr_node *node = &query->nodes[id];
         if (!node->source || !node->source->start) continue;
-        double row_bytes = 0;
-        for (size_t i = 0; i < node->plan->column_count; i++) row_bytes += node->source->facts[i].row_bytes;
-        HR_GRAPH_PUSH(&query->graph, scans, (sized_source){node->source, row_bytes * node->estimate.rows});
+        HR_GRAPH_PUSH(&query->graph, scans, (sized_source){node->source, hr_row_bytes(node) * node->estimate.rows});
     }
     if (scans.count < 2) return;
     qsort(scans.items, scans.count, sizeof *scans.items, smaller_first);
@@ -165,15 +172,15 @@ static void start_scans(hr_query *query) {
     }
 }
 
-/* A shared node runs, and a scan opens, before all its readers have said what they need. So that is worked out
+/* A shared node runs, and a source opens, before all its readers have said what they need. So that is worked out
  * beforehand, where it matters. */
 static void find_needed_columns(hr_query *query) {
-    bool shares = false, scans_structs = false;
+    bool matters = query->nesting.depth == 0 && query->control->terms.rival_threads, scans_structs = false;
     for (const hr_node *node = query->nodes; node <= query->nodes + query->root->id; node++) {
-        shares |= node->readers > 1;
+        matters |= node->readers > 1 || (query->nesting.depth == 0 && node->plan && node->plan->kind == HR_PLAN_SOURCE);
         scans_structs |= node->plan && hr_scans_structs(node->plan);
     }
-    for (size_t id = query->root->id + 1; (shares || scans_structs) && id-- > 0;) {
+    for (size_t id = query->root->id + 1; (matters || scans_structs) && id-- > 0;) {
         const hr_node *node = &query->nodes[id];
         for (size_t i = 0; node->plan && i < node->plan->input_count; i++) {
             hr_node *input = hr_query_node(query, node->plan->inputs[i]);
@@ -195,11 +202,19 @@ static hr_status study(hr_query *query, hr_error *err) {
     return hr_query_status(query, err);
 }
 
+static hr_status require_gain(hr_query *query, hr_error *err) {
+    hr_costs costs = hr_query_costs(query);
+    if (costs.device_seconds <= costs.rival_seconds) return hr_query_status(query, err);
+    return hr_fail(err, HR_SLOWER, "about %.1f ms on the host, against %.1f ms on the GPU", 1e3 * costs.rival_seconds,
+                   1e3 * costs.device_seconds);
+}
+
 hr_status hr_query_open(hr_query *query, const hr_run *run, hr_control *control, const hr_plan *root, bool dry,
                         hr_error *err) {
     *query = (hr_query){.run = run, .control = control, .root = root, .dry = dry};
     HR_CHECK(hr_passes_from_environment(&query->passes, err));
     HR_CHECK(study(query, err));
+    if (!dry && control->terms.rival_threads) HR_CHECK(require_gain(query, err));
     hr_order_joins(query);
     if (!dry && hr_query_uses(query, HR_PASS_EARLY_SCANS)) start_scans(query);
     return hr_query_status(query, err);
@@ -212,6 +227,7 @@ hr_status hr_query_open_nested(hr_query *query, const hr_query *parent, const hr
 }
 
 void hr_query_close(hr_query *query) {
+    if (query->control) hr_query_charge(query, NULL);
     for (size_t i = query->cleanups.count; i-- > 0;) query->cleanups.items[i].release(query->cleanups.items[i].data);
     for (size_t id = 0; query->nodes && id <= query->root->id; id++) hr_source_close(query->nodes[id].source);
     hr_graph_free(&query->graph);

@@ -12,10 +12,11 @@ typedef struct {
     size_t readers;
     const hr_plan *reader;         /* one of them */
     bool has_costly;               /* it is such a node, or has one under it */
-    bool *needed;                  /* if the plan shares any node or scans structs: the columns that any reader reads */
+    bool *needed;                  /* where that matters: the columns that any reader reads */
     const bool *const *used_parts; /* of such a scan, as hr_parquet_open takes them */
     hr_estimate estimate;
     hr_source *source; /* a leaf's, until its pipeline takes it */
+    bool is_narrowed;  /* that source gives only the needed columns */
     struct hr_shared_result *shared;
     const hr_plan *reordered; /* what to run in place of this join and those under it */
 } hr_node;
@@ -78,6 +79,18 @@ static inline bool hr_query_uses(const hr_query *query, hr_pass pass) {
 
 static inline hr_node *hr_query_node(const hr_query *query, const hr_plan *plan) {
     return &query->nodes[plan->id];
+}
+
+/* About how wide its needed columns are. */
+double hr_row_bytes(const hr_node *node);
+
+/* Only the caller's own query describes its pipelines, and has accounts. Others count towards its current one. */
+static inline bool hr_query_is_described(const hr_query *query) {
+    return query->nesting.depth == 0;
+}
+
+static inline hr_account *hr_query_charge(const hr_query *query, hr_account *account) {
+    return hr_query_is_described(query) ? hr_accounts_charge(&query->control->accounts, account) : NULL;
 }
 
 /* HR_NO_MEMORY if any allocation from the graph has failed. */

@@ -102,6 +102,6 @@ hr_status hr_lower_repeat(hr_query *query, const hr_plan *plan, const hr_demand 
     }
     columns[own_count] = (*out)->columns[COPY];
     (*out)->columns = columns;
-    HR_DESCRIBE(*out, "read the repeated rows of pipeline %d", input->number);
+    hr_pipeline_follow(*out, input, "the repeated rows");
     return HR_OK;
 }

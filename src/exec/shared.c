@@ -85,6 +85,6 @@ hr_status hr_lower_shared(hr_query *query, const hr_plan *plan, const hr_demand 
     if (scan) return lower(query, plan, demand, out, err);
     if (!node->shared) HR_CHECK(run_once(query, node, lower, err));
     HR_CHECK(open_reader(query, node, demand, out, err));
-    HR_DESCRIBE(*out, "read pipeline %d", node->shared->pipeline);
+    HR_DESCRIBE(*out, "read the rows of pipeline %d", node->shared->pipeline);
     return HR_OK;
 }

@@ -76,6 +76,6 @@ hr_status hr_lower_slice(hr_query *query, const hr_plan *plan, const hr_demand *
     slice->skip = plan->slice.offset;
     slice->take = plan->slice.length;
     HR_CHECK(hr_pipeline_open(query, &slice->source, plan->types, demand->needed, plan->column_count, out, err));
-    HR_DESCRIBE(*out, "read the slice of pipeline %d", input->number);
+    hr_pipeline_follow(*out, input, "the slice");
     return HR_OK;
 }

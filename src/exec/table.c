@@ -22,6 +22,7 @@ hr_status hr_table_new(hr_context *context, const hr_plan *plan, hr_table **out,
 void hr_table_free(hr_table *table) {
     if (!table || --table->references > 0) return;
     hr_chunk_list_free(&table->chunks);
+    hr_writer_free(&table->operators);
     hr_context_close(table->context);
     free(table);
 }
@@ -46,6 +47,10 @@ void hr_table_statistics(const hr_table *table, hr_statistics *out) {
                            .chunks = counters->chunks,
                            .kernels_launched = counters->kernels_launched,
                            .kernels_compiled = counters->kernels_compiled};
+}
+
+const char *hr_table_operators(const hr_table *table) {
+    return table->operators.failed ? "" : hr_writer_text(&table->operators);
 }
 
 static void release_table(void *table) {

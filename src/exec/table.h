@@ -10,6 +10,7 @@ struct hr_table {
     hr_run run; /* the context's, with these counters */
     hr_counters counters;
     hr_watch watch; /* as the query left it, for a download to report the same progress */
+    hr_writer operators;
     hr_chunk_list chunks;
     size_t column_count;
     hr_type *types;

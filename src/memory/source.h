@@ -15,6 +15,13 @@ typedef struct {
     bool repetitive;  /* its chunks will mostly have small dictionaries */
 } hr_column_facts;
 
+/* Where a source's rows are before the query, which decides what they cost. */
+typedef struct {
+    enum { HR_IS_ON_DEVICE, HR_IS_IN_MEMORY, HR_IS_READ_BY_HOST, HR_IS_PARQUET, HR_IS_TEXT, HR_IS_IPC } kind;
+    double bytes; /* that are read from files */
+    size_t files;
+} hr_source_origin;
+
 typedef struct hr_source hr_source;
 
 /* The first member of each kind of source. */
@@ -31,6 +38,13 @@ struct hr_source {
 
     int64_t rows;                 /* exact for a scan, after skipping row groups; otherwise an estimate */
     const hr_column_facts *facts; /* one per column */
+    hr_source_origin origin;
+
+    /* Optional: about how much of it the column cache has. */
+    double (*resident_share)(const hr_source *source);
+
+    /* Optional, before it starts: from now on it has only these columns. False if memory runs out. */
+    bool (*narrow)(hr_source *source, const bool *needed);
 };
 
 static inline void hr_source_close(hr_source *source) {

@@ -179,17 +179,16 @@ bool hr_expr_is_row_wise(const hr_expr *expr) {
 }
 
 /* The marks keep a walk linear when subexpressions are shared. */
-static bool visit_columns(const hr_expr *expr, hr_expr_walk *walk, hr_column_visitor visit, void *data) {
+static bool visit_parts(const hr_expr *expr, hr_expr_walk *walk, hr_expr_visitor visit, void *data) {
     if (expr->kind == HR_EXPR_COLUMN) return visit(expr, data);
     if (walk->marks[expr->id] == walk->round) return true;
     walk->marks[expr->id] = walk->round;
     for (size_t i = 0; i < expr->arg_count; i++)
-        if (!visit_columns(expr->args[i], walk, visit, data)) return false;
-    return true;
+        if (!visit_parts(expr->args[i], walk, visit, data)) return false;
+    return visit(expr, data);
 }
 
-bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_column_visitor visit,
-                         void *data) {
+bool hr_expr_each_part(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_expr_visitor visit, void *data) {
     if (expr->id >= walk->capacity) {
         size_t capacity = 2 * (size_t)expr->id + 64;
         uint32_t *marks = HR_NEW(arena, uint32_t, capacity);
@@ -197,5 +196,19 @@ bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *exp
         *walk = (hr_expr_walk){.marks = marks, .capacity = capacity};
     }
     walk->round++;
-    return visit_columns(expr, walk, visit, data);
+    return visit_parts(expr, walk, visit, data);
+}
+
+typedef struct {
+    hr_expr_visitor visit;
+    void *data;
+} column_visitor;
+
+static bool visit_if_column(const hr_expr *part, void *data) {
+    const column_visitor *visitor = data;
+    return part->kind != HR_EXPR_COLUMN || visitor->visit(part, visitor->data);
+}
+
+bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_expr_visitor visit, void *data) {
+    return hr_expr_each_part(walk, arena, expr, visit_if_column, &(column_visitor){visit, data});
 }

@@ -141,6 +141,8 @@ const hr_expr *hr_expr_whole(hr_builder *builder, hr_type type, __int128 value);
 /* True if `expr` is a literal that is not null and is held as a whole number, decimals included. */
 bool hr_expr_as_whole(const hr_expr *expr, __int128 *value);
 
-/* Calls `visit` on the column references under `expr`. False if one such call is, or if memory runs out. */
-typedef bool (*hr_column_visitor)(const hr_expr *column, void *data);
-bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_column_visitor visit, void *data);
+/* These call `visit` on the parts of `expr`; on its column references. False if one such call is, or if memory runs
+ * out. */
+typedef bool (*hr_expr_visitor)(const hr_expr *part, void *data);
+bool hr_expr_each_part(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_expr_visitor visit, void *data);
+bool hr_expr_each_column(hr_expr_walk *walk, hr_arena *arena, const hr_expr *expr, hr_expr_visitor visit, void *data);

@@ -82,6 +82,7 @@ struct hr_plan {
     size_t column_count, input_count;
     const hr_type *types;
     const hr_plan *const *inputs;
+    const char *const *names; /* optional, as each of them is */
     union {
         hr_parquet_scan parquet;
         hr_plan_source source;

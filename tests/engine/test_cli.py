@@ -48,6 +48,14 @@ def test_bench_compares_device_limits(bench, tmp_path, capsys):
     assert "1MiB" in (tmp_path / "limits.svg").read_text()
 
 
+def test_bench_choice_sets_estimates_beside_times(tmp_path, device):
+    options = [f"--device={device}", f"--data={tmp_path}", f"--json={tmp_path / 'results.json'}"]
+    assert cli.main(["bench", "choice", "--rows=3000", "--plans=20", *options]) == 0
+    plans = json.loads((tmp_path / "results.json").read_text())["plans"]
+    assert len({plan.pop("plan") for plan in plans}) > 15
+    assert all(0 < seconds < 60 for plan in plans for seconds in plan.values())
+
+
 def test_info_lists_what_is_found_and_what_is_missing():
     process = headrace("info", CUDA_VISIBLE_DEVICES="")
     assert process.returncode == 0

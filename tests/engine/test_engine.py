@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace import _contexts, _runner
+from headrace import _choice, _contexts
 from headrace.polars import _versions
 
 c = pl.col
@@ -111,7 +111,8 @@ def test_auto_without_a_gpu_warns_once(monkeypatch):
         return shared_context(options)
 
     monkeypatch.setattr(_contexts, "shared_context", without_gpu)
-    monkeypatch.setattr(_runner._Gpu, "problem", None)
+    monkeypatch.setattr(_choice.gpu, "problem", None)
+    monkeypatch.setattr(_choice.gpu, "is_open", True)
     large, engine = pl.LazyFrame({"a": np.zeros(5_000_000)}).select(c("a").sum()), hr.Engine()
     with pytest.warns(UserWarning, match="no driver.*headrace info") as caught:
         assert [large.collect(engine=engine).item(), large.collect(engine=hr.Engine()).item()] == [0, 0]

@@ -341,3 +341,13 @@ def test_statistics_can_be_ignored(check, uncached, ordered):
 
 def test_row_numbers_count_skipped_groups(check_read, ordered):
     check_read(pl.scan_parquet(ordered, row_index_name="row").filter((col("n") == 5) | (col("n") > 3990)))
+
+
+@pytest.mark.parametrize("compression", ["snappy", "zstd"])
+def test_the_host_unpacks_a_very_large_page(check, make_engine, tmp_path, compression):
+    texts = pl.select(text=pl.format("{} " + "word " * 40, pl.int_range(50_000)), number=pl.int_range(50_000))
+    options = {"compression": compression, "use_dictionary": False, "data_page_size": 1 << 30}
+    pq.write_table(texts.to_arrow(), tmp_path / "texts.parquet", **options, max_rows_per_page=texts.height)
+    engine = make_engine(cache=False)
+    check(pl.scan_parquet(tmp_path / "texts.parquet"), engine=engine)
+    assert engine.last_run.bytes_read < 2_000_000 < 10_000_000 < engine.last_run.bytes_to_device

@@ -1,7 +1,6 @@
 """The manual's samples run, its commands exist, its links lead somewhere, and it lists the options that there are."""
 
 import ast
-import dataclasses
 import os
 import re
 import shlex
@@ -68,7 +67,7 @@ def test_commands_exist(page):
     ("heading", "names"),
     [
         ("Engine options", _options.NAMES),
-        ("What a query took", [field.name for field in dataclasses.fields(Run)]),
+        ("What a query took", [name for name in dir(Run()) if not name.startswith("_")]),
         ("Errors", [f"hr.{name}" for name in hr.__all__ if re.fullmatch(r"\w+Error", name)]),
     ],
 )

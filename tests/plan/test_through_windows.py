@@ -36,12 +36,12 @@ def test_windows_with_the_same_keys_and_order_share_a_sort(ticks, steps):
     functions = [price.cum_sum(), price.shift(), price.rolling_max(5), price.rank("min")]
     text = steps(ticks.select(each.over("symbol").alias(str(i)) for i, each in enumerate(functions)))
     assert text.count("window functions") == 1
-    assert "compute 4 window functions over 1 keys, in 2 orders" in text
+    assert "(functions: 4; orders: 2)" in text
 
 
 def test_unused_windows_are_not_computed(ticks, steps):
     both = ticks.with_columns(total=c("price").cum_sum().over("symbol"), rank=c("price").rank().over("symbol"))
-    assert "compute 1 window functions over 1 keys, in 1 orders" in steps(both.select("total"))
+    assert "(functions: 1; orders: 1)" in steps(both.select("total"))
     assert "window functions" not in steps(both.select("price"))
 
 

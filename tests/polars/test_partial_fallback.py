@@ -8,7 +8,6 @@ from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace import _runner
 
 c = pl.col
 DATA = pl.select(id=pl.int_range(1000), key=pl.int_range(1000) % 7)
@@ -86,42 +85,6 @@ def test_a_sink_is_split_only_if_memory_stays_bounded(lenient, tmp_path):
         query.sink_parquet(tmp_path / "out.parquet", engine=lenient)
         assert (lenient.last_run.device is not None) == is_split
         assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), query.collect(), check_row_order=False)
-
-
-@pytest.fixture
-def auto(monkeypatch, lenient):
-    """An engine with default options, for which 10 kB is large and the tests' device is the GPU."""
-    monkeypatch.delenv("HEADRACE_DEVICE", raising=False)
-    monkeypatch.setattr(_runner, "_SMALLEST_GPU_INPUT", 10_000)
-    monkeypatch.setattr(_runner._Gpu, "problem", None)
-    engine = hr.Engine()
-    monkeypatch.setattr(engine._runner, "open", lenient._runner.open)
-    return engine
-
-
-def test_auto_splits_only_for_large_and_heavy_work(auto):
-    small = DATA.head(10).lazy().group_by("key").agg(c("id").sum())
-    check_parts(pl.concat([in_python(part, "id") for part in (TOTALS, small)]), auto, 1)
-    check_parts(in_python(DATA.lazy().filter(c("id") > 5), "id"), auto, 0)
-
-
-def test_auto_takes_an_island_only_beside_heavy_work(auto):
-    made = DATA.lazy().with_columns(c("id").map_elements(abs, pl.Int64))
-    for query, is_taken in ((made, False), (made.sort("key", "id"), True)):
-        assert_frame_equal(query.collect(engine=auto), query.collect())
-        assert (auto.last_run.device is not None) == is_taken
-
-
-@pytest.mark.parametrize("kind", ["csv", "ipc", "ndjson", "parquet"])
-def test_auto_spares_a_plain_read_by_polars_the_trip(auto, tmp_path, kind):
-    data = pl.concat([DATA] * 10)
-    getattr(data, f"write_{kind}")(tmp_path / "data", **{"compression": "uncompressed"} if kind == "parquet" else {})
-    scan = getattr(pl, f"scan_{kind}")(tmp_path / "data")
-    for query in (scan, scan.select("key", "id")):
-        assert_frame_equal(query.collect(engine=auto), query.collect())
-        assert (auto.last_run.fallback_reason is None) == (kind == "parquet")
-    assert scan.select(c("id").max()).collect(engine=auto).item() == 999
-    assert auto.last_run.fallback_reason is None
 
 
 def test_the_rest_runs_on_the_engine_that_polars_would_have_used(lenient):

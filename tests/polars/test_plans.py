@@ -187,3 +187,34 @@ def test_scan_with_a_given_schema(check, engine, tmp_path):
     check(pl.scan_parquet(path, schema=FRAME.collect_schema()))
     with pytest.raises(pl.exceptions.SchemaError, match="extra column"):
         pl.scan_parquet(path, schema={"id": pl.Int64}).collect(engine=engine)
+
+
+WIDE = pl.select(number=pl.int_range(20_000)).with_columns(
+    text=pl.format("a text that is long enough {}", "number"), items=pl.concat_list("number", "number")
+)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        WIDE.lazy().with_columns(twice=pl.col("number") * 2),
+        WIDE.lazy().with_columns(pl.col("number").cum_sum(), other="text").select("other", "items", "number", "text"),
+        WIDE.lazy().select(pl.col("number").reverse().alias("text"), number="text").rename({"text": "back"}),
+        WIDE.lazy().select("items", pl.col("number").max()),
+    ],
+)
+def test_columns_that_are_only_passed_on_stay_on_the_host(check, engine, query):
+    check(query)
+    assert max(engine.last_run.bytes_to_device, engine.last_run.bytes_to_host) < 10 * WIDE.height
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        WIDE.lazy().with_columns(twice=pl.col("number") * 2).filter(pl.col("twice") > 9),
+        WIDE.lazy().select(pl.col("text").reverse(), "number").with_columns(number=pl.col("number") + 1),
+        WIDE.head(1).lazy().select("text", pl.lit(3).alias("three")),
+    ],
+)
+def test_columns_whose_rows_change_do_travel(check, query):
+    check(query)

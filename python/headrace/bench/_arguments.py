@@ -157,6 +157,13 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
 
     _add_pandas(suites.add_parser("pandas", help="pandas scripts and calls, beside pandas and cudf.pandas"))
 
+    choice = suites.add_parser("choice", help="whether the estimates choose the quicker engine, on random plans")
+    choice.add_argument("--rows", type=_count, default=30_000_000, help="of the largest table (default: 3e7)")
+    choice.add_argument("--plans", type=_count, default=200, help="default: 200")
+    choice.add_argument("--seed", type=_count, default=1, help="of the first plan (default: 1)")
+    _add_setting(choice)
+    choice.set_defaults(plot=None)
+
     overhead = suites.add_parser("overhead", help="what the import costs, and a query that is left to Polars")
     overhead.add_argument("--rows", type=_count, default=10_000, help="default: 10000")
     overhead.add_argument("--json", type=Path, metavar="FILE", help="save the results")

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from . import (
+    _choice,
     _cluster,
     _everyday,
     _groupby,
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     _check_outputs(arguments)
     if arguments.suite == "overhead":
         return _overhead.run(arguments.rows, arguments.json)
+    if arguments.suite == "choice":
+        return _choice.run(arguments)
     if arguments.suite == "pandas":
         require("pandas", extra="pandas")
         require("pyarrow", extra="pandas")

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from headrace._contexts import CoreContext, Cursor, Table
+from headrace._contexts import NO_RIVAL, CoreContext, Cursor, Rival, Table
 from headrace._options import CoreOptions
 from headrace._watch import Watch
 from headrace.dask import _lanes
@@ -107,12 +107,12 @@ class ClusterContext(CoreContext):
             yield result
 
     @contextlib.contextmanager
-    def execute(self, plan: int, watch: Watch | None = None) -> Iterator[Table]:
+    def execute(self, plan: int, watch: Watch | None = None, rival: Rival = NO_RIVAL) -> Iterator[Table]:
         with self._at_home(plan) as result, self.local.execute(result, self.watch) as table:
             yield table
 
     @contextlib.contextmanager
-    def open_cursor(self, plan: int, watch: Watch) -> Iterator[Cursor]:
+    def open_cursor(self, plan: int, watch: Watch, rival: Rival = NO_RIVAL) -> Iterator[Cursor]:
         with self._at_home(plan) as result, self.local.open_cursor(result, self.watch) as cursor:
             yield cursor
 

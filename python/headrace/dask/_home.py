@@ -154,7 +154,7 @@ def _write_from_workers(engine: _HomeEngine, shipped: ShippedQuery, sink: Direct
     query, optimizations = shipped.query(), shipped.optimizations()
     try:
         with contextlib.ExitStack() as cleanup:
-            written = start(engine._runner.admit(query, optimizations), cleanup, engine._runner.open, write)
+            written = start(engine._runner.admit(query, optimizations), cleanup, lambda _: engine.cluster, write)
         written = written or [sink.write(pl.LazyFrame(schema=sink.schema))]
     except UnsupportedError as error:
         if error.is_final:

@@ -89,6 +89,10 @@ class Frame:
     def width(self) -> int:
         return len(self.dtypes)
 
+    def show_names(self) -> None:
+        """For `explain` and profiles."""
+        self.context.name_columns(self.plan, self.names)
+
     def column(self, index: int) -> Value:
         value = self._columns.get(index)
         if value is None:

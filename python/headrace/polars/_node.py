@@ -59,7 +59,9 @@ class Translation:
 
     def share(self, leaf: Frame, shared: SharedLeaf, estimated_rows: int) -> Frame:
         self.shared.append(shared)
-        return leaf.derive(self.context.make("hr_plan_shared_leaf", leaf.plan, shared.name, estimated_rows))
+        frame = leaf.derive(self.context.make("hr_plan_shared_leaf", leaf.plan, shared.name, estimated_rows))
+        frame.show_names()
+        return frame
 
     def declared_dtype(self, plan_node: int, origin: Origin) -> pl.DataType:
         if not isinstance(origin, int):

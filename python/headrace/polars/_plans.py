@@ -155,7 +155,9 @@ def translate_plan(translation: Translation, root: int) -> Frame:
         node_id, view, inputs = stack.pop()
         if view is not None:
             node = Node(translation, node_id, view, inputs, [frames[input_id] for input_id in inputs])
-            frames[node_id] = _NODES[type(view).__name__](node)
+            frame = frames[node_id] = _NODES[type(view).__name__](node)
+            if not node.inputs or frame.names is not node.inputs[0].names:
+                frame.show_names()
         elif node_id not in frames:
             traverser.set_node(node_id)
             view, inputs = traverser.view_current_node(), traverser.get_inputs()

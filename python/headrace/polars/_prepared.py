@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
@@ -9,14 +10,16 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from headrace._builder import Builder
-from headrace._contexts import CoreContext, Table
-from headrace._errors import FileError, UnsupportedError
+from headrace._contexts import CoreContext, Rival, Table
+from headrace._errors import FileError, SlowerError, UnsupportedError
+from headrace._runs import account
 from headrace._watch import Watch
 from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
 from headrace.polars._functions import Context, decline
 from headrace.polars._held import restored_frame
 from headrace.polars._node import Translation
+from headrace.polars._passed_on import passed_on
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
@@ -50,6 +53,9 @@ class Plan:
             _guards.check_schema(frame, query.traverser.get_schema(), found)
             schema = dict(zip(frame.names, frame.dtypes, strict=True))
             frame = query.formatter(frame) if query.formatter else frame
+            passed = {} if query.formatter else passed_on(query.traverser, query.root)
+            self._passed = passed if len(passed) < len(schema) else {}
+            computed = frame.select(name for name in schema if name not in passed) if self._passed else frame
             self.may_decline = self.builder.may_decline or found.may_decline_batches  # depending on its rows
             if context.callbacks and query.runs_users_code and (self.may_decline or translation.checks):
                 decline("a Python function or a plugin in a query whose rows have to be checked")
@@ -61,6 +67,7 @@ class Plan:
             self.builder.close()
             raise
         self.handle = frame.plan
+        self.collected = computed.plan  # without the columns that are only passed on
         self._nanoseconds = translation.reader.nanoseconds.table if translation.reader.nanoseconds else None
         self.schema = schema
         self.reads_files, self.may_drift = translation.reads_files, translation.may_drift
@@ -84,12 +91,19 @@ class Plan:
                 return False
         return True
 
-    def run(self, context: CoreContext, watch: Watch | None = None) -> tuple[pl.DataFrame, dict[str, Any]]:
-        """The result, and the core's counters."""
-        with self.running(context, watch), context.execute(self.handle, watch) as table:
-            return self._exported(table), table.counters() | self._own_facts()
+    def run(self, context: CoreContext, watch: Watch, rival: Rival) -> tuple[pl.DataFrame, dict[str, Any]]:
+        """The result, and the facts of its Run."""
+        with self.running(context, watch), context.execute(self.collected, watch, rival) as table:
+            started = time.perf_counter()
+            frame = exported(table, {name: dtype for name, dtype in self.schema.items() if name not in self._passed})
+            download = account("download the result", frame.height, time.perf_counter() - started, is_on_host=False)
+            if self._passed:
+                frame = pl.DataFrame(
+                    [self._passed[name] if name in self._passed else frame[name] for name in self.schema]
+                )
+            return frame, table.counters() | self.own_facts(table.operators() + download)
 
-    def stream(self, context: CoreContext, watch: Watch, rehearses: bool) -> _Chunks:
+    def stream(self, context: CoreContext, watch: Watch, rival: Rival, rehearses: bool) -> _Chunks:
         """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty.
 
         If it `rehearses`, a plan that its rows could make it decline first runs to the end and gives nothing.
@@ -97,17 +111,18 @@ class Plan:
         if self.suspicions.hides_scan_options:
             raise HiddenScanError("streaming a result is not supported where a scan's options are hidden")
         if rehearses and self.may_decline:
-            with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
+            with self.running(context, watch), context.open_cursor(self.handle, watch, rival) as cursor:
                 cursor.each(lambda _: None)
-        with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
+        with self.running(context, watch), context.open_cursor(self.handle, watch, rival) as cursor:
             empty = pl.DataFrame(schema=self.schema)
             for chunk in itertools.chain([empty], cursor.map(self._exported), [empty]):
-                yield chunk, cursor.counters() | self._own_facts()
+                yield chunk, cursor.counters() | self.own_facts(cursor.operators())
 
-    def encode(self, context: CoreContext, watch: Watch, encoder: Encoder, target: Any) -> dict[str, Any]:
+    def encode(self, context: CoreContext, watch: Watch, rival: Rival, encoder: Encoder, target: Any) -> dict[str, Any]:
         """Gives the counters."""
-        with self.running(context, watch), context.open_cursor(self.handle, watch) as cursor:
-            return encoder.write(Rows(context, self.handle, cursor), target) | self._own_facts()
+        with self.running(context, watch), context.open_cursor(self.handle, watch, rival) as cursor:
+            counters = encoder.write(Rows(context, self.handle, cursor), target)
+            return counters | self.own_facts(cursor.operators())
 
     @contextlib.contextmanager
     def running(self, context: CoreContext, watch: Watch | None) -> Iterator[None]:
@@ -132,9 +147,9 @@ class Plan:
         if self._failures:
             raise self._failures[0]
 
-    def _own_facts(self) -> dict[str, Any]:
-        rows = sum(reader.rows_read_by_polars for reader in self._readers)
-        return {"rows_read_by_polars": rows} | ({"fallback_reason": self.island_reason} if self.island_reason else {})
+    def own_facts(self, accounts: bytes) -> dict[str, Any]:
+        facts = {"rows_read_by_polars": sum(each.rows_read_by_polars for each in self._readers), "_accounts": accounts}
+        return facts | ({"fallback_reason": self.island_reason} if self.island_reason else {})
 
     def _exported(self, table: Table) -> pl.DataFrame:
         return exported(table, self.schema)
@@ -202,8 +217,10 @@ def prepare(query: Query) -> Iterator[Plan]:
         yield plan
 
 
-def _read_another_way(query: Query, plan: Plan) -> bool:
+def _read_another_way(query: Query, plan: Plan, error: UnsupportedError) -> bool:
     """After a decline that may have been of its files."""
+    if error.is_final or isinstance(error, SlowerError):
+        return False
     if plan.may_drift and not query.compares_schemas:
         query.compares_schemas = True
         return True
@@ -213,18 +230,18 @@ def _read_another_way(query: Query, plan: Plan) -> bool:
 def start(
     query: Query,
     cleanup: contextlib.ExitStack,
-    open_context: Callable[[], _Context],
+    open_context: Callable[[Plan], _Context],
     begin: Callable[[Plan, _Context], _T],
 ) -> _T:
     """Prepares the query and calls `begin`. If its files turn out to be declined, Polars reads them the next time."""
     declined = None
     while True:
         plan = cleanup.enter_context(prepare(query))
-        context = open_context()
+        context = open_context(plan)
         try:
             return begin(plan, context)
         except UnsupportedError as error:
-            if error.is_final or not _read_another_way(query, plan):
+            if not _read_another_way(query, plan, error):
                 raise
             declined = f"Headrace had first declined the files: {error}"
         except PolarsError as error:
@@ -233,7 +250,9 @@ def start(
             raise
 
 
-def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, may_restart: bool) -> _Chunks:
+def stream(
+    query: Query, open_context: Callable[[Plan], CoreContext], watch: Watch, rival: Rival, may_restart: bool
+) -> _Chunks:
     """Prepares and streams the query. Until rows have come, declined files go to Polars as in `start`.
 
     Unless its reader `may_restart`, it is declined before its first chunk or not at all, size limits apart.
@@ -241,7 +260,10 @@ def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, 
     rows, rehearses = 0, not (may_restart or query.is_strict)
     query.surveys_files &= may_restart  # a stray quote may show only after rows have been given
     while True:
-        with prepare(query) as plan, contextlib.closing(plan.stream(open_context(), watch, rehearses)) as chunks:
+        with (
+            prepare(query) as plan,
+            contextlib.closing(plan.stream(open_context(plan), watch, rival, rehearses)) as chunks,
+        ):
             try:
                 for chunk, counters in chunks:
                     rows += chunk.height
@@ -249,5 +271,5 @@ def stream(query: Query, open_context: Callable[[], CoreContext], watch: Watch, 
                 return
             except UnsupportedError as error:
                 error.is_final |= rows > 0 and not may_restart
-                if rows or error.is_final or not _read_another_way(query, plan):
+                if rows or not _read_another_way(query, plan, error):
                     raise

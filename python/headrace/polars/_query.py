@@ -3,7 +3,7 @@
 import contextlib
 import json
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -88,7 +88,7 @@ class Query:
         query: pl.LazyFrame,
         optimizations: pl.QueryOptFlags,
         is_strict: bool = False,
-        takes_islands: Callable[["Query"], bool] = lambda _: False,
+        takes_islands: bool = False,
     ) -> None:
         self.is_strict = is_strict  # a decline is an error, so it may come at any time
         self.surveys_files = True  # or else Polars reads all CSV, NDJSON and IPC
@@ -182,7 +182,7 @@ class Query:
             reason, key = f"Polars does not show engines this part of the plan: {error}", key_of(str(error))
         else:
             reason, key = str(error), key_of(getattr(error, "function", ""))
-        if key in (self._declined or ()) or not (self._takes_islands(self) and self._is_worth_serialising()):
+        if key in (self._declined or ()) or not (self._takes_islands and self._is_worth_serialising()):
             return False
         count = len(self._islands)
         self._declined = {key, *(self._declined or ())}
@@ -241,20 +241,6 @@ class Query:
         """Whether it joins, groups or sorts."""
         walk = _inputs.walk(self.traverser, self.root)
         return any(type(_inputs.view_or_none(self.traverser)).__name__ in _COMBINING for _ in walk)
-
-    def only_reads(self) -> bool:
-        """Whether the plan just picks columns of a source that Polars decodes, which leaves a device nothing to do."""
-        from headrace.polars._sources import core_reads
-
-        with declining_unviewable():
-            for _, inputs in _inputs.walk(self.traverser, self.root):
-                view = _inputs.view_or_none(self.traverser)
-                kind = type(view).__name__
-                if inputs and kind != "SimpleProjection":
-                    return False
-            if kind == "Scan":
-                return view.predicate is None and not core_reads(view, self.traverser.get_schema())
-            return view is None or (kind == "PythonScan" and not view.options[3])
 
     def reads_at_least(self, limit: int) -> bool:
         with declining_unviewable():

@@ -136,7 +136,7 @@ hr_status hr_aggregation_fill(const hr_aggregation *aggregation, hr_pipeline *pi
     sink.counters = HR_GRAPH_NEW(&query->graph, u64, hr_grouping_counter(aggregation->groupings.count));
     sink.lists_rows = aggregation->keys.count > 0 && hr_pipeline_has_filter(pipeline) &&
                       pipeline->source->rows >= LEAST_ROWS_TO_LIST && hr_query_uses(query, HR_PASS_SPARSE_GROUPS);
-    if (sink.lists_rows) HR_DESCRIBE(pipeline, "while few rows get this far, list them before grouping");
+    if (sink.lists_rows) HR_REMARK(pipeline, "while few rows get this far, list them before grouping");
     hr_pipeline_seal(pipeline);
     HR_CHECK(hr_group_kernels_compile(&sink.kernels, pipeline, aggregation, err));
     if (sink.lists_rows) HR_CHECK(hr_selector_open(&sink.selector, pipeline, err));

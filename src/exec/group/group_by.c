@@ -77,16 +77,18 @@ static bool distinct_values_fit(const hr_aggregation *aggregation, const hr_pipe
 
 static void describe(const hr_aggregation *aggregation, hr_pipeline *input) {
     const hr_grouping *groups = &aggregation->groupings.items[0];
+    const hr_group_by *group_by = &aggregation->plan->group_by;
+    const hr_plan *rows = aggregation->plan->inputs[0];
     if (groups->count == 0) {
-        HR_DESCRIBE(input, "reduce: %zu states", aggregation->states.count);
+        HR_DESCRIBE(input, "reduce %s", HR_COLUMN_NAMES(aggregation->plan, aggregation->needed));
         return;
     }
-    HR_DESCRIBE(input, "group by %zu %s keys: %zu states", groups->count, groups->code ? "densely coded" : "hashed",
-                aggregation->states.count);
+    HR_DESCRIBE(input, "group by %s", HR_INPUT_NAMES(rows, group_by->keys, group_by->key_count));
+    HR_REMARK(input, "(the keys are %s, and a group has %zu states)", groups->code ? "densely coded" : "hashed",
+              aggregation->states.count);
     double expected = hr_query_node(aggregation->query, aggregation->plan)->estimate.rows;
     if (hr_group_store_bytes_for(groups->store, expected) > (double)groups->store->budget)
-        HR_DESCRIBE(input, "if groups pass %lld bytes, partition the rows of the rest",
-                    (long long)groups->store->budget);
+        HR_REMARK(input, "if groups pass %lld bytes, partition the rows of the rest", (long long)groups->store->budget);
 }
 
 static hr_status read_groups(const hr_aggregation *aggregation, hr_pipeline **out, hr_error *err) {
@@ -130,5 +132,6 @@ hr_status hr_lower_group_by(hr_query *query, const hr_plan *plan, const hr_deman
     HR_CHECK(hr_aggregation_fill(&aggregation, input, &overflow, err));
     HR_CHECK(read_groups(&aggregation, out, err));
     HR_DESCRIBE(*out, "read the groups of pipeline %d", input->number);
+    input->account.rows = aggregation.keys.count ? aggregation.groupings.items[0].store->groups : 1;
     return overflow ? hr_group_overflow_append(overflow, out, err) : HR_OK;
 }

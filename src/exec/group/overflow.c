@@ -64,7 +64,11 @@ hr_status hr_group_overflow_append(hr_group_overflow *overflow, hr_pipeline **pi
     if (!partitions) return hr_no_memory(err);
     *partitions = (partition_series){{.next_plan = next_partition}, overflow};
     hr_values columns = hr_pipeline_pick(*pipeline, aggregation->needed, aggregation->plan->column_count);
-    HR_CHECK(hr_materialize(*pipeline, columns, HR_COMPACT, &partitions->series.current, err));
-    return hr_series_open(&partitions->series, aggregation->query, aggregation->plan, aggregation->needed, pipeline,
-                          err);
+    hr_pipeline *ended = *pipeline;
+    HR_DESCRIBE(ended, "group the rows that were partitioned");
+    HR_CHECK(hr_materialize(ended, columns, HR_COMPACT, &partitions->series.current, err));
+    HR_CHECK(
+        hr_series_open(&partitions->series, aggregation->query, aggregation->plan, aggregation->needed, pipeline, err));
+    hr_pipeline_follow(*pipeline, ended, "the groups");
+    return HR_OK;
 }

@@ -127,9 +127,9 @@ hr_status hr_group_in_two_steps(const hr_aggregation *aggregation, hr_pipeline *
     two_steps *state = hr_query_own(aggregation->query, sizeof *state, hr_series_close);
     if (!state) return hr_no_memory(err);
     state->series = (hr_series){.next_plan = plan_once, .close = close_rows};
-    HR_DESCRIBE(pipeline, "set rows aside: their distinct values may not fit in memory");
+    HR_DESCRIBE(pipeline, "set rows aside, and group by keys and values, then by keys: they may not fit in memory");
     HR_CHECK(hr_stash_open(&state->rows, pipeline, hr_regrouping_init(&state->regrouping, aggregation, pipeline), err));
     HR_CHECK(hr_series_open(&state->series, aggregation->query, aggregation->plan, aggregation->needed, out, err));
-    HR_DESCRIBE(*out, "group the rows of pipeline %d by keys and values, then by keys", pipeline->number);
+    hr_pipeline_follow(*out, pipeline, "the groups");
     return HR_OK;
 }

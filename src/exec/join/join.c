@@ -88,13 +88,19 @@ static hr_values payload_of(const join_state *join, size_t side, const hr_pipeli
     return payload;
 }
 
+static const char *key_names(const join_state *join, size_t side, hr_name_list *list) {
+    size_t count = join->plan->join.key_count;
+    return count ? hr_list_inputs(list, join->plan->inputs[side], keys_of(join, side), count) : "no key";
+}
+
 static void describe_table(const join_state *join, hr_pipeline *pipeline) {
     size_t key_count = join->plan->join.key_count;
-    HR_DESCRIBE(pipeline, "build a join table: %zu keys, about %.0f rows", key_count, pipeline->rows);
+    HR_DESCRIBE(pipeline, "build a join table on %s, of about %.0f rows",
+                key_names(join, join->built, &(hr_name_list){0}), pipeline->rows);
     int64_t budget = hr_join_budget(join->query, key_count);
     if (build_cost(join, join->built) > (double)budget)
-        HR_DESCRIBE(pipeline, "or, if both sides pass %lld bytes as expected, partition them and join each pair",
-                    (long long)budget);
+        HR_REMARK(pipeline, "or, if both sides pass %lld bytes as expected, partition them and join each pair",
+                  (long long)budget);
 }
 
 static hr_status open_table(join_state *join, hr_error *err) {
@@ -148,8 +154,12 @@ static hr_status join_oversized(join_state *join, hr_pipeline **out, hr_error *e
     HR_CHECK(hr_lower(join->query, join->plan->inputs[side], &join->input_demands[side], &pipeline, err));
     hr_values payload = payload_of(join, side, pipeline), keys = bind_keys(join, side, pipeline);
     HR_CHECK(hr_query_status(join->query, err));
+    HR_DESCRIBE(pipeline, "join on %s with the rows of pipeline %d, in partitions",
+                key_names(join, side, &(hr_name_list){0}), join->table->pipeline);
     HR_CHECK(hr_stash_open(sides[side], pipeline, hr_join_row(&join->query->graph, join->table, payload, keys), err));
-    return hr_join_oversized(join->query, join->plan, join->demand->needed, join->table, sides, out, err);
+    HR_CHECK(hr_join_oversized(join->query, join->plan, join->demand->needed, join->table, sides, out, err));
+    hr_pipeline_follow(*out, pipeline, "the matches");
+    return HR_OK;
 }
 
 static double key_range(const join_state *join, size_t side) {
@@ -239,7 +249,7 @@ static hr_status cut_into_pairs(const join_state *join, hr_pipeline **pipeline, 
     if (!pairs) return hr_no_memory(err);
     HR_CHECK(hr_pipeline_open(join->query, pairs, (hr_type[]){HR_TYPE(HR_UINT32), HR_TYPE(HR_UINT32)}, NULL, 2,
                               pipeline, err));
-    HR_DESCRIBE(*pipeline, "read the rows that pipeline %d found", probing->number);
+    hr_pipeline_follow(*pipeline, probing, "the matches");
     hr_value *probe_row = nullable_row(graph, (*pipeline)->columns[0], request.leftovers != HR_NO_LEFTOVERS);
     hr_value *build_row = nullable_row(graph, (*pipeline)->columns[1], keeps_unmatched(join, join->probing));
     load_payload(join, join->probing, probed, request.input->facts, probe_row, columns);
@@ -252,8 +262,9 @@ static hr_status probe_table(join_state *join, hr_pipeline **out, hr_error *err)
     hr_join_table *table = join->table;
     const hr_plan *input = join->plan->inputs[join->probing];
     HR_CHECK(hr_lower(join->query, input, &join->input_demands[join->probing], out, err));
-    HR_DESCRIBE(*out, "%s join: probe the table of pipeline %d, the %s side", kinds[join->plan->join.kind],
-                table->pipeline, join->built == HR_LEFT ? "left" : "right");
+    HR_DESCRIBE(*out, "%s join on %s: probe the table of pipeline %d, the %s side", kinds[join->plan->join.kind],
+                key_names(join, join->probing, &(hr_name_list){0}), table->pipeline,
+                join->built == HR_LEFT ? "left" : "right");
     hr_value *match = add_probe(join, *out);
     hr_value **columns = HR_GRAPH_NEW(&join->query->graph, hr_value *, join->plan->column_count);
     if (!columns) return hr_no_memory(err);
@@ -274,7 +285,7 @@ hr_status hr_lower_join(hr_query *query, const hr_plan *plan, const hr_demand *d
     const hr_plan *reordered = hr_query_node(query, plan)->reordered;
     if (reordered) {
         HR_CHECK(hr_lower(query, reordered, demand, out, err));
-        HR_DESCRIBE(*out, "(the joins up to here were put in a cheaper order)");
+        HR_REMARK(*out, "(the joins up to here were put in a cheaper order)");
         return HR_OK;
     }
     join_state join = {query,

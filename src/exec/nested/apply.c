@@ -192,8 +192,8 @@ hr_status hr_lower_apply(hr_query *query, const hr_plan *plan, const hr_demand *
     if (!self || !facts) return hr_no_memory(err);
     *self = (applier){.query = query, .call = plan->applied, .kept = kept, .argument_facts = facts + kept + 1};
     const hr_function *function = &plan->applied->function;
-    HR_DESCRIBE(input, function->island ? "send the host the arguments of %s" : "apply %s to each chunk",
-                function->name);
+    HR_DESCRIBE(input, function->island ? "send the host the arguments of %s: %s" : "apply %s to %s", function->name,
+                HR_INPUT_NAMES(plan->inputs[0], &plan->applied, 1));
     HR_CHECK(hr_materialize(input, values, HR_AS_STORED, &self->input, err));
     for (size_t i = 0; i < values.count; i++) facts[i + (i >= kept)] = self->input->facts[i];
     facts[kept] = function->island ? hr_guessed_facts(plan->applied->type) : facts_of_result(self);
@@ -202,6 +202,6 @@ hr_status hr_lower_apply(hr_query *query, const hr_plan *plan, const hr_demand *
         function->island ? hr_island_open(query, plan->applied, self->input, kept, facts) : &self->source;
     if (!source) return hr_no_memory(err);
     HR_CHECK(hr_pipeline_open(query, source, plan->types, demand->needed, plan->column_count, out, err));
-    HR_DESCRIBE(*out, "read pipeline %d", input->number);
+    hr_pipeline_follow(*out, input, "the rows");
     return HR_OK;
 }

@@ -155,6 +155,6 @@ hr_status hr_lower_join_runs(hr_query *query, const hr_plan *plan, const hr_dema
     }
     self->source = (hr_source){.next = next_chunk, .close = close_source, .rows = self->input->rows, .facts = facts};
     HR_CHECK(hr_pipeline_open(query, &self->source, plan->types, NULL, width, out, err));
-    HR_DESCRIBE(*out, "read the runs of pipeline %d", input->number);
+    hr_pipeline_follow(*out, input, "the runs");
     return HR_OK;
 }

@@ -108,7 +108,8 @@ hr_status hr_lower_asof_join(hr_query *query, const hr_plan *plan, const hr_dema
     hr_pipeline *right;
     hr_values right_operands = {0}, operands = {0};
     HR_CHECK(lower_side(query, plan, demand, 1, &right, &right_operands, err));
-    HR_DESCRIBE(right, "sort for an as-of join on %zu keys", self->table.search.key_count);
+    HR_DESCRIBE(right, "sort for an as-of join on %s",
+                HR_INPUT_NAMES(plan->inputs[1], plan->asof.operands[1], plan->asof.search.key_count + 1));
     HR_CHECK(
         stash_side(&self->right, right, needed + left_count, plan->column_count - left_count, right_operands, err));
     while (!query->dry && self->right.rest && right_fits(self)) HR_CHECK(hr_stash_pull(&self->right, err));

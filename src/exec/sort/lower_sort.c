@@ -27,7 +27,7 @@ static void describe_overflow(hr_pipeline *input, hr_values values, int64_t limi
     for (size_t i = 0; i < values.count; i++) bytes += rows * values.items[i]->facts.row_bytes;
     int64_t budget = hr_sort_budget(input->query->control->device_bytes);
     if (hr_sort_footprint((int64_t)rows, (int64_t)bytes) > budget)
-        HR_DESCRIBE(input, "if rows pass %lld bytes as expected, partition them by range", (long long)budget);
+        HR_REMARK(input, "if rows pass %lld bytes as expected, partition them by range", (long long)budget);
 }
 
 hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
@@ -40,20 +40,23 @@ hr_status hr_lower_sort(hr_query *query, const hr_plan *plan, const hr_demand *d
     hr_sort_request request = {keys, plan->sort.key_count, values.count, rows_wanted(query, plan),
                                &query->control->watch};
     hr_binder binder = hr_pipeline_binder(input);
+    hr_name_list listed = {0};
+    const char *names = "";
     for (size_t i = 0; i < plan->sort.key_count; i++) {
         const hr_sort_key *key = &plan->sort.keys[i];
         size_t column = column_for(&query->graph, &values, hr_bind(&binder, key->value, NULL));
         keys[i] = (hr_sort_column){column, key->descending, key->nulls_last};
+        names = hr_list_inputs(&listed, plan->inputs[0], &key->value, 1);
     }
     if (request.limit == HR_ALL_ROWS)
-        HR_DESCRIBE(input, "sort by %zu keys", request.key_count);
+        HR_DESCRIBE(input, "sort by %s", names);
     else
-        HR_DESCRIBE(input, "keep the top %lld by %zu keys", (long long)request.limit, request.key_count);
+        HR_DESCRIBE(input, "keep the top %lld by %s", (long long)request.limit, names);
     describe_overflow(input, values, request.limit);
     hr_source *unsorted, *sorted;
     HR_CHECK(hr_materialize(input, values, HR_COMPACT, &unsorted, err));
     HR_CHECK(hr_sort_open(query->run, unsorted, &request, &sorted, err));
     HR_CHECK(hr_pipeline_open(query, sorted, plan->types, demand->needed, plan->column_count, out, err));
-    HR_DESCRIBE(*out, "read the sorted rows of pipeline %d", input->number);
+    hr_pipeline_follow(*out, input, "the sorted rows");
     return HR_OK;
 }

@@ -205,6 +205,22 @@ static hr_status open_output(window_source *self, hr_query *query, const hr_valu
     return hr_pipeline_open(query, &self->source, types, NULL, count, out, err);
 }
 
+static void describe(const window_source *self, hr_pipeline *input, const hr_plan *plan,
+                     const hr_window_column *const *wanted) {
+    const hr_windows *windows = &plan->windows;
+    hr_name_list read = {0};
+    const char *names = "";
+    for (size_t i = 0; i < self->result_count && hr_query_is_described(input->query); i++)
+        names = hr_list_inputs(&read, plan->inputs[0], &wanted[i]->function.input, 1);
+    if (self->result_count)
+        HR_DESCRIBE(input, "compute window functions of %s", names);
+    else
+        HR_DESCRIBE(input, "check the order");
+    if (windows->key_count)
+        HR_DESCRIBE(input, "over %s", HR_INPUT_NAMES(plan->inputs[0], windows->keys, windows->key_count));
+    HR_REMARK(input, "(functions: %zu; orders: %zu)", self->result_count, self->pass_count);
+}
+
 hr_status hr_lower_window(hr_query *query, const hr_plan *plan, const hr_demand *demand, hr_pipeline **out,
                           hr_error *err) {
     size_t own_count = plan->inputs[0]->column_count;
@@ -224,14 +240,10 @@ hr_status hr_lower_window(hr_query *query, const hr_plan *plan, const hr_demand 
         self->watch = &query->control->watch;
         self->kept_count = values.count;
         add_operands(self, input, &values);
-        if (self->result_count)
-            HR_DESCRIBE(input, "compute %zu window functions over %zu keys, in %zu orders", self->result_count,
-                        plan->windows.key_count, self->pass_count);
-        else
-            HR_DESCRIBE(input, "check the order within %zu keys", plan->windows.key_count);
+        describe(self, input, plan, wanted);
         HR_CHECK(hr_materialize(input, values, HR_AS_STORED, &self->input, err));
         HR_CHECK(open_output(self, query, &values, out, err));
-        HR_DESCRIBE(*out, "read the rows of pipeline %d", input->number);
+        hr_pipeline_follow(*out, input, "the rows");
         given = (*out)->columns;
     }
     for (size_t i = 0; i < own_count; i++)

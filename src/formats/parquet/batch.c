@@ -26,9 +26,7 @@ static double stored_bytes_for(const hr_loader *loader) {
     const char *setting = hr_setting("HEADRACE_SCAN_BATCH_MIB");
     long chosen = setting ? strtol(setting, NULL, 10) : 0;
     if (chosen > 0) return (double)chosen * HR_MIB;
-    double total = 0;
-    for (hr_codec codec = 0; codec < HR_CODEC_COUNT; codec++) total += loader->survey->stored_bytes[codec];
-    return fmin(fmax(total / 6, 16 * HR_MIB), 64 * HR_MIB);
+    return fmin(fmax(hr_survey_stored_bytes(loader->survey) / 6, 16 * HR_MIB), 64 * HR_MIB);
 }
 
 void hr_batcher_open(hr_batcher *batcher, hr_loader *loader) {
@@ -51,6 +49,25 @@ static bool is_done(const void *scan) {
 static hr_stored_rows stored_rows(const hr_survey *survey, const hr_piece *piece, size_t column) {
     return (hr_stored_rows){&piece->file->footer->summary, &hr_piece_chunk(piece, column)->cached, piece->first,
                             piece->rows, survey->facts[column].nullable};
+}
+
+double hr_cached_share(const hr_survey *survey) {
+    enum { SAMPLED_PIECES = 8 };
+    const hr_run *run = survey->run;
+    if (!run->cache || !run->scan_cache) return 0;
+    double cached = 0, all = 0;
+    hr_scan_cache_lock(run->scan_cache);
+    for (size_t i = 0; i < survey->pieces.count; i += survey->pieces.count / SAMPLED_PIECES + 1) {
+        const hr_piece *piece = &survey->pieces.items[i];
+        for (size_t column = 0; column < survey->scan->column_count; column++) {
+            if (!piece->file->fields[column]) continue;
+            double bytes = (double)hr_piece_chunk(piece, column)->size;
+            all += bytes;
+            if (hr_scan_cache_look_up(stored_rows(survey, piece, column)).holder) cached += bytes;
+        }
+    }
+    hr_scan_cache_unlock(run->scan_cache);
+    return all > 0 ? cached / all : 1;
 }
 
 static void add_footprint(footprint *sum, footprint added, double times) {

@@ -26,6 +26,9 @@ typedef struct {
 
 void hr_batcher_open(hr_batcher *batcher, hr_loader *loader);
 
+/* How much of the scan the column cache has, judged from a few pieces. */
+double hr_cached_share(const hr_survey *survey);
+
 /* Its scan is an hr_batcher. A batch is planned with the columns that the cache has, and loads the others. */
 extern const hr_batch_format hr_parquet_batches;
 

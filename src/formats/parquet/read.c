@@ -12,6 +12,9 @@
 
 enum { TASK_ALIGNMENT = 256 };
 
+/* One block unpacks a page, and a batch has too few of these to fill the device. A core of the host is quicker. */
+enum { LARGE_PAGE_BYTES = 8 << 20 };
+
 /* Bytes of a file, on their way to the buffer. */
 typedef struct {
     hr_extent *extent;
@@ -34,8 +37,19 @@ typedef struct {
     bool out_of_memory;
 } reading;
 
+static bool may_have_large_page(const hr_extent *extent) {
+    return extent->chunk->codec != HR_CODEC_NONE && extent->chunk->unpacked_size > LARGE_PAGE_BYTES &&
+           hr_host_reads(extent->chunk->codec);
+}
+
+/* Its pages count once they have been found. */
 static bool is_for_host(const hr_load *load, const hr_extent *extent) {
-    return load->routes.by_codec[extent->chunk->codec] == HR_ON_HOST;
+    if (load->routes.by_codec[extent->chunk->codec] == HR_ON_HOST) return true;
+    if (!may_have_large_page(extent)) return false;
+    HR_EACH_PAGE(extent, page) {
+        if (page->size > LARGE_PAGE_BYTES) return true;
+    }
+    return false;
 }
 
 static hr_status seek_extent(void *data, size_t index, hr_error *err) {
@@ -62,7 +76,8 @@ static hr_status seek_extents(reading *state, hr_error *err) {
     hr_load *load = state->load;
     int64_t start = hr_trace_begin();
     for (hr_extent *extent = load->extents; extent < load->extents + load->extent_count; extent++) {
-        if (hr_is_whole(extent) && !is_for_host(load, extent) && extent->chunk->size <= HR_STAGE_BYTES) continue;
+        bool fits_slot = hr_is_whole(extent) && extent->chunk->size <= HR_STAGE_BYTES;
+        if (fits_slot && !is_for_host(load, extent) && !may_have_large_page(extent)) continue;
         if (!HR_PUSH(&load->arena, state->sought, extent)) return hr_no_memory(err);
     }
     HR_CHECK(hr_parallel_for(state->run->workers, state->sought.count, seek_extent, state, err));

@@ -47,6 +47,12 @@ HR_MUST_CHECK hr_status hr_survey_open(hr_survey *survey, const hr_run *run, con
                                        const bool *const *used_parts, const hr_expr *predicate, hr_error *err);
 void hr_survey_close(hr_survey *survey);
 
+static inline double hr_survey_stored_bytes(const hr_survey *survey) {
+    double total = 0;
+    for (hr_codec codec = 0; codec < HR_CODEC_COUNT; codec++) total += survey->stored_bytes[codec];
+    return total;
+}
+
 static inline hr_column_chunk *hr_piece_chunk(const hr_piece *piece, size_t column) {
     return &piece->file->fields[column]->chunks[piece->group];
 }

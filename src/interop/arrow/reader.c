@@ -106,7 +106,8 @@ static hr_source *open_reader(hr_query *query, const void *data) {
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, reader->column_count);
     if (!self || !facts) return NULL;
     for (size_t i = 0; i < reader->column_count; i++) facts[i] = hr_guessed_facts(reader->types[i]);
-    *self = (reader_source){{start_reading, next_chunk, close_source, reader->estimated_rows, facts}, query, reader};
+    *self = (reader_source){
+        {start_reading, next_chunk, close_source, reader->estimated_rows, facts, {HR_IS_READ_BY_HOST}}, query, reader};
     return &self->source;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     hr_job *job; /* while there is one, the next two are its alone */
     hr_arrow_cursor cursor;
     hr_chunk *ahead;
+    struct hr_arrow_columns narrowed;
     hr_column_facts facts[];
 } arrow_source;
 
@@ -65,8 +66,27 @@ static hr_status next_chunk(hr_source *source, hr_chunk **out, hr_error *err) {
 }
 
 static void close_source(hr_source *source) {
-    hr_chunk_free(take_ahead((arrow_source *)source));
-    free(source);
+    arrow_source *self = (arrow_source *)source;
+    hr_chunk_free(take_ahead(self));
+    free(self->narrowed.columns.items);
+    free(self);
+}
+
+static bool narrow(hr_source *source, const bool *needed) {
+    arrow_source *self = (arrow_source *)source;
+    hr_arrow_column *kept = calloc(self->table->columns.count + 1, sizeof *kept);
+    if (!kept) return false;
+    size_t count = 0;
+    self->cursor.row_bytes = 0;
+    for (size_t i = 0; i < self->table->columns.count; i++) {
+        if (!needed[i]) continue;
+        self->cursor.row_bytes += self->facts[i].row_bytes;
+        self->facts[count] = self->facts[i];
+        kept[count++] = self->table->columns.items[i];
+    }
+    self->narrowed = (struct hr_arrow_columns){self->table->rows, {.items = kept, .count = count}};
+    self->table = &self->narrowed;
+    return true;
 }
 
 static hr_column_facts facts_of(const hr_arrow_column *column, int64_t rows) {
@@ -89,7 +109,8 @@ hr_status hr_arrow_open(const hr_run *run, const struct hr_arrow_columns *table,
     arrow_source *self = calloc(1, sizeof *self + table->columns.count * sizeof(hr_column_facts));
     *out = (hr_source *)self;
     if (!self) return hr_no_memory(err);
-    self->source = (hr_source){read_ahead, next_chunk, close_source, table->rows, self->facts};
+    self->source = (hr_source){read_ahead,  next_chunk,        close_source,    table->rows,
+                               self->facts, {HR_IS_IN_MEMORY}, .narrow = narrow};
     self->run = run;
     self->table = table;
     for (size_t i = 0; i < table->columns.count; i++) {

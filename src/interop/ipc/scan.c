@@ -71,6 +71,8 @@ static hr_source *open_scan(hr_query *query, const void *data) {
     if (!self || !facts) return NULL;
     *self = (ipc_source){{start_reading, next_chunk, close_source, find_facts(scan->files, facts), facts},
                          {query->run, scan->files, hr_batch_cache_open(query->run, scan->cache_keys, count)}};
+    self->source.origin = (hr_source_origin){HR_IS_IPC, .files = scan->files->count};
+    for (size_t i = 0; i < count; i++) self->source.origin.bytes += facts[i].row_bytes * (double)self->source.rows;
     return &self->source;
 }
 

@@ -146,17 +146,24 @@ static void close_source(hr_source *source) {
     hr_chunk_list_free(&self->parsed);
 }
 
+static hr_source_origin origin_of(const hr_text_files *files) {
+    hr_source_origin origin = {HR_IS_TEXT, .files = files->count};
+    for (size_t i = 0; i < files->count; i++) origin.bytes += (double)files->items[i].identity.size;
+    return origin;
+}
+
 static hr_source *open_scan(hr_query *query, const void *data) {
     const hr_text_scan *scan = data;
     text_source *self = HR_GRAPH_NEW(&query->graph, text_source, 1);
     hr_column_facts *facts = HR_GRAPH_NEW(&query->graph, hr_column_facts, scan->parser->column_count);
     if (!self || !facts) return NULL;
     for (size_t i = 0; i < scan->parser->column_count; i++) facts[i] = hr_guessed_facts(scan->parser->types[i]);
-    *self = (text_source){{start_reading, next_chunk, close_source, scan->estimated_rows, facts},
-                          query,
-                          scan,
-                          {query->run, scan->files, scan->parser->column_count,
-                           hr_batch_cache_open(query->run, scan->cache_keys, scan->parser->column_count)}};
+    *self =
+        (text_source){{start_reading, next_chunk, close_source, scan->estimated_rows, facts, origin_of(scan->files)},
+                      query,
+                      scan,
+                      {query->run, scan->files, scan->parser->column_count,
+                       hr_batch_cache_open(query->run, scan->cache_keys, scan->parser->column_count)}};
     return &self->source;
 }
 

@@ -159,7 +159,7 @@ class Context:
     decline = staticmethod(decline)
 
     def __init__(self, builder: Builder) -> None:
-        self.make, self.about = builder.make, builder.about
+        self.make, self.about, self.name_columns = builder.make, builder.about, builder.name_columns
         self._translators = registry()
         self.callbacks: list[object] = []  # of the islands; they must outlive the plan's runs
         self.failures: list[BaseException] = []  # what those, and the streamed leaves, meet while it runs

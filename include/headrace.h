@@ -96,7 +96,8 @@ typedef struct {
     const char *name, *value;
 } hr_option;
 
-/* docs/options.md lists the options. An unknown name or value is HR_INVALID, and the message lists the valid ones. */
+/* docs/options.md lists the options. One more, "cores", keeps the context's threads to those numbered, as in "0,2,4".
+ * An unknown name or value is HR_INVALID, and the message lists the valid ones. */
 HR_API HR_MUST_CHECK hr_status hr_options_check(const hr_option *options, size_t count, hr_error *err);
 
 /* The context lives until it is closed and its last table is freed. HR_DEVICE means that no such device is usable. */

@@ -33,6 +33,7 @@ struct hr_workers {
     unsigned fork_count;
     bool stopping;
     int count, started;
+    cpu_set_t cores; /* empty for any */
     pthread_t threads[];
 };
 
@@ -72,6 +73,16 @@ void hr_workers_free(hr_workers *workers) {
     free(workers);
 }
 
+void hr_workers_keep_to(hr_workers *workers, const cpu_set_t *cores) {
+    workers->cores = *cores;
+    if (CPU_COUNT(cores) && CPU_COUNT(cores) < workers->count) workers->count = CPU_COUNT(cores);
+}
+
+/* Cores that the process may no longer use only cost it locality. */
+static void go_to_own_cores(const hr_workers *workers) {
+    if (CPU_COUNT(&workers->cores)) (void)sched_setaffinity(0, sizeof workers->cores, &workers->cores);
+}
+
 int hr_workers_count(const hr_workers *workers) {
     return workers->count;
 }
@@ -103,6 +114,7 @@ static void run_next_task(hr_workers *workers, batch *tasks) {
 
 static void *serve_tasks(void *data) {
     hr_workers *workers = data;
+    go_to_own_cores(workers);
     pthread_mutex_lock(&workers->lock);
     while (!workers->stopping) {
         if (workers->queue)
@@ -145,6 +157,7 @@ hr_status hr_parallel_for(hr_workers *workers, size_t count, hr_task task, void 
 static void *serve_job(void *data) {
     hr_job *job = data;
     hr_workers *workers = job->workers;
+    go_to_own_cores(workers);
     pthread_mutex_lock(&workers->lock);
     while (job->work || !workers->stopping) {
         if (!job->work) {

@@ -3,11 +3,16 @@
 
 #include "base/error.h"
 
+#include <sched.h>
+
 typedef struct hr_workers hr_workers;
 
 /* Threads start on first use. */
 HR_MUST_CHECK hr_status hr_workers_new(hr_workers **out, hr_error *err);
 void hr_workers_free(hr_workers *workers);
+
+/* Before their first use: there is then a thread for each of those cores at most, and all stay on them. */
+void hr_workers_keep_to(hr_workers *workers, const cpu_set_t *cores);
 int hr_workers_count(const hr_workers *workers);
 
 typedef hr_status (*hr_task)(void *shared, size_t index, hr_error *err);

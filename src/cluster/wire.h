@@ -46,6 +46,7 @@ typedef enum {
 
 typedef struct {
     size_t stage, lane, part;
+    size_t is_copied; /* several lanes read it, so it outlasts the reading; as wide as the rest, to leave no padding */
 } hr_part_name;
 
 typedef struct {

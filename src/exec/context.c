@@ -49,6 +49,7 @@ hr_status hr_context_open(const hr_option *options, size_t count, hr_context **o
     if (parsed.managed) HR_TRY(hr_backend_use_managed_memory(backend, err));
     HR_TRY(hr_pool_new(backend, &limits, &context->run.pool, err));
     HR_TRY(hr_workers_new(&context->run.workers, err));
+    hr_workers_keep_to(context->run.workers, &parsed.cores);
     context->run.scan_cache = hr_scan_cache_new();
     HR_TRY(context->run.scan_cache ? HR_OK : hr_no_memory(err));
     *out = context;

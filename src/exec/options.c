@@ -66,6 +66,15 @@ static bool parse_device(const char *text, hr_options *out) {
     return true;
 }
 
+static bool parse_cores(const char *text, cpu_set_t *out) {
+    CPU_ZERO(out);
+    for (double core; (text = parse_number(text, &core)); text++) {
+        if (core < CPU_SETSIZE) CPU_SET((size_t)core, out);
+        if (*text != ',') return !*text;
+    }
+    return false;
+}
+
 static bool parse_choice(const char *text, const char *off, const char *on, bool *out) {
     *out = strcmp(text, on) == 0;
     return *out || strcmp(text, off) == 0;
@@ -102,6 +111,8 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else if (strcmp(name, "spill_dir") == 0) {
         out->spill_dir = value;
         if (!*value) valid = "the path of a folder";
+    } else if (strcmp(name, "cores") == 0) {
+        if (!parse_cores(value, &out->cores)) valid = "numbers between commas";
     } else if (strcmp(name, "memory") == 0) {
         if (!parse_choice(value, "pool", "managed", &out->managed)) valid = "'pool' or 'managed'";
     } else if (strcmp(name, "cache") == 0) {
@@ -111,7 +122,7 @@ static hr_status parse_option(const char *name, const char *value, hr_options *o
     } else {
         return hr_fail(err, HR_INVALID,
                        "unknown option '%s'; the options are device, device_limit, host_limit, target_partition_size, "
-                       "broadcast_limit, join_strategy, spill_dir, memory, kernels, cache and decompress",
+                       "broadcast_limit, join_strategy, spill_dir, cores, memory, kernels, cache and decompress",
                        name);
     }
     return valid ? hr_fail(err, HR_INVALID, "%s is '%s', but must be %s", name, value, valid) : HR_OK;

@@ -23,6 +23,7 @@ typedef struct {
     int ordinal;
     hr_amount device_limit, host_limit, chunk_bytes;
     const char *spill_dir; /* the caller's text; NULL if not given */
+    cpu_set_t cores;       /* empty if not given */
     bool managed, cache, host_decompress;
 } hr_options;
 

@@ -37,6 +37,18 @@ static card_name name_of_card(const hr_cuda_card *card) {
     return name;
 }
 
+/* As under /sys/bus/pci/devices. */
+static card_name slot_of_card(const hr_cuda_card *card) {
+    static const unsigned attributes[] = {HR_CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, HR_CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+                                          HR_CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID};
+    int parts[3];
+    card_name slot = {"unknown"};
+    for (size_t i = 0; i < 3; i++)
+        if (hr_cu.get_device_attribute(&parts[i], attributes[i], card->handle) != HR_CUDA_SUCCESS) return slot;
+    (void)snprintf(slot.text, sizeof slot.text, "%04x:%02x:%02x.0", parts[0], parts[1], parts[2]);
+    return slot;
+}
+
 /* Gives the first one's architecture, or the usual one. */
 static int describe_cards(hr_writer *out) {
     int count = 0, architecture = HR_USUAL_ARCHITECTURE;
@@ -48,9 +60,9 @@ static int describe_cards(hr_writer *out) {
         hr_error details;
         bool found = hr_cuda_find_card(ordinal, &card, &details) == HR_OK;
         if (found)
-            hr_error_set(&details, "%s, %.0f GiB, compute capability %d.%d, %s", card.model,
+            hr_error_set(&details, "%s, %.0f GiB, compute capability %d.%d, PCI %s, %s", card.model,
                          (double)card.bytes / HR_GIB, card.architecture / 10, card.architecture % 10,
-                         name_of_card(&card).text);
+                         slot_of_card(&card).text, name_of_card(&card).text);
         if (found && ordinal == 0) architecture = card.architecture;
         (void)snprintf(name, sizeof name, "GPU cuda:%d", ordinal);
         report(out, name, found, details.message);

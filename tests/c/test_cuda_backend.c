@@ -105,7 +105,7 @@ static void a_device_is_described(void **state) {
 
     char *text;
     ASSERT_OK(hr_describe_system(&text, &test->err), &test->err);
-    assert_non_null(strstr(text, "GPU cuda:1\tfound\tSecond Stand-in, 1 GiB, compute capability 9.0, "
+    assert_non_null(strstr(text, "GPU cuda:1\tfound\tSecond Stand-in, 1 GiB, compute capability 9.0, PCI 0000:3b:00.0, "
                                  "GPU-a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1\n"));
     assert_non_null(strstr(text, "CUDA driver\tfound\tfor CUDA 13.0\n"));
     hr_string_free(text);

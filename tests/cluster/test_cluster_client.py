@@ -2,7 +2,9 @@
 
 import asyncio
 import collections
+import contextlib
 import io
+import math
 import os
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 import headrace as hr
 from headrace.dask import _mail, local_cluster
-from headrace.dask._devices import Member, assign_seats, context_options
+from headrace.dask._devices import Member, assign_seats, context_options, cores_near
 from web_server import WebServer
 
 c = pl.col
@@ -171,6 +173,32 @@ def test_workers_take_their_own_gpus_or_split_one():
     alone, sharing = (dict(context_options(seat, (), 8 << 30, None)) for seat in (seats[0], seats[-1]))
     assert (alone.get("device_limit"), sharing["device_limit"]) == (None, "40.000%")
     assert int(dict(context_options(seats[0], (("host_limit", "1TB"),), 8 << 30, None))["host_limit"]) < 4 << 30
+
+
+def test_workers_share_the_cores_near_their_gpus(tmp_path):
+    (tmp_path / "local_cpus").write_text("00000003,0000000c\n")
+    assert cores_near(tmp_path, (0, 2, 3, 33, 34)) == (2, 3, 33)
+    assert cores_near(tmp_path, (0, 1)) == cores_near(tmp_path / "absent", (0, 1)) == (0, 1)
+    halves = (0, 1, 2, 3), (4, 5, 6, 7)
+    members = [Member(str(number), "", "a", ("x", "y"), None, tuple(range(8)), halves) for number in range(3)]
+    assert [seat.cores for seat in assign_seats(members, "auto")] == [(0, 2), (4, 5, 6, 7), (1, 3)]
+    assert [seat.cores for seat in assign_seats(members, "cpu")] == [(0, 3, 6), (1, 4, 7), (2, 5)]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is nothing to share")
+def test_only_the_threads_of_headrace_keep_to_a_share(on_cluster, client, tmp_path):
+    pl.select(n=pl.int_range(300_000)).write_parquet(tmp_path / "n.parquet", row_group_size=10_000)
+    pl.scan_parquet(tmp_path / "n.parquet").sum().collect(engine=on_cluster)
+
+    def cores_of_threads():
+        counts = []
+        for thread in Path("/proc/self/task").iterdir():
+            with contextlib.suppress(ProcessLookupError):
+                counts.append(len(os.sched_getaffinity(int(thread.name))))
+        return min(counts), len(os.sched_getaffinity(0))
+
+    for least, own in client.run(cores_of_threads).values():
+        assert least <= math.ceil(own / 3) < own
 
 
 def test_workers_that_share_a_gpu_are_known_by_its_uuid():

@@ -72,9 +72,11 @@ QUERIES = {
     "join filter": ("send the keys", False, lambda t: t.join(t.filter(c("i") < 40).select("k"), "k")),
     "window": ("window: shuffle", True, lambda t: t.with_columns(c("x").cum_sum().over("k"), c("s").shift().over("k"))),
     "weights": ("window: shuffle", True, lambda t: t.select(c("x").rolling_sum(2, weights=[1.0, 3.0]).over("few"))),
-    "whole window": ("gather on one worker", True, lambda t: t.select("s", c("i").cum_sum())),
+    "running window": ("a carry", True, lambda t: t.select("s", c("i").cum_sum())),
+    "rolling window": ("a margin", True, lambda t: t.select("i", c("s").shift(-2), c("x").rolling_mean(9))),
+    "whole window": ("gather on one worker", True, lambda t: t.select("s", c("x").ewm_mean(alpha=0.1))),
     "as-of join": ("as-of join: shuffle", True, _asof(by="few", strategy="nearest", check_sortedness=False)),
-    "as-of join with no key": ("as-of join: broadcast", True, _asof()),
+    "as-of join with no key": ("as-of join: shuffle by range", True, _asof()),
     "lists": ("by range", True, lambda t: t.group_by("few", maintain_order=True).agg("i", "s")),
     "explode": ("scan", True, lambda t: t.select("i", c("s").str.split(" ")).explode("s", empty_as_null=True)),
 }

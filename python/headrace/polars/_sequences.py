@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from headrace._native import AggregateKind, CastMode
-from headrace._native_windows import FRAME_END, WindowKind
+from headrace._native_windows import WindowKind
 from headrace.polars import _logic, _moving
 from headrace.polars._functions import Context, DType, Value, decline
 from headrace.polars._functions._operands import alike, ticks
@@ -47,8 +47,8 @@ def _pct_change(of: Input) -> Value:
 
 def _fill(of: Input) -> Value:
     strategy, limit = of.options
-    reach = FRAME_END if limit is None else limit
-    kind, span = (WindowKind.LAST, Span(-reach, 0)) if strategy == "forward" else (WindowKind.FIRST, Span(0, reach))
+    behind, ahead = (SO_FAR, FROM_HERE) if limit is None else (Span(-limit, 0), Span(0, limit))
+    kind, span = (WindowKind.LAST, behind) if strategy == "forward" else (WindowKind.FIRST, ahead)
     return of.window(Function(kind, of.value, span=span, skips_nulls=True))
 
 

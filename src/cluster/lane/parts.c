@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     hr_stage_rows *stage;
     size_t first, end;
+    bool is_copied;
 } held_parts;
 
 /* Takes the lock, which the caller gives back. */
@@ -24,12 +25,12 @@ static hr_status find_parts(hr_lane *lane, hr_part_name name, held_parts *out, h
     if (!stage || (name.part != HR_ALL_PARTS && name.part >= stage->part_count))
         return hr_fail(err, HR_INVALID, "worker %zu does not hold the rows of stage %zu", lane->index, name.stage);
     *out = name.part == HR_ALL_PARTS ? (held_parts){stage, 0, stage->part_count}
-                                     : (held_parts){stage, name.part, name.part + 1};
+                                     : (held_parts){stage, name.part, name.part + 1, name.is_copied};
     return HR_OK;
 }
 
 static void end_reading(held_parts held) {
-    for (size_t part = held.first; held.stage->is_read_once && part < held.end; part++)
+    for (size_t part = held.first; held.stage->is_read_once && !held.is_copied && part < held.end; part++)
         hr_pile_free(&held.stage->parts[part]);
 }
 

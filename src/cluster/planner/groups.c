@@ -47,7 +47,7 @@ static hr_placed grouped(grouping *group, hr_placed rows, const hr_expr *const *
 }
 
 static const hr_expr *call(const grouping *group, const char *name, const hr_expr *left, const hr_expr *right) {
-    return hr_binary_call(group->planner, name, left, right);
+    return HR_CALL_OF(group->builder, name, left, right);
 }
 
 static const hr_expr *cast(const grouping *group, const hr_expr *value, hr_type type) {

@@ -12,6 +12,9 @@ enum {
 /* Keys are sent only if they take at most this part of what they filter, and are expected to pass at most this part. */
 static const double FILTER_COST = 0.25, USEFUL_FILTER_SHARE = 0.5;
 
+/* A lane is crowded if a shuffle would send it this many times its share of a side. */
+static const double CROWDED_SHARE = 1.5;
+
 typedef struct {
     hr_planner *planner;
     const hr_plan *plan;
@@ -39,10 +42,13 @@ static double bytes_of(const join_state *join, size_t side) {
 }
 
 /* A side whose own rows come out, matched or not, would come out of every lane. */
-static bool may_copy(const join_state *join, size_t side) {
+static bool comes_out_alone(const join_state *join, size_t side) {
     hr_join_kind kind = join->options->kind;
-    if (hr_join_keeps_unmatched(kind, side) || (hr_join_tests_only(kind) && side == HR_LEFT)) return false;
-    return join->order == HR_ORDER_ANY || leading_side(join) != side;
+    return hr_join_keeps_unmatched(kind, side) || (hr_join_tests_only(kind) && side == HR_LEFT);
+}
+
+static bool may_copy(const join_state *join, size_t side) {
+    return !comes_out_alone(join, side) && (join->order == HR_ORDER_ANY || leading_side(join) != side);
 }
 
 static hr_join_strategy strategy_of(const join_state *join) {
@@ -143,6 +149,34 @@ static bool choose_keys(const join_state *join, shuffle_keys *choice) {
     return true;
 }
 
+/* A frequent key would send most of `side` to one lane. Those rows stay spread instead, and what they may match goes to
+ * all lanes, provided that it is less. Whether that is what happens, or may yet. */
+static bool spread_crowded_lanes(join_state *join, const hr_cut **cuts, size_t side) {
+    hr_planner *planner = join->planner;
+    const hr_cut *own = cuts[side];
+    bool is_crowded[HR_MAX_LANES], any = false;
+    if (!own || !own->rows.is_spread || comes_out_alone(join, 1 - side)) return false;
+    for (size_t lane = 0; lane < planner->lane_count; lane++) {
+        int64_t bytes = hr_bytes_for_lane(own, lane);
+        any |= is_crowded[lane] = !hr_is_tiny(planner, bytes) && (double)bytes * (double)planner->lane_count >
+                                                                     CROWDED_SHARE * (double)own->outcome->total.bytes;
+    }
+    if (!any) return false;
+    const hr_cut *other =
+        cuts[1 - side] ? cuts[1 - side] : hr_keep_rows(planner, join->sides[1 - side], join->needed[1 - side]);
+    if (!other) {
+        join->sides[1 - side] = HR_PENDING;
+        return true;
+    }
+    any = false;
+    for (size_t lane = 0; lane < planner->lane_count; lane++)
+        any |= is_crowded[lane] &= hr_bytes_for_lane(other, lane) <= hr_bytes_for_lane(own, lane);
+    if (!any) return false;
+    join->sides[side] = hr_read_spreading(planner, own, is_crowded, false);
+    join->sides[1 - side] = hr_read_spreading(planner, other, is_crowded, true);
+    return true;
+}
+
 static bool shuffle_sides(join_state *join) {
     hr_planner *planner = join->planner;
     shuffle_keys choice;
@@ -154,13 +188,16 @@ static bool shuffle_sides(join_state *join) {
         HR_EXPLAIN(planner, "%s join: shuffle the %s side by key", kind, SIDES[choice.in_place[HR_LEFT]]);
     else
         HR_EXPLAIN(planner, "%s join: shuffle both sides by key", kind);
+    const hr_cut *cuts[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         const hr_expr **keys = HR_PLANNER_NEW(planner, const hr_expr *, choice.count);
         if (!keys || choice.in_place[side]) continue;
         for (size_t i = 0; i < choice.count; i++) keys[i] = keys_of(join, side)[choice.keys[i]];
-        join->sides[side] =
-            hr_read_own(planner, hr_split_by_hash(planner, join->sides[side], join->needed[side], keys, choice.count));
+        cuts[side] = hr_split_by_hash(planner, join->sides[side], join->needed[side], keys, choice.count);
+        join->sides[side] = hr_read_own(planner, cuts[side]);
     }
+    if (!join->sides[HR_LEFT].plan || !join->sides[HR_RIGHT].plan) return false;
+    if (!spread_crowded_lanes(join, cuts, HR_LEFT)) spread_crowded_lanes(join, cuts, HR_RIGHT);
     return join->sides[HR_LEFT].plan && join->sides[HR_RIGHT].plan;
 }
 

@@ -5,56 +5,46 @@
 /* Ranges then differ in size by a few percent. */
 enum { SAMPLES_PER_LANE = 1024 };
 
-static hr_placed sorted(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count) {
-    if (!rows.plan) return HR_PENDING;
-    return hr_placed_after(planner, hr_plan_sort(planner->builder, rows.plan, keys, count), &rows);
-}
-
-static hr_placed sliced(hr_planner *planner, hr_placed rows, int64_t offset, int64_t length) {
-    if (!rows.plan) return HR_PENDING;
-    return hr_placed_after(planner, hr_plan_slice(planner->builder, rows.plan, offset, length), &rows);
-}
-
-static const hr_expr *last_column(hr_planner *planner, const hr_plan *plan) {
-    return hr_expr_column(planner->builder, plan, hr_plan_column_count(plan) - 1);
-}
-
-/* The keys and positions of about one row in `stride`, scattered so that periodic data cannot bias them. */
-static hr_placed sample(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count, int64_t stride) {
+/* The rows are scattered, so that periodic data cannot bias them. */
+hr_placed hr_sample_keys(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count, int64_t of_rows) {
+    int64_t stride = hr_max(of_rows / (SAMPLES_PER_LANE * (int64_t)planner->lane_count), 1);
     static const hr_function is_drawn = {"is_drawn", "is_drawn"};
     rows = hr_placed_numbered(planner, rows, NULL);
     const hr_expr **columns = HR_PLANNER_NEW(planner, const hr_expr *, count + 1);
     if (!columns) return HR_PENDING;
     for (size_t i = 0; i < count; i++) columns[i] = keys[i].value;
-    columns[count] = last_column(planner, rows.plan);
+    columns[count] = hr_last_column(planner->builder, rows.plan);
     const hr_expr *drawn = hr_expr_apply(planner->builder, &is_drawn, HR_TYPE(HR_BOOLEAN),
                                          (const hr_expr *[]){columns[count], hr_int64(planner, stride)}, 2);
-    rows = hr_placed_after(planner, hr_plan_filter(planner->builder, rows.plan, drawn), &rows);
-    return hr_placed_project(planner, rows, columns, count + 1);
+    return hr_placed_project(planner, hr_placed_filter(planner, rows, drawn), columns, count + 1);
 }
 
 /* Every lane sorts the whole sample, and so finds the same rows at equal steps through it. */
-static const hr_plan *bounds_from(hr_planner *planner, const hr_cut *samples, const hr_sort_key *keys, size_t count) {
+const hr_plan *hr_bounds_from(hr_planner *planner, hr_placed sampled, const hr_sort_key *keys, size_t count,
+                              bool keeps_ties) {
+    const hr_cut *samples = hr_keep_rows(planner, sampled, NULL);
+    if (!samples) return NULL;
     hr_builder *builder = planner->builder;
     const hr_plan *plan = hr_read_whole(planner, samples, true).plan;
     hr_sort_key *columns = hr_builder_copy(builder, keys, count, sizeof *keys);
     for (size_t i = 0; columns && i < count; i++) columns[i].value = hr_expr_column(builder, plan, i);
     plan = hr_plan_row_index(builder, hr_plan_sort(builder, plan, columns, count), 1);
     int64_t step = hr_max(samples->outcome->total.rows / (int64_t)planner->lane_count, 1);
-    const hr_expr *rest = hr_binary_call(planner, "modulo", last_column(planner, plan), hr_int64(planner, step));
-    plan = hr_plan_filter(builder, plan, hr_binary_call(planner, "eq", rest, hr_int64(planner, 0)));
+    const hr_expr *rest =
+        HR_CALL_OF(planner->builder, "modulo", hr_last_column(planner->builder, plan), hr_int64(planner, step));
+    plan = hr_plan_filter(builder, plan, HR_CALL_OF(planner->builder, "eq", rest, hr_int64(planner, 0)));
     plan = hr_plan_slice(builder, plan, 0, (int64_t)planner->lane_count - 1);
     const hr_expr **bounds = hr_plan_columns(builder, plan, 0, count + 1);
-    if (bounds && hr_sorts_for_runs(planner, planner->node->plan)) bounds[count] = hr_int64(planner, INT64_MAX);
+    if (bounds && keeps_ties) bounds[count] = hr_int64(planner, INT64_MAX);
     return hr_plan_project(builder, plan, bounds, count + 1);
 }
 
 hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed, const hr_sort_key *keys, size_t count,
                          int64_t limit) {
-    if (!rows.is_spread) return sorted(planner, rows, keys, count);
+    if (!rows.is_spread) return hr_placed_sorted(planner, rows, keys, count);
     if (limit != HR_ALL_ROWS) {
         HR_EXPLAIN(planner, "top-k: each worker keeps its best %lld rows", (long long)limit);
-        rows = sliced(planner, sorted(planner, rows, keys, count), 0, limit);
+        rows = hr_placed_slice(planner, hr_placed_sorted(planner, rows, keys, count), 0, limit);
     }
     const hr_cut *kept = hr_keep_rows(planner, rows, needed);
     if (!kept) return HR_PENDING;
@@ -62,23 +52,18 @@ hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed
     int64_t samples_wanted = SAMPLES_PER_LANE * (int64_t)planner->lane_count;
     if (hr_is_tiny(planner, size.bytes) || (size.rows <= samples_wanted && size.bytes <= planner->chunk_bytes)) {
         HR_EXPLAIN(planner, "sort: %lld rows are few enough for one worker", (long long)size.rows);
-        return sorted(planner, hr_read_whole(planner, kept, false), keys, count);
+        return hr_placed_sorted(planner, hr_read_whole(planner, kept, false), keys, count);
     }
     HR_EXPLAIN(planner, "sort: sample the keys, and shuffle %lld bytes by range", (long long)size.bytes);
     rows = hr_read_own(planner, kept);
-    const hr_cut *samples =
-        hr_keep_rows(planner, sample(planner, rows, keys, count, hr_max(size.rows / samples_wanted, 1)), NULL);
-    const hr_plan *bounds = samples ? bounds_from(planner, samples, keys, count) : NULL;
+    const hr_plan *bounds = hr_bounds_from(planner, hr_sample_keys(planner, rows, keys, count, size.rows), keys, count,
+                                           hr_sorts_for_runs(planner, planner->node->plan));
     const hr_cut *ranges = bounds ? hr_split_by_range(planner, rows, needed, keys, count, bounds) : NULL;
-    return sorted(planner, hr_read_own(planner, ranges), keys, count);
+    return hr_placed_sorted(planner, hr_read_own(planner, ranges), keys, count);
 }
 
 bool hr_add_positions(hr_planner *planner, hr_placed *rows, const bool **needed) {
-    size_t count = rows->plan->column_count;
-    bool *wider = HR_PLANNER_NEW(planner, bool, count + 1);
-    if (!wider) return false;
-    for (size_t i = 0; i <= count; i++) wider[i] = i == count || !*needed || (*needed)[i];
-    *needed = wider;
+    *needed = hr_needed_with_more(planner, *needed, rows->plan->column_count, 1);
     *rows = hr_placed_numbered(planner, *rows, NULL);
     return rows->plan != NULL;
 }
@@ -111,22 +96,22 @@ hr_placed hr_place_slice(hr_planner *planner, const hr_plan *plan, const hr_plac
     if (!inputs[0].is_spread) return hr_placed_like(planner, plan, inputs);
     HR_EXPLAIN(planner, "slice: count each worker's rows");
     int64_t offset = plan->slice.offset, length = plan->slice.length, first, count;
-    hr_placed candidates = offset < 0 ? sliced(planner, inputs[0], offset, HR_ALL_ROWS)
-                                      : sliced(planner, inputs[0], 0, offset + hr_min(length, HR_ALL_ROWS - offset));
+    hr_placed candidates = offset < 0
+                               ? hr_placed_slice(planner, inputs[0], offset, HR_ALL_ROWS)
+                               : hr_placed_slice(planner, inputs[0], 0, offset + hr_min(length, HR_ALL_ROWS - offset));
     const hr_cut *kept = hr_keep_rows(planner, candidates, planner->node->needed);
     if (!kept) return HR_PENDING;
     if (hr_is_tiny(planner, kept->outcome->total.bytes))
-        return sliced(planner, hr_read_whole(planner, kept, false), offset, length);
+        return hr_placed_slice(planner, hr_read_whole(planner, kept, false), offset, length);
     hr_slice_bounds(offset, length, kept->outcome->total.rows, &first, &count);
     hr_placed rows = hr_placed_numbered(planner, hr_read_own(planner, kept), hr_rows_before(planner, kept));
-    const hr_expr *number = last_column(planner, rows.plan);
+    const hr_expr *number = hr_last_column(planner->builder, rows.plan);
     const hr_expr *inside =
-        hr_binary_call(planner, "and", hr_binary_call(planner, "ge", number, hr_int64(planner, first)),
-                       hr_binary_call(planner, "lt", number, hr_int64(planner, first + count)));
-    rows = hr_placed_after(planner, hr_plan_filter(planner->builder, rows.plan, inside), &rows);
+        HR_CALL_OF(planner->builder, "and", HR_CALL_OF(planner->builder, "ge", number, hr_int64(planner, first)),
+                   HR_CALL_OF(planner->builder, "lt", number, hr_int64(planner, first + count)));
+    rows = hr_placed_filter(planner, rows, inside);
     rows.estimate.rows = (double)count;
-    return hr_placed_project(planner, rows, hr_plan_columns(planner->builder, rows.plan, 0, plan->column_count),
-                             plan->column_count);
+    return hr_placed_leading(planner, rows, plan->column_count);
 }
 
 hr_placed hr_place_row_index(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {

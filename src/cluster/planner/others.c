@@ -1,5 +1,5 @@
 /* Placing windows, as-of joins, and the nodes that repeat rows or make lists. */
-#include "cluster/planner/planner.h"
+#include "cluster/planner/keyless.h"
 #include "exec/demand.h"
 
 static const char *name_of(const hr_plan *plan) {
@@ -27,18 +27,41 @@ static hr_placed carrying_position(hr_planner *planner, const hr_plan *plan, con
     return hr_placed_like(planner, &wider, inputs);
 }
 
-static hr_placed shuffled(hr_planner *planner, const hr_plan *plan, hr_placed *inputs) {
+/* The smallest of a lane's right rows for a forward search, or else the greatest; of equal ones, that which matches. */
+static hr_placed outermost_row(hr_planner *planner, const hr_plan *plan, hr_placed right) {
+    bool backward = !plan->asof.search.forward;
+    right = hr_placed_numbered(planner, right, NULL);
+    if (!right.plan) return HR_PENDING;
+    hr_sort_key keys[] = {{plan->asof.operands[1][0], backward, true},
+                          {hr_last_column(planner->builder, right.plan), backward}};
+    return hr_placed_leading(planner, hr_placed_slice(planner, hr_placed_sorted(planner, right, keys, 2), 0, 1),
+                             plan->inputs[1]->column_count);
+}
+
+/* A left row's match is in its own range, or is the outermost row of another. */
+static hr_placed with_outermost_rows(hr_planner *planner, const hr_plan *plan, hr_placed right) {
+    const bool *needed = hr_needed_of(planner, 1);
+    right = hr_read_own(planner, hr_keep_rows(planner, right, needed));
+    hr_placed others = hr_read_whole(planner, hr_keep_rows(planner, outermost_row(planner, plan, right), needed), true);
+    return hr_placed_concat(planner, (hr_placed[]){right, others}, 2);
+}
+
+/* By the hash of the keys, or else by the range of an as-of join's values within `bounds`. */
+static hr_placed shuffled(hr_planner *planner, const hr_plan *plan, hr_placed *inputs, const hr_plan *bounds) {
     bool restores_order = planner->node->order_matters && planner->nodes[plan->inputs[0]->id].has_order;
-    HR_EXPLAIN(planner, "%s: shuffle by key%s", name_of(plan), restores_order ? ", then sort back" : "");
+    HR_EXPLAIN(planner, "%s: shuffle by %s%s", name_of(plan), bounds ? "range" : "key",
+               restores_order ? ", then sort back" : "");
     for (size_t i = 0; i < plan->input_count; i++) {
         const bool *needed = hr_needed_of(planner, i);
         if (i == 0 && restores_order && !hr_add_positions(planner, &inputs[i], &needed)) return HR_PENDING;
-        const hr_cut *cut =
-            plan->kind == HR_PLAN_WINDOW
-                ? hr_split_by_hash(planner, inputs[i], needed, plan->windows.keys, plan->windows.key_count)
-                : hr_split_by_hash(planner, inputs[i], needed, plan->asof.operands[i], plan->asof.search.key_count);
-        inputs[i] = hr_read_own(planner, cut);
+        bool is_window = plan->kind == HR_PLAN_WINDOW;
+        const hr_expr *const *keys = is_window ? plan->windows.keys : plan->asof.operands[i];
+        size_t count = is_window ? plan->windows.key_count : plan->asof.search.key_count;
+        inputs[i] = hr_read_own(
+            planner, bounds ? hr_split_by_range(planner, inputs[i], needed, &(hr_sort_key){keys[0]}, 1, bounds)
+                            : hr_split_by_hash(planner, inputs[i], needed, keys, count));
     }
+    if (bounds) inputs[1] = with_outermost_rows(planner, plan, inputs[1]);
     if (!restores_order) return hr_placed_like(planner, plan, inputs);
     return hr_restore_order(planner, carrying_position(planner, plan, inputs), 1, 0);
 }
@@ -47,8 +70,7 @@ static hr_placed shuffled(hr_planner *planner, const hr_plan *plan, hr_placed *i
 static hr_placed checked_aside(hr_planner *planner, const hr_plan *plan, hr_placed rows) {
     const bool *none = HR_PLANNER_NEW(planner, bool, plan->column_count);
     if (!none) return HR_PENDING;
-    HR_EXPLAIN(planner, "check the order: %s",
-               plan->windows.key_count ? "shuffle the columns that give it" : "gather its column on one worker");
+    HR_EXPLAIN(planner, "check the order: shuffle the columns that give it");
     const bool *read = hr_input_demand(&planner->scratch, plan, &(hr_demand){none}, 0).needed;
     rows = hr_read_own(planner, hr_keep_rows(planner, rows, hr_needed_of(planner, 0)));
     hr_placed together = hr_bring_together(planner, rows, read, plan->windows.keys, plan->windows.key_count);
@@ -60,17 +82,33 @@ static hr_placed place_window(hr_planner *planner, const hr_plan *plan, hr_place
         HR_EXPLAIN(planner, "window: the rows are already partitioned by key");
         return hr_placed_like(planner, plan, &rows);
     }
-    if (plan->windows.column_count == 0) return checked_aside(planner, plan, rows);
-    return plan->windows.key_count ? shuffled(planner, plan, &rows) : gathered(planner, plan, &rows);
+    if (plan->windows.key_count == 0)
+        return hr_window_stays_spread(planner, plan) ? hr_place_keyless_window(planner, plan, rows)
+                                                     : gathered(planner, plan, &rows);
+    return plan->windows.column_count ? shuffled(planner, plan, &rows, NULL) : checked_aside(planner, plan, rows);
+}
+
+static hr_placed joined_by_range(hr_planner *planner, const hr_plan *plan, hr_placed left, const hr_cut *right) {
+    const hr_cut *kept[] = {hr_keep_rows(planner, left, hr_needed_of(planner, 0)), right};
+    if (!kept[0]) return HR_PENDING;
+    hr_placed sides[2], samples[2];
+    int64_t rows = kept[0]->outcome->total.rows + kept[1]->outcome->total.rows;
+    for (size_t i = 0; i < 2; i++) {
+        sides[i] = hr_read_own(planner, kept[i]);
+        samples[i] = hr_sample_keys(planner, sides[i], &(hr_sort_key){plan->asof.operands[i][0]}, 1, rows);
+    }
+    const hr_plan *bounds = hr_bounds_from(planner, hr_placed_concat(planner, samples, 2), &(hr_sort_key){0}, 1, true);
+    return bounds ? shuffled(planner, plan, sides, bounds) : HR_PENDING;
 }
 
 static hr_placed place_asof_join(hr_planner *planner, const hr_plan *plan, const hr_placed *inputs) {
     const hr_cut *right = hr_keep_rows(planner, inputs[1], hr_needed_of(planner, 1));
     if (!right) return HR_PENDING;
     int64_t bytes = right->outcome->total.bytes;
-    if (plan->asof.search.key_count &&
-        !hr_is_worth_copying(planner, (double)bytes, hr_placed_bytes(inputs[0], hr_needed_of(planner, 0))))
-        return shuffled(planner, plan, (hr_placed[]){inputs[0], hr_read_own(planner, right)});
+    if (!hr_is_worth_copying(planner, (double)bytes, hr_placed_bytes(inputs[0], hr_needed_of(planner, 0))))
+        return plan->asof.search.key_count
+                   ? shuffled(planner, plan, (hr_placed[]){inputs[0], hr_read_own(planner, right)}, NULL)
+                   : joined_by_range(planner, plan, inputs[0], right);
     HR_EXPLAIN(planner, "as-of join: broadcast the right side, %lld bytes", (long long)bytes);
     return hr_placed_like(planner, plan, (hr_placed[]){inputs[0], hr_read_whole(planner, right, true)});
 }

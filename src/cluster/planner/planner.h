@@ -111,6 +111,18 @@ hr_placed hr_placed_after(hr_planner *planner, const hr_plan *plan, const hr_pla
 /* A node like `model`, over other inputs. */
 hr_placed hr_placed_like(hr_planner *planner, const hr_plan *model, const hr_placed *inputs);
 hr_placed hr_placed_project(hr_planner *planner, hr_placed rows, const hr_expr *const *columns, size_t count);
+hr_placed hr_placed_leading(hr_planner *planner, hr_placed rows, size_t column_count);
+hr_placed hr_placed_append(hr_planner *planner, hr_placed rows, const hr_expr *column);
+hr_placed hr_placed_filter(hr_planner *planner, hr_placed rows, const hr_expr *predicate);
+hr_placed hr_placed_sorted(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count);
+hr_placed hr_placed_slice(hr_planner *planner, hr_placed rows, int64_t offset, int64_t length);
+hr_placed hr_placed_concat(hr_planner *planner, const hr_placed *parts, size_t count);
+
+/* One row in each lane. It borrows the aggregates. */
+hr_placed hr_placed_aggregated(hr_planner *planner, hr_placed rows, const hr_aggregate *aggregates, size_t count);
+
+/* What is needed of `count` columns, and of `more` after them that all are. NULL on failure. */
+const bool *hr_needed_with_more(hr_planner *planner, const bool *needed, size_t count, size_t more);
 
 /* Appends an Int64 that counts each lane's rows from its entry of `firsts`; with NULL, from its first position. */
 hr_placed hr_placed_numbered(hr_planner *planner, hr_placed rows, const int64_t *firsts);
@@ -119,7 +131,6 @@ hr_placed hr_placed_numbered(hr_planner *planner, hr_placed rows, const int64_t 
 const hr_expr *hr_lane_value(hr_planner *planner, const int64_t *values);
 extern const char hr_lane_value_operation[];
 
-const hr_expr *hr_binary_call(hr_planner *planner, const char *name, const hr_expr *left, const hr_expr *right);
 const hr_expr *hr_int64(hr_planner *planner, int64_t value);
 
 /* About what the needed columns take. */
@@ -151,6 +162,12 @@ const hr_cut *hr_split_by_range(hr_planner *planner, hr_placed rows, const bool 
  * for a stage that is not split, in every lane. */
 hr_placed hr_read_own(hr_planner *planner, const hr_cut *cut);
 hr_placed hr_read_whole(hr_planner *planner, const hr_cut *cut, bool in_every_lane);
+
+/* What hr_read_own would give one lane. */
+int64_t hr_bytes_for_lane(const hr_cut *cut, size_t reader);
+
+/* Like hr_read_own, but the rows that a crowded lane would get stay where they are, or else every lane gets a copy. */
+hr_placed hr_read_spreading(hr_planner *planner, const hr_cut *cut, const bool *is_crowded, bool copies);
 
 /* The rows of several stages that are not split, one after another, shared out by size. */
 hr_placed hr_read_in_turn(hr_planner *planner, const hr_cut *const *cuts, size_t count);
@@ -202,6 +219,12 @@ hr_placer hr_place_scan, hr_place_source, hr_place_join, hr_place_group_by, hr_p
 /* Stable. Only the first `limit` rows need be right. */
 hr_placed hr_sort_placed(hr_planner *planner, hr_placed rows, const bool *needed, const hr_sort_key *keys, size_t count,
                          int64_t limit);
+
+/* A sample of the keys and positions, as dense as suits `of_rows` in all; and the bounds of equal ranges in it. With
+ * `keeps_ties`, equal keys fall into one range. */
+hr_placed hr_sample_keys(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count, int64_t of_rows);
+const hr_plan *hr_bounds_from(hr_planner *planner, hr_placed sampled, const hr_sort_key *keys, size_t count,
+                              bool keeps_ties);
 
 /* For rows that must come out of a shuffle in order. The first appends their positions, and adds that column to those
  * needed. The second takes the result of the node that is being placed, in which `count` inputs' columns are each

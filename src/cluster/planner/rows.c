@@ -100,6 +100,50 @@ hr_placed hr_placed_project(hr_planner *planner, hr_placed rows, const hr_expr *
     return hr_placed_after(planner, hr_plan_project(planner->builder, rows.plan, columns, count), &rows);
 }
 
+hr_placed hr_placed_leading(hr_planner *planner, hr_placed rows, size_t column_count) {
+    if (!rows.plan) return HR_PENDING;
+    return hr_placed_project(planner, rows, hr_plan_columns(planner->builder, rows.plan, 0, column_count),
+                             column_count);
+}
+
+hr_placed hr_placed_append(hr_planner *planner, hr_placed rows, const hr_expr *column) {
+    if (!rows.plan) return HR_PENDING;
+    return hr_placed_after(planner, hr_plan_append(planner->builder, rows.plan, column), &rows);
+}
+
+hr_placed hr_placed_filter(hr_planner *planner, hr_placed rows, const hr_expr *predicate) {
+    if (!rows.plan) return HR_PENDING;
+    return hr_placed_after(planner, hr_plan_filter(planner->builder, rows.plan, predicate), &rows);
+}
+
+hr_placed hr_placed_sorted(hr_planner *planner, hr_placed rows, const hr_sort_key *keys, size_t count) {
+    if (!rows.plan) return HR_PENDING;
+    return hr_placed_after(planner, hr_plan_sort(planner->builder, rows.plan, keys, count), &rows);
+}
+
+hr_placed hr_placed_slice(hr_planner *planner, hr_placed rows, int64_t offset, int64_t length) {
+    if (!rows.plan) return HR_PENDING;
+    return hr_placed_after(planner, hr_plan_slice(planner->builder, rows.plan, offset, length), &rows);
+}
+
+hr_placed hr_placed_concat(hr_planner *planner, const hr_placed *parts, size_t count) {
+    if (!parts[0].plan) return HR_PENDING;
+    hr_plan model = {HR_PLAN_CONCAT, .column_count = parts[0].plan->column_count, count, parts[0].plan->types};
+    return hr_placed_like(planner, &model, parts);
+}
+
+hr_placed hr_placed_aggregated(hr_planner *planner, hr_placed rows, const hr_aggregate *aggregates, size_t count) {
+    if (!rows.plan || planner->builder->status != HR_OK) return HR_PENDING;
+    hr_group_by all = {.aggregates = aggregates, .aggregate_count = count};
+    return hr_placed_after(planner, hr_plan_bare_group_by(planner->builder, rows.plan, &all), &rows);
+}
+
+const bool *hr_needed_with_more(hr_planner *planner, const bool *needed, size_t count, size_t more) {
+    bool *wider = HR_PLANNER_NEW(planner, bool, count + more);
+    for (size_t i = 0; wider && i < count + more; i++) wider[i] = i >= count || !needed || needed[i];
+    return wider;
+}
+
 const hr_expr *hr_lane_value(hr_planner *planner, const int64_t *values) {
     int64_t positions[HR_MAX_LANES];
     for (size_t lane = 0; lane < planner->lane_count; lane++) positions[lane] = hr_first_position(lane);
@@ -107,10 +151,6 @@ const hr_expr *hr_lane_value(hr_planner *planner, const int64_t *values) {
                                            planner->lane_count * sizeof(int64_t));
     return hr_expr_apply(planner->builder, &(hr_function){"lane_value", hr_lane_value_operation}, HR_TYPE(HR_INT64),
                          &table, 1);
-}
-
-const hr_expr *hr_binary_call(hr_planner *planner, const char *name, const hr_expr *left, const hr_expr *right) {
-    return hr_expr_call(planner->builder, name, (const hr_expr *[]){left, right}, 2);
 }
 
 const hr_expr *hr_int64(hr_planner *planner, int64_t value) {
@@ -123,7 +163,7 @@ hr_placed hr_placed_numbered(hr_planner *planner, hr_placed rows, const int64_t 
     rows = hr_placed_after(planner, hr_plan_row_index(planner->builder, rows.plan, 0), &rows);
     const hr_expr **columns = hr_plan_columns(planner->builder, rows.plan, 0, last + 1);
     if (!columns) return HR_PENDING;
-    columns[last] = hr_binary_call(planner, "add", columns[last], hr_lane_value(planner, firsts));
+    columns[last] = HR_CALL_OF(planner->builder, "add", columns[last], hr_lane_value(planner, firsts));
     return hr_placed_project(planner, rows, columns, last + 1);
 }
 

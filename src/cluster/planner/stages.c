@@ -111,7 +111,9 @@ static void deliver(hr_planner *planner, hr_deliveries *list, const hr_cut *cut,
     int64_t rows = 0;
     for (size_t i = 0; i < outcome->part_count; i++)
         if (part == i || part == HR_ALL_PARTS) rows += outcome->sizes[lane * outcome->part_count + i].rows;
-    if (rows) HR_PLANNER_PUSH(planner, *list, (hr_delivery){{outcome->head.stage, lane, part}, reader});
+    if (rows)
+        HR_PLANNER_PUSH(planner, *list,
+                        (hr_delivery){{outcome->head.stage, lane, part, reader == HR_WIRE_NONE}, reader});
 }
 
 static hr_placed read_parts(hr_planner *planner, const hr_cut *cut, const hr_deliveries *list, bool is_spread) {
@@ -151,6 +153,27 @@ hr_placed hr_read_own(hr_planner *planner, const hr_cut *cut) {
     for (size_t i = 0; !is_split && i < HR_HASHINGS; i++) rows.hashings[i] = cut->rows.hashings[i];
     rows.kept = is_split ? NULL : cut;
     return rows;
+}
+
+int64_t hr_bytes_for_lane(const hr_cut *cut, size_t reader) {
+    const hr_outcome *outcome = cut->outcome;
+    if (outcome->head.split == HR_SPLIT_NONE) return outcome->sizes[reader].bytes;
+    int64_t bytes = 0;
+    for (size_t lane = 0; lane < outcome->lane_count; lane++)
+        bytes += outcome->sizes[lane * outcome->part_count + reader].bytes;
+    return bytes;
+}
+
+hr_placed hr_read_spreading(hr_planner *planner, const hr_cut *cut, const bool *is_crowded, bool copies) {
+    bool is_split = cut->outcome->head.split != HR_SPLIT_NONE;
+    hr_deliveries list = {0};
+    for (size_t lane = 0; lane < cut->outcome->lane_count; lane++) {
+        for (size_t part = 0; part < cut->outcome->part_count; part++) {
+            size_t reader = is_split ? part : lane;
+            deliver(planner, &list, cut, lane, part, !is_crowded[reader] ? reader : copies ? HR_WIRE_NONE : lane);
+        }
+    }
+    return read_parts(planner, cut, &list, true);
 }
 
 hr_placed hr_read_whole(hr_planner *planner, const hr_cut *cut, bool in_every_lane) {

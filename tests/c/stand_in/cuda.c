@@ -165,6 +165,9 @@ static int attribute_value(unsigned attribute) {
     case HR_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
     case HR_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return stand_in.has_managed_access;
     case HR_CU_DEVICE_ATTRIBUTE_INTEGRATED: return stand_in.is_integrated;
+    case HR_CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return 0x3b;
+    case HR_CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
+    case HR_CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID: return 0;
     default: return stand_in.has_pools;
     }
 }

@@ -16,7 +16,7 @@ extern "C" {
 #define HR_API __attribute__((visibility("default")))
 #define HR_MUST_CHECK __attribute__((warn_unused_result))
 
-/* ---- Arrow's C data and stream interfaces, whose layout and guards the Arrow specification fixes ---- */
+/* ---- Arrow's C data, stream and device interfaces, whose layout and guards the Arrow specification fixes ---- */
 
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
@@ -48,6 +48,45 @@ struct ArrowArrayStream {
     int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
     const char *(*get_last_error)(struct ArrowArrayStream *);
     void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_DEVICE_DATA_INTERFACE
+#define ARROW_C_DEVICE_DATA_INTERFACE
+typedef int32_t ArrowDeviceType;
+#define ARROW_DEVICE_CPU 1
+#define ARROW_DEVICE_CUDA 2
+#define ARROW_DEVICE_CUDA_HOST 3
+#define ARROW_DEVICE_OPENCL 4
+#define ARROW_DEVICE_VULKAN 7
+#define ARROW_DEVICE_METAL 8
+#define ARROW_DEVICE_VPI 9
+#define ARROW_DEVICE_ROCM 10
+#define ARROW_DEVICE_ROCM_HOST 11
+#define ARROW_DEVICE_EXT_DEV 12
+#define ARROW_DEVICE_CUDA_MANAGED 13
+#define ARROW_DEVICE_ONEAPI 14
+#define ARROW_DEVICE_WEBGPU 15
+#define ARROW_DEVICE_HEXAGON 16
+
+struct ArrowDeviceArray {
+    struct ArrowArray array;
+    int64_t device_id;
+    ArrowDeviceType device_type;
+    void *sync_event;
+    int64_t reserved[3];
+};
+#endif
+
+#ifndef ARROW_C_DEVICE_STREAM_INTERFACE
+#define ARROW_C_DEVICE_STREAM_INTERFACE
+struct ArrowDeviceArrayStream {
+    ArrowDeviceType device_type;
+    int (*get_schema)(struct ArrowDeviceArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowDeviceArrayStream *, struct ArrowDeviceArray *out);
+    const char *(*get_last_error)(struct ArrowDeviceArrayStream *);
+    void (*release)(struct ArrowDeviceArrayStream *);
     void *private_data;
 };
 #endif
@@ -109,6 +148,9 @@ HR_API const char *hr_context_device(const hr_context *context);
 
 /* HR_DEVICE if the context can run nothing more: after a fatal error of the device, or in a forked child. */
 HR_API HR_MUST_CHECK hr_status hr_context_check(hr_context *context, hr_error *err);
+
+/* Drops the cached columns, and gives the driver at once all memory that is not in use. */
+HR_API HR_MUST_CHECK hr_status hr_context_clear_cache(hr_context *context, hr_error *err);
 
 /* ---- Types ---- */
 
@@ -350,7 +392,7 @@ typedef struct {
  */
 HR_API const hr_plan *hr_plan_text_scan(hr_builder *builder, const hr_text_scan *scan);
 
-/* An earlier result of the context that will run this plan. The builder keeps it alive. */
+/* An earlier result, which the builder keeps alive. Another context than its own reads it through the host. */
 HR_API const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table);
 
 /* The nodes below keep their input's row order unless they say otherwise. A plan that several nodes read runs once. */
@@ -757,6 +799,7 @@ HR_API HR_MUST_CHECK hr_status hr_explain(const hr_option *options, size_t count
 
 HR_API int64_t hr_table_rows(const hr_table *table);
 HR_API int64_t hr_table_bytes(const hr_table *table);
+HR_API hr_type hr_table_column_type(const hr_table *table, size_t index);
 
 /* What it took to compute the table, and to export it so far. */
 HR_API void hr_table_statistics(const hr_table *table, hr_statistics *out);
@@ -775,7 +818,55 @@ HR_API HR_MUST_CHECK hr_status hr_table_drain(hr_table *table, const char *const
 /* Writes the values of the table's one String or Binary column at the end of a file, with nothing between them. The
  * descriptor must not be in append mode. */
 HR_API HR_MUST_CHECK hr_status hr_table_append_text(hr_table *table, int file, hr_error *err);
+
+/* Adds a reference, for another hr_table_free. */
+HR_API hr_table *hr_table_retain(hr_table *table);
 HR_API void hr_table_free(hr_table *table);
+
+/* ---- Sharing rows with other libraries on the device ----
+ * What goes out is a copy that is ready for any stream. It counts towards the budget, and is neither spilled nor reused
+ * until its holder lets go and the device has finished all queued work. */
+
+typedef struct {
+    const size_t *columns;
+    size_t column_count;
+    hr_type type; /* Boolean, an integer or a float. It is the columns' own, but a float may be made of any of these. */
+    bool is_matrix; /* whose rows lie end to end; otherwise it has one dimension */
+} hr_array_request;
+
+/* A null is NaN in a matrix of floats. Elsewhere it is HR_CONVERSION, and *with_nulls is its column's place in the
+ * request. */
+typedef struct hr_array hr_array;
+HR_API HR_MUST_CHECK hr_status hr_table_to_array(hr_table *table, const hr_array_request *request, hr_array **out,
+                                                 size_t *with_nulls, hr_error *err);
+HR_API void hr_array_free(hr_array *array);
+
+typedef enum { HR_SHARE_ARRAY, HR_COPY_ARRAY, HR_DOWNLOAD_ARRAY } hr_sharing;
+
+/* *out is a DLManagedTensorVersioned, or else a DLManagedTensor. It may be written to, and may outlive the array. */
+HR_API HR_MUST_CHECK hr_status hr_array_to_dlpack(const hr_array *array, hr_sharing sharing, bool is_versioned,
+                                                  void **out, hr_error *err);
+
+typedef struct {
+    const char *name;   /* for errors */
+    const void *tensor; /* a DLManagedTensorVersioned, or else a DLManagedTensor, which stays the caller's */
+    bool is_versioned;
+} hr_dlpack;
+
+/* Copies tensors of one dimension, from the host or the context's device, once all work that is queued there has ended.
+ */
+HR_API HR_MUST_CHECK hr_status hr_table_from_dlpack(hr_context *context, const hr_dlpack *columns, size_t count,
+                                                    hr_table **out, hr_error *err);
+
+/* Types and names are as for hr_table_export. `zones` is optional, and has a time zone or NULL for each Datetime, depth
+ * first. The stream copies each batch when it is asked for, so it also serves a table that is larger than the device.
+ */
+HR_API HR_MUST_CHECK hr_status hr_table_to_device_stream(hr_table *table, const char *const *names,
+                                                         const char *const *zones, struct ArrowDeviceArrayStream *out,
+                                                         hr_error *err);
+HR_API HR_MUST_CHECK hr_status hr_table_to_device_array(hr_table *table, const char *const *names,
+                                                        const char *const *zones, struct ArrowSchema *schema,
+                                                        struct ArrowDeviceArray *out, hr_error *err);
 
 /* ---- Writing Parquet ---- */
 

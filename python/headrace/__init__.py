@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 from headrace._errors import DeviceError, Error, FileError, OptionError, OutOfMemoryError, UnsupportedError
 
 if TYPE_CHECKING:
+    from headrace._arrays import Array
     from headrace._install import install
     from headrace._polars_errors import CorruptFileError
+    from headrace._result import Result
     from headrace.engine import Engine
 
 __all__ = [
+    "Array",
     "CorruptFileError",
     "DeviceError",
     "Engine",
@@ -18,12 +21,19 @@ __all__ = [
     "FileError",
     "OptionError",
     "OutOfMemoryError",
+    "Result",
     "UnsupportedError",
     "install",
 ]
 
-# These import Polars, which headrace.pandas does not need, so they are loaded on first use.
-_MODULES = {"CorruptFileError": "_polars_errors", "Engine": "engine", "install": "_install"}
+# Most of these import Polars, which headrace.pandas does not need, so they are loaded on first use.
+_MODULES = {
+    "Array": "_arrays",
+    "Result": "_result",
+    "CorruptFileError": "_polars_errors",
+    "Engine": "engine",
+    "install": "_install",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -2,22 +2,17 @@
 
 import ctypes
 
+from headrace import _capsules
 from headrace._errors import OutOfMemoryError
 from headrace._native import ArrowArrayStream
 
-_NAME = b"arrow_array_stream"  # a capsule borrows its name, so this must outlive every capsule
-_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
-    ("PyCapsule_New", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+_NAME = b"arrow_array_stream"
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 def stream_address(capsule: object) -> int:
     """The ArrowArrayStream inside a capsule, valid while the capsule lives."""
-    return int(_capsule_pointer(capsule, _NAME))
+    return int(_capsules.pointer_in(capsule, _NAME))
 
 
 def move_stream(capsule: object, address: int) -> None:
@@ -34,7 +29,7 @@ class Stream:
         self.address = ctypes.addressof(self._stream)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return _new_capsule(self.address, _NAME, None)
+        return _capsules.borrowing(self.address, _NAME)
 
     def __enter__(self) -> "Stream":
         return self

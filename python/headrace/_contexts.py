@@ -24,7 +24,7 @@ from headrace._native import (
     library,
     take_text,
 )
-from headrace._options import CoreOptions, core_array
+from headrace._options import CoreOptions, Options, core_array
 from headrace._watch import Watch
 
 _T = TypeVar("_T")
@@ -217,6 +217,21 @@ def shared_context(options: CoreOptions) -> CoreContext:
             context = _open[key] = CoreContext(options)
         _latest.append(context)
         return context
+
+
+def context_for_arrays(options: Options) -> CoreContext:
+    """An array is on the GPU whatever its size, unless there is none or the GPUs are a cluster's."""
+    if options.scheduler is None and options.device == "auto":
+        with contextlib.suppress(DeviceError):
+            return shared_context(options.for_device("cuda"))
+    is_given = options.scheduler is None and options.device != "auto"
+    return shared_context(options.for_device(options.device if is_given else "cpu"))
+
+
+def clear_caches() -> None:
+    for context in list(_open.values()):
+        if context.device not in _lost:
+            check(library.hr_context_clear_cache, context.handle)
 
 
 def explain(options: CoreOptions, plan: int) -> str:

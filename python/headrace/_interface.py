@@ -6,11 +6,10 @@ import contextlib
 import functools
 import operator
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from polars.lazyframe.query_result import SingleNodeQueryResult
 
 from headrace._runner import Runner, Streamed
 from headrace._runs import Call, History, Run
@@ -18,6 +17,7 @@ from headrace.polars import _versions
 
 if TYPE_CHECKING:
     from headrace._profile import Profile
+    from headrace._result import Result
 
 
 def _sink(method: str) -> Callable[..., Any]:
@@ -69,8 +69,20 @@ class EngineInterface(pl.Engine):
 
         return BackgroundQuery(functools.partial(self._runner.collect, lf, call, **options), call.watch.cancel)
 
-    def execute(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags) -> SingleNodeQueryResult:
-        return SingleNodeQueryResult(self._runner.collect(lf, self._call(optimizations)))
+    def execute(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags) -> Result:
+        from headrace._result import Result
+
+        return Result(self._runner.keep(lf, self._call(optimizations)), self._runner.open_for_arrays)
+
+    def from_dlpack(self, arrays: Mapping[str, object]) -> Result:
+        """A result whose columns are copies of other libraries' arrays. Each has one dimension, and `__dlpack__`."""
+        from headrace._result import from_arrays
+
+        return from_arrays(arrays, self._runner.open_for_arrays)
+
+    def clear_cache(self) -> None:
+        """Drops the cached columns of all engines in this process, or on the workers, and gives back idle memory."""
+        self._runner.clear_cache()
 
     def collect_all(self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags) -> list[pl.DataFrame]:
         return self._runner.collect_all(list(lfs), self._call(optimizations))

@@ -52,6 +52,10 @@ class JoinOrder(enum.IntEnum):
     NONE, LEFT, RIGHT, LEFT_RIGHT, RIGHT_LEFT = range(5)
 
 
+class Sharing(enum.IntEnum):
+    SHARE_ARRAY, COPY_ARRAY, DOWNLOAD_ARRAY = range(3)
+
+
 class ResultUse(enum.IntEnum):
     EXPORT, KEEP, WRITE = range(3)
 
@@ -259,6 +263,14 @@ class Costs(ctypes.Structure):
     _fields_ = (("device_seconds", c_double), ("rival_seconds", c_double))
 
 
+class ArrayRequest(ctypes.Structure):
+    _fields_ = (("columns", POINTER(c_size_t)), ("column_count", c_size_t), ("type", Type), ("is_matrix", c_bool))
+
+
+class Dlpack(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("tensor", c_void_p), ("is_versioned", c_bool))
+
+
 _POINTER = c_void_p
 
 # Each function's result type, then its arguments' types.
@@ -271,6 +283,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_context_open": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
     "hr_context_close": (None, _POINTER),
     "hr_context_check": (c_int, _POINTER, _POINTER),
+    "hr_context_clear_cache": (c_int, _POINTER, _POINTER),
     "hr_context_device": (c_char_p, _POINTER),
     "hr_builder_new": (_POINTER,),
     "hr_builder_free": (None, _POINTER),
@@ -354,6 +367,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "hr_table_append_text": (c_int, _POINTER, c_int, _POINTER),
     "hr_table_drain": (c_int, _POINTER, _POINTER, POINTER(Watcher), _POINTER, _POINTER),
     "hr_table_bytes": (c_int64, _POINTER),
+    "hr_table_retain": (_POINTER, _POINTER),
+    "hr_table_to_array": (c_int, _POINTER, POINTER(ArrayRequest), _POINTER, _POINTER, _POINTER),
+    "hr_array_free": (None, _POINTER),
+    "hr_array_to_dlpack": (c_int, _POINTER, c_int, c_bool, _POINTER, _POINTER),
+    "hr_table_from_dlpack": (c_int, _POINTER, _POINTER, c_size_t, _POINTER, _POINTER),
+    "hr_table_column_type": (Type, _POINTER, c_size_t),
+    "hr_table_to_device_stream": (c_int, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_table_to_device_array": (c_int, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "hr_private_capsule_room": (_POINTER,),
     "hr_table_free": (None, _POINTER),
     "hr_parquet_writer_open": (c_int, _POINTER, _POINTER, c_size_t, POINTER(ParquetOptions), _POINTER, _POINTER),
     "hr_parquet_writer_next_file": (c_int, _POINTER, c_int, _POINTER),
@@ -406,7 +428,10 @@ library = _Library()
 def check(function: Callable[..., int], *arguments: object, invalid: type[Exception] = _errors.Error) -> None:
     """Calls a function that takes an hr_error last, and raises its failure; HR_INVALID raises `invalid`."""
     message = Message()
-    status = function(*arguments, ctypes.byref(message))
+    raise_if_failed(function(*arguments, ctypes.byref(message)), message, invalid)
+
+
+def raise_if_failed(status: int, message: Message, invalid: type[Exception] = _errors.Error) -> None:
     if status != Status.OK:
         raise _exception(status, invalid, message.text.decode(errors="replace"))
 

@@ -23,6 +23,7 @@ from headrace.sinks._encoders import Encoder, encoder_for
 
 if TYPE_CHECKING:
     from headrace._contexts import CoreContext, Rival
+    from headrace.polars._kept import Kept
     from headrace.polars._partial import Policy
     from headrace.polars._prepared import Plan
     from headrace.sinks._targets import Sink
@@ -147,6 +148,44 @@ class Runner:
                 results.append(result)
         call.record()
         return result
+
+    def keep(self, lf: pl.LazyFrame, call: Call) -> Kept:
+        """What Polars has computed stays on the host."""
+        from headrace.polars._kept import OnHost
+        from headrace.polars._prepared import start
+
+        query = None
+        try:
+            query = self.admit(lf, call.optimizations)
+            if query.take_file_sink() or query.ends_in_sink():
+                return OnHost(self.collect(lf, call))
+            with contextlib.ExitStack() as cleanup:
+                keep = functools.partial(self._keep, call)
+                kept = start(query, cleanup, lambda plan: self._open_for(plan.handle, ResultUse.KEEP), keep)
+        except UnsupportedError as error:
+            rest = self._fall_back(error, lf, call, may_split=query is not None)
+            with call.in_polars() as results:
+                results.append(_versions.default_engine().collect(rest, optimizations=call.optimizations))
+            kept = OnHost(results[0])
+        call.record()
+        return kept
+
+    def _keep(self, call: Call, plan: Plan, context: CoreContext) -> Kept:
+        kept, counters = plan.keep(context, call.watch, self._rival(ResultUse.KEEP))
+        call.facts = {"device": context.device, **counters}
+        return kept
+
+    def open_for_arrays(self) -> CoreContext:
+        from headrace._contexts import context_for_arrays
+
+        context = context_for_arrays(self.options)
+        _choice.gpu.is_open |= context.device != "cpu"
+        return context
+
+    def clear_cache(self) -> None:
+        from headrace._contexts import clear_caches
+
+        clear_caches()
 
     def collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
         """Polars gets its queries together, so that it can share their subplans."""

@@ -78,6 +78,11 @@ hr_status hr_backend_trim(hr_backend *backend, hr_error *err) {
     return (backend->ops->trim ? backend->ops->trim : backend->ops->wait_all)(backend, err);
 }
 
+hr_status hr_backend_wait_for_others(hr_backend *backend, hr_error *err) {
+    HR_CHECK(hr_backend_check_process(backend, err));
+    return (backend->ops->wait_for_others ? backend->ops->wait_for_others : backend->ops->wait_all)(backend, err);
+}
+
 hr_status hr_backend_use_managed_memory(hr_backend *backend, hr_error *err) {
     return backend->ops->use_managed_memory ? backend->ops->use_managed_memory(backend, err) : HR_OK;
 }

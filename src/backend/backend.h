@@ -24,7 +24,8 @@ HR_MUST_CHECK hr_status hr_backend_check_process(const hr_backend *backend, hr_e
 
 typedef struct {
     hr_target target;
-    char name[16];       /* "cpu" or "cuda:N" */
+    char name[16]; /* "cpu" or "cuda:N" */
+    int ordinal;
     int block_threads;   /* HR_BLOCK */
     int resident_blocks; /* how many blocks fill the device */
     int64_t total_bytes; /* of device memory */
@@ -130,3 +131,6 @@ HR_MUST_CHECK hr_status hr_backend_launch(hr_backend *backend, hr_kernel *kernel
 /* Waits for the calling thread's queue; for every thread's. */
 HR_MUST_CHECK hr_status hr_backend_wait(hr_backend *backend, hr_error *err);
 HR_MUST_CHECK hr_status hr_backend_wait_all(hr_backend *backend, hr_error *err);
+
+/* Also for what other libraries in the process have queued on the device. */
+HR_MUST_CHECK hr_status hr_backend_wait_for_others(hr_backend *backend, hr_error *err);

@@ -53,6 +53,7 @@ typedef struct {
     hr_status (*capacity)(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
     hr_status (*pin)(hr_backend *backend, void *host, int64_t bytes, hr_error *err);
     void (*unpin)(hr_backend *backend, void *host);
+    hr_status (*wait_for_others)(hr_backend *backend, hr_error *err);
     hr_status (*trim)(hr_backend *backend, hr_error *err);
     hr_status (*use_managed_memory)(hr_backend *backend, hr_error *err);
     void (*prefetch)(hr_backend *backend, const void *device, int64_t bytes);

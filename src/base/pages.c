@@ -181,6 +181,10 @@ hr_pages *hr_pages_retain(hr_pages *pages) {
 
 void hr_pages_release(hr_pages *pages) {
     if (!pages || --pages->references > 0) return;
+    if (pages->free) {
+        pages->free(pages);
+        return;
+    }
     if (pages->size < MIN_MAPPED_BYTES) {
         free(pages->bytes);
     } else {

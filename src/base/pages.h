@@ -6,11 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct {
+typedef struct hr_pages {
     uint8_t *bytes; /* aligned to 64 at least */
     int64_t size;
     bool is_fresh; /* its pages have never been touched */
     atomic_size_t references;
+    void (*free)(struct hr_pages *pages); /* optional, for memory of another kind */
 } hr_pages;
 
 /* A mapping of its own, which the caller unmaps. NULL when memory runs out. */

@@ -59,6 +59,12 @@ done:
     return status; /* NOLINT(clang-analyzer-unix.Malloc): that was the only reference */
 }
 
+hr_status hr_context_clear_cache(hr_context *context, hr_error *err) {
+    HR_CHECK(hr_backend_check_process(context->run.backend, err));
+    hr_scan_cache_clear(context->run.scan_cache);
+    return hr_backend_trim(context->run.backend, err);
+}
+
 hr_context *hr_context_retain(hr_context *context) {
     context->references++;
     return context;

@@ -19,6 +19,11 @@ hr_status hr_table_new(hr_context *context, const hr_plan *plan, hr_table **out,
     return HR_OK;
 }
 
+hr_table *hr_table_retain(hr_table *table) {
+    table->references++;
+    return table;
+}
+
 void hr_table_free(hr_table *table) {
     if (!table || --table->references > 0) return;
     hr_chunk_list_free(&table->chunks);
@@ -35,6 +40,10 @@ int64_t hr_table_bytes(const hr_table *table) {
     int64_t bytes = 0;
     for (size_t i = 0; i < table->chunks.count; i++) bytes += hr_chunk_bytes(table->chunks.chunks[i]);
     return bytes;
+}
+
+hr_type hr_table_column_type(const hr_table *table, size_t index) {
+    return index < table->column_count ? table->types[index] : (hr_type){0};
 }
 
 void hr_table_statistics(const hr_table *table, hr_statistics *out) {
@@ -59,16 +68,15 @@ static void release_table(void *table) {
 
 const hr_plan *hr_plan_table(hr_builder *builder, hr_table *table) {
     if (!hr_builder_accepts(builder, table)) return NULL;
-    table->references++;
-    if (!hr_builder_keep(builder, release_table, table)) return NULL;
+    if (!hr_builder_keep(builder, release_table, hr_table_retain(table))) return NULL;
     hr_plan *plan = hr_plan_new(builder, HR_PLAN_TABLE, NULL, 0, table->types, table->column_count);
     if (plan) plan->table = table;
     return plan;
 }
 
 hr_status hr_table_open(hr_query *query, const hr_table *table, hr_source **out, hr_error *err) {
-    if (!query->dry && table->run.pool != query->run->pool)
-        return hr_fail(err, HR_INVALID, "a plan reads a table of another context");
-    *out = hr_chunk_list_source(query, &table->chunks, table->facts, (hr_cleanup){0});
+    *out = query->dry || table->run.pool == query->run->pool
+               ? hr_chunk_list_source(query, &table->chunks, table->facts, (hr_cleanup){0})
+               : hr_foreign_table_source(query, table);
     return *out ? HR_OK : hr_no_memory(err);
 }

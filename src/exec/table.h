@@ -22,3 +22,6 @@ HR_MUST_CHECK hr_status hr_table_new(hr_context *context, const hr_plan *plan, h
 
 /* The source for a node of kind HR_PLAN_TABLE. */
 HR_MUST_CHECK hr_status hr_table_open(hr_query *query, const hr_table *table, hr_source **out, hr_error *err);
+
+/* NULL when memory runs out. */
+hr_source *hr_foreign_table_source(hr_query *query, const hr_table *table);

@@ -120,6 +120,10 @@ void hr_buffer_unpin(hr_buffer *buffer) {
     pthread_mutex_unlock(&buffer->pool->lock);
 }
 
+void hr_buffer_set_lent(hr_buffer *buffer, bool is_lent) {
+    buffer->pool->lent += is_lent ? hr_buffer_cost(buffer) : -hr_buffer_cost(buffer);
+}
+
 hr_buffer *hr_buffer_retain(hr_buffer *buffer) {
     if (buffer) buffer->references++;
     return buffer;

@@ -31,7 +31,8 @@ HR_MUST_CHECK hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits
 void hr_pool_free(hr_pool *pool);
 int64_t hr_pool_used(const hr_pool *pool);
 
-/* What was asked for, or less while the device does not have that much. So it changes as other programs come and go. */
+/* What was asked for, or less while the device does not have that much. So it changes as other programs come and go.
+ * Buffers that are lent are taken off it. */
 int64_t hr_pool_limit(const hr_pool *pool);
 
 /* For the start of a query: measures the device again, unless that was done in the last second. */
@@ -55,6 +56,9 @@ bool hr_pool_has_spilled(const hr_pool *pool);
 
 /* Kernels that are already queued may still use it: eviction waits for them. */
 void hr_buffer_unpin(hr_buffer *buffer);
+
+/* For a pinned buffer that another library holds, for any length of time. Queries then plan without its room. */
+void hr_buffer_set_lent(hr_buffer *buffer, bool is_lent);
 
 /* These three accept NULL. */
 hr_buffer *hr_buffer_retain(hr_buffer *buffer);

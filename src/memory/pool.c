@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/process.h"
 #include "memory/eviction.h"
+#include "memory/idle.h"
 #include "memory/transfer.h"
 
 #include <stdlib.h>
@@ -38,6 +39,7 @@ hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits, hr_pool **ou
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->settled, NULL);
     pthread_cond_init(&pool->saver.called, NULL);
+    pthread_cond_init(&pool->idle.called, NULL);
     pool->unpinned.previous = pool->unpinned.next = &pool->unpinned;
     pool->droppable.previous = pool->droppable.next = &pool->droppable;
     hr_host_tier_open(&pool->host, limits->host_bytes);
@@ -53,10 +55,12 @@ done:
 void hr_pool_free(hr_pool *pool) {
     if (!pool || hr_backend_check_process(pool->backend, NULL) != HR_OK) return;
     hr_pool_stop_saver(pool);
+    hr_pool_stop_returning(pool);
     hr_workers_free(pool->workers);
     hr_spill_file_close(&pool->spill);
     hr_host_tier_close(&pool->host);
     pthread_cond_destroy(&pool->saver.called);
+    pthread_cond_destroy(&pool->idle.called);
     pthread_cond_destroy(&pool->settled);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -67,7 +71,7 @@ void hr_pool_refresh_limit(hr_pool *pool) {
 }
 
 int64_t hr_pool_limit(const hr_pool *pool) {
-    return pool->limit;
+    return hr_max(pool->limit - pool->lent, 1);
 }
 
 int64_t hr_pool_used(const hr_pool *pool) {
@@ -111,6 +115,7 @@ void hr_pool_free_device_copy(hr_buffer *buffer) {
     pthread_mutex_lock(&pool->lock);
     buffer->device = NULL;
     pool->used -= hr_buffer_cost(buffer);
+    hr_pool_note_freed(pool, hr_buffer_cost(buffer));
     pool->leaving--;
     pthread_cond_broadcast(&pool->settled);
 }
@@ -128,9 +133,10 @@ void hr_pool_free_saved_copy(hr_buffer *buffer) {
 static hr_status refuse(const hr_pool *pool, int64_t cost, hr_error *err) {
     bool is_as_asked = pool->limit == pool->asked_limit;
     return hr_fail(err, HR_NO_MEMORY,
-                   "out of device memory: %lld more bytes are needed, while running work holds %lld of the %lld that "
+                   "out of device memory: %lld more bytes are needed, while running work%s %lld of the %lld that "
                    "%s, or lower target_partition_size",
-                   (long long)cost, (long long)pool->pinned, (long long)pool->limit,
+                   (long long)cost, pool->lent ? " and arrays that other libraries have taken hold" : " holds",
+                   (long long)pool->pinned, (long long)pool->limit,
                    is_as_asked ? "device_limit allows; raise device_limit"
                                : "the device has free for device_limit; stop what else is using it");
 }

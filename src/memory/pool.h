@@ -39,7 +39,7 @@ struct hr_pool {
     hr_workers *workers; /* its own, so that an eviction does not queue behind a scan's reads */
     pthread_mutex_t lock;
     pthread_cond_t settled;
-    _Atomic int64_t limit, used, pinned; /* read without the lock */
+    _Atomic int64_t limit, used, pinned, lent; /* read without the lock; what is lent is also pinned */
     int64_t asked_limit;
     _Atomic int64_t next_measure; /* in nanoseconds */
     _Atomic int64_t saved_count;  /* buffers with a copy on the host or the disk */
@@ -56,6 +56,13 @@ struct hr_pool {
         bool has_work, must_stop;
         int64_t evicted_since_call;
     } saver;
+
+    struct {
+        hr_job *job;
+        pthread_cond_t called;
+        bool must_stop;
+        int64_t freed_bytes; /* since they were last given back */
+    } idle;
 };
 
 /* These are called with the lock held. All but the first three let go of it while they work. */

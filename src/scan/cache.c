@@ -106,12 +106,18 @@ static void forget_file(hr_scan_cache *cache, known_file *file) {
     free(file);
 }
 
-void hr_scan_cache_free(hr_scan_cache *cache) {
-    if (!cache || cache->fork_count != hr_fork_count()) return;
+void hr_scan_cache_clear(hr_scan_cache *cache) {
+    pthread_mutex_lock(&cache->lock);
     for (known_file *file = TAILQ_FIRST(&cache->by_use), *next; file; file = next) {
         next = TAILQ_NEXT(file, by_use);
         forget_file(cache, file);
     }
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void hr_scan_cache_free(hr_scan_cache *cache) {
+    if (!cache || cache->fork_count != hr_fork_count()) return;
+    hr_scan_cache_clear(cache);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
 }

@@ -36,6 +36,7 @@ void hr_file_summary_release(void *summary);
 
 /* NULL when memory runs out. The pool outlives the cache. */
 hr_scan_cache *hr_scan_cache_new(void);
+void hr_scan_cache_clear(hr_scan_cache *cache);
 void hr_scan_cache_free(hr_scan_cache *cache);
 
 /* How much of one scan may stay. Caching more than fits would only push its own start out. */

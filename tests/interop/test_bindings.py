@@ -14,15 +14,18 @@ from headrace import _native
 
 ROOT = Path(__file__).parents[2]
 HEADERS = '#include "headrace.h"\n#include "cluster/cluster.h"\n#include "interop/mirror/mirror.h"\n'
+HEADERS += '#include "interop/device/capsules.h"\n'
 
 STRUCTS = {
     "Aggregate": "hr_aggregate",
+    "ArrayRequest": "hr_array_request",
     "ArrowArray": "struct ArrowArray",
     "ArrowArrayStream": "struct ArrowArrayStream",
     "ArrowReader": "hr_arrow_reader",
     "AsofJoin": "hr_asof_join",
     "ByteSource": "hr_byte_source",
     "Costs": "hr_costs",
+    "Dlpack": "hr_dlpack",
     "Fetch": "hr_fetch",
     "FileList": "hr_file_list",
     "Inequality": "hr_inequality",
@@ -70,6 +73,7 @@ ENUMS = {
     "Keep": "HR_KEEP_",
     "ResultUse": "HR_TO_",
     "ScanColumnKind": "HR_",
+    "Sharing": "HR_",
     "Status": "HR_",
     "TypeId": "HR_",
     "WindowKind": "HR_WINDOW_",

@@ -9,7 +9,8 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Generator
+import weakref
+from collections.abc import Callable, Generator
 from typing import Any
 
 import polars as pl
@@ -18,7 +19,7 @@ from polars.exceptions import ComputeError
 from headrace._errors import Error, OptionError, UnsupportedError
 from headrace._runner import Runner, Streamed
 from headrace._runs import Call, History
-from headrace.dask import _home
+from headrace.dask import _home, _kept
 from headrace.dask._crews import Crew, DaskCrew, LocalCrew, Task
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._mail import NETWORK, SHARED_MEMORY
@@ -58,8 +59,14 @@ class _Errand:
         self._call, self._replies = call, runner.replies
         self.cleanup = contextlib.ExitStack()
         self._workers: list[str] = []
+        self._shipment = _kept.Shipment(self._crew)
+        self._before_attempt: Callable[[], None] = lambda: None
         self._next_roll_call = 0.0
         self._idle_since: dict[str, float] = {}
+
+    def ship(self, lf: pl.LazyFrame) -> ShippedQuery:
+        with self._shipment.packing():
+            return ShippedQuery(lf, self._call.optimizations)
 
     def _look(self) -> None:
         if self._call.watch.cancelled:
@@ -81,6 +88,9 @@ class _Errand:
 
     def _choose_workers(self) -> None:
         """In one order for every query, so that each finds its files in its cache. Another attempt keeps its home."""
+        if self._shipment.workers:
+            self._workers = list(self._shipment.workers)
+            return
         deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
         while not (members := self._crew.running()):
             if time.monotonic() > deadline:
@@ -107,6 +117,7 @@ class _Errand:
             self._choose_workers()
             try:
                 with contextlib.ExitStack() as cleanup:
+                    self._before_attempt()
                     reply: _home.Reply = self.on_home(
                         cleanup, name, task, _home.Request(options, self._workers, route), *arguments
                     )
@@ -131,6 +142,35 @@ class _Errand:
             value = self.start(name, task, *arguments)
         self._call.record()
         return value
+
+    def on_all(
+        self, cleanup: contextlib.ExitStack, name: str, task: Task, arguments: Callable[[int], tuple[object, ...]]
+    ) -> None:
+        tickets = []
+        for lane, worker in enumerate(self._workers):
+            tickets.append(self._crew.submit(name, worker, task, *arguments(lane)))
+            cleanup.callback(tickets[-1].release)
+        self._crew.results(tickets, self._look)
+
+    def keep(self, shipped: ShippedQuery) -> _kept.OnWorkers:
+        token, holders = uuid.uuid4().hex, list[str]()
+        with contextlib.ExitStack() as shelves:
+
+            def reserve() -> None:
+                shelves.close()
+                holders[:] = self._workers
+                self.on_all(shelves, "result", _kept.reserve, lambda lane: (token, lane))
+
+            self._before_attempt = reserve
+            schema, heights = self.run("query", _home.keep, shipped, token)
+            kept = _kept.OnWorkers(schema, token, holders, heights, self._crew)
+            weakref.finalize(kept, shelves.pop_all().close).atexit = False
+        return kept
+
+    def clear_caches(self) -> None:
+        self._choose_workers()
+        with self.cleanup:
+            self.on_all(self.cleanup, "clear", _home.clear_cache, lambda _: ())
 
     def chunks(self, shipped: ShippedQuery) -> Generator[pl.DataFrame, None, None]:
         """The first is empty."""
@@ -159,7 +199,15 @@ class ClusterRunner(Runner):
 
     def explain(self, lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> str:
         call = Call(History(), optimizations, shows_progress=False)
-        return str(_Errand(self, call).run("explain", _home.explain, ShippedQuery(lf, call.optimizations)))
+        errand = _Errand(self, call)
+        return str(errand.run("explain", _home.explain, errand.ship(lf)))
+
+    def keep(self, lf: pl.LazyFrame, call: Call) -> _kept.OnWorkers:
+        errand = _Errand(self, call)
+        return errand.keep(errand.ship(lf))
+
+    def clear_cache(self) -> None:
+        _Errand(self, Call(History(), pl.QueryOptFlags(), shows_progress=False)).clear_caches()
 
     def collect(self, lf: pl.LazyFrame, call: Call, post_opt_callback: Any = None) -> pl.DataFrame:
         if post_opt_callback:
@@ -167,13 +215,16 @@ class ClusterRunner(Runner):
         return self.collect_all([lf], call)[0]
 
     def collect_all(self, lfs: list[pl.LazyFrame], call: Call) -> list[pl.DataFrame]:
-        shipped = [ShippedQuery(lf, call.optimizations) for lf in lfs]
-        return list(_Errand(self, call).run("query", _home.collect, shipped)) if lfs else super().collect_all([], call)
+        if not lfs:
+            return super().collect_all([], call)
+        errand = _Errand(self, call)
+        return list(errand.run("query", _home.collect, list(map(errand.ship, lfs))))
 
     def stream(
         self, lf: pl.LazyFrame, call: Call, may_restart: bool = False, runs_callers_code: bool = False
     ) -> Streamed:
-        chunks = _Errand(self, call).chunks(ShippedQuery(lf, call.optimizations))
+        errand = _Errand(self, call)
+        chunks = errand.chunks(errand.ship(lf))
         return Streamed(chunks, next(chunks).schema)
 
     def sink(self, method: str, lf: pl.LazyFrame, path: Any, call: Call, options: dict[str, Any]) -> None:
@@ -188,7 +239,7 @@ class ClusterRunner(Runner):
         if on_paths:  # it is called here, where its effects are expected
             options["sinked_paths_callback"] = True
         with errand.cleanup:
-            reports = errand.start("query", _home.sink, ShippedQuery(lf, call.optimizations), method, target, options)
+            reports = errand.start("query", _home.sink, errand.ship(lf), method, target, options)
         if on_paths:
             for report in reports:
                 on_paths(report)

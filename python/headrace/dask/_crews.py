@@ -65,6 +65,12 @@ class DaskCrew:
     def __init__(self, client: Client) -> None:
         self._client: Any = client
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DaskCrew) and other._client is self._client
+
+    def __hash__(self) -> int:
+        return id(self._client)
+
     def running(self) -> set[str]:
         return set(self._client.sync(self._client.scheduler.ncores_running))
 

@@ -24,7 +24,7 @@ from headrace._contexts import CoreContext
 from headrace._errors import FileError
 from headrace._watch import Watch
 from headrace.dask._shipping import ShippedPartitions
-from headrace.polars._prepared import exported
+from headrace.polars._held import exported
 from headrace.polars._results import write
 from headrace.sinks._encoders import Rows, encoder_for
 from headrace.sinks._folders import PrivateFolder, farthest_folder

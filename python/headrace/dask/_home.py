@@ -12,13 +12,13 @@ from typing import Any
 
 import polars as pl
 
-from headrace._contexts import CoreContext
+from headrace._contexts import CoreContext, clear_caches
 from headrace._errors import UnsupportedError
 from headrace._interface import EngineInterface
 from headrace._options import Options
 from headrace._runner import Runner
 from headrace._runs import Call, History, Run
-from headrace.dask import _lanes
+from headrace.dask import _kept, _lanes
 from headrace.dask._context import ClusterContext
 from headrace.dask._crews import Crew, LocalCrew
 from headrace.dask._devices import Seat, assign_seats
@@ -26,6 +26,7 @@ from headrace.dask._directories import DirectorySink, private_folders
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
 from headrace.dask._sites import Site
+from headrace.polars._kept import Kept
 from headrace.polars._prepared import Plan, start
 from headrace.polars._query import Query
 from headrace.polars._survey import Survey
@@ -53,6 +54,14 @@ class _HomeRunner(Runner):
     def __init__(self, options: Options, cluster: ClusterContext) -> None:
         super().__init__(dataclasses.replace(options, device=cluster.device))
         self._cluster = cluster
+        self.token = ""  # of the result that is to be kept
+
+    def _keep(self, call: Call, plan: Plan, context: CoreContext) -> Kept:
+        with plan.running(self._cluster, self._cluster.watch):
+            finisher = functools.partial(_kept.keep_part, self.token, plan.schema)
+            heights = dict(self._cluster.finish_in_place(plan.handle, finisher))
+        call.facts = {"device": context.device, **plan.own_facts(b"")}
+        return _kept.OnWorkers(plan.schema, self.token, [], heights)
 
     def open(self) -> CoreContext:
         return self._cluster
@@ -72,7 +81,8 @@ class _HomeRunner(Runner):
 
 class _HomeEngine(EngineInterface):
     def __init__(self, options: Options, cluster: ClusterContext) -> None:
-        super().__init__(_HomeRunner(options, cluster))
+        self.runner = _HomeRunner(options, cluster)
+        super().__init__(self.runner)
         self.cluster, self._only_history = cluster, History()
 
     def _history(self) -> History:
@@ -128,6 +138,21 @@ def _with_engine(site: Site, key: str, request: Request, work: Callable[[_HomeEn
 def collect(site: Site, key: str, request: Request, shipped: list[ShippedQuery]) -> Reply:
     queries, flags = [each.query() for each in shipped], shipped[0].optimizations()
     return _with_engine(site, key, request, lambda engine: engine.collect_all(queries, optimizations=flags))
+
+
+def keep(site: Site, key: str, request: Request, shipped: ShippedQuery, token: str) -> Reply:
+    """Gives the schema, and each lane's rows."""
+
+    def work(engine: _HomeEngine) -> tuple[dict[str, pl.DataType], dict[int, int]]:
+        engine.runner.token = token
+        kept = engine.runner.keep(shipped.query(), engine._call(shipped.optimizations()))
+        return kept.schema, kept.heights if isinstance(kept, _kept.OnWorkers) else dict([_kept.put(token, 0, kept)])
+
+    return _with_engine(site, key, request, work)
+
+
+def clear_cache(site: Site, key: str) -> None:
+    clear_caches()
 
 
 def explain(site: Site, key: str, request: Request, shipped: ShippedQuery) -> Reply:

@@ -15,9 +15,10 @@ from headrace._options import Options
 from headrace.pandas._session import Stats, session
 
 if TYPE_CHECKING:
+    from headrace._arrays import Array
     from headrace.engine import Engine
 
-__all__ = ["install", "stats", "sync", "uninstall"]
+__all__ = ["install", "stats", "sync", "to_matrix", "uninstall"]
 
 _TESTED_PANDAS = ((3, 0), (3, 1))
 _SYNC_MODES = ("background", "lazy", "verify")
@@ -74,6 +75,13 @@ def sync() -> None:
 def stats() -> Stats:
     """Totals since the process began: device_calls, host_calls, bytes_to_device and bytes_to_host, among others."""
     return dataclasses.replace(session.totals)
+
+
+def to_matrix(frame: Any, dtype: Any = "float64") -> "Array":
+    """A DataFrame's columns as one array on the device, with `__dlpack__`. Missing values are NaN among floats."""
+    from headrace.pandas import _matrix
+
+    return _matrix.to_matrix(frame, dtype)
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -33,18 +33,18 @@ class _Session:
         self.min_rows = NEVER
         self.weighs_costs = False
         self.sync = "background"
-        self._options: Options | None = None
+        self.options: Options | None = None
         self._context: CoreContext | None = None
         self._lock = threading.Lock()
         self._threads = threading.local()
         self._process = os.getpid()
 
     def start(self, options: Options, min_rows: int | None, sync: str) -> None:
-        self._options, self.sync, self.weighs_costs = options, sync, min_rows is None
+        self.options, self.sync, self.weighs_costs = options, sync, min_rows is None
         self.min_rows = _MIN_ROWS if min_rows is None else min_rows
 
     def stop(self) -> None:
-        self._options, self._context, self.min_rows = None, None, NEVER
+        self.options, self._context, self.min_rows = None, None, NEVER
 
     def give_up(self, problem: str) -> None:
         """From now on every call is plain pandas."""
@@ -71,11 +71,11 @@ class _Session:
         return self._context
 
     def _open(self) -> CoreContext:
-        if self._options is None or self.min_rows == NEVER:
+        if self.options is None or self.min_rows == NEVER:
             decline("the accelerator is off")
-        device = self._options.device
+        device = self.options.device
         try:
-            return shared_context(self._options.for_device("cuda" if device == "auto" else device))
+            return shared_context(self.options.for_device("cuda" if device == "auto" else device))
         except DeviceError as error:
             self.give_up(f"found no usable {'GPU' if device == 'auto' else device}: {error}")
             decline("there is no usable device")

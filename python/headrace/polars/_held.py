@@ -4,10 +4,12 @@ from typing import Any, cast
 
 import polars as pl
 
+from headrace._contexts import Table
 from headrace._errors import UnsupportedError
 from headrace.polars._types import (
     core_type,
     encode,
+    exported_names,
     fields_of,
     is_encoded,
     item_dtype,
@@ -126,6 +128,11 @@ def restored_frame(stream: Any, schema: dict[str, pl.DataType]) -> pl.DataFrame:
         if not is_held_as_it_is(dtype):
             frame.replace_column(index, restored(frame.to_series(index), dtype))
     return frame
+
+
+def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    with table.drain(exported_names(schema)) as stream:
+        return restored_frame(stream, schema)
 
 
 def as_one_row(value: Any, dtype: pl.DataType) -> pl.Series:

@@ -17,13 +17,13 @@ from headrace._watch import Watch
 from headrace.polars import _guards, _versions
 from headrace.polars._fingerprint import fingerprint
 from headrace.polars._functions import Context, decline
-from headrace.polars._held import restored_frame
+from headrace.polars._held import exported
+from headrace.polars._kept import OnDevice
 from headrace.polars._node import Translation
 from headrace.polars._passed_on import passed_on
 from headrace.polars._plans import translate_plan
 from headrace.polars._query import HiddenScanError, Query, declining_unviewable
 from headrace.polars._recent import Recent
-from headrace.polars._types import exported_names
 from headrace.sinks._encoders import Encoder, Rows
 
 _T = TypeVar("_T")
@@ -103,6 +103,10 @@ class Plan:
                 )
             return frame, table.counters() | self.own_facts(table.operators() + download)
 
+    def keep(self, context: CoreContext, watch: Watch, rival: Rival) -> tuple[OnDevice, dict[str, Any]]:
+        with self.running(context, watch), context.execute(self.handle, watch, rival) as table:
+            return OnDevice.sharing(context, table, self.schema), table.counters() | self.own_facts(table.operators())
+
     def stream(self, context: CoreContext, watch: Watch, rival: Rival, rehearses: bool) -> _Chunks:
         """Chunks, each computed when it is asked for, with the counters so far. The first and last are empty.
 
@@ -153,11 +157,6 @@ class Plan:
 
     def _exported(self, table: Table) -> pl.DataFrame:
         return exported(table, self.schema)
-
-
-def exported(table: Table, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-    with table.drain(exported_names(schema)) as stream:
-        return restored_frame(stream, schema)
 
 
 # Translating takes about as long as a GPU needs for a query on cached columns, so repeated queries skip it.

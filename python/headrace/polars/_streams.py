@@ -18,6 +18,7 @@ from headrace.polars import _hidden_scans, _sources, _text_scans, _versions
 from headrace.polars._frame import Frame
 from headrace.polars._functions import Context, decline
 from headrace.polars._held import held_frame
+from headrace.polars._kept import Kept
 from headrace.polars._node import Node
 from headrace.polars._pushdown import only, weaker_predicate
 from headrace.polars._query import HiddenScanError
@@ -195,13 +196,15 @@ def read_hidden(
 
 
 def python_scan(node: Node) -> Frame:
-    """An IO source, or the placeholder of a scan that Polars hides."""
+    """An IO source, a result that was kept, or the placeholder of a scan that Polars hides."""
     (function, columns, kind, predicate, limit), schema = node.view.options, node.schema()
     if kind not in ("io_plugin", "pyarrow") or (predicate and predicate[0] != "polars"):
         decline(f"a {kind} source" + " with a predicate" * bool(predicate))
     predicate, translation = predicate and predicate[1], node.translation
     translation.suspicions.is_costly_to_serialise = True
-    if (hidden := translation.scan_behind(function)) is not None:
+    if isinstance(function, Kept):
+        frame = function.leaf(node).slice(None if limit is None else (0, limit))
+    elif (hidden := translation.scan_behind(function)) is not None:
         condition = weaker_predicate(translation.reader, predicate)
         hidden = hidden if limit is None else hidden.head(limit)
         if predicate is None:

@@ -17,7 +17,7 @@ from headrace._contexts import CoreContext, Table
 from headrace._native import Aggregate, AggregateKind, library
 from headrace.polars._frame import handles
 from headrace.polars._functions import Context, Value
-from headrace.polars._prepared import exported
+from headrace.polars._held import exported
 from headrace.sinks._encoders import Rows
 
 _KEY_DTYPES = pl.String | pl.Categorical | pl.Boolean | pl.Date | pl.Datetime

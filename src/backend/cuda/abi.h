@@ -82,6 +82,7 @@ enum { HR_CUDA_CONSTANTS(HR_DECLARE_CONSTANT) HR_NVRTC_CONSTANTS(HR_DECLARE_CONS
     X(retain_context, cuDevicePrimaryCtxRetain, hr_cu_context *, int)                                                  \
     X(get_context, cuCtxGetCurrent, hr_cu_context *)                                                                   \
     X(set_context, cuCtxSetCurrent, hr_cu_context)                                                                     \
+    X(await_context, cuCtxSynchronize, void)                                                                           \
     X(get_memory, cuMemGetInfo_v2, size_t *, size_t *)                                                                 \
     X(alloc, cuMemAlloc_v2, hr_cu_address *, size_t)                                                                   \
     X(free, cuMemFree_v2, hr_cu_address)                                                                               \

@@ -32,6 +32,7 @@ static hr_status open_cuda(hr_backend *backend, int ordinal, hr_error *err) {
     hr_cuda_card card;
     hr_cu_context context;
     (void)snprintf(backend->facts.name, sizeof backend->facts.name, "cuda:%d", ordinal);
+    backend->facts.ordinal = ordinal;
     HR_CHECK(hr_cuda_start(&version, err));
     HR_CHECK(hr_cuda_find_card(ordinal, &card, err));
     backend->shipped = hr_shipped_for_card(card.architecture, version);
@@ -241,6 +242,12 @@ static hr_status wait_for_all(hr_backend *backend, hr_error *err) {
     return hr_cuda_leave(queue, hr_cuda_await_all(backend->state), "finish its work", err);
 }
 
+static hr_status wait_for_others(hr_backend *backend, hr_error *err) {
+    hr_cuda_queue *queue;
+    HR_CHECK(hr_cuda_enter(backend, &queue, err));
+    return hr_cuda_leave(queue, hr_cu.await_context(), "finish its work", err);
+}
+
 const hr_target_ops hr_cuda_ops = {
     .open = open_cuda,
     .close = close_cuda,
@@ -263,6 +270,7 @@ const hr_target_ops hr_cuda_ops = {
     .wait = wait_for_thread,
     .wait_all = wait_for_all,
     .capacity = hr_cuda_capacity,
+    .wait_for_others = wait_for_others,
     .trim = hr_cuda_trim,
     .use_managed_memory = hr_cuda_use_managed_memory,
     .prefetch = hr_cuda_prefetch,

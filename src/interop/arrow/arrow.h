@@ -23,3 +23,7 @@ HR_MUST_CHECK hr_status hr_arrow_open(const hr_run *run, const struct hr_arrow_c
 HR_MUST_CHECK hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *chunks, size_t chunk_count,
                                         const hr_type *types, const char *const *names, size_t column_count,
                                         bool spends, struct ArrowArrayStream *out, hr_error *err);
+
+/* Appends `count` of the table's chunks to a stream of stream.h, as one batch whose arrays are on the device. */
+HR_MUST_CHECK hr_status hr_arrow_lend(hr_table *table, size_t first, size_t count, struct ArrowArrayStream *stream,
+                                      hr_error *err);

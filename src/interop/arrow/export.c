@@ -2,9 +2,11 @@
  * a small result takes one download however many columns and chunks it has, and no padding is left unwritten. */
 #include "base/numbers.h"
 #include "base/trace.h"
+#include "exec/table.h"
 #include "interop/arrow/arrow.h"
 #include "interop/arrow/format.h"
 #include "interop/arrow/stream.h"
+#include "interop/device/loan.h"
 #include "primitives/children.h"
 #include "primitives/primitives.h"
 
@@ -19,7 +21,8 @@ typedef struct {
     hr_watch *watch;
     int64_t image_budget; /* what an image may take, unless it has only one column of one chunk */
     struct ArrowArrayStream *stream;
-    bool has_plenty; /* of memory */
+    bool has_plenty;    /* of memory */
+    hr_context *lender; /* if the images stay on its device */
 } exporter;
 
 typedef struct {
@@ -51,7 +54,8 @@ static bool download_image(hr_scope *scope, const hr_pages *host, const u8 *devi
 /* Where a column's parts lie in an image. */
 typedef struct {
     hr_arrow_layout layout;
-    int64_t tally, validity, values, heap, end;
+    int64_t tally, validity, values, heap, segment_sizes, end;
+    int64_t nulls;
     hr_host_batch *children;
 } placement;
 
@@ -68,7 +72,8 @@ static placement place_column(hr_type type, const hr_column_needs *needs, int64_
     at.validity = aligned(at.tally + (needs->nullable || needs->heap_bytes ? (int64_t)sizeof(hr_move_tally) : 0));
     at.values = aligned(at.validity + (needs->nullable ? bitmap_bytes : 0));
     at.heap = aligned(at.values + value_bytes);
-    at.end = aligned(at.heap + needs->heap_bytes);
+    at.segment_sizes = aligned(at.heap + needs->heap_bytes);
+    at.end = aligned(at.segment_sizes + hr_heap_segments(needs->heap_bytes, NULL) * (int64_t)sizeof(int64_t));
     return at;
 }
 
@@ -98,16 +103,17 @@ static void draw_column(hr_mover *mover, size_t column, const hr_column_needs *n
     hr_mover_add(mover, column, to);
 }
 
-static hr_host_column host_column(const hr_column_needs *needs, placement at, hr_pages *pages) {
+static hr_host_column host_column(const hr_column_needs *needs, placement at, hr_pages *pages, bool is_lent) {
     const u8 *image = pages->bytes;
-    hr_move_tally tally = {0};
-    if (needs->nullable) memcpy(&tally, image + at.tally, sizeof tally);
+    hr_move_tally tally = {.nulls = (u64)at.nulls};
+    if (needs->nullable && !is_lent) memcpy(&tally, image + at.tally, sizeof tally);
     return (hr_host_column){.pages = pages,
                             .nulls = (int64_t)tally.nulls,
                             .validity = image + at.validity,
                             .values = image + at.values,
                             .heap = image + at.heap,
                             .heap_bytes = needs->heap_bytes,
+                            .segment_sizes = is_lent ? image + at.segment_sizes : NULL,
                             .is_text = at.layout == HR_ARROW_VIEWS,
                             .is_struct = at.layout == HR_ARROW_STRIDED,
                             .children = at.children};
@@ -135,12 +141,12 @@ static size_t place_image(batch_export *batch, size_t first) {
 static hr_status export_rows(const exporter *export, const hr_row_parts *set, bool has_nulls, hr_host_batch **out,
                              hr_error *err);
 
-/* Stands in for children that no row has. Its one row is never read. */
-static hr_chunk *blank_children(hr_scope *scope, hr_type type) {
-    hr_chunk *blank = hr_chunk_new(hr_type_child_count(type), 1);
+/* Stands in for children that no row has, or for the rows of an empty `table`. Its one row is never read. */
+static hr_chunk *blank_children(hr_scope *scope, hr_type type, const hr_table *table) {
+    hr_chunk *blank = hr_chunk_new(table ? table->column_count : hr_type_child_count(type), 1);
     if (!blank) hr_scope_note(scope, hr_no_memory(scope->err));
     for (size_t i = 0; blank && i < blank->column_count; i++) {
-        hr_type child = hr_type_child(type, i);
+        hr_type child = table ? table->types[i] : hr_type_child(type, i);
         hr_scope_fill(scope, hr_scope_new_column(scope, child, 1, false, &blank->columns[i]).values, 0,
                       hr_type_width(child));
     }
@@ -155,7 +161,7 @@ static hr_host_batch *export_children(hr_scope *scope, const batch_export *batch
     hr_scope work = hr_inner_scope_open(scope);
     int64_t total = is_list ? hr_count_children(&work, column, set->picks, set->rows, offsets) : set->rows;
     const u32 *picks = hr_list_children(&work, column, set->picks, set->rows, is_list ? offsets : NULL, total);
-    hr_chunk *blank = column->children ? NULL : blank_children(&work, column->type);
+    hr_chunk *blank = column->children ? NULL : blank_children(&work, column->type, NULL);
     const hr_chunk *children = blank ? blank : column->children;
     hr_host_batch *host = NULL;
     if (work.status == HR_OK)
@@ -166,12 +172,27 @@ static hr_host_batch *export_children(hr_scope *scope, const batch_export *batch
     return host;
 }
 
+/* The structs need the count of nulls, and the image the sizes of its heap's segments. */
+static void finish_lent_column(hr_scope *scope, const hr_column_needs *needs, placement *at, u8 *image) {
+    hr_move_tally tally = {0};
+    if (needs->nullable) hr_scope_download(scope, &tally, image + at->tally, sizeof tally);
+    at->nulls = (int64_t)tally.nulls;
+    if (!needs->heap_bytes) return;
+    int64_t *sizes = calloc((size_t)hr_heap_segments(needs->heap_bytes, NULL), sizeof *sizes);
+    if (!sizes) hr_scope_note(scope, hr_no_memory(scope->err));
+    hr_scope_upload(scope, image + at->segment_sizes, sizes,
+                    hr_heap_segments(needs->heap_bytes, sizes) * (int64_t)sizeof *sizes);
+    free(sizes);
+}
+
 static hr_status export_image(const batch_export *batch, size_t first, size_t end, hr_error *err) {
     int64_t start = hr_trace_begin(), bytes = batch->places[end - 1].end;
-    hr_pages *host = hr_pages_new(bytes);
-    if (!host) return hr_no_memory(err);
+    hr_context *lender = batch->export->lender;
     hr_scope scope = hr_scope_open_watched(batch->export->run, batch->export->watch, err);
-    u8 *image = hr_scope_zeros(&scope, bytes);
+    hr_pages *pages = lender ? hr_loan_new(&scope, lender, bytes) : hr_pages_new(bytes);
+    if (!pages) return lender ? hr_scope_close(&scope) : hr_no_memory(err);
+    u8 *image = lender ? pages->bytes : hr_scope_scratch(&scope, bytes);
+    if (bytes) hr_scope_fill(&scope, image, 0, bytes);
     hr_mover mover;
     hr_mover_open(&mover, &scope, batch->set);
     for (size_t i = first; image && i < end; i++) draw_column(&mover, i, &batch->needs[i], batch->places[i], image);
@@ -179,17 +200,22 @@ static hr_status export_image(const batch_export *batch, size_t first, size_t en
     for (size_t i = first; image && i < end; i++)
         if (hr_type_is_nested(batch->set->parts[0]->columns[i].type))
             batch->places[i].children = export_children(&scope, batch, i, (u64 *)(image + batch->places[i].values));
-    download_image(&scope, host, image, bytes);
+    for (size_t i = first; lender && i < end; i++)
+        finish_lent_column(&scope, &batch->needs[i], &batch->places[i], image);
+    if (lender)
+        hr_scope_wait(&scope);
+    else
+        download_image(&scope, pages, image, bytes);
     hr_status status = hr_scope_close(&scope);
     for (size_t i = first; i < end; i++) {
         if (status != HR_OK) {
             hr_host_batch_release(batch->places[i].children);
             continue;
         }
-        hr_host_column column = host_column(&batch->needs[i], batch->places[i], host);
+        hr_host_column column = host_column(&batch->needs[i], batch->places[i], pages, lender);
         status = hr_host_batch_set(batch->host, i, &column, err);
     }
-    hr_pages_release(host);
+    hr_pages_release(pages);
     HR_TRACE_END(start, "export %lld bytes", (long long)bytes);
     return status;
 }
@@ -264,15 +290,23 @@ static hr_status export_in_slices(const exporter *export, const hr_chunk *chunk,
     return HR_OK;
 }
 
+/* The set has at least one part. */
+static hr_chunk *joined(hr_scope *scope, const hr_row_parts *set) {
+    hr_chunk **parts = (hr_chunk **)calloc(set->part_count + 1, sizeof *parts);
+    size_t count = 0;
+    while (parts && count < set->part_count &&
+           (parts[count] = hr_chunk_slice(set->parts[count], 0, set->parts[count]->rows)))
+        count++;
+    if (count < set->part_count) hr_scope_note(scope, hr_no_memory(scope->err));
+    hr_chunk *whole = count ? hr_chunk_concat(scope, parts, count) : NULL;
+    free((void *)parts);
+    return whole;
+}
+
 /* Chunks have children of their own, so they are joined first. That is cheaper than a download for each. */
 static hr_status export_joined(const exporter *export, const hr_row_parts *set, hr_error *err) {
-    hr_chunk *parts[MOST_JOINED_CHUNKS];
     hr_scope scope = hr_scope_open(export->run, err);
-    size_t count = 0;
-    while (count < set->part_count && (parts[count] = hr_chunk_slice(set->parts[count], 0, set->parts[count]->rows)))
-        count++;
-    if (count < set->part_count) hr_scope_note(&scope, hr_no_memory(err));
-    hr_chunk *whole = count ? hr_chunk_concat(&scope, parts, count) : NULL;
+    hr_chunk *whole = joined(&scope, set);
     hr_status status = hr_scope_close(&scope);
     if (status == HR_OK && whole) {
         status = export_in_slices(export, whole, whole->rows, err);
@@ -303,7 +337,7 @@ static hr_row_parts take_batch(const exporter *export, hr_chunk *const *chunks, 
 hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *chunks, size_t chunk_count,
                           const hr_type *types, const char *const *names, size_t column_count, bool spends,
                           struct ArrowArrayStream *out, hr_error *err) {
-    HR_CHECK(hr_host_stream_open(types, names, column_count, out, err));
+    HR_CHECK(hr_host_stream_open(types, names, NULL, column_count, out, err));
     int64_t room = hr_pool_room(run->pool);
     exporter export = {run, watch, hr_clamp(room / 8, ARRAY_ALIGNMENT, MAX_IMAGE_BYTES), out,
                        room / IMAGES_IN_PLENTY > MAX_IMAGE_BYTES};
@@ -321,5 +355,22 @@ hr_status hr_arrow_export(const hr_run *run, hr_watch *watch, hr_chunk *const *c
                 hr_column_release(&chunks[next]->columns[i]);
     }
     if (status != HR_OK) out->release(out);
+    return status;
+}
+
+hr_status hr_arrow_lend(hr_table *table, size_t first, size_t count, struct ArrowArrayStream *stream, hr_error *err) {
+    exporter export = {&table->run, .image_budget = MAX_IMAGE_BYTES, stream, .lender = table->context};
+    hr_row_parts set = {count ? (const hr_chunk *const *)table->chunks.chunks + first : NULL, count};
+    for (size_t i = 0; i < count; i++) set.rows += set.parts[i]->rows;
+    if (set.rows > HR_MAX_CHUNK_ROWS)
+        return hr_fail(err, HR_UNSUPPORTED, "%lld rows are too many for one array; take them as a stream",
+                       (long long)set.rows);
+    if (count == 1 || (count && !has_nested_column(set.parts[0]))) return export_batch(&export, &set, err);
+    hr_scope scope = hr_scope_open(export.run, err);
+    hr_chunk *whole = count ? joined(&scope, &set) : blank_children(&scope, (hr_type){0}, table);
+    hr_status status = hr_scope_close(&scope);
+    const hr_chunk *part = whole;
+    if (status == HR_OK && whole) status = export_batch(&export, &(hr_row_parts){&part, 1, set.rows}, err);
+    hr_chunk_free(whole);
     return status;
 }

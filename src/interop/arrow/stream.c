@@ -9,7 +9,9 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct hr_host_batch {
     atomic_size_t references;
@@ -67,8 +69,14 @@ static void release_column_array(struct ArrowArray *array) {
     drop_reference(column->batch);
 }
 
+int64_t hr_heap_segments(int64_t heap_bytes, int64_t *sizes) {
+    int64_t count = hr_divide_up(heap_bytes, (int64_t)1 << HR_SEGMENT_BITS);
+    for (int64_t i = 0; sizes && i < count; i++) sizes[i] = hr_min(heap_bytes - (i << HR_SEGMENT_BITS), UINT32_MAX);
+    return count;
+}
+
 hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_column *column, hr_error *err) {
-    int64_t segment_bytes = (int64_t)1 << HR_SEGMENT_BITS, segments = hr_divide_up(column->heap_bytes, segment_bytes);
+    int64_t segments = hr_heap_segments(column->heap_bytes, NULL);
     column_array *owner = HR_NEW(&batch->arena, column_array, 1);
     const void **buffers = HR_NEW(&batch->arena, const void *, (size_t)segments + 3);
     int64_t *sizes = HR_NEW(&batch->arena, int64_t, (size_t)segments);
@@ -79,11 +87,9 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
 
     buffers[0] = column->nulls ? column->validity : NULL;
     buffers[1] = column->values;
-    for (int64_t i = 0; i < segments; i++) {
-        buffers[2 + i] = column->heap + i * segment_bytes;
-        sizes[i] = hr_min(column->heap_bytes - i * segment_bytes, UINT32_MAX);
-    }
-    buffers[2 + segments] = sizes;
+    for (int64_t i = 0; i < segments; i++) buffers[2 + i] = column->heap + (i << HR_SEGMENT_BITS);
+    hr_heap_segments(column->heap_bytes, sizes);
+    buffers[2 + segments] = column->segment_sizes ? column->segment_sizes : sizes;
     owner->batch = batch;
     owner->pages = hr_pages_retain(column->pages);
     owner->children = column->children;
@@ -101,8 +107,7 @@ hr_status hr_host_batch_set(hr_host_batch *batch, size_t index, const hr_host_co
 }
 
 typedef struct field {
-    const char *name;
-    hr_arrow_format format;
+    const char *name, *format;
     struct field *children;
     size_t child_count;
 } field;
@@ -132,7 +137,7 @@ static void release_schema(struct ArrowSchema *schema) {
 /* False when memory runs out. */
 static bool describe(schema_memory *memory, const field *described, struct ArrowSchema *out) {
     struct ArrowSchema **children = HR_NEW(&memory->arena, struct ArrowSchema *, described->child_count);
-    *out = (struct ArrowSchema){.format = hr_arena_string(&memory->arena, described->format.text),
+    *out = (struct ArrowSchema){.format = hr_arena_string(&memory->arena, described->format),
                                 .name = hr_arena_string(&memory->arena, described->name),
                                 .flags = ARROW_FLAG_NULLABLE,
                                 .n_children = (int64_t)described->child_count,
@@ -193,32 +198,46 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
+/* Those that have yet to be used. */
+typedef struct {
+    const char *const *names, *const *zones;
+} labels;
+
+static const char *format_of(hr_arena *arena, hr_type type, labels *next) {
+    const char *zone = type.id == HR_DATETIME && next->zones ? *next->zones++ : NULL;
+    hr_arrow_format plain = hr_arrow_format_of(type);
+    size_t size = sizeof plain.text + (zone ? strlen(zone) : 0);
+    char *format = HR_NEW(arena, char, size);
+    if (format) (void)snprintf(format, size, "%s%s", plain.text, zone ? zone : "");
+    return format;
+}
+
 static hr_status add_children(hr_arena *arena, field *parent, const hr_type *types, hr_type nested, size_t count,
-                              const char *const **names, hr_error *err) {
+                              labels *next, hr_error *err) {
     if (!(parent->children = HR_NEW(arena, field, count))) return hr_no_memory(err);
     parent->child_count = count;
     for (field *child = parent->children; child < parent->children + count; child++) {
         size_t index = (size_t)(child - parent->children);
         hr_type type = types ? types[index] : hr_type_child(nested, index);
-        const char *name = nested.id == HR_LIST_TYPE ? "item" : *names ? *(*names)++ : NULL;
+        const char *name = nested.id == HR_LIST_TYPE ? "item" : next->names ? *next->names++ : NULL;
         if (!name) return hr_fail(err, HR_INVALID, "%s %zu has no name", types ? "column" : "a struct's field", index);
-        *child = (field){hr_arena_string(arena, name), hr_arrow_format_of(type)};
-        if (!child->name) return hr_no_memory(err);
+        *child = (field){hr_arena_string(arena, name), format_of(arena, type, next)};
+        if (!child->name || !child->format) return hr_no_memory(err);
         if (hr_type_is_nested(type))
-            HR_CHECK(add_children(arena, child, NULL, type, hr_type_child_count(type), names, err));
+            HR_CHECK(add_children(arena, child, NULL, type, hr_type_child_count(type), next, err));
     }
     return HR_OK;
 }
 
-hr_status hr_host_stream_open(const hr_type *types, const char *const *names, size_t column_count,
-                              struct ArrowArrayStream *out, hr_error *err) {
+hr_status hr_host_stream_open(const hr_type *types, const char *const *names, const char *const *zones,
+                              size_t column_count, struct ArrowArrayStream *out, hr_error *err) {
     *out = (struct ArrowArrayStream){0};
     host_stream *self = calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
-    self->whole = (field){"", {"+s"}};
-    hr_status status =
-        add_children(&self->arena, &self->whole, types, HR_TYPE(HR_STRUCT_TYPE), column_count, &names, err);
+    self->whole = (field){"", "+s"};
+    hr_status status = add_children(&self->arena, &self->whole, types, HR_TYPE(HR_STRUCT_TYPE), column_count,
+                                    &(labels){names, zones}, err);
     if (status != HR_OK) release_stream(out);
     return status;
 }

@@ -40,7 +40,10 @@ typedef struct work {
 struct CUstream_st {
     work *first, *last;
     int64_t queued, done;
+    struct CUstream_st *older;
 };
+
+static struct CUstream_st *streams;
 
 /* Before each block of device or pinned memory. */
 typedef struct header {
@@ -316,12 +319,24 @@ hr_cu_result cuMemcpyDtoDAsync_v2(hr_cu_address to, hr_cu_address from, size_t b
 }
 
 hr_cu_result cuStreamCreate(hr_cu_stream *stream, unsigned flags) {
-    CALL(create_stream, FALLIBLE, *stream = new_object(sizeof **stream);
+    CALL(create_stream, FALLIBLE, *stream = new_object(sizeof **stream), (*stream)->older = streams, streams = *stream;
          if (flags != HR_CU_STREAM_NON_BLOCKING) misuse("a stream waits for the default one"));
 }
 
+static void forget_stream(hr_cu_stream stream) {
+    hr_cu_stream *link = &streams;
+    while (*link != stream) link = &(*link)->older;
+    *link = stream->older;
+    free_object(stream);
+}
+
 hr_cu_result cuStreamDestroy_v2(hr_cu_stream stream) {
-    CALL(destroy_stream, IN_CONTEXT, run_until(stream, stream->queued), free_object(stream));
+    CALL(destroy_stream, IN_CONTEXT, run_until(stream, stream->queued), forget_stream(stream));
+}
+
+hr_cu_result cuCtxSynchronize(void) {
+    CALL(await_context, IN_CONTEXT,
+         for (hr_cu_stream each = streams; each; each = each->older) run_until(each, each->queued));
 }
 
 hr_cu_result cuStreamQuery(hr_cu_stream stream) {

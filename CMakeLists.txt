@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(headrace VERSION 0.1.0 LANGUAGES C)
 
-option(HEADRACE_TESTS "Build the example and the C tests (needs cmocka)" OFF)
+option(HEADRACE_TESTS "Build the example and the C tests" OFF)
 option(HEADRACE_SANITIZE "Build with ASan and UBSan" OFF)
 option(HEADRACE_FUZZ "With the two above, link the fuzzers (needs clang)" OFF)
 set(NVIDIA_WHEELS "" CACHE PATH "The folder site-packages/nvidia, if NVRTC should be taken from pip")
@@ -90,7 +90,7 @@ if(HEADRACE_TESTS)
   foreach(file ${test_files})
     get_filename_component(name ${file} NAME_WE)
     add_executable(${name} ${file})
-    target_link_libraries(${name} headrace_static cmocka ${system_libraries})
+    target_link_libraries(${name} headrace_static ${system_libraries})
     add_test(NAME ${name} COMMAND ${name})
     if(NVIDIA_WHEELS)
       set_tests_properties(${name} PROPERTIES ENVIRONMENT
@@ -115,7 +115,7 @@ if(HEADRACE_TESTS)
       add_library(fuzz_${name} OBJECT ${file})
     endif()
     target_include_directories(fuzz_${name} PRIVATE tests/c)
-    target_link_libraries(fuzz_${name} headrace_static cmocka ${system_libraries})
+    target_link_libraries(fuzz_${name} headrace_static ${system_libraries})
   endforeach()
 
   # A copy of the library whose steps can be made to fail.

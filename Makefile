@@ -17,8 +17,6 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING \
 	-DNVIDIA_WHEELS="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia"
 SANITIZING = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
 C_FILES = $(shell find cmake include programs src tests examples -name '*.[ch]' 2>/dev/null)
-HAVE_CMOCKA := $(shell echo 'int main(void) { return 0; }' | $(CC) -x c - -lcmocka -o /dev/null 2>/dev/null && echo ON || echo OFF)
-NO_CMOCKA := The C tests need cmocka (libcmocka-dev on Debian and Ubuntu, libcmocka-devel on Fedora)
 
 .PHONY: help build demo test test-c test-python test-pandas pandas-suite sanitize threads faults peak-memory huge random polars-tests fuzz lint lint-python lint-c format wheel clean
 
@@ -50,7 +48,7 @@ $(VENV)/ready: pyproject.toml scripts/requirements.py
 	touch $@
 
 build: $(VENV)/ready
-	$(CONFIGURE) -B build -DHEADRACE_TESTS=$(HAVE_CMOCKA) -DHEADRACE_ARCHITECTURES='$(ARCHITECTURES)' $(CMAKE_OPTIONS)
+	$(CONFIGURE) -B build -DHEADRACE_TESTS=ON -DHEADRACE_ARCHITECTURES='$(ARCHITECTURES)' $(CMAKE_OPTIONS)
 	$(BIN)/cmake --build build -j $(JOBS) -- --quiet
 	$(BIN)/cmake --install build --prefix python
 
@@ -60,17 +58,12 @@ demo: build
 test: test-c test-python
 
 test-c: build
-ifeq ($(HAVE_CMOCKA),ON)
 	$(BIN)/ctest --test-dir build -j $(JOBS) --output-on-failure
-else
-	@echo '$(NO_CMOCKA), so they are skipped.'
-endif
 
 test-python: build
 	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist loadfile
 
 sanitize: $(VENV)/ready
-	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
 	$(CONFIGURE) -B build-sanitize $(SANITIZING)
 	$(BIN)/cmake --build build-sanitize -j $(JOBS) -- --quiet
 	$(BIN)/ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
@@ -86,7 +79,6 @@ threads: $(VENV)/ready
 		$(BIN)/python -m pytest -q --capture=sys -o "pythonpath=build-threads/python tests/support" tests/engine/test_threads.py
 
 faults: build
-	@test $(HAVE_CMOCKA) = ON || { echo '$(NO_CMOCKA).'; exit 1; }
 	$(BIN)/python tests/support/fault_sweep.py build/libheadrace_faulty.so faults 0
 
 peak-memory: build
@@ -114,7 +106,7 @@ fuzz: $(VENV)/ready
 	$(BIN)/cmake --build build-fuzz -j $(JOBS) --target $(addprefix fuzz_,$(FUZZERS)) -- --quiet
 	PYTHONPATH=tests/support $(BIN)/python tests/fuzz/seeds.py build-fuzz/corpus
 	for name in $(FUZZERS); do \
-		HEADRACE_CC='clang -fsanitize=fuzzer-no-link' CMOCKA_TEST_ABORT=1 build-fuzz/fuzz_$$name build-fuzz/corpus/$$name \
+		HEADRACE_CC='clang -fsanitize=fuzzer-no-link' build-fuzz/fuzz_$$name build-fuzz/corpus/$$name \
 			-artifact_prefix=build-fuzz/$$name- -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=256 \
 			-verbosity=0 -print_final_stats=1 || exit; \
 	done

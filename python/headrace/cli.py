@@ -1,15 +1,13 @@
 """The `headrace` command."""
 
 import argparse
-import runpy
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
 import headrace as hr
-from headrace import _native
+from headrace import _launch, _native
 from headrace.bench import _arguments
 
 
@@ -23,12 +21,8 @@ def _info(_: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    script: Path = arguments.script
     hr.install()
-    # The script sees what `python script.py` would show it.
-    sys.argv = [str(script), *arguments.arguments]
-    sys.path.insert(0, str(script.resolve().parent))
-    runpy.run_path(str(script), run_name="__main__")
+    _launch.run(arguments)
     return 0
 
 
@@ -47,8 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     info.set_defaults(action=_info)
 
     run = commands.add_parser("run", help='run a Python script in which engine="gpu" means Headrace')
-    run.add_argument("script", type=Path)
-    run.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the script")
+    _launch.add_arguments(run)
+    run.set_defaults(action=_run)
 
     bench = commands.add_parser("bench", help="time Headrace against Polars and DuckDB, and check every answer")
     _arguments.add_suites(bench)
@@ -59,10 +53,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status. What a script raises is left alone, so that its traceback is shown."""
     parser = _parser()
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(words := sys.argv[1:] if argv is None else argv)
     if arguments.command == "run":
-        if not arguments.script.is_file():
-            parser.error(f"there is no script at {arguments.script}")
+        _launch.prepare(parser, arguments, words[1:])
         return _run(arguments)
     try:
         return int(arguments.action(arguments))

@@ -1,16 +1,11 @@
 /* Opens a device for a test. HEADRACE_TEST_DEVICE=cuda chooses the GPU, and HEADRACE_WARP_MODE=1 warp mode.
  *
- *     return cmocka_run_group_tests(tests, harness_setup, harness_teardown);
+ *     return RUN_TESTS(tests, harness_setup, harness_teardown);
  *
  * gives each test a `harness *` in *state. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "checks.h"
 
 #include "base/numbers.h"
 #include "base/process.h"

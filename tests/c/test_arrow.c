@@ -307,18 +307,18 @@ static void a_small_export_takes_one_launch(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(imports_every_type_in_every_layout),
-        cmocka_unit_test(threads_import_large_chunks_ahead),
-        cmocka_unit_test(long_text_that_no_sample_sees_still_makes_small_chunks),
-        cmocka_unit_test(a_table_without_columns_keeps_its_rows),
-        cmocka_unit_test(bad_streams_get_clear_errors),
-        cmocka_unit_test(bad_values_get_clear_errors),
-        cmocka_unit_test(exports_small_chunks_as_one_batch),
-        cmocka_unit_test(exports_more_than_the_device_holds),
-        cmocka_unit_test(a_large_export_leaves_nothing_of_the_last_one_in_reused_pages),
-        cmocka_unit_test(children_outlive_their_parents_and_the_stream),
-        cmocka_unit_test(a_small_export_takes_one_launch),
+    const test_case tests[] = {
+        TEST_CASE(imports_every_type_in_every_layout),
+        TEST_CASE(threads_import_large_chunks_ahead),
+        TEST_CASE(long_text_that_no_sample_sees_still_makes_small_chunks),
+        TEST_CASE(a_table_without_columns_keeps_its_rows),
+        TEST_CASE(bad_streams_get_clear_errors),
+        TEST_CASE(bad_values_get_clear_errors),
+        TEST_CASE(exports_small_chunks_as_one_batch),
+        TEST_CASE(exports_more_than_the_device_holds),
+        TEST_CASE(a_large_export_leaves_nothing_of_the_last_one_in_reused_pages),
+        TEST_CASE(children_outlive_their_parents_and_the_stream),
+        TEST_CASE(a_small_export_takes_one_launch),
     };
-    return cmocka_run_group_tests(tests, harness_setup, harness_teardown);
+    return RUN_TESTS(tests, harness_setup, harness_teardown);
 }

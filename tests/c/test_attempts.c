@@ -136,7 +136,7 @@ static void a_full_card_fails_the_query_and_not_the_next(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_query_is_planned_again_for_what_is_left),
-                                       cmocka_unit_test(a_full_card_fails_the_query_and_not_the_next)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const test_case tests[] = {TEST_CASE(a_query_is_planned_again_for_what_is_left),
+                               TEST_CASE(a_full_card_fails_the_query_and_not_the_next)};
+    return RUN_TESTS(tests, NULL, NULL);
 }

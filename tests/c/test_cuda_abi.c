@@ -51,6 +51,6 @@ static void declarations_agree(void **state) {
 #endif
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(declarations_agree)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const test_case tests[] = {TEST_CASE(declarations_agree)};
+    return RUN_TESTS(tests, NULL, NULL);
 }

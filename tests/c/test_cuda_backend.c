@@ -8,6 +8,7 @@
 #include "base/host_memory.h"
 #include "base/trace.h"
 #include "exec/context.h"
+#include "interop/device/loan.h"
 #include "stand_in/steering.h"
 
 #include <dlfcn.h>
@@ -150,6 +151,48 @@ static void an_integrated_gpu_leaves_the_host_half(void **state) {
     ASSERT_OK(hr_context_open(NULL, 0, &context, &err), &err);
     assert_in_range(hr_pool_limit(context->run.pool), available / 4, available / 2);
     hr_context_close(context);
+}
+
+static void idle_memory_goes_back_once_the_pool_has_rested(void **state) {
+    (void)state;
+    harness *test = open_device();
+    hr_scope running = harness_scope(test), ended = harness_scope(test);
+    hr_scope_scratch(&running, 1);
+    hr_scope_scratch(&ended, 64 * HR_MIB);
+    ASSERT_OK(hr_scope_close(&ended), &test->err);
+    hr_sleep(400000000);
+    assert_int_equal(__atomic_load_n(&driver->calls[CALL_trim_pool], __ATOMIC_RELAXED), 0);
+    ASSERT_OK(hr_scope_close(&running), &test->err);
+    for (int tries = 0; !__atomic_load_n(&driver->calls[CALL_trim_pool], __ATOMIC_RELAXED); tries++) {
+        assert_true(tries < 3000);
+        hr_sleep(10000000);
+    }
+    assert_in_range(driver->device_bytes, 0, HR_MIB);
+    harness_close(test);
+}
+
+static void a_loan_is_reused_only_after_its_holders_work(void **state) {
+    (void)state;
+    hr_context *context;
+    hr_error err;
+    hr_cu_stream theirs;
+    if (!has_nvrtc) skip();
+    ASSERT_OK(hr_context_open((hr_option[]){{"device", "cuda:1"}}, 1, &context, &err), &err);
+    hr_scope scope = hr_scope_open(&context->run, &err);
+    int64_t limit = hr_pool_limit(context->run.pool);
+    hr_pages *loan = hr_loan_new(&scope, context, HR_MIB);
+    assert_non_null(loan);
+    assert_int_equal(hr_pool_limit(context->run.pool), limit - HR_MIB);
+    assert_int_equal(hr_device_of(context).ordinal, 1);
+    hr_context_close(context);
+
+    hr_cu_context current;
+    assert_int_equal(hr_cu.retain_context(&current, 1) | hr_cu.set_context(current), HR_CUDA_SUCCESS);
+    assert_int_equal(hr_cu.create_stream(&theirs, HR_CU_STREAM_NON_BLOCKING), HR_CUDA_SUCCESS);
+    assert_int_equal(hr_cu.fill((hr_cu_address)(uintptr_t)loan->bytes, 1, HR_MIB, theirs), HR_CUDA_SUCCESS);
+    hr_pages_release(loan);
+    assert_int_equal(hr_cu.query_stream(theirs), HR_CUDA_SUCCESS);
+    assert_int_equal(hr_cu.destroy_stream(theirs) | hr_cu.set_context(NULL), HR_CUDA_SUCCESS);
 }
 
 static hr_status round_trip(const hr_run *run, int64_t words, u32 seed, hr_error *err) {
@@ -413,14 +456,16 @@ static void any_call_may_fail_without_a_leak(void **state) {
     assert_true(failures > 20);
 }
 
-#define TEST(name) cmocka_unit_test_teardown(name, check_and_reset)
+#define TEST(name) TEST_CASE_WITH(name, NULL, check_and_reset)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
+    const test_case tests[] = {
         TEST(a_driver_that_cannot_start_says_what_to_do),
         TEST(a_device_is_described),
         TEST(the_callers_context_is_left_current),
         TEST(an_integrated_gpu_leaves_the_host_half),
+        TEST(idle_memory_goes_back_once_the_pool_has_rested),
+        TEST(a_loan_is_reused_only_after_its_holders_work),
         TEST(threads_copy_side_by_side),
         TEST(the_ring_reuses_slots_and_events),
         TEST(small_work_repeats_with_few_calls),
@@ -432,5 +477,5 @@ int main(void) {
         TEST(a_launch_is_traced_and_a_fault_names_it),
         TEST(any_call_may_fail_without_a_leak),
     };
-    return cmocka_run_group_tests(tests, load_stand_in, NULL);
+    return RUN_TESTS(tests, load_stand_in, NULL);
 }

@@ -256,10 +256,10 @@ static void the_linker_adds_only_what_is_named_in_order(void **state) {
     hr_arena_free(&library.arena);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TEST(name) TEST_CASE_WITH(name, set_up, tear_down)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
+    const test_case tests[] = {
         TEST(digests_are_sha_256),
         TEST(a_damaged_entry_is_a_miss),
         TEST(only_a_private_folder_is_used),
@@ -270,5 +270,5 @@ int main(void) {
         TEST(only_the_latest_kernels_and_those_in_use_stay_loaded),
         TEST(the_linker_adds_only_what_is_named_in_order),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

@@ -308,20 +308,20 @@ static void the_ring_grows_when_every_slot_is_held(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_pool_counts_aligned_bytes_and_pins),
-        cmocka_unit_test(what_pins_leave_no_room_for_is_refused),
-        cmocka_unit_test(the_least_recently_used_goes_and_is_copied_once),
-        cmocka_unit_test(past_the_host_limit_buffers_go_to_a_nameless_file),
-        cmocka_unit_test(a_failed_spill_loses_nothing),
-        cmocka_unit_test(cached_buffers_go_first_and_for_nothing),
-        cmocka_unit_test(a_cached_buffer_keeps_its_bytes_while_shared),
-        cmocka_unit_test(a_buffer_that_leaves_the_cache_is_its_readers),
-        cmocka_unit_test(buffers_are_saved_ahead_and_restored_together),
-        cmocka_unit_test(control_groups_bound_the_cores),
-        cmocka_unit_test(control_groups_bound_the_available_memory),
-        cmocka_unit_test(threads_share_a_pool_that_is_too_small),
-        cmocka_unit_test(the_ring_grows_when_every_slot_is_held),
+    const test_case tests[] = {
+        TEST_CASE(the_pool_counts_aligned_bytes_and_pins),
+        TEST_CASE(what_pins_leave_no_room_for_is_refused),
+        TEST_CASE(the_least_recently_used_goes_and_is_copied_once),
+        TEST_CASE(past_the_host_limit_buffers_go_to_a_nameless_file),
+        TEST_CASE(a_failed_spill_loses_nothing),
+        TEST_CASE(cached_buffers_go_first_and_for_nothing),
+        TEST_CASE(a_cached_buffer_keeps_its_bytes_while_shared),
+        TEST_CASE(a_buffer_that_leaves_the_cache_is_its_readers),
+        TEST_CASE(buffers_are_saved_ahead_and_restored_together),
+        TEST_CASE(control_groups_bound_the_cores),
+        TEST_CASE(control_groups_bound_the_available_memory),
+        TEST_CASE(threads_share_a_pool_that_is_too_small),
+        TEST_CASE(the_ring_grows_when_every_slot_is_held),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@ typedef struct {
 static int set_up(void **state) {
     static fixture shared;
     hr_error err;
-    if (hr_nvrtc_open(0, HR_USUAL_ARCHITECTURE, &shared.nvrtc, &err) != HR_OK) print_message("%s\n", err.message);
+    if (hr_nvrtc_open(0, HR_USUAL_ARCHITECTURE, &shared.nvrtc, &err) != HR_OK) (void)puts(err.message);
     hr_disk_cache_open(&shared.cache);
     *state = &shared;
     return hr_embedded_library(&shared.library, &err) != HR_OK;
@@ -94,8 +94,7 @@ static void the_check_refuses_what_only_a_cpu_compiles(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_compiles),
-                                       cmocka_unit_test(every_other_definition_compiles),
-                                       cmocka_unit_test(the_check_refuses_what_only_a_cpu_compiles)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    const test_case tests[] = {TEST_CASE(every_kernel_compiles), TEST_CASE(every_other_definition_compiles),
+                               TEST_CASE(the_check_refuses_what_only_a_cpu_compiles)};
+    return RUN_TESTS(tests, set_up, tear_down);
 }

@@ -62,10 +62,10 @@ static void a_forked_child_keeps_results_but_no_idle_pages(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(freed_pages_are_split_and_joined_for_later_results, drop_idle_pages),
-        cmocka_unit_test_teardown(only_pages_that_stay_idle_are_given_back, drop_idle_pages),
-        cmocka_unit_test_teardown(a_forked_child_keeps_results_but_no_idle_pages, drop_idle_pages),
+    const test_case tests[] = {
+        TEST_CASE_WITH(freed_pages_are_split_and_joined_for_later_results, NULL, drop_idle_pages),
+        TEST_CASE_WITH(only_pages_that_stay_idle_are_given_back, NULL, drop_idle_pages),
+        TEST_CASE_WITH(a_forked_child_keeps_results_but_no_idle_pages, NULL, drop_idle_pages),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

@@ -103,7 +103,7 @@ static void bits_and_maths(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(lanes_exchange_values),
-                                       cmocka_unit_test(atomics_count_every_thread), cmocka_unit_test(bits_and_maths)};
-    return cmocka_run_group_tests(tests, harness_setup, harness_teardown);
+    const test_case tests[] = {TEST_CASE(lanes_exchange_values), TEST_CASE(atomics_count_every_thread),
+                               TEST_CASE(bits_and_maths)};
+    return RUN_TESTS(tests, harness_setup, harness_teardown);
 }

@@ -199,17 +199,17 @@ static void a_failed_concatenation_frees_its_parts(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(prefix_sums_pass_32_bits),
-        cmocka_unit_test(selects_rows_at_any_alignment_and_density),
-        cmocka_unit_test(adopts_loose_text),
-        cmocka_unit_test(gathers_every_type_and_only_the_text_it_needs),
-        cmocka_unit_test(a_bounded_gather_takes_the_leading_rows),
-        cmocka_unit_test(a_wide_gather_takes_few_launches),
-        cmocka_unit_test(concatenates_many_uploads_and_slices),
-        cmocka_unit_test(a_part_without_validity_is_all_valid),
-        cmocka_unit_test(works_on_chunks_larger_than_the_device),
-        cmocka_unit_test(a_failed_concatenation_frees_its_parts),
+    const test_case tests[] = {
+        TEST_CASE(prefix_sums_pass_32_bits),
+        TEST_CASE(selects_rows_at_any_alignment_and_density),
+        TEST_CASE(adopts_loose_text),
+        TEST_CASE(gathers_every_type_and_only_the_text_it_needs),
+        TEST_CASE(a_bounded_gather_takes_the_leading_rows),
+        TEST_CASE(a_wide_gather_takes_few_launches),
+        TEST_CASE(concatenates_many_uploads_and_slices),
+        TEST_CASE(a_part_without_validity_is_all_valid),
+        TEST_CASE(works_on_chunks_larger_than_the_device),
+        TEST_CASE(a_failed_concatenation_frees_its_parts),
     };
-    return cmocka_run_group_tests(tests, harness_setup, harness_teardown);
+    return RUN_TESTS(tests, harness_setup, harness_teardown);
 }

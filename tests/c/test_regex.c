@@ -116,11 +116,11 @@ static void damaged_patterns_are_declined_or_consistent(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(finds_matches_at_every_alignment),
-        cmocka_unit_test(says_why_it_declines),
-        cmocka_unit_test(deep_nesting_is_declined),
-        cmocka_unit_test(damaged_patterns_are_declined_or_consistent),
+    const test_case tests[] = {
+        TEST_CASE(finds_matches_at_every_alignment),
+        TEST_CASE(says_why_it_declines),
+        TEST_CASE(deep_nesting_is_declined),
+        TEST_CASE(damaged_patterns_are_declined_or_consistent),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

@@ -114,12 +114,12 @@ static void a_group_has_no_value_of_one_row(void **state) {
     ASSERT_FAILS(hr_builder_status(self->builder, &err), HR_INVALID, &err, "rows that it has no value for");
 }
 
-#define ON_SAMPLE(test) cmocka_unit_test_setup_teardown(test, open_sample, close_sample)
+#define ON_SAMPLE(test) TEST_CASE_WITH(test, open_sample, close_sample)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
+    const test_case tests[] = {
         ON_SAMPLE(an_aggregate_is_an_operand),      ON_SAMPLE(a_window_reads_an_aggregate),
         ON_SAMPLE(a_group_has_a_quantile),          ON_SAMPLE(a_group_that_a_step_empties_is_still_there),
         ON_SAMPLE(a_projection_takes_no_aggregate), ON_SAMPLE(a_group_has_no_value_of_one_row)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

@@ -97,6 +97,6 @@ static int open_in_gpu_shape(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sound_streams), cmocka_unit_test(damaged_streams)};
-    return cmocka_run_group_tests(tests, open_in_gpu_shape, harness_teardown);
+    const test_case tests[] = {TEST_CASE(sound_streams), TEST_CASE(damaged_streams)};
+    return RUN_TESTS(tests, open_in_gpu_shape, harness_teardown);
 }

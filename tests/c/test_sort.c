@@ -377,24 +377,24 @@ static void failures_leak_nothing(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sorts_every_type),
-        cmocka_unit_test(few_rows_take_two_launches_and_no_download),
-        cmocka_unit_test(merging_sorts_any_number_of_rows),
-        cmocka_unit_test(zeros_tie_and_nans_are_greatest),
-        cmocka_unit_test(later_keys_break_ties),
-        cmocka_unit_test(rows_keep_their_order_when_no_key_differs),
-        cmocka_unit_test(a_narrow_range_around_zero_takes_one_pass),
-        cmocka_unit_test(each_group_skips_its_own_long_prefix),
-        cmocka_unit_test(texts_that_differ_only_in_size_take_bounded_rounds),
-        cmocka_unit_test(top_k_is_stable_for_any_limit),
-        cmocka_unit_test(top_k_holds_little_even_when_every_row_is_a_new_best),
-        cmocka_unit_test(chunks_stay_small_when_long_texts_sort_together),
-        cmocka_unit_test(sorts_ten_times_the_limit_whatever_the_skew),
-        cmocka_unit_test(shuffled_rows_are_spilled_only_once),
-        cmocka_unit_test(sorts_long_text_past_the_limit),
-        cmocka_unit_test(narrow_rows_and_large_limits_pass_the_budget_too),
-        cmocka_unit_test(failures_leak_nothing),
+    const test_case tests[] = {
+        TEST_CASE(sorts_every_type),
+        TEST_CASE(few_rows_take_two_launches_and_no_download),
+        TEST_CASE(merging_sorts_any_number_of_rows),
+        TEST_CASE(zeros_tie_and_nans_are_greatest),
+        TEST_CASE(later_keys_break_ties),
+        TEST_CASE(rows_keep_their_order_when_no_key_differs),
+        TEST_CASE(a_narrow_range_around_zero_takes_one_pass),
+        TEST_CASE(each_group_skips_its_own_long_prefix),
+        TEST_CASE(texts_that_differ_only_in_size_take_bounded_rounds),
+        TEST_CASE(top_k_is_stable_for_any_limit),
+        TEST_CASE(top_k_holds_little_even_when_every_row_is_a_new_best),
+        TEST_CASE(chunks_stay_small_when_long_texts_sort_together),
+        TEST_CASE(sorts_ten_times_the_limit_whatever_the_skew),
+        TEST_CASE(shuffled_rows_are_spilled_only_once),
+        TEST_CASE(sorts_long_text_past_the_limit),
+        TEST_CASE(narrow_rows_and_large_limits_pass_the_budget_too),
+        TEST_CASE(failures_leak_nothing),
     };
-    return cmocka_run_group_tests(tests, harness_setup, harness_teardown);
+    return RUN_TESTS(tests, harness_setup, harness_teardown);
 }

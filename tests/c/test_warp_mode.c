@@ -154,10 +154,10 @@ static void another_threads_work_is_seen_only_behind_its_fence(void **state) {
     assert_int_equal(after, 0x01010101);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_warps, harness_teardown)
+#define TEST(name) TEST_CASE_WITH(name, open_warps, harness_teardown)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
+    const test_case tests[] = {
         TEST(a_missing_barrier_gives_a_wrong_answer), TEST(so_does_a_missing_barrier_before_reuse),
         TEST(so_does_trusting_lanes_to_run_in_step),  TEST(blocks_run_out_of_order),
         TEST(a_divergent_shuffle_is_an_error),        TEST(ballots_in_two_branches_are_an_error),
@@ -166,5 +166,5 @@ int main(void) {
         TEST(a_shift_by_the_width_is_an_error),       TEST(signed_overflow_is_an_error),
         TEST(writing_past_an_allocation_is_an_error), TEST(another_threads_work_is_seen_only_behind_its_fence),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, NULL, NULL);
 }

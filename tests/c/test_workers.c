@@ -83,11 +83,11 @@ static void a_forked_child_is_refused_rather_than_left_waiting(void **state) {
     assert_int_equal(status, 0);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TEST(name) TEST_CASE_WITH(name, set_up, tear_down)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(nested_loops_run_each_task_once),
-                                       TEST(the_earliest_failure_wins_and_stops_the_rest), TEST(jobs_all_run_at_once),
-                                       TEST(a_forked_child_is_refused_rather_than_left_waiting)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const test_case tests[] = {TEST(nested_loops_run_each_task_once),
+                               TEST(the_earliest_failure_wins_and_stops_the_rest), TEST(jobs_all_run_at_once),
+                               TEST(a_forked_child_is_refused_rather_than_left_waiting)};
+    return RUN_TESTS(tests, NULL, NULL);
 }

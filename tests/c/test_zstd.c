@@ -126,10 +126,9 @@ int main(void) {
         !hr_load_function(library, "ZSTD_CCtx_setParameter", (void *)&zstd.set) ||
         !hr_load_function(library, "ZSTD_compress2", (void *)&zstd.compress) ||
         !hr_load_function(library, "ZSTD_freeCCtx", (void *)&zstd.close)) {
-        print_error("This test needs libzstd.\n");
+        (void)puts("This test needs libzstd.");
         return 1;
     }
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sound_frames), cmocka_unit_test(damaged_frames),
-                                       cmocka_unit_test(one_lane)};
-    return cmocka_run_group_tests(tests, open_in_gpu_shape, harness_teardown);
+    const test_case tests[] = {TEST_CASE(sound_frames), TEST_CASE(damaged_frames), TEST_CASE(one_lane)};
+    return RUN_TESTS(tests, open_in_gpu_shape, harness_teardown);
 }

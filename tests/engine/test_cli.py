@@ -78,6 +78,16 @@ def test_run_gives_a_script_its_arguments_its_folder_and_headrace(tmp_path, devi
     assert process.returncode == 7
 
 
+def test_run_takes_a_module_of_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "job").mkdir()
+    (tmp_path / "job" / "__main__.py").write_text(
+        "import sys, polars as pl\nprint(sys.argv[1:], pl.GPUEngine().last_run)"
+    )
+    monkeypatch.chdir(tmp_path)
+    process = headrace("run", "-m", "job", "--", "-m")
+    assert process.stdout == "['--', '-m'] None\n", process.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -5,9 +5,11 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
+import headrace as hr
 from parquet_samples import every_type, with_nulls
 
 c = pl.col
@@ -40,6 +42,19 @@ class Case:
 
     def check(self, engine):
         self.assert_right(self.run(engine))
+
+
+class KeptCase(Case):
+    """Its numbers stay on the device, go out as a matrix, come back, and are read by an engine with other options."""
+
+    def run(self, engine):
+        result = self.query.execute(engine=engine)
+        result.__arrow_c_device_array__()
+        matrix = np.from_dlpack(result.to_matrix(), device="cpu")
+        again = engine.from_dlpack(dict(zip(result.schema, matrix.T, strict=True)))
+        options = engine.__getstate__()
+        other = hr.Engine(device=options.device, raise_on_fail=True, kernels="interpreted", device_limit="9MiB")
+        return again.lazy().collect(engine=other)
 
 
 def _scans(folder, frame):
@@ -89,6 +104,7 @@ def _operators(rows):
         "join": Case(rows.join(words, on="word").select("last", "int32"), ordered=False),
         "full join": Case(rows.select("int8", "word").join(rows.select("int8"), on="int8", how="full"), ordered=False),
         "sort": Case(rows.select("label", "int8").sort("label", "int8")),
+        "kept result": KeptCase(rows.select(c("int8", "int32").fill_null(0).cast(pl.Float64))),
         "top_k": Case(rows.select("int32", "word").sort("int32", "word", nulls_last=True).head(5)),
         "concat": Case(pl.concat([rows.select("word").tail(9), rows.select("word").unique(maintain_order=True)])),
     }

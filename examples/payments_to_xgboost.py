@@ -25,7 +25,7 @@ def write_payments(prefix: str, count: int) -> None:
     payments = pl.select(number=pl.int_range(count)).select(
         ts=dt.datetime(2024, 3, 1) + pl.duration(seconds=(uniform(2).sort() * MONTH_SECONDS).cast(pl.Int64)),
         card=(uniform(3) * count / 40).cast(pl.Int64),
-        amount=(-uniform(4).log() * (30 + 90 * is_fraud)).round(2),
+        amount=(1 - uniform(4).log() * (30 + 90 * is_fraud)).round(2),
         merchant=pl.struct(
             country=pl.when(uniform(5) < 0.05 + 0.6 * is_fraud).then(pl.lit("BR")).otherwise(pl.lit("GB")),
             online=uniform(6) < 0.3 + 0.6 * is_fraud,

@@ -124,3 +124,10 @@ def test_a_key_that_holds_most_rows_of_a_join(check, spread, ticks, how, grouped
         query.select(summed).collect(engine=engine)
         moved.append(engine.last_run.bytes_shuffled)
     assert (moved[1] - moved[0] < 16 * ROWS // 4) == (how not in ("right", "full"))
+
+
+def test_the_most_workers(check, make_engine, ticks):
+    engine = make_engine(scheduler=LocalCrew(64), join_strategy="shuffle", kernels="interpreted")
+    rows = ticks.select("i", c("n").cum_sum(), key=c("i").shift(500).clip(upper_bound=2000))
+    check(rows.join(ticks.select("x", key="i"), "key", "left").sort("i"), engine=engine)
+    assert engine.last_run.workers == 64

@@ -11,6 +11,7 @@ from polars.lazyframe.query_result import QueryResult
 from polars.testing import assert_frame_equal
 
 import headrace as hr
+from headrace.polars._kept import OnDevice
 from random_nested import random_frame
 
 c = pl.col
@@ -31,6 +32,7 @@ QUERIES = {
     "nothing": lambda t: t.head(0),
     "count": lambda t: t.select(pl.len()),
     "self join": lambda t: t.join(t.group_by("k").agg(c("i").max()), "k", maintain_order="left"),
+    "items": lambda t: t.select(c("both").struct["i"].list.eval(pl.element() * 2)),
     "checked join": lambda t: t.join(t.select("i"), "i", validate="1:1", maintain_order="left"),
 }
 
@@ -54,9 +56,11 @@ def test_it_is_what_polars_expects(kept):
 
 
 @pytest.mark.parametrize("name", QUERIES)
-def test_later_queries_move_nothing(kept, name):
+def test_later_queries_move_nothing(kept, name, monkeypatch):
     engine, result = kept
-    again = QUERIES[name](result.lazy()).execute(engine=engine)
+    with monkeypatch.context() as patch:
+        patch.setattr(OnDevice, "batches", None)
+        again = QUERIES[name](result.lazy()).execute(engine=engine)
     assert engine.last_run.bytes_to_device + engine.last_run.bytes_to_host < 20_000
     assert_frame_equal(again.lazy().collect(engine=engine), QUERIES[name](FRAME.lazy()).collect())
 

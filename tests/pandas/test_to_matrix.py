@@ -41,3 +41,11 @@ def test_a_matrix_of_integers():
     with pytest.raises(TypeError, match="'text' is str"):
         headrace.pandas.to_matrix(frame.assign(text="a"))
     assert headrace.pandas.to_matrix(frame.head(0)).shape == (0, 4)
+
+
+@pytest.mark.usefixtures("is_on_device")
+def test_a_matrix_has_the_writes_before_it_and_none_after():
+    frame = _features()[["n"]] + 1
+    first = headrace.pandas.to_matrix(frame)
+    frame.iloc[7, 0] = -5
+    assert (taken(first)[7, 0], taken(headrace.pandas.to_matrix(frame))[7, 0]) == (8, -5)

@@ -32,6 +32,14 @@ class Suspicions:
     coalesced_keys: set[str] = dataclasses.field(default_factory=set)
 
 
+def _without_functions(query: pl.LazyFrame) -> bytes:
+    """Serialised. The pickle of a result that was kept would hold all its rows."""
+    from headrace.polars._serialised import pickling_by_reference
+
+    with pickling_by_reference([]):
+        return query.serialize()
+
+
 def check_hidden_options(found: Suspicions, query: Any) -> None:
     """`query` is the PyLazyFrame whose plan was translated."""
 
@@ -44,7 +52,7 @@ def check_hidden_options(found: Suspicions, query: Any) -> None:
         decline("an outer join with validate= or on a condition other than equal keys")
     is_cheap = found.frame_bytes <= _SMALL_FRAME_BYTES and not found.is_costly_to_serialise
     may_validate = found.has_equi_join and (is_cheap or has_unusual_join())
-    if may_validate and _VALIDATED_JOIN.search(pl.LazyFrame._from_pyldf(query).serialize()):
+    if may_validate and _VALIDATED_JOIN.search(_without_functions(pl.LazyFrame._from_pyldf(query))):
         raise NotImplementedError("a join's validate=")
 
 

@@ -52,7 +52,7 @@ def _target_of(number: int) -> object:
 
 
 @contextlib.contextmanager
-def _pickling_by_reference(kept: list[_Reference]) -> Iterator[None]:
+def pickling_by_reference(kept: list[_Reference]) -> Iterator[None]:
     """Polars gives a query's functions to `pickle.dumps`. Copies would lose their side effects."""
     with _pickling:
         dumps, thread = pickle.dumps, threading.get_ident()
@@ -84,7 +84,7 @@ class SerialisedQuery:
 
     def __init__(self, query: pl.LazyFrame) -> None:
         self.references: list[_Reference] = list(getattr(query, _REFERENCES, ()))
-        with _pickling_by_reference(self.references):
+        with pickling_by_reference(self.references):
             serialised = query.serialize()
         start = serialised.index(_BODY)
         self._head = serialised[:start]

@@ -84,7 +84,7 @@ if(HEADRACE_TESTS)
   target_link_libraries(revenue headrace)
 
   enable_testing()
-  add_library(headrace_static STATIC ${objects})
+  add_library(headrace_static STATIC ${objects} tests/c/checks.c)
   target_include_directories(headrace_static PUBLIC include src)
   file(GLOB test_files CONFIGURE_DEPENDS tests/c/test_*.c)
   foreach(file ${test_files})

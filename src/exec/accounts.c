@@ -8,7 +8,13 @@
 #else
 #define nvtxRangePushA(name) (name)
 #define nvtxRangePop() 0
+#define nvtxInitialize(reserved) (void)0
 #endif
+
+/* Left to its first range, this would race with other threads' ranges. */
+static void start_ranges(void) {
+    nvtxInitialize(NULL);
+}
 
 void hr_accounts_add(hr_accounts *accounts, hr_account *account, const char *name) {
     account->name = name ? name : "";
@@ -21,6 +27,8 @@ hr_account *hr_accounts_charge(hr_accounts *accounts, hr_account *account) {
     if (account == previous) return previous;
     /* The query's own next wait meets the failure too. */
     if (accounts->awaited && hr_backend_wait(accounts->awaited, NULL) != HR_OK) accounts->awaited = NULL;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_ranges);
     int64_t now = hr_nanoseconds();
     if (previous) {
         previous->nanoseconds += now - accounts->since;

@@ -2,7 +2,6 @@
  * failure aborts the program, from any thread, which is also how a fuzzer learns of it. */
 #pragma once
 
-#include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -13,23 +12,23 @@
     ((void)fprintf(stderr, "%s:%d: ", __FILE__, __LINE__), (void)fprintf(stderr, __VA_ARGS__),                         \
      (void)fputc('\n', stderr), abort())
 
-static inline void check_holds(bool holds, const char *text, const char *file, int line) {
-    if (holds) return;
+_Noreturn static inline void check_failed(const char *text, const char *file, int line) {
     (void)fprintf(stderr, "%s:%d: expected %s\n", file, line, text);
     abort();
 }
 
 static inline void check_range(intmax_t value, intmax_t low, intmax_t high, const char *text, const char *file,
                                int line) {
-    if (value < low || value > high) (void)fprintf(stderr, "%jd is not from %jd to %jd\n", value, low, high);
-    check_holds(value >= low && value <= high, text, file, line);
+    if (value >= low && value <= high) return;
+    (void)fprintf(stderr, "%jd is not from %jd to %jd\n", value, low, high);
+    check_failed(text, file, line);
 }
 
 static inline void check_equal(intmax_t value, intmax_t wanted, const char *text, const char *file, int line) {
     check_range(value, wanted, wanted, text, file, line);
 }
 
-#define assert_true(value) check_holds(value, #value, __FILE__, __LINE__)
+#define assert_true(value) ((value) ? (void)0 : check_failed(#value, __FILE__, __LINE__))
 #define assert_false(value) assert_true(!(value))
 #define assert_null(pointer) assert_true(!(pointer))
 #define assert_non_null(pointer) assert_true((pointer) != NULL)
@@ -55,30 +54,9 @@ typedef struct {
 #define TEST_CASE_WITH(name, set_up, tear_down)                                                                        \
     { #name, name, set_up, tear_down }
 
-static inline jmp_buf *test_exit(void) {
-    static jmp_buf place;
-    return &place;
-}
+/* Ends the test that is running, on its own thread. */
+_Noreturn void skip(void);
 
-_Noreturn static inline void skip(void) {
-    longjmp(*test_exit(), 1);
-}
-
-static inline void run_test(const test_case *test, void **state) {
-    (void)fprintf(stderr, "%s\n", test->name);
-    assert_true(!test->set_up || test->set_up(state) == 0);
-    if (setjmp(*test_exit()) == 0)
-        test->run(state);
-    else
-        (void)fprintf(stderr, "  was skipped\n");
-    assert_true(!test->tear_down || test->tear_down(state) == 0);
-}
-
-static inline int run_tests(const test_case *tests, size_t count, test_fixture set_up, test_fixture tear_down) {
-    void *shared = NULL;
-    assert_true(!set_up || set_up(&shared) == 0);
-    for (size_t i = 0; i < count; i++) run_test(&tests[i], &(void *){shared});
-    return tear_down ? tear_down(&shared) : 0;
-}
+int run_tests(const test_case *tests, size_t count, test_fixture set_up, test_fixture tear_down);
 
 #define RUN_TESTS(tests, set_up, tear_down) run_tests(tests, sizeof(tests) / sizeof *(tests), set_up, tear_down)

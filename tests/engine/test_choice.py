@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import headrace as hr
 from headrace import _choice, _contexts
+from headrace.polars import _versions
 
 ROWS = 600_000
 NUMBERS = np.random.default_rng(0).permutation(ROWS)
@@ -86,6 +87,7 @@ def test_light_work_never_opens_the_device(gpu):
     assert not gpu.is_open
 
 
+@pytest.mark.skipif(not _versions.DESCRIBES_EXPRESSIONS, reason="only users' functions are islands")
 def test_an_island_must_earn_its_trip_too(auto):
     made = DATA.head(250_000).select("key").lazy().with_row_index().with_columns(hashed=c("key").hash())
     assert not runs_on_device(made, auto)

@@ -11,6 +11,7 @@ from polars import col as c
 from polars.testing import assert_frame_equal
 
 import headrace as hr
+from headrace.polars import _versions
 
 TRADES = pl.select(number=pl.int_range(1000)).select(symbol=c("number") % 10, price=c("number") / 4, note=pl.lit("x"))
 NAMES = pl.LazyFrame({"symbol": range(8), "name": list("aabbccdd")})
@@ -69,6 +70,7 @@ def test_a_profile_has_the_result_and_a_line_for_each_operator(engine):
         assert operator.name in profile._repr_html_()
 
 
+@pytest.mark.skipif(not _versions.DESCRIBES_EXPRESSIONS, reason="only users' functions are islands")
 def test_what_polars_runs_is_listed_as_its_own(make_engine):
     engine = make_engine(raise_on_fail=False)
     island = engine.profile(TRADES.lazy().filter(c("symbol") < 5).with_columns(c("symbol").hash()).sort("symbol")).run

@@ -16,7 +16,7 @@ from headrace.dask import _lanes
 from headrace.dask._core import Coordinator, Goal
 from headrace.dask._crews import Crew, Ticket
 from headrace.dask._lanes import Finisher, Report, Setup, TaskWatch, WorkerLane
-from headrace.dask._sites import Site
+from headrace.dask._sites import Reply, Site
 from headrace.polars._shares import SharedLeaf
 
 
@@ -48,23 +48,24 @@ class _Waves:
             texts = [reports[lane].for_coordinator if lane in reports else b"" for lane in range(len(orders))]
 
     def _wave(self, orders: list[bytes], finisher: Finisher | None) -> dict[int, Report]:
-        cluster = self._cluster
-        tickets: dict[int, Ticket] = {}
+        cluster, tickets, replies = self._cluster, dict[int, Ticket](), dict[int, Reply]()
         with contextlib.ExitStack() as this_wave:
-            for lane in range(1, len(orders)):
-                if orders[lane]:
-                    start = None if lane in self._started else (cluster.setup, self._shares[lane])
-                    arguments = self._name, start, lane, orders[lane], finisher
-                    tickets[lane] = cluster.crew.submit(
-                        "stage", cluster.setup.seats[lane].address, _lanes.run_stage, *arguments
-                    )
-                    (self._cleanup if start else this_wave).callback(tickets[lane].release)
+            for lane in filter(orders.__getitem__, range(1, len(orders))):
+                worker, arguments = cluster.setup.seats[lane].address, (self._name, lane, orders[lane], finisher)
+                if lane in self._started:
+                    replies[lane] = cluster.site.start_on(worker, _lanes.carry_out, *arguments)
+                    this_wave.callback(replies[lane].cancel)
+                else:
+                    start = cluster.setup, self._shares[lane]
+                    tickets[lane] = cluster.crew.submit("lane", worker, _lanes.start_lane, *start, *arguments)
+                    self._cleanup.callback(tickets[lane].release)
                     self._started.add(lane)
             own = self.home.work(orders[0], cluster.watch, self.coordinator)
             if finisher:
                 _lanes.finish(self.home, 0, own, finisher, cluster.watch)
-            others = cluster.crew.results(list(tickets.values()), cluster.watch.look) if tickets else []
-        return {0: own} | dict(zip(tickets, others, strict=True))
+            firsts = cluster.crew.results(list(tickets.values()), cluster.watch.look) if tickets else []
+            later = {lane: reply.result(cluster.watch.look) for lane, reply in replies.items()}
+        return {0: own} | dict(zip(tickets, firsts, strict=True)) | later
 
 
 class ClusterContext(CoreContext):

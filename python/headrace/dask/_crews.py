@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import pickle
 import uuid
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from headrace._errors import Error
 from headrace.dask._failures import Versions, WorkerLostError, check_versions, outcome_of, unwrapped, versions
-from headrace.dask._sites import Site, dask_site
+from headrace.dask._sites import Reply, Site, dask_site
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -91,7 +92,6 @@ class DaskCrew:
 
     def results(self, tickets: Sequence[Any], look: Callable[[], None]) -> list[Any]:
         import asyncio
-        import concurrent.futures
 
         from distributed import KilledWorker
 
@@ -138,6 +138,11 @@ class LocalSite(Site):
 
     def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
         return unwrapped(self._crew.sites[peer].answer(**message))
+
+    def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
+        future = concurrent.futures.Future[Any]()
+        future.set_result(work(self._crew.sites[peer], *arguments))
+        return Reply(future)
 
 
 class LocalCrew:

@@ -140,19 +140,16 @@ def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int
     return {name: max(pair) if name == "peak_device_bytes" else sum(pair) for name, pair in pairs.items()}
 
 
-def run_stage(
-    site: Site,
-    key: str,
-    name: str,
-    start: tuple[Setup, Shares] | None,
-    index: int,
-    orders: bytes,
-    finisher: Finisher | None,
+def start_lane(
+    site: Site, key: str, setup: Setup, shares: Shares, name: str, index: int, orders: bytes, finisher: Finisher | None
 ) -> Report:
-    """A lane's first task has the `start`, and the lane lasts as long as that task is wanted."""
-    if start:
-        site.hold(name, key, WorkerLane(site, name, start[0], index, start[1]))
-    watch = TaskWatch(site, key)
+    """The lane lasts as long as this task is wanted. Its later orders come straight from the coordinating worker."""
+    site.hold(name, key, WorkerLane(site, name, setup, index, shares))
+    return carry_out(site, name, index, orders, finisher)
+
+
+def carry_out(site: Site, name: str, index: int, orders: bytes, finisher: Finisher | None) -> Report:
+    watch = TaskWatch(site, site.key_of(name))
     with site.borrow(name) as lane:
         report: Report = lane.work(orders, watch)
         if finisher:

@@ -7,12 +7,13 @@ import asyncio
 import concurrent.futures
 import contextlib
 import dataclasses
+import pickle
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from headrace.dask import _mail
-from headrace.dask._failures import Failure, WorkerLostError, outcome_of
+from headrace.dask._failures import Failure, WorkerLostError, outcome_of, unwrapped
 
 if TYPE_CHECKING:
     from headrace.dask._crews import Crew
@@ -20,6 +21,22 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SERVING_THREADS = 4
+
+
+class Reply:
+    """Of another worker, which may have yet to come."""
+
+    def __init__(self, future: concurrent.futures.Future[Any]) -> None:
+        self._future, self.cancel = future, future.cancel
+
+    def result(self, look: Callable[[], None]) -> Any:
+        """Calls `look` now and then while it waits, which may raise."""
+        try:
+            while not concurrent.futures.wait([self._future], _SECONDS_BETWEEN_LOOKS).done:
+                look()
+            return unwrapped(self._future.result())
+        finally:
+            self.cancel()
 
 
 class Held(Protocol):
@@ -59,9 +76,17 @@ class Site(abc.ABC):
     def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
         """The other worker's `answer`. Calls `look` now and then while it waits, which may raise."""
 
+    @abc.abstractmethod
+    def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
+        """Has the other worker call `work` with its own site first. That is no task, so the scheduler adds no delay."""
+
     def hold(self, name: str, key: str, held: Held) -> None:
         """Keeps it while the task is wanted. So it goes also when the query is cancelled, or its client dies."""
         self._held[name] = _Holding(key, held)
+
+    def key_of(self, name: str) -> str:
+        """The task that something is held for; one that is not wanted, if it has gone."""
+        return holding.key if (holding := self._held.get(name)) else ""
 
     @contextlib.contextmanager
     def borrow(self, name: str) -> Iterator[Any]:
@@ -107,6 +132,7 @@ class DaskSite(Site):
         # Peers are served beside the worker's own threads, which may all be waiting for peers themselves.
         self._servers = concurrent.futures.ThreadPoolExecutor(_SERVING_THREADS, "headrace-server")
         worker.handlers["headrace_answer"] = self._handle
+        worker.handlers["headrace_work"] = self._handle_work
         worker.loop.add_callback(self._start_sweeping)
 
     def _start_sweeping(self) -> None:
@@ -147,20 +173,42 @@ class DaskSite(Site):
             return {"failure": answer.causes}
         return {"answer": answer if isinstance(answer, int) else to_serialize(answer)}
 
-    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
-        async def call() -> Any:
-            return await self._worker.rpc(peer).headrace_answer(**message)
+    async def _handle_work(self, pickled: bytes) -> bytes:
+        """On Dask's own threads, so that a worker runs no more at once than it would as tasks."""
 
-        waiting = asyncio.run_coroutine_threadsafe(call(), self._worker.loop.asyncio_loop)
-        try:
-            while not concurrent.futures.wait([waiting], _SECONDS_BETWEEN_LOOKS).done:
-                look()
-            reply = waiting.result()
-        except OSError as error:
-            raise WorkerLostError(f"the worker {self.address} cannot reach {peer}: {error}") from error
-        finally:
-            waiting.cancel()
+        def run() -> Any:
+            work, arguments = pickle.loads(pickled)
+            return work(self, *arguments)
+
+        loop = asyncio.get_running_loop()
+        return _pickled(await loop.run_in_executor(self._worker.executor, outcome_of, run, self.address))
+
+    def _request(self, peer: str, request: Callable[[Any], Coroutine[Any, Any, Any]]) -> Reply:
+        async def call() -> Any:
+            try:
+                return await request(self._worker.rpc(peer))
+            except OSError as error:
+                raise WorkerLostError(f"the worker {self.address} cannot reach {peer}: {error}") from error
+
+        return Reply(asyncio.run_coroutine_threadsafe(call(), self._worker.loop.asyncio_loop))
+
+    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
+        reply = self._request(peer, lambda other: other.headrace_answer(**message)).result(look)
         return Failure(list(reply["failure"])).raise_here() if "failure" in reply else reply["answer"]
+
+    def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
+        pickled = _pickled((work, arguments))
+
+        async def request(other: Any) -> Any:
+            return pickle.loads(await other.headrace_work(pickled=pickled))
+
+        return self._request(peer, request)
+
+
+def _pickled(thing: object) -> bytes:
+    from distributed.protocol.pickle import dumps
+
+    return bytes(dumps(thing))
 
 
 _lock = threading.Lock()

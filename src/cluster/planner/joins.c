@@ -154,7 +154,7 @@ static bool choose_keys(const join_state *join, shuffle_keys *choice) {
 static bool spread_crowded_lanes(join_state *join, const hr_cut **cuts, size_t side) {
     hr_planner *planner = join->planner;
     const hr_cut *own = cuts[side];
-    bool is_crowded[HR_MAX_LANES], any = false;
+    bool is_crowded[HR_MAX_LANES] = {0}, any = false;
     if (!own || !own->rows.is_spread || comes_out_alone(join, 1 - side)) return false;
     for (size_t lane = 0; lane < planner->lane_count; lane++) {
         int64_t bytes = hr_bytes_for_lane(own, lane);

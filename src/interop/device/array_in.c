@@ -24,6 +24,7 @@ static bool find_type(hr_dl_type wanted, hr_type *out) {
 }
 
 static hr_status find_strip(const hr_context *context, hr_dlpack given, strip *out, hr_type *type, hr_error *err) {
+    if (!given.tensor) return hr_fail(err, HR_INVALID, "'%s' has no tensor", given.name);
     const hr_dl_versioned *versioned = given.is_versioned ? given.tensor : NULL;
     if (versioned && versioned->major != HR_DL_MAJOR_VERSION)
         return hr_fail(err, HR_INVALID, "'%s' is of DLPack %u, and Headrace reads version 1", given.name,

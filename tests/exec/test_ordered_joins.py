@@ -104,3 +104,17 @@ def test_a_range_join_is_no_cross_product(engine):
 def test_ranges_within_keys(check):
     soon = c.ts_right.is_between(c.ts, c.ts + dt.timedelta(minutes=10), closed="right")
     check(TRADES.join_where(QUOTES, c.sym == c.sym_right, soon).select("id", "quote", "note"), ordered=False)
+
+
+@pytest.mark.parametrize("strategy", ["backward", "forward", "nearest"])
+@pytest.mark.parametrize("limit", ["1GiB", "1MiB"])
+def test_an_as_of_join_that_sorts_its_right_side_keeps_nested_columns(check, make_engine, strategy, limit):
+    times = pl.select(t=pl.int_range(9000) * 10).with_columns(key=pl.col("t") % 70).lazy()
+    levels = pl.concat_list("t", pl.col("t") + 1).list.head(pl.col("t") % 3)
+    books = times.with_columns(
+        levels=levels, best=pl.when(pl.col("t") % 9 > 0).then(pl.struct(levels, name=pl.col("t").cast(pl.String)))
+    )
+    query = times.with_columns(pl.col("t") - 3).join_asof(
+        books, on="t", by="key", strategy=strategy, check_sortedness=False
+    )
+    check(query, engine=make_engine(device_limit=limit))

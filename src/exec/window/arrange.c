@@ -28,19 +28,18 @@ int64_t hr_tour_blocks(const hr_scope *scope, hr_row_order order) {
     return order.tiles && threads > 1 ? hr_divide_up(order.count, threads) : hr_scope_blocks(scope, order.count);
 }
 
-/* A launch for each column keeps little pinned, and little in the cache. Text keeps its heap. */
+/* A launch for each column keeps little pinned, and little in the cache. Text keeps its heap, and a
+ * nested column its children. */
 void hr_arrange_rows(hr_scope *scope, hr_chunk *chunk, hr_row_order order, u32 *inverse) {
     for (size_t i = 0; scope->status == HR_OK && (inverse || i < chunk->column_count); i++, inverse = NULL) {
         hr_scope work = hr_inner_scope_open(scope);
         hr_arrange_args args = {order, inverse};
         if (i < chunk->column_count) {
-            hr_column *column = &chunk->columns[i], old = *column;
-            old.heap = (hr_span){0};
+            hr_column *column = &chunk->columns[i], old = {column->type, column->values, column->valid}, made;
             hr_device_column from = hr_scope_pin_column(&work, &old);
-            hr_span heap = column->heap;
-            *column = (hr_column){0};
-            hr_column_writer to = hr_scope_new_column(&work, old.type, chunk->rows, old.valid.buffer != NULL, column);
-            column->heap = heap;
+            hr_column_writer to = hr_scope_new_column(&work, old.type, chunk->rows, old.valid.buffer != NULL, &made);
+            column->values = made.values;
+            column->valid = made.valid;
             args = (hr_arrange_args){
                 order, inverse, from.values, from.valid, to.values, to.valid, (u32)hr_type_width(old.type)};
             hr_column_release(&old);

@@ -59,9 +59,15 @@ static size_t fill_columns(hr_scope *scope, const hr_row_parts *set, const hr_co
         hr_mover_add(&mover, i, new_column(&work, type, &needs[i], set->rows, &result->columns[i]));
     }
     hr_mover_flush(&mover);
+    /* Settling rewrites the ranges. Once unpinned they might be saved, and that copy would come back in their place. */
+    hr_scope ranges = hr_inner_scope_open(&work);
+    for (size_t made = first; made < i; made++)
+        if (hr_type_is_nested(result->columns[made].type)) hr_scope_pin(&ranges, result->columns[made].values.buffer);
     hr_inner_scope_close(scope, &work);
-    for (size_t made = first; made < i && scope->status == HR_OK; made++)
-        if (hr_type_is_nested(result->columns[made].type)) hr_settle_children(scope, set, made, &result->columns[made]);
+    for (size_t made = first; made < i && ranges.status == HR_OK; made++)
+        if (hr_type_is_nested(result->columns[made].type))
+            hr_settle_children(&ranges, set, made, &result->columns[made]);
+    hr_inner_scope_close(scope, &ranges);
     return i;
 }
 

@@ -160,6 +160,7 @@ static inline void assert_view_holds(const u8 *bytes, const u8 *heap, int64_t he
     if (expected.bytes) memcpy(inlined, expected.bytes, is_long ? 4 : expected.size);
     assert_memory_equal(bytes + 4, inlined, is_long ? 4 : HR_INLINE_BYTES);
     if (!is_long) return;
+    assert_non_null(expected.bytes);
     assert_int_equal(view.segment, 0);
     assert_true((int64_t)view.offset + view.size <= heap_size);
     assert_memory_equal(heap + view.offset, expected.bytes, expected.size);

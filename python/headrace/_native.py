@@ -453,6 +453,11 @@ def take_text(address: c_void_p) -> str:
         library.hr_string_free(address)
 
 
+def add_library_folder(folder: Path) -> None:
+    if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
+        raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
+
+
 @functools.cache
 def add_library_folders() -> None:
     """Tells the core where pip and conda put NVIDIA's libraries."""
@@ -461,8 +466,7 @@ def add_library_folders() -> None:
     from_pip = (Path(root, name) for root in roots for name in ("cu13/lib", "cuda_nvrtc/lib"))
     from_conda = [Path(sys.prefix, "lib")] if Path(sys.prefix, "conda-meta").is_dir() else []
     for folder in (*from_pip, *from_conda):
-        if folder.is_dir() and library.hr_add_library_folder(os.fsencode(folder)) != Status.OK:
-            raise _errors.Error(f"cannot add {folder} to the folders that are searched for libraries")
+        add_library_folder(folder)
 
 
 def describe_system() -> list[tuple[str, bool, str]]:

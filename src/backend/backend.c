@@ -67,6 +67,27 @@ void hr_backend_free(hr_backend *backend, void *device, int64_t bytes) {
     HR_TRACE_IF_SLOW(start, 100, "free");
 }
 
+hr_status hr_backend_alloc_mappable(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    if (!backend->ops->alloc_mappable) return hr_backend_alloc(backend, bytes, out, err);
+    *out = NULL;
+    return backend->ops->alloc_mappable(backend, padded(bytes), out, err);
+}
+
+void hr_backend_free_mappable(hr_backend *backend, void *device, int64_t bytes) {
+    if (backend->ops->free_mappable)
+        backend->ops->free_mappable(backend, device);
+    else
+        hr_backend_free(backend, device, bytes);
+}
+
+void *hr_backend_select(hr_backend *backend) {
+    return backend->ops->select ? backend->ops->select(backend) : NULL;
+}
+
+void hr_backend_deselect(hr_backend *backend, void *displaced) {
+    if (backend->ops->deselect) backend->ops->deselect(displaced);
+}
+
 hr_status hr_backend_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err) {
     *out = backend->facts.free_bytes;
     HR_CHECK(hr_backend_check_process(backend, err));

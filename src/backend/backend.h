@@ -40,6 +40,14 @@ const hr_device_facts *hr_backend_facts(const hr_backend *backend);
 HR_MUST_CHECK hr_status hr_backend_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
 void hr_backend_free(hr_backend *backend, void *device, int64_t bytes);
 
+/* Likewise for memory that another process can map. These wait, and are slow. */
+HR_MUST_CHECK hr_status hr_backend_alloc_mappable(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
+void hr_backend_free_mappable(hr_backend *backend, void *device, int64_t bytes);
+
+/* Between these two, the device is the calling thread's current one, as other libraries that use its memory expect. */
+void *hr_backend_select(hr_backend *backend);
+void hr_backend_deselect(hr_backend *backend, void *displaced);
+
 /* The most that the backend could hold now, counting the `held` bytes that it has been asked for. */
 HR_MUST_CHECK hr_status hr_backend_capacity(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
 

@@ -51,6 +51,10 @@ typedef struct {
     hr_status (*wait_all)(hr_backend *backend, hr_error *err);
     /* Only these are optional: a target whose memory is the host's has none of them. */
     hr_status (*capacity)(hr_backend *backend, int64_t held, int64_t *out, hr_error *err);
+    hr_status (*alloc_mappable)(hr_backend *backend, int64_t bytes, void **out, hr_error *err);
+    void (*free_mappable)(hr_backend *backend, void *device);
+    void *(*select)(hr_backend *backend);
+    void (*deselect)(void *displaced);
     hr_status (*pin)(hr_backend *backend, void *host, int64_t bytes, hr_error *err);
     void (*unpin)(hr_backend *backend, void *host);
     hr_status (*wait_for_others)(hr_backend *backend, hr_error *err);

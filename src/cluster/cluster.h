@@ -2,7 +2,8 @@
  *
  * Each worker is a lane. A coordinator, beside lane 0, writes orders for the lanes; the caller delivers them, brings
  * back every lane's report, and asks for the next orders. Lanes fetch rows and footers from each other through the
- * caller too. All messages are opaque, and only the same build of the library can read them. */
+ * caller too, though rows go over UCX where they can. All messages are opaque, and only the same build of the library
+ * can read them. */
 #pragma once
 
 #include "headrace.h"
@@ -43,22 +44,34 @@ HR_API void *hr_coordinator_shared_leaf(const hr_coordinator *coordinator, size_
 HR_API const char *hr_coordinator_explanation(const hr_coordinator *coordinator);
 HR_API void hr_coordinator_close(hr_coordinator *coordinator);
 
-/* Where a lane's answer to another is put, on the host. */
+/* A worker's use of UCX. `devices` are UCX's names for the network devices that it may use; with NULL it stays within
+ * the host. A sender gives up on a lane that takes nothing for `patience` seconds. It outlives its lanes. */
+typedef struct hr_network hr_network;
+HR_API HR_MUST_CHECK hr_status hr_network_open(const char *devices, double patience, hr_network **out, hr_error *err);
+HR_API void hr_network_close(hr_network *network);
+
+/* A lane's reply to another, on the host. It has a size but no bytes if the answer went over UCX. */
 typedef struct {
     void *bytes;
     int64_t size;
 } hr_parcel;
 
-/* `ask` has the lane `peer` serve `request`, and sets *answer, which lasts until the next call. False if it cannot. */
+/* Each gives false or NULL if it fails. What they give lasts until the next `ask`. */
 typedef struct {
-    bool (*ask)(void *data, size_t peer, const void *request, size_t size, hr_parcel *answer);
+    bool (*may_use_ucx)(void *data, size_t peer);
+    /* Has the lane `peer` serve `request`, without waiting. The flag is set once it has replied, or failed. */
+    const _Atomic bool *(*ask)(void *data, size_t peer, const void *request, size_t size);
+    /* Waits for that reply. `trouble` is what went wrong with UCX, if anything: a reply with no bytes is then a loss.
+     */
+    bool (*take_reply)(void *data, const char *trouble, hr_parcel *reply);
     void *data;
 } hr_courier;
 
 typedef struct hr_lane hr_lane;
 
-HR_API HR_MUST_CHECK hr_status hr_lane_open(hr_context *context, size_t index, size_t lane_count, hr_lane **out,
-                                            hr_error *err);
+/* `network` is optional. */
+HR_API HR_MUST_CHECK hr_status hr_lane_open(hr_context *context, hr_network *network, size_t index, size_t lane_count,
+                                            hr_lane **out, hr_error *err);
 
 /* Gives the lane its share of `name`, before its first orders. That leaf's builder outlives the lane. */
 HR_API HR_MUST_CHECK hr_status hr_lane_add_share(hr_lane *lane, void *name, const hr_plan *leaf, hr_error *err);
@@ -71,10 +84,10 @@ HR_API HR_MUST_CHECK hr_status hr_lane_work(hr_lane *lane, const hr_coordinator 
 /* After the last orders, the plan of this lane's rows, to be run once; NULL if it has none. The lane owns it. */
 HR_API const hr_plan *hr_lane_result(const hr_lane *lane);
 
-/* Fills as much of `answer` as it can, and lowers its size to that. Any thread may call it, even while the lane works.
- */
-HR_API HR_MUST_CHECK hr_status hr_lane_serve(hr_lane *lane, const void *request, size_t size, hr_parcel *answer,
-                                             hr_error *err);
+/* Fills as much of `reply` as it can, and lowers its size to that; or sends the whole answer over UCX, and gives
+ * HR_CANCELLED if the asker is lost meanwhile. Any thread may call it, even while the lane works. */
+HR_API HR_MUST_CHECK hr_status hr_lane_serve(hr_lane *lane, const void *request, size_t size, const hr_watcher *watcher,
+                                             hr_parcel *reply, hr_error *err);
 
 typedef struct {
     int64_t bytes_received, nanoseconds_receiving; /* rows from other lanes, except a finished result's */

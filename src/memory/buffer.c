@@ -18,15 +18,15 @@ static void settle(hr_buffer *buffer) {
     pthread_cond_broadcast(&buffer->pool->settled);
 }
 
-hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_buffer **out, void **device,
-                        hr_error *err) {
+hr_status hr_pool_new_buffer(hr_pool *pool, hr_counters *counters, int64_t bytes, bool is_crate, hr_buffer **out,
+                             hr_error *err) {
     *out = NULL;
-    *device = NULL;
     if (bytes < 0 || bytes > INT64_MAX / 2)
         return hr_fail(err, HR_NO_MEMORY, "cannot allocate %lld bytes of device memory", (long long)bytes);
     hr_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) return hr_no_memory(err);
-    *buffer = (hr_buffer){.pool = pool, .size = bytes, .references = 1, .pins = 1, .disk_offset = HR_NOT_ON_DISK};
+    *buffer = (hr_buffer){
+        .pool = pool, .size = bytes, .references = 1, .pins = 1, .disk_offset = HR_NOT_ON_DISK, .is_crate = is_crate};
     hr_status status = HR_DEVICE;
     if (lock_pool(pool, err)) {
         status = hr_pool_place(buffer, counters, err);
@@ -37,7 +37,14 @@ hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_
         return status;
     }
     *out = buffer;
-    *device = buffer->device;
+    return HR_OK;
+}
+
+hr_status hr_buffer_new(hr_pool *pool, hr_counters *counters, int64_t bytes, hr_buffer **out, void **device,
+                        hr_error *err) {
+    *device = NULL;
+    HR_CHECK(hr_pool_new_buffer(pool, counters, bytes, false, out, err));
+    *device = (*out)->device;
     hr_backend_prefetch(pool->backend, *device, bytes);
     return HR_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/process.h"
+#include "memory/crates.h"
 #include "memory/eviction.h"
 #include "memory/idle.h"
 #include "memory/transfer.h"
@@ -42,6 +43,7 @@ hr_status hr_pool_new(hr_backend *backend, const hr_limits *limits, hr_pool **ou
     pthread_cond_init(&pool->idle.called, NULL);
     pool->unpinned.previous = pool->unpinned.next = &pool->unpinned;
     pool->droppable.previous = pool->droppable.next = &pool->droppable;
+    pool->crates.previous = pool->crates.next = &pool->crates;
     hr_host_tier_open(&pool->host, limits->host_bytes);
     HR_TRY(hr_spill_file_open(&pool->spill, limits->spill_dir, err));
     HR_TRY(hr_workers_new(&pool->workers, err));
@@ -54,6 +56,7 @@ done:
 
 void hr_pool_free(hr_pool *pool) {
     if (!pool || hr_backend_check_process(pool->backend, NULL) != HR_OK) return;
+    hr_pool_free_crates(pool);
     hr_pool_stop_saver(pool);
     hr_pool_stop_returning(pool);
     hr_workers_free(pool->workers);
@@ -87,11 +90,12 @@ int64_t hr_buffer_cost(const hr_buffer *buffer) {
 }
 
 void hr_pool_list(hr_buffer *buffer) {
-    hr_buffer_link *list = buffer->droppable ? &buffer->pool->droppable : &buffer->pool->unpinned;
+    hr_pool *pool = buffer->pool;
+    hr_buffer_link *list = buffer->is_crate ? &pool->crates : buffer->droppable ? &pool->droppable : &pool->unpinned;
     buffer->link = (hr_buffer_link){list->previous, list};
     list->previous->next = &buffer->link;
     list->previous = &buffer->link;
-    buffer->listed_at = ++buffer->pool->clock;
+    buffer->listed_at = ++pool->clock;
 }
 
 void hr_pool_unlist(hr_buffer *buffer) {
@@ -111,7 +115,7 @@ void hr_pool_free_device_copy(hr_buffer *buffer) {
     if (!buffer->device) return;
     pool->leaving++;
     pthread_mutex_unlock(&pool->lock);
-    hr_backend_free(pool->backend, buffer->device, buffer->size);
+    (buffer->is_crate ? hr_backend_free_mappable : hr_backend_free)(pool->backend, buffer->device, buffer->size);
     pthread_mutex_lock(&pool->lock);
     buffer->device = NULL;
     pool->used -= hr_buffer_cost(buffer);
@@ -177,7 +181,8 @@ static hr_status allocate(hr_buffer *buffer, hr_counters *counters, hr_error *er
     for (;;) {
         hr_error reason;
         pthread_mutex_unlock(&pool->lock);
-        hr_status status = hr_backend_alloc(pool->backend, buffer->size, &buffer->device, &reason);
+        hr_status status = (buffer->is_crate ? hr_backend_alloc_mappable
+                                             : hr_backend_alloc)(pool->backend, buffer->size, &buffer->device, &reason);
         pthread_mutex_lock(&pool->lock);
         if (status == HR_OK) return HR_OK;
         if (status != HR_NO_MEMORY || !hr_pool_can_evict(pool)) return hr_fail(err, status, "%s", reason.message);

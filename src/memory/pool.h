@@ -4,7 +4,7 @@
  * 2. A buffer that is `moving` belongs to the thread that set the flag. Others wait for `settled`.
  * 3. Of a buffer that is `saving`, only `host` and `disk_offset` belong to that thread. Others may pin it meanwhile,
  *    but not free its device copy.
- * 4. A buffer is in one of the pool's two lists exactly when it is on the device, unpinned and not moving.
+ * 4. A buffer is in `unpinned` or `droppable` exactly when it is on the device, unpinned and not moving.
  * 5. `used` is raised before memory is allocated and lowered after it is freed. It is never raised past the limit,
  *    though the limit may fall below it. */
 #pragma once
@@ -31,7 +31,7 @@ struct hr_buffer {
     void *device;
     hr_host_copy *host;
     int64_t disk_offset;
-    bool moving, saving, saved, was_evicted, droppable, dropped;
+    bool moving, saving, saved, was_evicted, droppable, dropped, is_crate;
 };
 
 struct hr_pool {
@@ -45,6 +45,7 @@ struct hr_pool {
     _Atomic int64_t saved_count;  /* buffers with a copy on the host or the disk */
     int leaving;                  /* threads that are saving or giving up device copies */
     hr_buffer_link unpinned, droppable;
+    hr_buffer_link crates;     /* the idle ones, which stay pinned */
     int64_t clock, idle_until; /* no queued work uses a buffer that was listed by `idle_until` */
     hr_host_tier host;
     hr_spill_file spill;
@@ -64,6 +65,10 @@ struct hr_pool {
         int64_t freed_bytes; /* since they were last given back */
     } idle;
 };
+
+/* It has one reference and one pin. */
+HR_MUST_CHECK hr_status hr_pool_new_buffer(hr_pool *pool, hr_counters *counters, int64_t bytes, bool is_crate,
+                                           hr_buffer **out, hr_error *err);
 
 /* These are called with the lock held. All but the first three let go of it while they work. */
 void hr_pool_list(hr_buffer *buffer);

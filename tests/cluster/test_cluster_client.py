@@ -15,7 +15,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import headrace as hr
-from headrace.dask import _mail, local_cluster
+from headrace.dask import local_cluster
 from headrace.dask._devices import Member, assign_seats, context_options, cores_near
 from web_server import WebServer
 
@@ -55,7 +55,7 @@ def test_the_client_opens_no_data_file_and_loads_no_cuda(cluster, data, tmp_path
     assert set(cluster.seen("client", "open", tmp_path)) == {"own.parquet"}
     sought = "".join(log.read_text() for log in tmp_path.glob("loader.*"))
     assert "libheadrace" in sought
-    assert not [name for name in ("libcuda", "libnvrtc", "libnvidia") if name in sought]
+    assert not [name for name in ("libcuda", "libnvrtc", "libnvidia", "libucp") if name in sought]
     assert not (tmp_path / "k").exists()
 
 
@@ -75,15 +75,9 @@ def _tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
-def test_a_mailbox_opens_in_a_python_that_lacks_memfd_create(monkeypatch):
-    monkeypatch.delattr(os, "memfd_create", raising=False)
-    mailbox = _mail.Mailbox(4096)
-    assert _mail._map(mailbox.address, 4096)[:] == bytes(4096)
-
-
-@pytest.mark.parametrize("route", ["shared memory", "network"])
-def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client, data, route, monkeypatch):
-    monkeypatch.setenv("HEADRACE_ROUTE", route)
+@pytest.mark.parametrize(("setting", "route"), [("", "UCX"), ("network", "Dask")])
+def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client, data, setting, route, monkeypatch):
+    monkeypatch.setenv("HEADRACE_ROUTE", setting)
     engine = make_engine(scheduler=client, join_strategy="shuffle", target_partition_size=8192, cache=False)
     rows, before = pl.scan_parquet(data), _tasks(client)
     check(rows.join(rows.select(c("i") + 1), "i"), ordered=False, engine=engine)

@@ -45,13 +45,13 @@ def counters(engine: hr.Engine) -> dict[str, int]:
     return {
         "bytes_shuffled": reply.facts["bytes_shuffled"],
         "nanoseconds_shuffling": round(reply.shuffle_seconds * 1e9),
-        **{_BY_ROUTE + route.replace(" ", "_"): size for route, size in reply.parcel_bytes.items()},
+        **{_BY_ROUTE + route: size for route, size in reply.parcel_bytes.items()},
     }
 
 
 def shuffle_rate(totals: Mapping[str, int]) -> str | None:
     if not totals.get("nanoseconds_shuffling"):
         return None
-    routes = [name.removeprefix(_BY_ROUTE).replace("_", " ") for name in totals if name.startswith(_BY_ROUTE)]
+    routes = [name.removeprefix(_BY_ROUTE) for name in totals if name.startswith(_BY_ROUTE)]
     rate = totals["bytes_shuffled"] / totals["nanoseconds_shuffling"]
     return f"While it fetched rows, a worker received {rate:.2f} GB/s, by {' and '.join(routes)}."

@@ -22,7 +22,6 @@ from headrace._runs import Call, History
 from headrace.dask import _home, _kept
 from headrace.dask._crews import Crew, DaskCrew, LocalCrew, Task
 from headrace.dask._failures import WorkerLostError
-from headrace.dask._mail import NETWORK, SHARED_MEMORY
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
 
 _ATTEMPTS = 5  # a query that itself kills workers must not take the whole cluster with it
@@ -30,7 +29,6 @@ _SECONDS_BETWEEN_ROLL_CALLS = 0.25
 _SECONDS_FOR_A_WORKER = 30  # to join a cluster that has none
 _SECONDS_TO_RESUME = 10
 _MOST_WORKERS = 64  # HR_MAX_LANES
-_ROUTES = (NETWORK, SHARED_MEMORY)
 _in_process = LocalCrew()
 
 
@@ -111,15 +109,15 @@ class _Errand:
         """A lost worker takes rows with it that the others depend on, so the query then starts from the beginning."""
         options = dataclasses.replace(self._options, scheduler=None, progress=False)
         route = os.environ.get("HEADRACE_ROUTE") or None
-        if route not in (None, *_ROUTES):
-            raise OptionError(f"HEADRACE_ROUTE={route!r} is not valid; the values are {', '.join(map(repr, _ROUTES))}")
+        if route not in (None, "network"):
+            raise OptionError(f"HEADRACE_ROUTE={route!r} is not valid; the only value is 'network'")
         for attempt in range(1, _ATTEMPTS + 1):
             self._choose_workers()
             try:
                 with contextlib.ExitStack() as cleanup:
                     self._before_attempt()
                     reply: _home.Reply = self.on_home(
-                        cleanup, name, task, _home.Request(options, self._workers, route), *arguments
+                        cleanup, name, task, _home.Request(options, self._workers, route is None), *arguments
                     )
                     self.cleanup.push(cleanup.pop_all())
                 break

@@ -15,8 +15,8 @@ from headrace._watch import Watch
 from headrace.dask import _lanes
 from headrace.dask._core import Coordinator, Goal
 from headrace.dask._crews import Crew, Ticket
-from headrace.dask._lanes import Finisher, Report, Setup, TaskWatch, WorkerLane
-from headrace.dask._sites import Reply, Site
+from headrace.dask._lanes import Finisher, Report, Setup, WorkerLane
+from headrace.dask._sites import Reply, Site, TaskWatch
 from headrace.polars._shares import SharedLeaf
 
 

@@ -136,13 +136,11 @@ class LocalSite(Site):
         self.keys.discard(key)
         self.sweep()
 
-    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
-        return unwrapped(self._crew.sites[peer].answer(**message))
+    def ask(self, peer: str, message: dict[str, Any]) -> Reply:
+        return Reply.of(self._crew.sites[peer].answer(**message))
 
     def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
-        future = concurrent.futures.Future[Any]()
-        future.set_result(work(self._crew.sites[peer], *arguments))
-        return Reply(future)
+        return Reply.of(work(self._crew.sites[peer], *arguments))
 
 
 class LocalCrew:

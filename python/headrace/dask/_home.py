@@ -25,7 +25,7 @@ from headrace.dask._devices import Seat, assign_seats
 from headrace.dask._directories import DirectorySink, private_folders
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._shipping import ShippedPartitions, ShippedQuery
-from headrace.dask._sites import Site
+from headrace.dask._sites import Site, TaskWatch
 from headrace.polars._kept import Kept
 from headrace.polars._prepared import Plan, start
 from headrace.polars._query import Query
@@ -38,7 +38,7 @@ _JOIN_OPTIONS = ("join_strategy", "broadcast_limit")
 class Request:
     options: Options  # with no scheduler
     workers: list[str]  # the first coordinates
-    route: str | None
+    allows_ucx: bool
 
 
 @dataclasses.dataclass
@@ -112,7 +112,7 @@ def _seats(site: Site, key: str, crew: Crew, request: Request) -> list[Seat]:
     tickets = [crew.submit("describe", worker, _lanes.describe, looks_for_gpus) for worker in request.workers[1:]]
     try:
         own = _lanes.describe(site, key, looks_for_gpus)
-        others = crew.results(tickets, _lanes.TaskWatch(site, key).look) if tickets else []
+        others = crew.results(tickets, TaskWatch(site, key).look) if tickets else []
     finally:
         for ticket in tickets:
             ticket.release()
@@ -127,7 +127,7 @@ def _with_engine(site: Site, key: str, request: Request, work: Callable[[_HomeEn
     if len(request.workers) > 1:  # they then say how rows move between workers, and not within each
         others = tuple(option for option in others if option not in joins)
     try:
-        setup = _lanes.Setup(_seats(site, key, crew, request), others, request.route)
+        setup = _lanes.Setup(_seats(site, key, crew, request), others, request.allows_ucx)
         engine = _HomeEngine(request.options, ClusterContext(site, key, crew, setup, joins))
         return engine.reply(work(engine))
     except WorkerLostError:

@@ -14,16 +14,14 @@ from headrace._errors import FileError
 from headrace._feed import Feed
 from headrace._options import CoreOptions
 from headrace._watch import Watch
-from headrace.dask._core import Coordinator, Lane, Parcel
+from headrace.dask._core import Coordinator, Lane
+from headrace.dask._courier import Courier
 from headrace.dask._devices import Member, Seat, context_options, this_member
-from headrace.dask._failures import CancelledError, WorkerLostError
-from headrace.dask._sites import Site
+from headrace.dask._failures import WorkerLostError
+from headrace.dask._sites import Site, TaskWatch
 from headrace.polars._functions import Context
 from headrace.polars._shares import Share
 from headrace.polars._stores import Store
-
-# A worker has a parcel in flight from each of its peers, in its own memory as Dask counts it.
-_LEAST_PARCEL, _LARGEST_PARCEL, _PARCELS_IN_LIMIT = 1 << 20, 64 << 20, 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Setup:
 
     seats: list[Seat]
     options: CoreOptions
-    route: str | None = None  # the only one to use
+    allows_ucx: bool = True
     stores: list[Store] = dataclasses.field(default_factory=list)  # it grows as the query is translated
 
 
@@ -45,21 +43,6 @@ class Report:
     counters: dict[str, int]
     parcel_bytes: dict[str, int]  # by route
     result: Any = None
-
-
-class TaskWatch(Watch):
-    """Cancels the work of a task that is no longer wanted."""
-
-    def __init__(self, site: Site, key: str) -> None:
-        super().__init__()
-        self._site, self._key = site, key
-
-    def _proceed(self, address: int) -> bool:
-        return self._site.is_wanted(self._key)
-
-    def look(self) -> None:
-        if not self._site.is_wanted(self._key):
-            raise CancelledError("the query was cancelled")
 
 
 def describe(site: Site, key: str, looks_for_gpus: bool) -> Member:
@@ -79,7 +62,8 @@ class WorkerLane:
     def __init__(self, site: Site, name: str, setup: Setup, index: int, shares: Shares) -> None:
         self._site, self._name, self._setup = site, name, setup
         self.context = open_context(site, setup.seats[index], setup.options)
-        self.core = Lane(self.context, index, len(setup.seats))
+        self._ucx = site.ucx() if setup.allows_ucx and len(setup.seats) > 1 else None
+        self.core = Lane(self.context, self._ucx.network if self._ucx else None, index, len(setup.seats))
         self._parcel_bytes: collections.Counter[str] = collections.Counter()
         self._leaves = {name: share(Context(Builder())) for name, share in shares.items()}
         for number, leaf in self._leaves.items():
@@ -108,20 +92,10 @@ class WorkerLane:
                     leaf.reader.stop()
 
     def work(self, orders: bytes, watch: TaskWatch, coordinator: Coordinator | None = None) -> Report:
-        site, seats = self._site, self._setup.seats
-        share = (site.memory_limit or 1 << 60) // _PARCELS_IN_LIMIT // len(seats)
-        size = min(max(share, _LEAST_PARCEL), _LARGEST_PARCEL)
-        with site.mail.mailbox(size) as mailbox, self.reading():
-
-            def ask(peer: int, request: bytes) -> Parcel:
-                watch.look()
-                address = None if self._setup.route == "network" else mailbox.address
-                message = {"lane": self._name, "request": request, "mailbox": address, "size": size}
-                route, parcel = mailbox.opened(site.ask(seats[peer].address, message, watch.look))
-                self._parcel_bytes[route] += parcel.size
-                return parcel
-
-            report = self.core.work(orders, ask, watch, coordinator) if orders else b""
+        courier = Courier(self._site, self._ucx, self._name, [seat.address for seat in self._setup.seats], watch.look)
+        with self.reading():
+            report = self.core.work(orders, courier, watch, coordinator) if orders else b""
+        self._parcel_bytes += courier.bytes_by_route
         return Report(report, self.counters(), dict(self._parcel_bytes))
 
 

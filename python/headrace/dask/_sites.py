@@ -12,8 +12,10 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
-from headrace.dask import _mail
-from headrace.dask._failures import Failure, WorkerLostError, outcome_of, unwrapped
+from headrace._watch import Watch
+from headrace.dask import _courier
+from headrace.dask._failures import CancelledError, Failure, WorkerLostError, outcome_of, unwrapped
+from headrace.dask._ucx import Ucx
 
 if TYPE_CHECKING:
     from headrace.dask._crews import Crew
@@ -29,6 +31,15 @@ class Reply:
     def __init__(self, future: concurrent.futures.Future[Any]) -> None:
         self._future, self.cancel = future, future.cancel
 
+    @classmethod
+    def of(cls, outcome: Any) -> Reply:
+        future = concurrent.futures.Future[Any]()
+        future.set_result(outcome)
+        return cls(future)
+
+    def when_done(self, action: Callable[[], None]) -> None:
+        self._future.add_done_callback(lambda _: action())
+
     def result(self, look: Callable[[], None]) -> Any:
         """Calls `look` now and then while it waits, which may raise."""
         try:
@@ -37,6 +48,21 @@ class Reply:
             return unwrapped(self._future.result())
         finally:
             self.cancel()
+
+
+class TaskWatch(Watch):
+    """Cancels the work of a task that is no longer wanted."""
+
+    def __init__(self, site: Site, key: str) -> None:
+        super().__init__()
+        self._site, self._key = site, key
+
+    def _proceed(self, address: int) -> bool:
+        return self._site.is_wanted(self._key)
+
+    def look(self) -> None:
+        if not self._site.is_wanted(self._key):
+            raise CancelledError("the query was cancelled")
 
 
 class Held(Protocol):
@@ -60,7 +86,6 @@ class Site(abc.ABC):
         self.address, self.identity = address, identity
         self.gpu: int | None = None
         self.seats: dict[object, list[Seat]] = {}  # of the latest cluster that it has coordinated
-        self.mail = _mail.PostOffice()
         self._held: dict[str, _Holding] = {}
         self._users_lock = threading.RLock()  # the garbage collector may end a borrowing generator on any thread
 
@@ -73,12 +98,15 @@ class Site(abc.ABC):
         """Whether somebody still holds the future of a task that has started here."""
 
     @abc.abstractmethod
-    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
-        """The other worker's `answer`. Calls `look` now and then while it waits, which may raise."""
+    def ask(self, peer: str, message: dict[str, Any]) -> Reply:
+        """For the other worker's `answer`."""
 
     @abc.abstractmethod
     def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
         """Has the other worker call `work` with its own site first. That is no task, so the scheduler adds no delay."""
+
+    def ucx(self) -> Ucx | None:
+        return None
 
     def hold(self, name: str, key: str, held: Held) -> None:
         """Keeps it while the task is wanted. So it goes also when the query is cancelled, or its client dies."""
@@ -116,10 +144,10 @@ class Site(abc.ABC):
             if not self.is_wanted(holding.key):
                 self.drop(name)
 
-    def answer(self, lane: str, request: bytes, mailbox: _mail.Address | None, size: int) -> Any:
+    def answer(self, lane: str, request: bytes, size: int) -> Any:
         def serve() -> int | memoryview:
             with self.borrow(lane) as held:
-                return self.mail.answer(held.core, request, mailbox, size)
+                return _courier.serve(held.core, request, size, TaskWatch(self, self.key_of(lane)))
 
         return outcome_of(serve, self.address)
 
@@ -128,6 +156,7 @@ class DaskSite(Site):
     def __init__(self, worker: Any) -> None:
         super().__init__(worker.address, worker.id)
         self._worker = worker
+        self._ucx: Ucx | None = None
         self.memory_limit, self.folder = worker.memory_manager.memory_limit, worker.local_directory
         # Peers are served beside the worker's own threads, which may all be waiting for peers themselves.
         self._servers = concurrent.futures.ThreadPoolExecutor(_SERVING_THREADS, "headrace-server")
@@ -160,15 +189,19 @@ class DaskSite(Site):
         secede()
         return DaskCrew(client)
 
+    def ucx(self) -> Ucx:
+        with _lock:
+            self._ucx = self._ucx or Ucx(self.address)
+            return self._ucx
+
     def is_wanted(self, key: str) -> bool:
         task = self._worker.state.tasks.get(key)
         return task is not None and task.state in ("executing", "long-running", "memory")
 
-    async def _handle(self, lane: str, request: bytes, mailbox: Any, size: int) -> dict[str, Any]:
+    async def _handle(self, lane: str, request: bytes, size: int) -> dict[str, Any]:
         from distributed.protocol.serialize import to_serialize
 
-        arguments = lane, request, mailbox and _mail.Address(*mailbox), size
-        answer = await asyncio.get_running_loop().run_in_executor(self._servers, self.answer, *arguments)
+        answer = await asyncio.get_running_loop().run_in_executor(self._servers, self.answer, lane, request, size)
         if isinstance(answer, Failure):
             return {"failure": answer.causes}
         return {"answer": answer if isinstance(answer, int) else to_serialize(answer)}
@@ -192,9 +225,12 @@ class DaskSite(Site):
 
         return Reply(asyncio.run_coroutine_threadsafe(call(), self._worker.loop.asyncio_loop))
 
-    def ask(self, peer: str, message: dict[str, Any], look: Callable[[], None]) -> Any:
-        reply = self._request(peer, lambda other: other.headrace_answer(**message)).result(look)
-        return Failure(list(reply["failure"])).raise_here() if "failure" in reply else reply["answer"]
+    def ask(self, peer: str, message: dict[str, Any]) -> Reply:
+        async def request(other: Any) -> Any:
+            reply = await other.headrace_answer(**message)
+            return Failure(list(reply["failure"])) if "failure" in reply else reply["answer"]
+
+        return self._request(peer, request)
 
     def start_on(self, peer: str, work: Callable[..., Any], *arguments: object) -> Reply:
         pickled = _pickled((work, arguments))

@@ -248,11 +248,26 @@ static hr_status wait_for_others(hr_backend *backend, hr_error *err) {
     return hr_cuda_leave(queue, hr_cu.await_context(), "finish its work", err);
 }
 
+/* A failure is left for the next call to meet. */
+static void *select_device(hr_backend *backend) {
+    hr_cu_context displaced;
+    (void)hr_cuda_select(backend->state, &displaced);
+    return displaced;
+}
+
+static void deselect_device(void *displaced) {
+    hr_cuda_restore(displaced);
+}
+
 const hr_target_ops hr_cuda_ops = {
     .open = open_cuda,
     .close = close_cuda,
     .alloc = hr_cuda_alloc,
     .free = hr_cuda_free,
+    .alloc_mappable = hr_cuda_alloc_mappable,
+    .free_mappable = hr_cuda_free_mappable,
+    .select = select_device,
+    .deselect = deselect_device,
     .pin = hr_cuda_pin,
     .unpin = hr_cuda_unpin,
     .fill = fill,

@@ -20,19 +20,25 @@ hr_status hr_cuda_open_pool(hr_cuda_device *device, const hr_cuda_card *card, hr
                          "set up a memory pool", err);
 }
 
-static hr_cu_result take(const hr_cuda_device *device, const hr_cuda_queue *queue, int64_t bytes, hr_cu_address *out) {
-    if (device->pool) return hr_cu.queue_alloc(out, (size_t)bytes, device->pool, queue->stream);
-    if (device->managed_capacity) return hr_cu.alloc_managed(out, (size_t)bytes, HR_CU_MEM_ATTACH_GLOBAL);
+/* CUDA's IPC takes neither a pool's memory nor managed memory. */
+static hr_cu_result take(const hr_cuda_device *device, const hr_cuda_queue *queue, int64_t bytes, bool is_mappable,
+                         hr_cu_address *out) {
+    if (device->pool && !is_mappable) return hr_cu.queue_alloc(out, (size_t)bytes, device->pool, queue->stream);
+    if (device->managed_capacity && !is_mappable)
+        return hr_cu.alloc_managed(out, (size_t)bytes, HR_CU_MEM_ATTACH_GLOBAL);
     return hr_cu.alloc(out, (size_t)bytes);
 }
 
+static void free_at_once(const hr_cuda_queue *queue, hr_cu_address address) {
+    (void)hr_cu.await_stream(queue->stream);
+    (void)hr_cu.free(address);
+}
+
 static void give_back(const hr_cuda_device *device, const hr_cuda_queue *queue, hr_cu_address address) {
-    if (device->pool) {
+    if (device->pool)
         (void)hr_cu.queue_free(address, queue->stream);
-    } else {
-        (void)hr_cu.await_stream(queue->stream);
-        (void)hr_cu.free(address);
-    }
+    else
+        free_at_once(queue, address);
 }
 
 void hr_cuda_free_spares(const hr_cuda_device *device, hr_cuda_queue *queue) {
@@ -103,19 +109,19 @@ void hr_cuda_prefetch(hr_backend *backend, const void *memory, int64_t bytes) {
                   NULL);
 }
 
-hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+static hr_status allocate(hr_backend *backend, int64_t bytes, bool is_mappable, void **out, hr_error *err) {
     hr_cuda_queue *queue;
     HR_CHECK(hr_cuda_enter(backend, &queue, err));
     hr_cu_address address = 0;
     hr_cu_result result = HR_CUDA_SUCCESS;
-    int spare = find_spare(queue, bytes);
+    int spare = is_mappable ? -1 : find_spare(queue, bytes);
     if (spare >= 0) {
         address = queue->spares[spare].address;
         queue->spares[spare].bytes = 0;
     } else {
-        result = take(backend->state, queue, bytes, &address);
+        result = take(backend->state, queue, bytes, is_mappable, &address);
         if (result == HR_CUDA_ERROR_OUT_OF_MEMORY && (result = tidy(backend->state, queue)) == HR_CUDA_SUCCESS)
-            result = take(backend->state, queue, bytes, &address);
+            result = take(backend->state, queue, bytes, is_mappable, &address);
     }
     hr_status status = hr_cuda_leave(queue, result, "allocate memory", err);
     if (status == HR_NO_MEMORY)
@@ -125,6 +131,21 @@ hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error
                        backend->facts.name, (long long)bytes);
     if (status == HR_OK) *out = (void *)(uintptr_t)address;
     return status;
+}
+
+hr_status hr_cuda_alloc(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    return allocate(backend, bytes, false, out, err);
+}
+
+hr_status hr_cuda_alloc_mappable(hr_backend *backend, int64_t bytes, void **out, hr_error *err) {
+    return allocate(backend, bytes, true, out, err);
+}
+
+void hr_cuda_free_mappable(hr_backend *backend, void *memory) {
+    hr_cuda_queue *queue;
+    if (hr_cuda_enter(backend, &queue, NULL) != HR_OK) return;
+    free_at_once(queue, hr_cuda_address(memory));
+    hr_cuda_leave(queue, HR_CUDA_SUCCESS, "", NULL);
 }
 
 static void keep_spare(const hr_cuda_device *device, hr_cuda_queue *queue, hr_cu_address address, int64_t bytes) {

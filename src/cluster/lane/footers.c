@@ -78,12 +78,12 @@ static hr_status fetch_footer(hr_lane *lane, const char *path, const hr_file_ide
     hr_inflow flow = {lane, hr_scope_open(&lane->run, err), {true, {.lane = peer}}, path};
     int64_t head[2];
     hr_receive(&flow, head, sizeof head);
-    if (head[0] == 0 || head[1] != identity->modified) return hr_scope_close(&flow.scope);
+    if (head[0] == 0 || head[1] != identity->modified) return hr_inflow_close(&flow);
     uint8_t *bytes = malloc((size_t)head[0]);
     if (!bytes) return hr_no_memory(err);
     hr_receive(&flow, bytes, head[0]);
     hr_footer *footer = NULL;
-    hr_status status = hr_scope_close(&flow.scope);
+    hr_status status = hr_inflow_close(&flow);
     hr_shared_file file;
     hr_shared_file_init(&file, path, false);
     file.identity = *identity;

@@ -4,13 +4,15 @@
 
 #include <stdlib.h>
 
-hr_status hr_lane_open(hr_context *context, size_t index, size_t lane_count, hr_lane **out, hr_error *err) {
+hr_status hr_lane_open(hr_context *context, hr_network *network, size_t index, size_t lane_count, hr_lane **out,
+                       hr_error *err) {
     *out = NULL;
     if (index >= lane_count || lane_count > HR_MAX_LANES)
         return hr_fail(err, HR_INVALID, "there is no worker %zu among %zu", index, lane_count);
     hr_lane *lane = calloc(1, sizeof *lane);
     if (!lane) return hr_no_memory(err);
-    *lane = (hr_lane){hr_context_retain(context), context->run, .index = index, .lane_count = lane_count};
+    *lane = (hr_lane){hr_context_retain(context), context->run, .index = index, .lane_count = lane_count,
+                      .network = network};
     lane->run.counters = &lane->counters;
     pthread_rwlock_init(&lane->lock, NULL);
     *out = lane;

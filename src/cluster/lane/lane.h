@@ -28,6 +28,7 @@ struct hr_lane {
     hr_counters counters;
     hr_lane_traffic traffic;
     size_t index, lane_count;
+    hr_network *network; /* optional */
     hr_arena arena;
     HR_LIST(hr_lane_share) shares;
 

@@ -60,13 +60,13 @@ static void send_held(hr_outflow *flow, held_parts held) {
             send_columns(flow, list->chunks[i]);
         }
     }
-    if (hr_outflow_is_open(flow)) end_reading(held);
 }
 
 void hr_send_parts(hr_lane *lane, hr_part_name name, hr_outflow *flow) {
     held_parts held = {0};
     if (hr_scope_note(&flow->scope, find_parts(lane, name, &held, flow->scope.err)) && held.stage)
         send_held(flow, held);
+    if (hr_outflow_end(flow) && held.stage) end_reading(held);
     pthread_rwlock_unlock(&lane->lock);
 }
 
@@ -122,11 +122,12 @@ static hr_status fetch(hr_lane *lane, hr_part_name name, received_rows *rows, hr
     hr_receive(&flow, &chunk_count, sizeof chunk_count);
     for (size_t i = 0; i < chunk_count && flow.scope.status == HR_OK; i++)
         hr_pile_add(&flow.scope, pile, receive_chunk(&flow, rows));
+    HR_CHECK(hr_inflow_close(&flow));
     add_facts(rows, rows->more_facts, pile->list.rows);
     lane->traffic.bytes_received += flow.request.offset;
     lane->traffic.nanoseconds_receiving += hr_nanoseconds() - start;
     HR_TRACE_END(span, "fetch %lld bytes from worker %zu", (long long)flow.request.offset, name.lane);
-    return hr_scope_close(&flow.scope);
+    return HR_OK;
 }
 
 static hr_status share_chunks(const hr_chunk_list *from, hr_chunk_list *to, hr_error *err) {

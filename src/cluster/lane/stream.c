@@ -51,7 +51,16 @@ static copying overlap(hr_outflow *flow, int64_t size, int64_t *skipped) {
     return (copying){.to = (char *)flow->parcel->bytes + (start - flow->first), .size = count};
 }
 
+static void send_as_freight(hr_outflow *flow, const void *bytes, int64_t size, bool is_on_device) {
+    hr_freight_put(flow->freight, bytes, size, is_on_device);
+    flow->position += size;
+}
+
 void hr_send(hr_outflow *flow, const void *bytes, int64_t size) {
+    if (flow->freight) {
+        send_as_freight(flow, bytes, size, false);
+        return;
+    }
     int64_t skipped;
     copying copy = overlap(flow, size, &skipped);
     if (copy.size == 0) return;
@@ -60,42 +69,67 @@ void hr_send(hr_outflow *flow, const void *bytes, int64_t size) {
 }
 
 void hr_send_span(hr_outflow *flow, hr_span span, int64_t size) {
-    int64_t skipped;
-    copying copy = overlap(flow, size, &skipped);
+    int64_t skipped = 0;
+    copying copy = flow->freight ? (copying){.size = size} : overlap(flow, size, &skipped);
     if (copy.size == 0) return;
     hr_scope pin = hr_inner_scope_open(&flow->scope);
     const char *device = hr_scope_pin(&pin, span.buffer);
-    if (device) {
+    if (device && flow->freight) {
+        send_as_freight(flow, device + span.offset, size, true);
+    } else if (device) {
         copy.from = device + span.offset + skipped;
         copy.from_device = true;
         copy_bytes(&pin, copy);
+        pin.run->counters->bytes_to_host += copy.size;
     }
-    pin.run->counters->bytes_to_host += copy.size;
     hr_inner_scope_close(&flow->scope, &pin);
 }
 
-static hr_status ask_for_more(hr_inflow *flow, hr_error *err) {
+bool hr_outflow_end(hr_outflow *flow) {
+    if (flow->freight) *flow->parcel = (hr_parcel){NULL, flow->position};
+    hr_freight_close(flow->freight);
+    flow->freight = NULL;
+    return hr_outflow_is_open(flow);
+}
+
+/* Only the first request for rows offers a channel. */
+static void ask_for_more(hr_inflow *flow) {
     const hr_courier *courier = flow->lane->courier;
-    size_t peer = flow->request.name.lane;
+    hr_scope *scope = &flow->scope;
+    hr_request head = flow->request;
+    size_t peer = head.name.lane;
+    hr_message rest = {flow->path, flow->path ? strlen(flow->path) + 1 : 0};
+    if (!flow->path && head.offset == 0 && courier->may_use_ucx(courier->data, peer))
+        flow->freight = hr_freight_offer(flow->lane, scope, &head.offer, &rest);
     hr_writer request = {0};
-    HR_PUT(&request, flow->request);
-    if (flow->path) hr_put_text(&request, flow->path);
-    if (request.failed) return hr_no_memory(err);
-    bool answered = courier->ask(courier->data, peer, request.text, request.size, &flow->parcel);
+    HR_PUT(&request, head);
+    hr_put_list(&request, rest.bytes, rest.size, 1);
+    if (request.failed) hr_scope_note(scope, hr_no_memory(scope->err));
+    const _Atomic bool *has_reply =
+        scope->status == HR_OK ? courier->ask(courier->data, peer, request.text, request.size) : NULL;
     hr_writer_free(&request);
-    if (!answered || flow->parcel.size <= 0) return hr_fail(err, HR_IO, "worker %zu did not answer", peer);
-    flow->request.offset += flow->parcel.size;
-    return HR_OK;
+    if (has_reply && flow->freight && hr_freight_await(flow->freight, has_reply)) return;
+    hr_freight_close(flow->freight);
+    flow->freight = NULL;
+    if (scope->status != HR_OK) return;
+    if (!has_reply || !courier->take_reply(courier->data, NULL, &flow->parcel) || flow->parcel.size <= 0)
+        hr_scope_note(scope, hr_fail(scope->err, HR_IO, "worker %zu did not answer", peer));
 }
 
 static void take(hr_inflow *flow, char *to, int64_t size, bool to_device) {
     hr_parcel *parcel = &flow->parcel;
     while (size > 0 && flow->scope.status == HR_OK) {
-        if (parcel->size == 0 && !hr_scope_note(&flow->scope, ask_for_more(flow, flow->scope.err))) return;
-        int64_t count = hr_min(size, parcel->size);
-        copy_bytes(&flow->scope, (copying){NULL, to, parcel->bytes, count, to_device});
-        if (to_device) flow->scope.run->counters->bytes_to_device += count;
-        *parcel = (hr_parcel){(char *)parcel->bytes + count, parcel->size - count};
+        int64_t count = flow->freight ? size : hr_min(size, parcel->size);
+        if (flow->freight) {
+            hr_freight_take(flow->freight, to, count, to_device);
+        } else if (count == 0) {
+            ask_for_more(flow);
+        } else {
+            copy_bytes(&flow->scope, (copying){NULL, to, parcel->bytes, count, to_device});
+            if (to_device) flow->scope.run->counters->bytes_to_device += count;
+            *parcel = (hr_parcel){(char *)parcel->bytes + count, parcel->size - count};
+        }
+        flow->request.offset += count;
         to += count;
         size -= count;
     }
@@ -116,20 +150,28 @@ hr_span hr_receive_span(hr_inflow *flow, int64_t size) {
     return span;
 }
 
-hr_status hr_lane_serve(hr_lane *lane, const void *request, size_t size, hr_parcel *answer, hr_error *err) {
+hr_status hr_inflow_close(hr_inflow *flow) {
+    hr_freight_close(flow->freight);
+    return hr_scope_close(&flow->scope);
+}
+
+hr_status hr_lane_serve(hr_lane *lane, const void *request, size_t size, const hr_watcher *watcher, hr_parcel *reply,
+                        hr_error *err) {
     hr_reader reader = {request, size};
     hr_arena arena = {0};
     hr_request head;
     HR_GET(&reader, head);
-    const char *path = head.is_for_footer ? hr_get_text(&reader, &arena) : NULL;
-    hr_outflow flow = {hr_scope_open(&lane->run, err), answer, head.offset};
+    hr_message rest = {0};
+    rest.bytes = head.is_for_footer ? hr_get_text(&reader, &arena) : hr_get_list(&reader, &arena, &rest.size, 1);
+    hr_outflow flow = {hr_scope_open(&lane->run, err), reply, head.offset};
     if (hr_scope_note(&flow.scope, hr_reader_status(&reader, err))) {
-        if (path)
-            hr_send_footer(lane, path, &flow);
+        if (rest.size) flow.freight = hr_freight_accept(lane, &flow.scope, head.offer, rest, watcher);
+        if (head.is_for_footer)
+            hr_send_footer(lane, rest.bytes, &flow);
         else
             hr_send_parts(lane, head.name, &flow);
     }
     hr_arena_free(&arena);
-    answer->size = hr_clamp(flow.position - flow.first, 0, answer->size);
+    reply->size = hr_clamp(flow.position - flow.first, 0, reply->size);
     return hr_scope_close(&flow.scope);
 }

@@ -90,7 +90,7 @@ HR_API HR_MUST_CHECK hr_status hr_lane_serve(hr_lane *lane, const void *request,
                                              hr_parcel *reply, hr_error *err);
 
 typedef struct {
-    int64_t bytes_received, nanoseconds_receiving; /* rows from other lanes, except a finished result's */
+    int64_t bytes_received, bytes_by_ucx, nanoseconds_receiving; /* rows from other lanes, except a finished result's */
 } hr_lane_traffic;
 
 HR_API void hr_lane_statistics(const hr_lane *lane, hr_statistics *work, hr_lane_traffic *traffic);

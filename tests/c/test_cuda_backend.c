@@ -9,6 +9,7 @@
 #include "base/trace.h"
 #include "exec/context.h"
 #include "interop/device/loan.h"
+#include "memory/crates.h"
 #include "stand_in/steering.h"
 
 #include <dlfcn.h>
@@ -169,6 +170,34 @@ static void idle_memory_goes_back_once_the_pool_has_rested(void **state) {
     }
     assert_in_range(driver->device_bytes, 0, HR_MIB);
     harness_close(test);
+}
+
+static void a_crate_is_plain_memory_that_stays_in_the_budget(void **state) {
+    (void)state;
+    hr_context *context;
+    hr_error err;
+    if (!has_nvrtc) skip();
+    ASSERT_OK(hr_context_open((hr_option[]){{"device", "cuda"}, {"device_limit", "128MiB"}}, 2, &context, &err), &err);
+    hr_pool *pool = context->run.pool;
+    int64_t plain = driver->calls[CALL_alloc];
+    hr_buffer *crates[2];
+    void *device;
+    for (int turn = 0; turn < 2; turn++) {
+        for (int i = 0; i < 2; i++) ASSERT_OK(hr_crate_take(pool, NULL, &crates[i], &device, &err), &err);
+        assert_ptr_not_equal(crates[0], crates[1]);
+        for (int i = 0; i < 2; i++) hr_crate_give_back(crates[i]);
+        ASSERT_OK(hr_pool_give_way(pool, NULL, &err), &err);
+    }
+    assert_int_equal(driver->calls[CALL_alloc], plain + 2);
+    assert_int_equal(hr_pool_limit(pool), 126 * HR_MIB);
+    assert_int_equal(hr_pool_room(pool), 126 * HR_MIB);
+
+    hr_cu_context current;
+    void *displaced = hr_backend_select(context->run.backend);
+    assert_true(hr_cu.get_context(&current) == HR_CUDA_SUCCESS && current);
+    hr_backend_deselect(context->run.backend, displaced);
+    assert_true(hr_cu.get_context(&current) == HR_CUDA_SUCCESS && !current);
+    hr_context_close(context);
 }
 
 static void a_loan_is_reused_only_after_its_holders_work(void **state) {
@@ -465,6 +494,7 @@ int main(void) {
         TEST(the_callers_context_is_left_current),
         TEST(an_integrated_gpu_leaves_the_host_half),
         TEST(idle_memory_goes_back_once_the_pool_has_rested),
+        TEST(a_crate_is_plain_memory_that_stays_in_the_budget),
         TEST(a_loan_is_reused_only_after_its_holders_work),
         TEST(threads_copy_side_by_side),
         TEST(the_ring_reuses_slots_and_events),

@@ -1,6 +1,6 @@
-"""Three worker processes for all of these tests."""
+"""Three worker processes for all of these tests. HEADRACE_TEST_CLUSTER=tls has them use TLS."""
 
-import contextlib
+import os
 
 import pytest
 from processes import Cluster
@@ -8,7 +8,8 @@ from processes import Cluster
 
 @pytest.fixture(scope="session")
 def _running(tmp_path_factory):
-    with contextlib.closing(Cluster(tmp_path_factory.mktemp("cluster"))) as cluster, cluster.connect() as client:
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), tls=os.environ.get("HEADRACE_TEST_CLUSTER") == "tls")
+    with cluster.running(3) as client:
         yield cluster, client
 
 

@@ -75,14 +75,14 @@ def _tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
-@pytest.mark.parametrize(("setting", "route"), [("", "UCX"), ("network", "Dask")])
-def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client, data, setting, route, monkeypatch):
-    monkeypatch.setenv("HEADRACE_ROUTE", setting)
+@pytest.mark.parametrize("route", ["", "network"])
+def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client, data, route, monkeypatch):
+    monkeypatch.setenv("HEADRACE_ROUTE", route)
     engine = make_engine(scheduler=client, join_strategy="shuffle", target_partition_size=8192, cache=False)
     rows, before = pl.scan_parquet(data), _tasks(client)
     check(rows.join(rows.select(c("i") + 1), "i"), ordered=False, engine=engine)
     assert _tasks(client) - before <= 16 < engine.last_run.chunks
-    assert list(engine._runner.replies.latest.parcel_bytes) == [route]
+    assert engine._runner.replies.latest.bytes_by_ucx == (0 if route else engine.last_run.bytes_shuffled)
     assert len(by_worker := engine._runner.replies.latest.by_worker) == 3
     assert all(own["bytes_read"] and own["bytes_shuffled"] for own in by_worker.values())
 

@@ -1,9 +1,9 @@
 """Lost workers, errors, cancelling and clients that share a cluster."""
 
 import gc
-import importlib
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +12,12 @@ import polars as pl
 import pytest
 from distributed import Status
 from polars.testing import assert_frame_equal
-from processes import wait_until
+from processes import after, wait_until
 
 import headrace as hr
+from headrace.dask._courier import Courier
 from headrace.dask._failures import versions
+from headrace.dask._sites import TaskWatch
 
 c = pl.col
 ROWS = 90_000
@@ -46,30 +48,10 @@ def _workers_collect_no_garbage(client):
     client.run(gc.enable, on_error="ignore")
 
 
-def _after(method, calls, action):
-    """For a worker to run: `action` then follows that many calls of one of Headrace's methods, once."""
-
-    def arm():
-        module, owner, name = method.split(".")
-        owner = getattr(importlib.import_module(f"headrace.dask.{module}"), owner)
-        original, results = getattr(owner, name), []
-
-        def counted(*arguments):
-            results.append(original(*arguments))
-            if len(results) == calls:
-                setattr(owner, name, original)
-                action()
-            return results[-1]
-
-        setattr(owner, name, counted)
-
-    return arm
-
-
 def _kill_after(client, worker, method, calls):
     """Worker 0 coordinates."""
     victim = sorted(client.nthreads())[worker]
-    client.run(_after(method, calls, lambda: os.kill(os.getpid(), signal.SIGKILL)), workers=[victim])
+    client.run(after(method, calls, lambda: os.kill(os.getpid(), signal.SIGKILL)), workers=[victim])
 
 
 def _queries_held(client):
@@ -94,6 +76,49 @@ def _wait_until_freed(client):
 def test_a_worker_is_killed_in_mid_shuffle(check, client, shuffling, query, worker):
     check(query, engine=shuffling)  # after this, workers ask each other for rows only
     _kill_after(client, worker, "_core.Lane.serve", 2)
+    check(query, engine=shuffling)
+    assert shuffling.last_run.workers == len(client.nthreads()) == 2
+    _wait_until_freed(client)
+
+
+def test_a_sender_is_killed_with_rows_on_offer(check, client, shuffling, query):
+    """The asker is slow to take them, so the sender looks at its watch meanwhile."""
+    check(query, engine=shuffling)
+    _, asker, sender = sorted(client.nthreads())
+
+    def die_while_waiting():
+        def proceed(watch, address, original=TaskWatch._proceed):
+            if threading.current_thread().name.startswith("headrace-server"):
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(watch, address)
+
+        TaskWatch._proceed = proceed
+
+    def delay_taking():
+        def ask(courier, peer, request, original=Courier.ask):
+            has_reply = original(courier, peer, request)
+            time.sleep(0.3 if peer == 2 else 0)
+            if len(courier._peers) == 2:
+                Courier.ask = original
+            return has_reply
+
+        Courier.ask = ask
+
+    client.run(die_while_waiting, workers=[sender])
+    client.run(delay_taking, workers=[asker])
+    check(query, engine=shuffling)
+    assert shuffling.last_run.workers == len(client.nthreads()) == 2
+    _wait_until_freed(client)
+
+
+def test_an_asker_is_killed_with_rows_on_offer(check, client, shuffling, query):
+    check(query, engine=shuffling)
+
+    def die():
+        time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    client.run(after("_courier.Courier.ask", 2, die), workers=[max(client.nthreads())])
     check(query, engine=shuffling)
     assert shuffling.last_run.workers == len(client.nthreads()) == 2
     _wait_until_freed(client)
@@ -142,7 +167,7 @@ def test_cancelling_frees_the_workers(check, client, shuffling, query, tmp_path)
         while not Path(folder, "go").exists():
             time.sleep(0.01)
 
-    client.run(_after("_lanes.WorkerLane.work", 2, stall), workers=[max(client.nthreads())])
+    client.run(after("_lanes.WorkerLane.work", 2, stall), workers=[max(client.nthreads())])
     running = query.collect(engine=shuffling, background=True)
     try:
         wait_until((tmp_path / "stalled").exists)

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from headrace.dask._client import ClusterRunner
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
-_BY_ROUTE = "bytes_by_"
 
 
 @contextlib.contextmanager
@@ -45,13 +44,13 @@ def counters(engine: hr.Engine) -> dict[str, int]:
     return {
         "bytes_shuffled": reply.facts["bytes_shuffled"],
         "nanoseconds_shuffling": round(reply.shuffle_seconds * 1e9),
-        **{_BY_ROUTE + route: size for route, size in reply.parcel_bytes.items()},
+        "bytes_by_ucx": reply.bytes_by_ucx,
     }
 
 
 def shuffle_rate(totals: Mapping[str, int]) -> str | None:
     if not totals.get("nanoseconds_shuffling"):
         return None
-    routes = [name.removeprefix(_BY_ROUTE) for name in totals if name.startswith(_BY_ROUTE)]
+    share = totals["bytes_by_ucx"] / totals["bytes_shuffled"]
     rate = totals["bytes_shuffled"] / totals["nanoseconds_shuffling"]
-    return f"While it fetched rows, a worker received {rate:.2f} GB/s, by {' and '.join(routes)}."
+    return f"While it fetched rows, a worker received {rate:.2f} GB/s. UCX carried {share:.0%} of them."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import threading
 import uuid
@@ -76,7 +75,6 @@ class ClusterContext(CoreContext):
         self.handle, self.device = self.local.handle, self.local.device
         self._lock = threading.Lock()
         self.counters: dict[int, dict[str, int]] = {0: {}}  # by lane, of all that it did before its result
-        self.parcel_bytes: collections.Counter[str] = collections.Counter()
 
     @property
     def local(self) -> CoreContext:
@@ -94,7 +92,6 @@ class ClusterContext(CoreContext):
             with self._lock:
                 for lane, report in waves.reports.items():
                     self.counters[lane] = _lanes.add_counters(self.counters.get(lane, {}), report.counters)
-                    self.parcel_bytes.update(report.parcel_bytes)
             yield waves
 
     @contextlib.contextmanager

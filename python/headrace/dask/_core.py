@@ -41,7 +41,7 @@ class Parcel(ctypes.Structure):
 
 
 class _Traffic(ctypes.Structure):
-    _fields_ = (("bytes_received", c_int64), ("nanoseconds_receiving", c_int64))
+    _fields_ = (("bytes_shuffled", c_int64), ("bytes_by_ucx", c_int64), ("nanoseconds_shuffling", c_int64))
 
 
 _MayUseUcx = ctypes.CFUNCTYPE(c_bool, c_void_p, c_size_t)
@@ -179,5 +179,5 @@ class Lane:
     def counters(self) -> dict[str, int]:
         work, traffic = Statistics(), _Traffic()
         library.hr_lane_statistics(self._handle, byref(work), byref(traffic))
-        moved = {"bytes_shuffled": traffic.bytes_received, "nanoseconds_shuffling": traffic.nanoseconds_receiving}
+        moved = {field[0]: getattr(traffic, field[0]) for field in traffic._fields_}
         return {name: getattr(work, name) for name in COUNTERS} | moved

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import ctypes
 import mmap
 from collections.abc import Callable
@@ -15,8 +14,6 @@ from headrace.dask._failures import WorkerLostError
 if TYPE_CHECKING:
     from headrace.dask._sites import Reply, Site
     from headrace.dask._ucx import Ucx
-
-UCX, MESSAGES = "UCX", "Dask"
 
 # A worker has a parcel in flight from each of its peers, in its own memory as Dask counts it.
 _LEAST_PARCEL, _LARGEST_PARCEL, _PARCELS_IN_LIMIT = 1 << 20, 64 << 20, 64
@@ -40,7 +37,6 @@ class Courier:
         self._site, self._ucx, self._lane, self._peers, self._look = site, ucx, lane, peers, look
         share = (site.memory_limit or 1 << 60) // _PARCELS_IN_LIMIT // len(peers)
         self._size = min(max(share, _LEAST_PARCEL), _LARGEST_PARCEL)
-        self.bytes_by_route: collections.Counter[str] = collections.Counter()
         self._offers = False
         self._asked: tuple[str, Reply, ctypes.c_bool]
         self._parcel: Parcel | None = None
@@ -63,7 +59,6 @@ class Courier:
         peer, reply, _ = self._asked
         if self._parcel is None:
             self._parcel = self._opened(reply.result(self._look))
-            self.bytes_by_route[MESSAGES if self._parcel.address else UCX] += self._parcel.size
             if self._ucx and self._offers and self._parcel.address:
                 self._ucx.note_unreached(peer)
             self._offers = False

@@ -46,7 +46,7 @@ class Reply:
     value: Any
     facts: dict[str, Any]  # for a Run
     shuffle_seconds: float = 0.0  # summed over the workers that received
-    parcel_bytes: dict[str, int] = dataclasses.field(default_factory=dict)  # by route
+    bytes_by_ucx: int = 0  # of those shuffled
     by_worker: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)  # counters
 
 
@@ -96,10 +96,10 @@ class _HomeEngine(EngineInterface):
             return Reply(value, facts)
         by_worker = {cluster.setup.seats[lane].address: own for lane, own in sorted(cluster.counters.items())}
         counters = functools.reduce(_lanes.add_counters, by_worker.values(), dict[str, int]())
-        seconds = counters.pop("nanoseconds_shuffling", 0) / 1e9
+        seconds, by_ucx = counters.pop("nanoseconds_shuffling", 0) / 1e9, counters.pop("bytes_by_ucx", 0)
         facts |= _lanes.add_counters(counters, {name: facts[name] for name in counters})
         facts["workers"] = 1 + sum(own["kernels_launched"] > 0 for own in list(by_worker.values())[1:])
-        return Reply(value, facts, seconds, dict(cluster.parcel_bytes), by_worker)
+        return Reply(value, facts, seconds, by_ucx, by_worker)
 
 
 def _seats(site: Site, key: str, crew: Crew, request: Request) -> list[Seat]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -41,7 +40,6 @@ Shares = dict[int, Share]  # a lane's, by the names of their leaves
 class Report:
     for_coordinator: bytes
     counters: dict[str, int]
-    parcel_bytes: dict[str, int]  # by route
     result: Any = None
 
 
@@ -64,7 +62,6 @@ class WorkerLane:
         self.context = open_context(site, setup.seats[index], setup.options)
         self._ucx = site.ucx() if setup.allows_ucx and len(setup.seats) > 1 else None
         self.core = Lane(self.context, self._ucx.network if self._ucx else None, index, len(setup.seats))
-        self._parcel_bytes: collections.Counter[str] = collections.Counter()
         self._leaves = {name: share(Context(Builder())) for name, share in shares.items()}
         for number, leaf in self._leaves.items():
             self.core.add_share(number, leaf.frame.plan)
@@ -95,8 +92,7 @@ class WorkerLane:
         courier = Courier(self._site, self._ucx, self._name, [seat.address for seat in self._setup.seats], watch.look)
         with self.reading():
             report = self.core.work(orders, courier, watch, coordinator) if orders else b""
-        self._parcel_bytes += courier.bytes_by_route
-        return Report(report, self.counters(), dict(self._parcel_bytes))
+        return Report(report, self.counters())
 
 
 # It is given the lane's index, and the plan of its rows if it has any. It gives its result, and the core's counters.

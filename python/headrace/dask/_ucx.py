@@ -10,6 +10,7 @@ from headrace._errors import Error
 from headrace._native import add_library_folder, add_library_folders
 from headrace.dask._core import Network
 
+_SECONDS_OF_PATIENCE = 60  # a worker may have to spill before it takes more rows
 _SECONDS_BEFORE_ANOTHER_TRY = 600
 _INTERFACES = Path("/sys/class/net")
 _log = logging.getLogger("distributed.worker.headrace")
@@ -40,19 +41,15 @@ class Ucx:
     """It uses the interface that Dask listens on. Under TLS, or any protocol but plain TCP, it stays in the host."""
 
     def __init__(self, address: str) -> None:
-        import dask.config
-        from dask.utils import parse_timedelta
-
         self._host = _host_of(address)
         self._next_tries: dict[str, float] = {}
         self.network: Network | None = None
         add_library_folders()
         if (wheel := importlib.util.find_spec("libucx")) and wheel.origin:
             add_library_folder(Path(wheel.origin).with_name("lib"))
-        patience = 2 * parse_timedelta(dask.config.get("distributed.comm.timeouts.tcp"))
         try:
             self._devices = _devices_at(self._host) if address.startswith("tcp://") else None
-            self.network = Network(self._devices, patience)
+            self.network = Network(self._devices, _SECONDS_OF_PATIENCE)
         except (Error, OSError) as error:
             _log.info("Rows go through Dask's messages: %s", error)
 

@@ -21,11 +21,11 @@ hr_freight *hr_freight_accept(hr_lane *lane, hr_scope *scope, hr_offer offer, hr
                               const hr_watcher *watcher);
 
 /* After asking, with what the courier gave. True if the answer has begun to come this way. */
-bool hr_freight_await(hr_freight *freight, const _Atomic bool *has_reply);
+bool hr_freight_await(hr_freight *self, const _Atomic bool *has_reply);
 
 /* The asker takes the same runs of bytes as the sender put. Copies on the device are only queued. */
-void hr_freight_put(hr_freight *freight, const void *bytes, int64_t size, bool is_on_device);
-void hr_freight_take(hr_freight *freight, void *bytes, int64_t size, bool is_on_device);
+void hr_freight_put(hr_freight *self, const void *bytes, int64_t size, bool is_on_device);
+void hr_freight_take(hr_freight *self, void *bytes, int64_t size, bool is_on_device);
 
 /* Completes the transfer, unless the scope has failed, and waits for the thread's queue. Accepts NULL. */
-void hr_freight_close(hr_freight *freight);
+void hr_freight_close(hr_freight *self);

@@ -122,6 +122,7 @@ static hr_status fetch(hr_lane *lane, hr_part_name name, received_rows *rows, hr
     hr_receive(&flow, &chunk_count, sizeof chunk_count);
     for (size_t i = 0; i < chunk_count && flow.scope.status == HR_OK; i++)
         hr_pile_add(&flow.scope, pile, receive_chunk(&flow, rows));
+    if (flow.freight) lane->traffic.bytes_by_ucx += flow.request.offset;
     HR_CHECK(hr_inflow_close(&flow));
     add_facts(rows, rows->more_facts, pile->list.rows);
     lane->traffic.bytes_received += flow.request.offset;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { SPIN_NANOSECONDS = 200000, NAP_NANOSECONDS = 50000, MOST_CONNECTIONS = 4 * HR_MAX_LANES };
+enum { TURNS_TO_END = 8 }; /* UCX takes a few to end a connection's requests, and warns of any that remain */
 
 typedef struct connection {
     struct connection *next;
@@ -48,6 +49,7 @@ static void close_channel(hr_channel *channel) {
         hr_ucx.request_free(channel->request);
     }
     while (channel->connections) hang_up(&channel->connections);
+    for (int turn = 0; channel->worker && turn < TURNS_TO_END; turn++) hr_ucx.worker_progress(channel->worker);
     if (channel->address) hr_ucx.worker_release_address(channel->worker, channel->address);
     if (channel->worker) hr_ucx.worker_destroy(channel->worker);
     free(channel);

@@ -45,7 +45,7 @@ static hr_status configure(hr_ucx_config *config, const char *devices, hr_error 
     const char *const settings[][2] = {
         {devices ? "NET_DEVICES" : "TLS", devices ? devices : "sm,cuda_copy,cuda_ipc"},
         /* Only a receiver writes to its memory, so a sender that was paused cannot do so after it has given up. */
-        {"RNDV_SCHEME", "get_zcopy"},
+        {"PROTOS", "^rndv/put*"},
         {"RNDV_THRESH", DIGITS_OF(HR_UCX_FETCHED_BYTES)},
         {"MM_ERROR_HANDLING", "y"},   /* otherwise shared memory is passed over, since a peer may die */
         {"TCP_CONN_NB", "y"},         /* a firewall must not hold a thread */
@@ -53,11 +53,12 @@ static hr_status configure(hr_ucx_config *config, const char *devices, hr_error 
     };
     for (size_t i = 0; i < HR_COUNT_OF(settings); i++)
         HR_CHECK(hr_ucx_check(hr_ucx.config_modify(config, settings[i][0], settings[i][1]), "take a setting", err));
-    /* UCX knows this setting only once it has loaded its CUDA module, which a machine with no GPU cannot. */
+    /* These let a receiver fetch from another process. UCX refuses the setting of a module that it has not loaded. */
     void *modules;
     unsigned count;
     HR_CHECK(hr_ucx_check(hr_ucx.load_modules(&modules, &count), "load its modules", err));
     hr_ucx.release_modules(modules);
+    (void)hr_ucx.config_modify(config, "CMA_MEMORY_INVALIDATE", "y"); /* it cannot, but a label does that job */
     (void)hr_ucx.config_modify(config, "CUDA_IPC_ENABLE_GET_ZCOPY", "on");
     return HR_OK;
 }

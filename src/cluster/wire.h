@@ -2,12 +2,16 @@
  *
  * Orders:   a list of whether each stage is still wanted; a list of steps, each an hr_step_head and a fragment
  * Fragment: records, each a tag and its fields, that refer to earlier ones by number; HR_WIRE_END; the roots
- * Report:   for each step, an hr_part_size for each part, or an hr_survey_head with what follows it
+ * Report:   for each step, an hr_part_size and an enclosure for each part; or an hr_survey_head with what follows it
+ *
+ * An enclosure is a list of bytes: a part that is too small to be worth a request, or else empty. The coordinator
+ * passes it on in the orders of the lanes that read it.
  *
  * A list is a count and the items. Structs travel as they lie in memory, and their pointers are ignored. */
 #pragma once
 
 #include "base/arena.h"
+#include "base/numbers.h"
 #include "base/writer.h"
 #include "cluster/cluster.h"
 #include "memory/source.h"
@@ -48,6 +52,16 @@ typedef struct {
     size_t stage, lane, part;
     size_t is_copied; /* several lanes read it, so it outlasts the reading; as wide as the rest, to leave no padding */
 } hr_part_name;
+
+typedef struct {
+    hr_part_name name;
+    hr_message enclosure;
+} hr_part;
+
+/* For one reader, from one lane's stage. A wave's orders may hold as much from every lane for every lane. */
+static inline int64_t hr_most_enclosed(size_t lane_count) {
+    return hr_max(256 * HR_KIB / (int64_t)(lane_count * lane_count), 2 * HR_KIB);
+}
 
 typedef struct {
     int64_t rows, bytes;

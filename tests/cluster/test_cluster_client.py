@@ -76,13 +76,14 @@ def _tasks(client):
 
 
 @pytest.mark.parametrize("route", ["", "network"])
+@pytest.mark.usefixtures("_over_ucx")
 def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client, data, route, monkeypatch):
     monkeypatch.setenv("HEADRACE_ROUTE", route)
     engine = make_engine(scheduler=client, join_strategy="shuffle", target_partition_size=8192, cache=False)
     rows, before = pl.scan_parquet(data), _tasks(client)
     check(rows.join(rows.select(c("i") + 1), "i"), ordered=False, engine=engine)
     assert _tasks(client) - before <= 16 < engine.last_run.chunks
-    assert engine._runner.replies.latest.bytes_by_ucx == (0 if route else engine.last_run.bytes_shuffled)
+    assert (engine._runner.replies.latest.bytes_by_ucx == 0) == (route == "network")
     assert len(by_worker := engine._runner.replies.latest.by_worker) == 3
     assert all(own["bytes_read"] and own["bytes_shuffled"] for own in by_worker.values())
 
@@ -205,6 +206,7 @@ def test_workers_that_share_a_gpu_are_known_by_its_uuid():
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv", "ipc"])
+@pytest.mark.usefixtures("_on_loopback")
 def test_every_worker_reads_from_a_server(check, on_cluster, kind):
     pytest.importorskip("obstore")
     getattr(pl.select(n=pl.int_range(200_000)).lazy(), f"sink_{kind}")(

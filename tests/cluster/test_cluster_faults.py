@@ -81,6 +81,7 @@ def test_a_worker_is_killed_in_mid_shuffle(check, client, shuffling, query, work
     _wait_until_freed(client)
 
 
+@pytest.mark.usefixtures("_over_ucx")
 def test_a_sender_is_killed_with_rows_on_offer(check, client, shuffling, query):
     """The asker is slow to take them, so the sender looks at its watch meanwhile."""
     check(query, engine=shuffling)

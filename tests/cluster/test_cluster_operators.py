@@ -1,4 +1,4 @@
-"""Each operator over three stand-in workers, which run in this process but exchange rows as real ones do."""
+"""Each operator over three workers."""
 
 import datetime as dt
 import gzip
@@ -13,7 +13,6 @@ from polars.testing import assert_frame_equal
 
 import headrace as hr
 from float_properties import check_aggregates, check_running, samples
-from headrace.dask._crews import LocalCrew
 from random_nested import queries, random_frame
 from random_plans import Generator
 
@@ -23,9 +22,8 @@ SEEDS = range(*map(int, os.environ.get("HEADRACE_TEST_SEEDS", "4").split(":")))
 
 
 @pytest.fixture(scope="module")
-def spread(make_engine):
-    crew = LocalCrew(3)
-    return lambda **options: make_engine(scheduler=crew, **options)
+def spread(make_engine, three_workers):
+    return lambda **options: make_engine(scheduler=three_workers, **options)
 
 
 @pytest.fixture(scope="module")

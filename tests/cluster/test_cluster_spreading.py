@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import headrace as hr
+from headrace.dask._core import Lane
 from headrace.dask._crews import LocalCrew
 
 c = pl.col
@@ -124,6 +125,16 @@ def test_a_key_that_holds_most_rows_of_a_join(check, spread, ticks, how, grouped
         query.select(summed).collect(engine=engine)
         moved.append(engine.last_run.bytes_shuffled)
     assert (moved[1] - moved[0] < 16 * ROWS // 4) == (how not in ("right", "full"))
+
+
+def test_small_parts_come_with_the_orders(check, spread, ticks, monkeypatch):
+    requests, serve = [], Lane.serve
+    monkeypatch.setattr(Lane, "serve", lambda *arguments: requests.append(arguments[1]) or serve(*arguments))
+    few = ticks.select(key=c("i") % 5, x="x").group_by("key").agg(c("x").max())
+    query, engine = ticks.select(key=c("i") % 5).join(few, "key").select(c("x").sum()), spread()
+    check(query, engine=engine)
+    assert engine.last_run.bytes_shuffled > 0
+    assert not [request for request in requests if b".parquet" not in request]
 
 
 def test_the_most_workers(check, make_engine, ticks):

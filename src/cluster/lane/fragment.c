@@ -118,9 +118,23 @@ static hr_status read_share(fragment_reader *self, const hr_plan **out, hr_error
     return hr_fail(err, HR_INVALID, "worker %zu has no share of a leaf", lane->index);
 }
 
+static hr_status read_parts(fragment_reader *self, const hr_type *types, size_t column_count, const hr_plan **out,
+                            hr_error *err) {
+    hr_arena *arena = &self->builder->arena;
+    size_t count = hr_get_count(self->in);
+    hr_part *parts = HR_NEW(arena, hr_part, count);
+    if (!parts) return hr_no_memory(err);
+    for (hr_part *part = parts; part < parts + count; part++) {
+        HR_GET(self->in, part->name);
+        part->enclosure.bytes = hr_get_list(self->in, arena, &part->enclosure.size, 1);
+    }
+    HR_CHECK(hr_reader_status(self->in, err));
+    return hr_plan_parts(self->lane, self->builder, types, column_count, parts, count, out, err);
+}
+
 static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan **out, hr_error *err) {
     hr_arena *arena = &self->builder->arena;
-    size_t column_count, count;
+    size_t column_count;
     const hr_type *types = hr_get_list(self->in, arena, &column_count, sizeof *types);
     size_t input_count = hr_get_count(self->in);
     const hr_plan **inputs = HR_NEW(arena, const hr_plan *, input_count);
@@ -129,10 +143,7 @@ static hr_status read_plan(fragment_reader *self, hr_wire_tag tag, const hr_plan
     HR_CHECK(hr_reader_status(self->in, err));
     if (tag == HR_WIRE_SCAN) return read_scan(self, column_count, out, err);
     if (tag == HR_WIRE_SHARE) return read_share(self, out, err);
-    if (tag == HR_WIRE_PARTS) {
-        const hr_part_name *names = hr_get_list(self->in, arena, &count, sizeof *names);
-        return hr_plan_parts(self->lane, self->builder, types, column_count, names, count, out, err);
-    }
+    if (tag == HR_WIRE_PARTS) return read_parts(self, types, column_count, out, err);
     hr_plan own;
     const hr_plan *model = &own;
     if (tag == HR_WIRE_HOME_NODE) {

@@ -67,10 +67,7 @@ static hr_status make_stage(hr_lane *lane, const hr_lane_step *step, hr_error *e
     bool is_split = step->head.split != HR_SPLIT_NONE;
     *rows = (hr_stage_rows){(hr_column_facts *)(rows + 1), count, is_split ? lane->lane_count : 1, is_split};
     hr_status status = hr_run_stage(lane, step, rows, err);
-    for (size_t part = 0; part < rows->part_count; part++) {
-        hr_part_size size = {rows->parts[part].list.rows, rows->parts[part].bytes};
-        HR_PUT(&lane->report, size);
-    }
+    if (status == HR_OK) status = hr_report_parts(lane, rows, err);
     pthread_rwlock_wrlock(&lane->lock);
     free_stage(lane->stages[step->head.stage]);
     lane->stages[step->head.stage] = rows;

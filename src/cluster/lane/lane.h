@@ -60,9 +60,12 @@ HR_MUST_CHECK hr_status hr_read_fragment(hr_lane *lane, hr_reader *reader, hr_la
 /* Runs a stage into `rows`, which has its facts allocated and no chunks yet. */
 HR_MUST_CHECK hr_status hr_run_stage(hr_lane *lane, const hr_lane_step *step, hr_stage_rows *rows, hr_error *err);
 
+/* Adds each part's size and enclosure to the report. */
+HR_MUST_CHECK hr_status hr_report_parts(hr_lane *lane, hr_stage_rows *rows, hr_error *err);
+
 /* A leaf with the rows of those parts, in that order. */
 HR_MUST_CHECK hr_status hr_plan_parts(hr_lane *lane, hr_builder *builder, const hr_type *types, size_t column_count,
-                                      const hr_part_name *names, size_t count, const hr_plan **out, hr_error *err);
+                                      const hr_part *parts, size_t count, const hr_plan **out, hr_error *err);
 
 HR_MUST_CHECK hr_status hr_run_survey(hr_lane *lane, const hr_lane_step *step, hr_error *err);
 

@@ -8,6 +8,8 @@
 #include "exec/lower.h"
 #include "exec/partition/stash.h"
 
+#include <stdlib.h>
+
 typedef struct {
     int64_t values, valid, heap, child_rows;
 } column_sizes;
@@ -70,6 +72,22 @@ void hr_send_parts(hr_lane *lane, hr_part_name name, hr_outflow *flow) {
     pthread_rwlock_unlock(&lane->lock);
 }
 
+hr_status hr_report_parts(hr_lane *lane, hr_stage_rows *rows, hr_error *err) {
+    int64_t most = hr_most_enclosed(lane->lane_count);
+    hr_parcel room = {malloc((size_t)most), most};
+    hr_status status = room.bytes ? HR_OK : hr_no_memory(err);
+    for (size_t part = 0; part < rows->part_count && status == HR_OK; part++) {
+        hr_part_size size = {rows->parts[part].list.rows, rows->parts[part].bytes};
+        hr_outflow flow = {hr_scope_open(&lane->run, err), &room};
+        if (size.rows && size.bytes < most) send_held(&flow, (held_parts){rows, part, part + 1});
+        HR_PUT(&lane->report, size);
+        hr_put_list(&lane->report, room.bytes, hr_outflow_is_open(&flow) ? (size_t)flow.position : 0, 1);
+        status = hr_scope_close(&flow.scope);
+    }
+    free(room.bytes);
+    return status;
+}
+
 /* The data of a leaf. It is only read, so the plan can run again. */
 typedef struct {
     const hr_type *types;
@@ -114,9 +132,12 @@ static hr_chunk *receive_chunk(hr_inflow *flow, const received_rows *rows) {
     return chunk;
 }
 
-static hr_status fetch(hr_lane *lane, hr_part_name name, received_rows *rows, hr_pile *pile, hr_error *err) {
+static hr_status fetch(hr_lane *lane, hr_part part, received_rows *rows, hr_pile *pile, hr_error *err) {
     int64_t start = hr_nanoseconds(), span = hr_trace_begin();
-    hr_inflow flow = {lane, hr_scope_open(&lane->run, err), {.name = name}};
+    hr_inflow flow = {lane,
+                      hr_scope_open(&lane->run, err),
+                      {.name = part.name},
+                      .parcel = {(void *)part.enclosure.bytes, (int64_t)part.enclosure.size}};
     size_t chunk_count;
     hr_receive(&flow, rows->more_facts, (int64_t)(rows->column_count * sizeof *rows->more_facts));
     hr_receive(&flow, &chunk_count, sizeof chunk_count);
@@ -127,7 +148,7 @@ static hr_status fetch(hr_lane *lane, hr_part_name name, received_rows *rows, hr
     add_facts(rows, rows->more_facts, pile->list.rows);
     lane->traffic.bytes_received += flow.request.offset;
     lane->traffic.nanoseconds_receiving += hr_nanoseconds() - start;
-    HR_TRACE_END(span, "fetch %lld bytes from worker %zu", (long long)flow.request.offset, name.lane);
+    HR_TRACE_END(span, "fetch %lld bytes from worker %zu", (long long)flow.request.offset, part.name.lane);
     return HR_OK;
 }
 
@@ -139,12 +160,11 @@ static hr_status share_chunks(const hr_chunk_list *from, hr_chunk_list *to, hr_e
     return HR_OK;
 }
 
-static hr_status share(hr_lane *lane, hr_part_name name, received_rows *rows, hr_pile *pile, hr_error *err) {
+static hr_status share(hr_lane *lane, hr_part part, received_rows *rows, hr_pile *pile, hr_error *err) {
     hr_status status;
     held_parts held;
-    HR_TRY(find_parts(lane, name, &held, err));
-    for (size_t part = held.first; part < held.end; part++)
-        HR_TRY(share_chunks(&held.stage->parts[part].list, &pile->list, err));
+    HR_TRY(find_parts(lane, part.name, &held, err));
+    for (size_t i = held.first; i < held.end; i++) HR_TRY(share_chunks(&held.stage->parts[i].list, &pile->list, err));
     add_facts(rows, held.stage->facts, pile->list.rows);
     end_reading(held);
 done:
@@ -186,7 +206,7 @@ static void free_parts(void *data) {
 }
 
 hr_status hr_plan_parts(hr_lane *lane, hr_builder *builder, const hr_type *types, size_t column_count,
-                        const hr_part_name *names, size_t count, const hr_plan **out, hr_error *err) {
+                        const hr_part *parts, size_t count, const hr_plan **out, hr_error *err) {
     static const struct hr_source_kind kind = {open_parts};
     received_rows *rows = hr_builder_alloc(builder, 1, sizeof *rows);
     const hr_plan *plan =
@@ -204,7 +224,7 @@ hr_status hr_plan_parts(hr_lane *lane, hr_builder *builder, const hr_type *types
     /* Each lane starts at a different peer, so that they do not all queue at one. */
     for (size_t turn = 0; turn < count; turn++) {
         size_t i = (turn + lane->index * count / lane->lane_count) % count;
-        HR_CHECK((names[i].lane == lane->index ? share : fetch)(lane, names[i], rows, &rows->parts[i], err));
+        HR_CHECK((parts[i].name.lane == lane->index ? share : fetch)(lane, parts[i], rows, &rows->parts[i], err));
     }
     *out = plan;
     return HR_OK;

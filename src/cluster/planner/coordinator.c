@@ -33,13 +33,18 @@ hr_status hr_coordinator_open(hr_context *context, const hr_option *options, siz
 }
 
 static hr_status take_sizes(hr_planner *planner, hr_outcome *outcome, size_t lane, hr_reader *report, hr_error *err) {
+    hr_graph *graph = &planner->scratch.graph;
     size_t count = outcome->part_count;
-    if (lane == 0) outcome->sizes = HR_GRAPH_NEW(&planner->scratch.graph, hr_part_size, outcome->lane_count * count);
-    if (!outcome->sizes) return hr_no_memory(err);
-    for (hr_part_size *size = outcome->sizes + lane * count; count-- > 0; size++) {
-        HR_GET(report, *size);
-        outcome->total.rows += size->rows;
-        outcome->total.bytes += size->bytes;
+    if (lane == 0) {
+        outcome->sizes = HR_GRAPH_NEW(graph, hr_part_size, outcome->lane_count * count);
+        outcome->enclosures = HR_GRAPH_NEW(graph, hr_message, outcome->lane_count * count);
+    }
+    if (!outcome->sizes || !outcome->enclosures) return hr_no_memory(err);
+    for (size_t i = lane * count; i < (lane + 1) * count; i++) {
+        HR_GET(report, outcome->sizes[i]);
+        outcome->enclosures[i].bytes = hr_get_list(report, &graph->arena, &outcome->enclosures[i].size, 1);
+        outcome->total.rows += outcome->sizes[i].rows;
+        outcome->total.bytes += outcome->sizes[i].bytes;
     }
     return hr_reader_status(report, err);
 }
@@ -120,7 +125,7 @@ static void want_parts_of(hr_planner *planner, const hr_plan *plan, bool *seen) 
     for (size_t i = 0; i < plan->input_count; i++) want_parts_of(planner, plan->inputs[i], seen);
     const hr_deliveries *list = hr_source_data(plan, &hr_parts_leaf);
     if (!list) return;
-    for (size_t i = 0; i < list->count; i++) planner->outcomes.items[list->items[i].name.stage]->is_wanted = true;
+    for (size_t i = 0; i < list->count; i++) planner->outcomes.items[list->items[i].part.name.stage]->is_wanted = true;
 }
 
 /* A stage is wanted while a step that has yet to run, or a node that is pending, may read it. */

@@ -100,8 +100,11 @@ static void write_parts(const hr_fragment_writer *writer, const hr_plan *plan, c
         if (pass) hr_put_size(writer->out, count);
         for (const hr_delivery *each = list->items; each < list->items + list->count; each++) {
             if (each->reader != writer->lane && each->reader != HR_WIRE_NONE) continue;
-            if (pass) HR_PUT(writer->out, each->name);
             count++;
+            if (!pass) continue;
+            hr_message enclosure = each->part.name.lane == writer->lane ? (hr_message){0} : each->part.enclosure;
+            HR_PUT(writer->out, each->part.name);
+            hr_put_list(writer->out, enclosure.bytes, enclosure.size, 1);
         }
     }
 }

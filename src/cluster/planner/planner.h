@@ -26,6 +26,7 @@ typedef struct {
     size_t lane_count, part_count; /* the leading lanes run it */
     bool is_done, is_wanted;
     hr_part_size total, *sizes; /* by lane, then by part */
+    hr_message *enclosures;     /* likewise */
 
     hr_survey_head survey;
     hr_column_facts *facts;
@@ -185,7 +186,7 @@ hr_placed hr_bring_together(hr_planner *planner, hr_placed rows, const bool *nee
 /* ---- The leaves that differ from lane to lane ---- */
 
 typedef struct {
-    hr_part_name name;
+    hr_part part;
     size_t reader; /* a lane, or HR_WIRE_NONE for all */
 } hr_delivery;
 

@@ -104,16 +104,25 @@ const hr_cut *hr_split_by_range(hr_planner *planner, hr_placed rows, const bool 
     return add_stage(planner, rows, needed, HR_SPLIT_RANGE, keys, count, bounds);
 }
 
-/* Parts with no rows are not worth a message. */
+/* Parts with no rows are not worth a message, and nor are those that were enclosed. */
 static void deliver(hr_planner *planner, hr_deliveries *list, const hr_cut *cut, size_t lane, size_t part,
                     size_t reader) {
     const hr_outcome *outcome = cut->outcome;
-    int64_t rows = 0;
-    for (size_t i = 0; i < outcome->part_count; i++)
-        if (part == i || part == HR_ALL_PARTS) rows += outcome->sizes[lane * outcome->part_count + i].rows;
-    if (rows)
-        HR_PLANNER_PUSH(planner, *list,
-                        (hr_delivery){{outcome->head.stage, lane, part, reader == HR_WIRE_NONE}, reader});
+    size_t first = part == HR_ALL_PARTS ? 0 : part, end = part == HR_ALL_PARTS ? outcome->part_count : part + 1;
+    const hr_part_size *sizes = outcome->sizes + lane * outcome->part_count;
+    const hr_message *enclosures = outcome->enclosures ? outcome->enclosures + lane * outcome->part_count : NULL;
+    int64_t rows = 0, room = hr_most_enclosed(planner->lane_count);
+    for (size_t i = first; i < end; i++) {
+        rows += sizes[i].rows;
+        if (sizes[i].rows) room = enclosures && enclosures[i].size ? room - (int64_t)enclosures[i].size : -1;
+    }
+    hr_delivery delivery = {{{outcome->head.stage, lane, part, reader == HR_WIRE_NONE}}, reader};
+    if (rows && room < 0) HR_PLANNER_PUSH(planner, *list, delivery);
+    for (size_t i = first; enclosures && room >= 0 && i < end; i++) {
+        delivery.part.name.part = i;
+        delivery.part.enclosure = enclosures[i];
+        if (sizes[i].rows) HR_PLANNER_PUSH(planner, *list, delivery);
+    }
 }
 
 static hr_placed read_parts(hr_planner *planner, const hr_cut *cut, const hr_deliveries *list, bool is_spread) {

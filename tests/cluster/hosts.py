@@ -41,9 +41,9 @@ class Host:
             finally:
                 _enter(own)
 
-    def drop_ucx_packets(self, action="add"):
+    def drop_ucx_packets(self):
         for end in ("sport", "dport"):
-            self.ip(f"rule {action} ipproto tcp {end} {UCX_PORTS} table 7")
+            self.ip(f"rule add ipproto tcp {end} {UCX_PORTS} table 7")
 
 
 @contextlib.contextmanager

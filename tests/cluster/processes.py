@@ -41,6 +41,12 @@ def after(method, calls, action):
     return arm
 
 
+def stall(folder):
+    """Makes the file `stalled` there, and waits for the file `go`."""
+    (folder / "stalled").touch()
+    wait_until((folder / "go").exists)
+
+
 def _tls_settings(security, folder):
     (certificate := folder / "host.pem").write_text(security.tls_ca_file)
     (key := folder / "host.key").write_text(security.tls_worker_key)

@@ -6,13 +6,12 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import polars as pl
 import pytest
 from distributed import Status
 from polars.testing import assert_frame_equal
-from processes import after, wait_until
+from processes import after, stall, wait_until
 
 import headrace as hr
 from headrace.dask._courier import Courier
@@ -163,12 +162,7 @@ def test_an_error_on_a_worker_reaches_the_client(on_cluster, client, rows, tmp_p
 
 
 def test_cancelling_frees_the_workers(check, client, shuffling, query, tmp_path):
-    def stall(folder=tmp_path):
-        Path(folder, "stalled").touch()
-        while not Path(folder, "go").exists():
-            time.sleep(0.01)
-
-    client.run(after("_lanes.WorkerLane.work", 2, stall), workers=[max(client.nthreads())])
+    client.run(after("_lanes.WorkerLane.work", 2, lambda: stall(tmp_path)), workers=[max(client.nthreads())])
     running = query.collect(engine=shuffling, background=True)
     try:
         wait_until((tmp_path / "stalled").exists)

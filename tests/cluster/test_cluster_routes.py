@@ -14,7 +14,7 @@ import polars as pl
 import psutil
 import pytest
 from hosts import two_hosts
-from processes import Cluster, after, wait_until
+from processes import Cluster, after, stall, wait_until
 
 from headrace.dask import _ucx
 
@@ -144,7 +144,7 @@ def test_a_firewall_that_stops_only_ucx(route, hosts, start, tmp_path):
     """It closes once rows have been asked for, and stays closed for the next attempt's new connections."""
     client = _impatient(start(hosts=hosts))
     assert route(client) == "UCX"
-    client.run(after("_courier.Courier.ask", 2, functools.partial(_stall, tmp_path)), workers=[max(client.nthreads())])
+    client.run(after("_courier.Courier.ask", 2, functools.partial(stall, tmp_path)), workers=[max(client.nthreads())])
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(route, client)
         wait_until((tmp_path / "stalled").exists)
@@ -152,11 +152,6 @@ def test_a_firewall_that_stops_only_ucx(route, hosts, start, tmp_path):
         (tmp_path / "go").touch()
         assert running.result() == "Dask"
     assert "UCX does not reach" in (tmp_path / "worker-0.log").read_text()
-
-
-def _stall(folder):
-    Path(folder, "stalled").touch()
-    wait_until(Path(folder, "go").exists)
 
 
 def test_an_asker_that_stops_for_longer_than_its_sender_waits(route, start):

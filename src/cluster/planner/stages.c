@@ -104,24 +104,33 @@ const hr_cut *hr_split_by_range(hr_planner *planner, hr_placed rows, const bool 
     return add_stage(planner, rows, needed, HR_SPLIT_RANGE, keys, count, bounds);
 }
 
+/* Whether those of an outcome's parts that have rows can all go in a reader's orders. */
+static bool are_enclosed(const hr_planner *planner, const hr_outcome *outcome, size_t first, size_t end) {
+    int64_t bytes = 0;
+    for (size_t i = first; i < end; i++) {
+        if (outcome->sizes[i].rows == 0) continue;
+        if (!outcome->enclosures || outcome->enclosures[i].size == 0) return false;
+        bytes += (int64_t)outcome->enclosures[i].size;
+    }
+    return bytes <= hr_most_enclosed(planner->lane_count);
+}
+
 /* Parts with no rows are not worth a message, and nor are those that were enclosed. */
 static void deliver(hr_planner *planner, hr_deliveries *list, const hr_cut *cut, size_t lane, size_t part,
                     size_t reader) {
     const hr_outcome *outcome = cut->outcome;
-    size_t first = part == HR_ALL_PARTS ? 0 : part, end = part == HR_ALL_PARTS ? outcome->part_count : part + 1;
-    const hr_part_size *sizes = outcome->sizes + lane * outcome->part_count;
-    const hr_message *enclosures = outcome->enclosures ? outcome->enclosures + lane * outcome->part_count : NULL;
-    int64_t rows = 0, room = hr_most_enclosed(planner->lane_count);
-    for (size_t i = first; i < end; i++) {
-        rows += sizes[i].rows;
-        if (sizes[i].rows) room = enclosures && enclosures[i].size ? room - (int64_t)enclosures[i].size : -1;
-    }
+    size_t own = lane * outcome->part_count, first = part == HR_ALL_PARTS ? own : own + part;
+    size_t end = part == HR_ALL_PARTS ? own + outcome->part_count : first + 1;
     hr_delivery delivery = {{{outcome->head.stage, lane, part, reader == HR_WIRE_NONE}}, reader};
-    if (rows && room < 0) HR_PLANNER_PUSH(planner, *list, delivery);
-    for (size_t i = first; enclosures && room >= 0 && i < end; i++) {
-        delivery.part.name.part = i;
-        delivery.part.enclosure = enclosures[i];
-        if (sizes[i].rows) HR_PLANNER_PUSH(planner, *list, delivery);
+    if (!are_enclosed(planner, outcome, first, end)) {
+        HR_PLANNER_PUSH(planner, *list, delivery);
+        return;
+    }
+    for (size_t i = first; i < end; i++) {
+        if (outcome->sizes[i].rows == 0) continue;
+        delivery.part.name.part = i - own;
+        delivery.part.enclosure = outcome->enclosures[i];
+        HR_PLANNER_PUSH(planner, *list, delivery);
     }
 }
 

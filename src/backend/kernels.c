@@ -6,6 +6,8 @@
 #include "base/numbers.h"
 #include "base/trace.h"
 
+#include "base/environment.h"
+
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "backend/loader.h"
 
-#include "base/process.h"
+#include "base/environment.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,8 +1,10 @@
 #include "base/process.h"
 
 #include "base/control_groups.h"
+#include "base/environment.h"
 #include "base/numbers.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -69,28 +71,41 @@ void hr_sleep(int64_t nanoseconds) {
     (void)nanosleep(&span, NULL);
 }
 
-hr_status hr_thread_start(pthread_t *thread, void *(*work)(void *), void *data, hr_error *err) {
+typedef struct {
+    void *(*work)(void *);
+    void *data;
+    char **environment;
+} thread_start;
+
+static void *run_thread(void *given) {
+    thread_start start = *(thread_start *)given;
+    free(given);
+    hr_environment_use(start.environment);
+    void *result = start.work(start.data);
+    hr_environment_use(NULL);
+    free((void *)start.environment);
+    return result;
+}
+
+/* Gives an errno value. */
+static int start_without_signals(pthread_t *thread, thread_start *start) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
     sigset_t blocked, before;
     (void)sigfillset(&blocked);
     for (size_t i = 0; i < HR_COUNT_OF(faults); i++) (void)sigdelset(&blocked, faults[i]);
     (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int failure = pthread_create(thread, NULL, work, data);
+    int failure = pthread_create(thread, NULL, run_thread, start);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure ? hr_fail(err, HR_NO_MEMORY, "cannot start a thread: %s", strerror(failure)) : HR_OK;
+    return failure;
 }
 
-const char *hr_setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-bool hr_setting_is_on(const char *name) {
-    const char *value = hr_setting(name);
-    return value && strcmp(value, "0") != 0;
-}
-
-const char *hr_temporary_folder(void) {
-    const char *folder = hr_setting("TMPDIR");
-    return folder ? folder : "/tmp";
+hr_status hr_thread_start(pthread_t *thread, void *(*work)(void *), void *data, hr_error *err) {
+    thread_start *start = malloc(sizeof *start);
+    char **environment = hr_environment_copy();
+    if (start) *start = (thread_start){work, data, environment};
+    int failure = start && environment ? start_without_signals(thread, start) : ENOMEM;
+    if (!failure) return HR_OK;
+    free((void *)environment);
+    free(start);
+    return hr_fail(err, HR_NO_MEMORY, "cannot start a thread: %s", strerror(failure));
 }

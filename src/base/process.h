@@ -15,17 +15,10 @@ void hr_sleep(int64_t nanoseconds);
 /* Differs between a process and its forked child, which inherits objects but not the threads that serve them. */
 unsigned hr_fork_count(void);
 
-/* The thread takes none of the program's signals. */
+/* The thread takes none of the program's signals, and has its own copy of the environment. */
 HR_MUST_CHECK hr_status hr_thread_start(pthread_t *thread, void *(*work)(void *), void *data, hr_error *err);
 
 enum { HR_MAX_THREADS = 4096 };
 
 /* A small number that no other living thread has; -1 if HR_MAX_THREADS are taken. */
 int hr_thread_number(void);
-
-/* An environment variable, or NULL if it is unset or empty. */
-const char *hr_setting(const char *name);
-
-/* Set, and not to "0". */
-bool hr_setting_is_on(const char *name);
-const char *hr_temporary_folder(void);

@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 
+#include "base/environment.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>

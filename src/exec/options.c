@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include "base/environment.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,8 +54,7 @@ static bool parse_amount(const char *text, bool allows_share, hr_amount *out) {
 static bool parse_device(const char *text, hr_options *out) {
     out->ordinal = 0;
     if (strcmp(text, "cpu") == 0) {
-        const char *warps = getenv("HEADRACE_WARP_MODE");
-        out->target = warps && *warps && strcmp(warps, "0") != 0 ? HR_TARGET_WARPS : HR_TARGET_CPU;
+        out->target = hr_setting_is_on("HEADRACE_WARP_MODE") ? HR_TARGET_WARPS : HR_TARGET_CPU;
         return true;
     }
     out->target = HR_TARGET_CUDA;

@@ -1,5 +1,6 @@
 #include "memory/spill_file.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/process.h"

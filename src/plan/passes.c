@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "base/writer.h"
 
+#include "base/environment.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,8 +43,8 @@ static hr_status add_choice(const char *name, size_t size, unsigned *passes, hr_
 }
 
 hr_status hr_passes_from_environment(unsigned *passes, hr_error *err) {
-    const char *list = getenv("HEADRACE_PASSES");
-    if (!list || !*list) list = "all";
+    const char *list = hr_setting("HEADRACE_PASSES");
+    if (!list) list = "all";
     *passes = 0;
     while (*(list += strspn(list, ", "))) {
         size_t size = strcspn(list, ", ");

@@ -6,6 +6,7 @@
  * 3. Once a lane runs out of memory, lanes start nothing more, and the consumer tries that batch again alone. */
 #include "scan/read_ahead.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
 #include "base/process.h"
 #include "base/trace.h"

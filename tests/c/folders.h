@@ -3,6 +3,8 @@
 
 #include "harness.h"
 
+#include "base/environment.h"
+
 #include <dirent.h>
 #include <ftw.h>
 #include <limits.h>

@@ -7,6 +7,7 @@
 
 #include "checks.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
 #include "base/process.h"
 #include "memory/chunk.h"

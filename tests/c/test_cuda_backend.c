@@ -12,6 +12,8 @@
 #include "memory/crates.h"
 #include "stand_in/steering.h"
 
+#include "base/environment.h"
+
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-"""What outlasts a query: a fatal error of the GPU, a fork, a home folder that cannot be written."""
+"""What outlasts a query: a fatal error of the GPU, a fork, the environment, a home that cannot be written."""
 
 import os
 from pathlib import Path
@@ -87,6 +87,35 @@ def test_kernels_compile_with_no_home_to_keep_them_in(device, tmp_path):
     (home := tmp_path / "not a folder").touch()
     script = f"print(query.collect(engine=hr.Engine(device={device!r}, raise_on_fail=True, kernels='fused')).item())"
     assert _run(script, HOME=home, HEADRACE_CACHE_DIR=None, XDG_CACHE_HOME=None) == ["6"]
+
+
+STALLED_COMPILER = """#!/bin/sh
+[ "$1" = --version ] && exec echo stalled
+until [ -e "$FOLDER/go" ]; do sleep 0.01; done
+printf . >>"$FOLDER/starts"
+exit 1
+"""
+
+
+def test_the_environment_may_change_while_kernels_compile(tmp_path):
+    """Kernels queue up behind the first, and their compilers then start while a variable comes and goes."""
+    (compiler := tmp_path / "cc").write_text(STALLED_COMPILER)
+    compiler.chmod(0o700)
+    (tmp_path / "starts").touch()
+    script = """
+engine = hr.Engine(device="cpu", raise_on_fail=True, kernels="auto")
+rows = pl.select(x=pl.int_range(50_000)).lazy()
+for width in [*range(1, 21)] * 2:
+    rows.select((pl.col("x") + n).alias(str(n)) for n in range(width)).collect(engine=engine)
+os.chdir(os.environ["FOLDER"])
+os.mkdir("go")
+while (starts := os.path.getsize("starts")) < 20:
+    for _ in range(1000):
+        os.environ["PASSING"] = "1"
+        del os.environ["PASSING"]
+print(starts)
+"""
+    assert _run(script, HEADRACE_CC=compiler, FOLDER=tmp_path, HEADRACE_WARP_MODE=None) == ["20"]
 
 
 def test_the_setting_of_cudf_polars_chooses_managed_memory(monkeypatch):

@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 
+#include "base/environment.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -19,11 +21,10 @@ enum { SPACED_BYTES = 2048, MOST_WORDS = 128, STREAMS = 3, LOWEST_PRIORITY = 19,
 
 /* What is preloaded into this process, such as a sanitizer, is not meant for the compiler. */
 static char **compiler_environment(void) {
-    size_t count = 0, kept = 0;
-    while (environ && environ[count]) count++;
-    char **variables = (char **)calloc(count + 1, sizeof *variables);
-    for (size_t i = 0; variables && i < count; i++)
-        if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0) variables[kept++] = environ[i];
+    char **variables = hr_environment_copy(), **kept = variables;
+    for (char **each = variables; each && *each; each++)
+        if (strncmp(*each, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0) *kept++ = *each;
+    if (kept) *kept = NULL;
     return variables;
 }
 

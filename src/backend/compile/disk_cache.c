@@ -2,9 +2,9 @@
 #include "backend/compile/disk_cache.h"
 
 #include "base/arena.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/numbers.h"
-#include "base/process.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "backend/cpu/c_compiler.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/numbers.h"
-#include "base/process.h"
 
 #include <errno.h>
 #include <limits.h>

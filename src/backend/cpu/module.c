@@ -2,8 +2,8 @@
 
 #include "backend/cpu/c_compiler.h"
 #include "backend/loader.h"
+#include "base/environment.h"
 #include "base/files.h"
-#include "base/process.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 
 #include "backend/loader.h"
 #include "backend/shipped.h"
+#include "base/environment.h"
 #include "base/numbers.h"
-#include "base/process.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "backend/warps/scheduler.h"
 
 #include "backend/warps/fiber.h"
-#include "base/process.h"
+#include "base/environment.h"
 
 #include <stdlib.h>
 #include <string.h>

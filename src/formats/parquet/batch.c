@@ -1,7 +1,7 @@
 #include "formats/parquet/batch.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
-#include "base/process.h"
 #include "formats/parquet/generate.h"
 #include "formats/parquet/nesting.h"
 #include "scan/remote.h"

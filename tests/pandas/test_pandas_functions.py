@@ -35,6 +35,7 @@ OF_GROUPS = (
     "x.cumsum() - x.iloc[0]",
     "x.mean() if len(x) > 42 else 0",
     "x[x > 5].count()",
+    "x.fillna(x.abs().mode()[0])",
 )
 AGGREGATES = (
     "x.max() - x.min()",
@@ -46,6 +47,29 @@ AGGREGATES = (
     "len(x)",
     "'many' if x.nunique() > 40 else 'few'",
     "(x / x.cummax() - 1).min()",
+    "(1 + x / 1000).prod()",
+    "x.argmax()",
+)
+TALLIES = (
+    "x.mode()[0]",
+    "x.mode().iloc[0] if not x.mode().empty else x.iloc[0]",
+    "x[x == x.dropna().iloc[-1]].mode()[0]",
+    "len(x.mode())",
+    "x.value_counts().idxmax()",
+    "x.value_counts(normalize=True).iloc[0]",
+    "len(x.unique())",
+    "len(set(x.dropna()))",
+)
+OF_WINDOWS = (
+    "np.abs(x - x.mean()).mean()",
+    "x.std()",
+    "np.dot(x, weights) / weights.sum()",
+    "(weights * x).max()",
+    "np.average(x, weights=weights)",
+    "x.argmax()",
+    "np.prod(1 + x / 100) - 1",
+    "x[x > 5].sum()",
+    "np.nan if x.max() > 30 else np.median(x)",
 )
 
 
@@ -65,9 +89,44 @@ def test_a_function_that_aggregates(body):
     check_on_device(evaluate(f"g = d.groupby('word'); f = lambda x: {body}; {calls}"))
 
 
+@pytest.mark.parametrize("body", TALLIES)
+def test_a_function_that_tallies(body):
+    check_on_device(evaluate(f"d.groupby('key')[['small', 'flag', 'word', 'time']].agg(lambda x: {body})"))
+
+
+@pytest.mark.parametrize(("body", "raw"), list(itertools.product(OF_WINDOWS, (False, True))))
+def test_a_function_of_windows(body, raw):
+    windows = "d.price.rolling(4), n.rolling(4, center=True), d.groupby('key').price.rolling(4, closed='left')"
+    calls = f"[each.apply(lambda x: {body}, raw={raw}) for each in ({windows})]"
+    check_on_device(evaluate(f"weights = np.array([0.1, 0.2, 0.3, 0.4]); {calls}"))
+
+
+@pytest.mark.parametrize(
+    "keys", ["'key'", "'word', sort=False", "['kind', 'flag']", "['word', 'key'], dropna=False", "level=0"]
+)
+def test_groups_as_lists(keys):
+    def reprs(frame):
+        lists = evaluate(f"g = d.groupby({keys}); g.id.apply(list), g.maybe.agg(list), g.local.apply(list)")(frame)
+        return [pd.Series([repr(each) for each in column.tolist()], column.index) for column in lists]
+
+    _, calls = compare(reprs)
+    assert {call.where for call in calls if call.name.startswith("SeriesGroupBy")} == {"device"}
+
+
 @pytest.mark.parametrize(
     "expression",
     [
+        "d.price.abs().rolling(3).apply(lambda x: (x[-1] - x.mean()) / (x[0] + 1), raw=True)",
+        "d.price.rolling(5, min_periods=2).apply(lambda x: x.diff().abs().sum()), d.id.rolling(3).apply(np.std)",
+        "now = pd.Timestamp('2026-01-01'); d.groupby('key').time.agg(lambda t: (now - t.max()).days)",
+        "g = d.dropna().groupby('key'); g.word.agg(', '.join), g.apply(lambda rows: ''.join(rows.word))",
+        "d.groupby('key').word.agg(lambda x: '|'.join(x.dropna())), d.word.dropna().apply(lambda x: x.count('a'))",
+        "t = d[['word']].assign(b='é').dropna(); t.agg('|'.join, axis=1), t.apply(lambda r: '-'.join(r), axis=1)",
+        "d.apply(lambda r: '_'.join([str(r.key), 'x', str(r.small)]), axis=1), n.apply(max, axis=1)",
+        "d.apply(lambda r: f'{r.word} ({r.key:+}, {r.maybe!r}, {r.local}, {r.kind})', axis=1)",
+        "d.apply(lambda r: f'{r.id}' if r.flag else f'{r.word}' if r.key else None, axis=1)",
+        "d[['id', 'key']].assign(half=0.5).apply(lambda r: f'{r.id!r}', axis=1)",
+        "rates = {(1, True): 0.5}; d.apply(lambda r: rates.get((r['key'], r['flag']), 0), axis=1)",
         "d.apply(lambda row: row.price * row['key'] if row.flag else 0, axis=1)",
         "n.apply(lambda row: row.id + 1, axis=1), d.apply(lambda row: row.word == 'pear' and row.id > 9, axis=1)",
         "(d.word + d.id.astype(str)).dropna().map(lambda x: x.split('a')[0].upper() if 'e' in x else x[:2])",
@@ -83,6 +142,7 @@ def test_a_function_that_aggregates(body):
         "d.groupby('word').filter(lambda g: g.price.mean() > 10), d.groupby('key').id.filter(lambda x: len(x) > 42)",
         "d.groupby('key', group_keys=False).price.apply(lambda x: x.cumsum())",
         "d.groupby('key').id.apply(lambda x: x - 1)",
+        "g = d.groupby('word'); g.price.transform('quantile', 0.9), g[['id', 'small']].transform('quantile', q=0.25)",
         "d.groupby('key').word.agg(lambda x: (x == 'pear').sum())",
         "d.pipe(lambda f: f[f.flag]).assign(twice=lambda f: f.price * 2)",
     ],
@@ -104,6 +164,16 @@ def test_it_runs_on_the_device(expression):
         "d.groupby('key').small.transform(lambda x: pd.qcut(x, 20, labels=False))",
         "d.groupby('key').apply(lambda g: g.key.sum())",
         "d.groupby('key').price.agg(lambda x: x.iloc[5])",
+        "d.groupby('id').word.agg(lambda x: x.mode()[0])",
+        "d.groupby('key').word.agg('|'.join)",
+        "d.apply(lambda row: 'key' in row, axis=1)",
+        "d.apply(lambda row: f'{row.name}', axis=1)",
+        "d.apply(lambda row: (row.id, row.key), axis=1)",
+        "d.id.rolling(3).apply(lambda x: x[-1])",
+        "d.id.rolling(3).apply(lambda x: x.iloc[-1], raw=True)",
+        "d.price.rolling(3, min_periods=1).apply(lambda x: x.mean(), raw=True)",
+        "weights = np.ones(3); d.id.rolling(4).apply(lambda x: np.dot(x, weights))",
+        "total = np.zeros(1); d.id.rolling(3).apply(lambda x: total.fill(total[0] + 1) or total[0])",
     ],
 )
 def test_it_is_left_to_pandas(expression):
@@ -158,7 +228,15 @@ def _impure(log):
 
 
 @pytest.mark.parametrize("which", range(5))
-@pytest.mark.parametrize("call", ["d.key.apply(f)", "d.groupby('key').id.agg(f)", "n.apply(f, axis=1)"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "d.key.apply(f)",
+        "d.groupby('key').id.agg(f)",
+        "n.apply(f, axis=1)",
+        "d.id.rolling(2).apply(lambda x: bool(f(x)))",
+    ],
+)
 def test_a_side_effect_happens_as_in_pandas(call, which):
     def effects(frame):
         log = []

@@ -29,6 +29,8 @@ ON_THE_DEVICE = (
     "w.assign(word=w.word.str.split(' ')).explode('word')",
     # Text and dates
     "w.word.str.split(' ', expand=True), w.word.str.split(' ', n=1).str[1]",
+    "f = w.word.str.findall('[a-z]+'); f, f.str.len(), f.str[-1], f.explode(), f.to_frame().explode('word')",
+    "w.word.str.split('#').explode(), w.word.dropna().str.split(' ').apply(len)",
     "w.word.str.split('.').str.len(), w.word.str.split(' ')",
     "w.word.str.rsplit(' ', n=1), w.word.str.rsplit('a', n=1, expand=True), w.word.str.rsplit('.').str[-1]",
     "o = w.word.str.split(' ').str[0]; o + '!', '!' + o, o + o, w.word + o, o + w.word, o == 'a', o != w.word",
@@ -44,6 +46,8 @@ ON_THE_DEVICE = (
     "pd.to_datetime(w.id, unit='D'), pd.to_timedelta(w.id, unit='s')",
     "t = w.time.dropna(); t.dt.date, t.dt.dayofweek, t.dt.isocalendar(), t.dt.round('h'), t.groupby(t.dt.date).size()",
     "[w.time.dt.to_period(each) for each in 'MQYWDh'], w.time.dt.to_period('M').dt.to_timestamp()",
+    "pd.to_numeric(w.id), pd.to_numeric(w.id.astype(str)), pd.to_numeric(w.price.astype(str))",
+    "t = w.id.astype(str); [pd.to_numeric(t.mask(w.flag, each), 'coerce') for each in (' ', '1e3', '-inf', '4 ')]",
     "pd.to_numeric(w.word, errors='coerce'), pd.factorize(w.word)[0]",
     # The rest
     "v.attrs = {}; v.corrwith(v.price * v.id)",

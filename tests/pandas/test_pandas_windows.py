@@ -38,6 +38,8 @@ def indexed(frame):
         "d.groupby('key').shift(), d.groupby('key').price.rank('min', na_option='top', pct=True)",
         "d.groupby('word').head(2), d.groupby('word').head(-30), d.groupby('key').price.tail(1)",
         "n.rolling(5).mean(), n.rolling(6, 0, center=True).sum(), n.rolling(4, 2, closed='left').max()",
+        "d.price.rolling(9, 3).rank(), d.key.rolling(5).rank('min', False), n.rolling(4, 1).rank('max', pct=True)",
+        "d.groupby('word').key.rolling(6, closed='both').rank(pct=True), by_time.key.rolling('9s').rank()",
         "d.price.rolling(9, 3).std(), d.price.rolling(3).count(), d.price.rolling(7, 1).quantile(0.3)",
         "d.price.expanding(4).min()",
         "(d.id // 280 * 0.1 + 1e9).rolling(9, 3).std().eq(0)",

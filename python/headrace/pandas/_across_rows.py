@@ -62,3 +62,28 @@ def over(
         return node.on_rows("hr_expr_window", byref(function), *node.sort_keys([key] if key else []), bool(clock))
 
     return _across(INT64 if value is None or kind == WindowKind.COUNT else value.dtype, make)
+
+
+def position_in_group() -> Value:
+    return _across(INT64, lambda node: node.on_rows("hr_expr_position"))
+
+
+def repeats(value: Value) -> Value:
+    """How many rows of the group have this row's value; none for a missing one."""
+
+    def make(node: "Node") -> int:
+        spec = _native.Aggregate(AggregateKind.COUNT, 0, node.expr(value))
+        return node.over([value]).on_rows("hr_expr_aggregate", byref(spec))
+
+    return _across(INT64, make)
+
+
+def of_frames(value: Value, span: Span) -> Value:
+    """Its aggregates read the rows of each row's span. Any that is no window function costs a copy of those."""
+
+    def make(node: "Node") -> int:
+        frame = WindowFrame(FrameKind.ROWS, span.first, span.last)
+        frames = node.with_rows("hr_rows_frames", node.on_rows("hr_expr_row_number"), byref(frame))
+        return frames.on_rows("hr_expr_of_frame", frames.expr(value))
+
+    return _across(value.dtype, make)

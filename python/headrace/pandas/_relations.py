@@ -54,10 +54,11 @@ class Node:
         self.rows = self.rows or self.builder.make("hr_rows_of", self.plan)
         return self.builder.make(function, self.rows, *arguments)
 
+    def with_rows(self, function: str, *arguments: object) -> "Node":
+        return Node(self.builder, self.plan, self.fields, self.on_rows(function, *arguments))
+
     def over(self, keys: Sequence[Value]) -> "Node":
-        return Node(
-            self.builder, self.plan, self.fields, self.on_rows("hr_rows_over", self.exprs(keys), len(keys), None, 0)
-        )
+        return self.with_rows("hr_rows_over", self.exprs(keys), len(keys), None, 0)
 
     def select(self, values: list[Value]) -> "Node":
         return Node(self.builder, self.on_rows("hr_plan_select", self.exprs(values), len(values)), values)

@@ -103,10 +103,14 @@ def _truth(name: str, value: Value) -> Recipe:
     return Recipe(aggregate(Kind.LEN, None, decides).test(test, 0), name == "all")
 
 
-def first_extreme(name: str, value: Value, position: Value) -> Value:
-    """The position of the first row that `idxmin` or `idxmax` finds."""
+def place_of_extreme(name: str, value: Value, position: Value) -> Value:
+    """The position of the first row that `idxmin`, `argmax` and their like find."""
     require(_dtypes.is_number(value.dtype) or _dtypes.is_temporal(value.dtype), f"{value.dtype} has no extreme")
-    found = aggregate(Kind.MIN, position, value.test("eq", aggregate(Kind[name[3:].upper()], value)))
+    return aggregate(Kind.MIN, position, value.test("eq", aggregate(Kind[name[3:].upper()], value)))
+
+
+def first_extreme(name: str, value: Value, position: Value) -> Value:
+    found = place_of_extreme(name, value, position)
     return found.only_if(found.is_present(), "every value is missing")
 
 

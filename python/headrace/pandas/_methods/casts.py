@@ -1,5 +1,6 @@
 """`astype`. A value that pandas would refuse, or treat in a way of its own, leaves the call to it."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_object_dtype
 
+from headrace._errors import UnsupportedError
 from headrace._native import CastMode
 from headrace.pandas import _dtypes
 from headrace.pandas._callers import passing_blame
 from headrace.pandas._codes import codes_in, encoded, source_for
 from headrace.pandas._columns import Column, HostColumn
 from headrace.pandas._dispatch import BOTH, accelerates, rows_if
-from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64, TEXT, Dtype
+from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64, TEXT, UINT32, Dtype
 from headrace.pandas._labels import Item
 from headrace.pandas._methods.distinct import by_distinct_values
 from headrace.pandas._methods.elementwise import with_replaced
@@ -21,7 +23,7 @@ from headrace.pandas._methods.operators import ticks_in
 from headrace.pandas._relations import Scan
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal, store
-from headrace.pandas._view import View, dtypes_of, series_of
+from headrace.pandas._view import View, assemble, dtypes_of, series_of
 
 _PLAIN_NUMBER = {"i": r"^-?[0-9]+$", "f": r"^-?[0-9]{1,15}(\.[0-9]{1,15})?$"}
 
@@ -152,8 +154,25 @@ def _as_type(obj: Any, dtype: Any) -> Any:
 def _to_numeric(series: Any, errors: str = "raise", downcast: Any = None) -> Any:
     view = View(series)
     if downcast is None and _dtypes.is_number(view.dtype()):
-        return series.copy()
+        (copy := series.copy()).attrs = {}
+        return copy
+    if downcast is None and view.dtype() == TEXT and errors in ("raise", "coerce"):
+        with contextlib.suppress(UnsupportedError):
+            return _plain_numbers(view, coerces=errors == "coerce")
     return by_distinct_values(view, lambda values: pd.to_numeric(values, errors, downcast))
+
+
+def _plain_numbers(view: View, *, coerces: bool) -> Any:
+    """pandas parses up to 15 digits exactly. A text with none is no number, unless it names infinity."""
+    scan = Scan()
+    text = scan.read(view.source())
+    is_short = text.call("len_bytes", dtype=UINT32).test("le", 15)
+    is_plain = text.test("regex_contains", _PLAIN_NUMBER["f"]) & is_short
+    is_no_number = ~text.test("regex_contains", "[0-9]|[Ii][Nn][Ff]") & literal(coerces, BOOL)
+    text = text.where(is_plain).only_if(is_plain | is_no_number, "a text is not a plain number")
+    (wholes,) = scan.counts([~text.test("contains", ".")])
+    numbers = scan.run([text.cast(INT64 if wholes == view.rows else FLOAT64)])
+    return assemble(pd.to_numeric(view.sample), numbers, view.same_rows())
 
 
 def _shares_on_host(view: View, position: int, target: Dtype) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 
 from headrace.pandas import _dtypes
-from headrace.pandas._dispatch import accelerates, rows_if
+from headrace.pandas._callers import disguise
+from headrace.pandas._dispatch import accelerates, rewrites, rows_if, rows_of
 from headrace.pandas._methods.concat import concat
-from headrace.pandas._session import require
+from headrace.pandas._session import require, session
 from headrace.pandas._view import View, as_list
 
 
@@ -62,3 +63,18 @@ def _mode(series: Any) -> Any:
         .__finalize__(series)
         .sort_values(ignore_index=True)
     )
+
+
+@rewrites(pd.DataFrame, "agg", "aggregate")
+def _aggregate_rows(original: Any) -> Any:
+    """pandas hands a function of rows to `apply`, after transposing the frame."""
+
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_of_rows = (
+            kwargs.keys() == {"axis"} and type(kwargs["axis"]) in (int, str) and kwargs["axis"] in (1, "columns")
+        )
+        if is_of_rows and len(args) == 1 and callable(*args) and rows_of(self) >= session.min_rows:
+            return self.apply(*args, axis=1)
+        return original(self, *args, **kwargs)
+
+    return disguise(wrapper, original)

@@ -11,8 +11,9 @@ from headrace.pandas._callers import passing_blame
 from headrace.pandas._codes import position_in, source_for, without_negative_zero
 from headrace.pandas._columns import Column, as_text
 from headrace.pandas._labels import Item
-from headrace.pandas._relations import scan_of
+from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._session import require
+from headrace.pandas._values import Value
 from headrace.pandas._view import View, assemble
 
 _ROWS_FOR_A_VALUE = 4
@@ -36,10 +37,14 @@ def by_distinct_values(view: View, function: Callable[[Any], Any]) -> Any:
     values = Column(view.dtype(), distinct.buffers()).values()
     few = function(pd.Series(values, dtype=values.dtype, name=view.obj.name, copy=False).__finalize__(view.obj))
     require(len(few) == distinct.rows, "the function gives other rows")
+    return assemble(few, spread_over(scan, [value], [distinct], few), view.same_rows())
+
+
+def spread_over(scan: Scan, keys: list[Value], distinct: list[Column], few: Any) -> list[Column]:
+    """`few` has a row for each of the keys' distinct values."""
     sources = View(few).sources
     sent = sources if few.ndim == 2 else [_held_as_text(*sources)]
     require(all(_dtypes.is_supported(source.dtype) for source in sent), "the result is of objects")
-    rows, position = position_in(scan, [value], [distinct])
+    rows, position = position_in(scan, keys, distinct)
     rows, results = rows.looking_up(position, sent)
-    results = results if sent == sources else [results[0].named(_dtypes.TEXT_OBJECTS)]
-    return assemble(few, rows.run(results), view.same_rows())
+    return rows.run(results if sent == sources else [results[0].named(_dtypes.TEXT_OBJECTS)])

@@ -1,5 +1,6 @@
 """Functions that are given to a GroupBy's `agg`, `transform`, `apply` and `filter`."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
+from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
+from headrace.pandas._across_rows import ALL, over
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import Recipe
+from headrace.pandas._methods.aggregates import Recipe, recipe
 from headrace.pandas._methods.alignment import require_unique
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.rolling import group_after_group
@@ -21,8 +24,8 @@ from headrace.pandas._tracing.groups import AGGREGATES, FOR_GROUPS, GroupFrame, 
 from headrace.pandas._tracing.paths import Outcomes, Path, example_of, explore, merged
 from headrace.pandas._tracing.purity import private_copy
 from headrace.pandas._tracing.scalars import unwrapped
-from headrace.pandas._values import Value
-from headrace.pandas._view import View
+from headrace.pandas._values import SortKey, Value
+from headrace.pandas._view import View, assemble
 
 
 def _outcomes(function: Any, argument: Callable[[Path], Any]) -> Outcomes:
@@ -125,10 +128,27 @@ def _applied_to_rows(group: Grouped, outcomes: Outcomes) -> Any:
     return spread(group, like, [result], every_row_needs_a_group=True)
 
 
+def listed(group: Grouped, like: Any) -> Any:
+    """The device puts the values in the order of their groups, and the host cuts them into lists."""
+    require(like.ndim == 1 and not group.view.is_frame and like.dtype == _dtypes.OBJECT, "the lists are not one column")
+    sizes = group.aggregated(group.sample.size(), [recipe("size", group.keys[0])])
+    scan, value = group.scan, group.read(0)
+    order = group.keys if group.obj.sort else [over(WindowKind.MIN, scan.position, ALL)]
+    rows = scan.within(group.keys, order)
+    rows = rows.filter(has_group) if (has_group := group.has_group) else rows
+    series = pd.Series(rows.sort(list(map(SortKey, order))).run([value])[0].values(), copy=False)
+    values = list(series) if _dtypes.is_masked(value.dtype) else series.tolist()  # the two differ in their scalars
+    ends = itertools.accumulate(View(sizes).source().block().values.tolist(), initial=0)
+    lists = np.fromiter((values[start:end] for start, end in itertools.pairwise(ends)), object, len(sizes))
+    return assemble(like, [lists], View(sizes).same_rows())
+
+
 @accelerates(GROUP_BYS, "apply", size=grouped_rows)
 def _apply(grouped: Any, func: Any, *, include_groups: bool = False) -> Any:
     group = Grouped(grouped)
     require(include_groups is False, "the keys are included")
+    if func is list:
+        return listed(group, group.sample.apply(list))
     outcomes = _of_whole_groups(func, group, group.positions)
     if all(_gives_rows(outcomes)):
         return _applied_to_rows(group, outcomes)

@@ -15,7 +15,7 @@ from headrace.pandas._across_rows import aggregate
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtypes, check_options, first_extreme, recipe
-from headrace.pandas._methods.group_functions import TracedAggregates, transformed
+from headrace.pandas._methods.group_functions import TracedAggregates, listed, transformed
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.resampling import Binned, BinnedGroups
 from headrace.pandas._methods.sorting import is_in_order
@@ -152,6 +152,8 @@ def _agg(_: str, grouped: Any, /, func: Any = None, **named: Any) -> Any:
     if type(func) is str and func in _NAMES:
         return _reduce(func, grouped, **named)
     group = _groups_of(grouped)
+    if func is list and type(group) is Grouped and not named:
+        return listed(group, group.sample.agg(list))
     requests = _requests(group, func, named)
     traced = TracedAggregates(group)
     recipes = [(recipe if type(each) is str else traced.recipe)(each, group.read(at, each)) for at, each in requests]
@@ -160,12 +162,14 @@ def _agg(_: str, grouped: Any, /, func: Any = None, **named: Any) -> Any:
 
 
 @accelerates(GROUP_BYS, "transform", size=grouped_rows)
-def _transform(grouped: Any, func: Any, **options: Any) -> Any:
+def _transform(grouped: Any, func: Any, *args: Any, **options: Any) -> Any:
     group = Grouped(grouped)
+    require(not args or (func == "quantile" and len(args) == 1 and not options), "an argument has no keyword")
+    options |= {"q": args[0]} if args else {}
     if callable(func):
         require(not options, "the function takes arguments")
         return transformed(group, func)
-    require(type(func) is str and func in _NAMES, "the function is not an aggregate")
+    require(type(func) is str and func in (*_NAMES, "quantile"), "the function is not an aggregate")
     like = group.sample.transform(func, **options)
     recipes = _recipes(group, func, like, options)
     rows = group.scan.within(group.keys, results := [each.value for each in recipes])

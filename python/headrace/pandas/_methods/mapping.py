@@ -13,11 +13,13 @@ from headrace.pandas._dispatch import BOTH, accelerates
 from headrace.pandas._methods.alignment import matched
 from headrace.pandas._methods.distinct import by_distinct_values
 from headrace.pandas._methods.elementwise import is_among, with_edits
+from headrace.pandas._methods.splitting import of_parts, split_of
 from headrace.pandas._methods.ufuncs import ufunc_of
 from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._tracing.elements import of_each_row, of_each_value
 from headrace.pandas._tracing.purity import private_copy
+from headrace.pandas._tracing.rows import of_each_combination
 from headrace.pandas._values import Value, fold
 from headrace.pandas._view import View, as_list, assemble, is_down
 
@@ -35,6 +37,10 @@ def _looked_up(view: View, table: Any) -> Any:
 @passing_blame
 def _called_on_values(view: View, function: Any, call: Any, extras: tuple[Any, ...] = ()) -> Any:
     require(not _dtypes.is_categorical(view.dtype()), "pandas calls it for each category")
+    if function is len and split_of(view.dtype()) and not extras:
+        lengths = of_parts(view, "len")
+        require(View(lengths).dtype().kind == "i", "a text is missing")
+        return lengths
     try:
         return assemble(view.obj, [of_each_value(function, view.source(), extras)], view.same_rows())
     except UnsupportedError:
@@ -74,7 +80,11 @@ def _apply_to_values(series: Any, func: Any, args: tuple[Any, ...] = ()) -> Any:
 def _apply_to_rows(frame: Any, func: Any, axis: Any = 0, *, args: tuple[Any, ...] = ()) -> Any:
     view = View(frame)
     require(not is_down(axis) and view.columns.is_unique, "the function takes whole columns")
-    return assemble(pd.Series([0]).__finalize__(frame), [of_each_row(func, view, args)], view.same_rows())
+    try:
+        column = of_each_row(func, view, args)
+    except UnsupportedError:
+        column = of_each_combination(func, view, args)
+    return assemble(pd.Series([0]).__finalize__(frame), [column], view.same_rows())
 
 
 def _pairs(to_replace: Any, value: Any) -> list[tuple[Any, Any]]:

@@ -19,14 +19,18 @@ from headrace.pandas._dtypes import FLOAT64, INT64
 from headrace.pandas._labels import Labels, PrefixedLabels
 from headrace.pandas._methods.grouping import Grouped
 from headrace.pandas._methods.window_objects import clock_of, groups_of
-from headrace.pandas._methods.window_statistics import STATISTICS, moving_moment, statistic_of
+from headrace.pandas._methods.window_statistics import STATISTICS, least_of, moving_moment, real, span_of, statistic_of
 from headrace.pandas._relations import Relation, Scan, scan_of
 from headrace.pandas._selection import by_take, carry_labels
 from headrace.pandas._session import decline, require, session
+from headrace.pandas._tracing.windows import of_each_window
 from headrace.pandas._values import SortKey, Value, fold
-from headrace.pandas._view import View, assemble
+from headrace.pandas._view import View, assemble, require_flags
 
 Compute = Callable[[Value], Value]
+
+# A function of windows may cost a copy of each row for every window that it is in.
+_LONGEST_APPLIED, _MOST_COPIES = 256, 2**30
 
 
 def _grouped_labels(grouped: Any, labels: Labels, positions: Column) -> Any:
@@ -135,3 +139,13 @@ def _roll_pair(name: str, windows: Any, other: Any, *, ddof: int = 1) -> Any:
 
     result = _slide(windows, False, prepare)
     return result if view.is_frame else result.rename((view.sample + paired.sample).name)
+
+
+@accelerates(Rolling, "apply", size=_cells)
+def _apply_to_windows(windows: Any, func: Any, raw: bool = False) -> Any:
+    require_flags(raw)
+    require(windows.method == "single" and windows._win_freq_i8 is None, "the window is over a table, or of time")
+    span, least = span_of(windows, None), least_of(windows)
+    require(least > 0, "the function may get an empty window")
+    require(windows.window <= min(_LONGEST_APPLIED, _MOST_COPIES // len(windows.obj)), "the windows are too long")
+    return _slide(windows, False, lambda *_: lambda value: of_each_window(func, real(value), span, least, raw=raw))

@@ -1,4 +1,7 @@
-"""`str.split`, and what is done with its lists. Those are Python objects, so the device keeps the text instead."""
+"""`str.split`, `str.findall`, and what is done with their lists.
+
+Those are Python objects, so the device keeps the text instead.
+"""
 
 import re
 from typing import Any, NamedTuple
@@ -46,9 +49,25 @@ class Split(NamedTuple):
         return text.call("split", separator, literal(self.most_cuts + 1 or 2**62, UINT64), no)
 
 
-def split_of(dtype: Dtype) -> Split | None:
+class Matches(NamedTuple):
+    pattern: str
+
+    def on_host(self, texts: Any) -> Any:
+        return pd.Series(texts, copy=False).str.findall(self.pattern)._values
+
+    def parts(self, text: Value) -> Value:
+        text, pattern = patterns.checked(text, self.pattern)
+        return text.call("regex_extract_all", pattern)
+
+
+def split_of(dtype: Dtype) -> Split | Matches | None:
     held = _dtypes.held_as(dtype)
-    return held.detail if held and isinstance(held.detail, Split) else None
+    return held.detail if held and isinstance(held.detail, Split | Matches) else None
+
+
+def _as_lists(view: View, source: Any, how: Split | Matches) -> Any:
+    lists = Column(_dtypes.objects(_dtypes.Held(TEXT, how.on_host, how)), source.buffers())
+    return assemble(view.sample.str.split(), [lists], view.same_rows())
 
 
 def _count(parts: Value) -> Value:
@@ -73,10 +92,19 @@ def split(view: View, pat: Any, n: Any, regex: Any, *, expand: bool, from_end: b
     (most,) = scan.totals([aggregate(AggregateKind.MAX, _count(parts)).otherwise(0)])
     require(0 < most <= _MOST_PARTS or (most and not expand), "there is no text, or there are too many parts")
     if not expand:
-        lists = Column(_dtypes.objects(_dtypes.Held(TEXT, how.on_host, how)), source.buffers())
-        return assemble(view.sample.str.split(), [lists], view.same_rows())
+        return _as_lists(view, source, how)
     like = view.sample.replace("1", " ".join("1" * most)).str.split(expand=True)
     return assemble(like, scan.run([part_at(parts, at) for at in range(most)]), view.same_rows())
+
+
+def find_all(view: View, pattern: Any) -> Any:
+    source, how, scan = as_text(view.source()), Matches(pattern), Scan()
+    require(source.dtype == TEXT, f"the dtype {source.dtype} is not pandas' usual text")
+    parts = how.parts(scan.read(source))
+    patterns.require_consuming(pattern)
+    require(not re.compile(pattern).groups, "the pattern has groups")
+    require(scan.totals([aggregate(AggregateKind.MAX, _count(parts)).otherwise(0)])[0], "nothing matches")
+    return _as_lists(view, source, how)
 
 
 def _read_parts(scan: Scan, source: Any) -> Value:
@@ -104,12 +132,14 @@ def _explode(obj: Any, column: Any = None, *, ignore_index: bool = False) -> Any
     require_flags(ignore_index)
     require(view.is_frame == (column is not None), "no column is named")
     position = view.locate(column) if view.is_frame else 0
-    like = view.sample.explode(*[column] * view.is_frame)
     parts = _read_parts(scan, view.source(position))
-    rows, item = scan.explode(parts, _count(parts).otherwise(1))
+    require(scan.counts([_count(parts).test("gt", 0)])[0], "there is no part")
+    View(view.sample).source(position).block().values[0] = ["1"]  # the sample's text may have no match
+    like = view.sample.explode(*[column] * view.is_frame)
+    rows, item = scan.explode(parts, _count(parts).otherwise(1).call("greatest", 1))
     dtype = View(like).dtype(position)
     item = item.named(dtype if _dtypes.is_text(dtype) else _dtypes.TEXT_OBJECTS)
     values = [item if at == position else scan.read(view.source(at)) for at in view.positions]
-    carried, finish = ([], None) if ignore_index else carry_labels(view, scan, by_take)
+    carried, finish = ([], None) if ignore_index else carry_labels(view, scan, by_take, as_level=not view.is_frame)
     columns = rows.run([*values, *carried])
     return assemble(like, columns[: view.width], finish(columns[view.width :]) if finish else None)

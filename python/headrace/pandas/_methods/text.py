@@ -20,7 +20,7 @@ from headrace.pandas._dtypes import INT64, UINT32, UINT64
 from headrace.pandas._methods import patterns
 from headrace.pandas._methods.distinct import by_distinct_values
 from headrace.pandas._methods.operators import as_condition
-from headrace.pandas._methods.splitting import of_parts, split, split_of
+from headrace.pandas._methods.splitting import find_all, of_parts, split, split_of
 from headrace.pandas._relations import Scan, run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, fold, literal
@@ -130,6 +130,11 @@ def _split_from_end(methods: Any, pat: Any = None, *, n: int = -1, expand: bool 
     require_flags(expand)
     require(type(pat) is str and len(pat) == 1 and is_whole(n) and n <= 1, "the separator or the limit is unusual")
     return split(View(methods._orig), pat, n, False, expand=expand, from_end=n == 1)
+
+
+@accelerates(StringMethods, "findall", size=text_rows)
+def _find_all(methods: Any, pat: Any) -> Any:
+    return find_all(View(methods._orig), pat)
 
 
 @accelerates(StringMethods, "cat", size=text_rows)

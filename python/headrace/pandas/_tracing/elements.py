@@ -1,6 +1,6 @@
 """Functions of each value of a Series, and of each row of a frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -38,17 +38,25 @@ def of_each_value(function: Any, source: Source, extras: tuple[Any, ...] = ()) -
     return _applied(function, scan, lambda path: Scalar(path, _in_python(value)), extras)
 
 
-class _Row(StandIn):
-    def __init__(self, path: Path, read: Callable[[Any], Value]) -> None:
+class RowStandIn(StandIn):
+    def __getitem__(self, label: Any) -> Any:
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Any:
+        require(name not in _SERIES_ATTRIBUTES, f"a row's {name} is not traced")
+        return self[name]
+
+
+class _Row(RowStandIn):
+    def __init__(self, path: Path, read: Callable[[Any], Value], labels: Any) -> None:
         super().__init__(path)
-        self._read = read
+        self._read, self._labels = read, labels
 
     def __getitem__(self, label: Any) -> Scalar:
         return Scalar(self._path, self._read(label))
 
-    def __getattr__(self, name: str) -> Scalar:
-        require(name not in _SERIES_ATTRIBUTES, f"a row's {name} is not traced")
-        return self[name]
+    def __iter__(self) -> Iterator[Scalar]:
+        return map(self.__getitem__, self._labels)
 
 
 def of_each_row(function: Any, view: View, extras: tuple[Any, ...] = ()) -> Column:
@@ -62,4 +70,4 @@ def of_each_row(function: Any, view: View, extras: tuple[Any, ...] = ()) -> Colu
         value = scan.read(view.source(view.locate(label)))
         return _in_python(value) if common == OBJECT else value.cast(common)
 
-    return _applied(function, scan, lambda path: _Row(path, read), extras)
+    return _applied(function, scan, lambda path: _Row(path, read, view.columns), extras)

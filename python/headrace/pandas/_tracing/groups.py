@@ -11,10 +11,10 @@ import pandas as pd
 
 from headrace._native import AggregateKind
 from headrace.pandas import _dtypes, _scalars
-from headrace.pandas._across_rows import aggregate
+from headrace.pandas._across_rows import aggregate, position_in_group
 from headrace.pandas._dispatch import require_accepts
-from headrace.pandas._dtypes import BOOL, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, as_dtype, check_options, recipe
+from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, TEXT, UINT64
+from headrace.pandas._methods.aggregates import COUNTS, SPREADS, as_dtype, check_options, place_of_extreme, recipe
 from headrace.pandas._methods.binning import as_real, bin_of, fractions_for
 from headrace.pandas._methods.casts import convert
 from headrace.pandas._methods.correlation import moment
@@ -26,21 +26,13 @@ from headrace.pandas._methods.window_statistics import STATISTICS, statistic_of
 from headrace.pandas._session import decline, require
 from headrace.pandas._tracing import scalars
 from headrace.pandas._tracing.paths import Path
-from headrace.pandas._tracing.scalars import FOR_SCALARS, Scalar, StandIn, is_traceable, traced, with_operators
-from headrace.pandas._values import Value, fold, literal
+from headrace.pandas._tracing.scalars import FOR_SCALARS, Indexer, Scalar, StandIn, is_traceable, traced, with_operators
+from headrace.pandas._tracing.tallies import Counts, Distinct, Modes
+from headrace.pandas._values import Value, binary, fold, literal
 from headrace.pandas._view import is_whole
 
 AGGREGATES = {*COUNTS, *SPREADS, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
 _FRAME_ATTRIBUTES = frozenset(dir(pd.DataFrame))
-
-
-class _Indexer(StandIn):
-    def __init__(self, path: Path, select: Callable[[Any], Any]) -> None:
-        super().__init__(path)
-        self._select = select
-
-    def __getitem__(self, key: Any) -> Any:
-        return self._select(key)
 
 
 class _Rows(StandIn):
@@ -67,7 +59,7 @@ class GroupSeries(_Rows):
         self._value = value
 
     def _with(self, value: Value) -> "GroupSeries":
-        return GroupSeries(self._path, value, self._only)
+        return type(self)(self._path, value, self._only)
 
     def _sample(self) -> Any:
         return pd.Series(_dtypes.sample(self._value.dtype))
@@ -78,6 +70,29 @@ class GroupSeries(_Rows):
     def _all_rows(self) -> Value:
         require(self._only is None, "a sequence skips rows")
         return self._value
+
+    def _expect_no_gap(self) -> None:
+        present = aggregate(AggregateKind.COUNT, self._shown())
+        self._path.expect(present.test("eq", self._length()._value), "a value is missing")
+
+    def _complete(self) -> "GroupSeries":
+        """For what does not skip missing values."""
+        self._path.expect(self._length()._value.test("gt", 0), "no row is chosen")
+        self._expect_no_gap()
+        return GroupSeries(self._path, self._value, self._only)
+
+    def _paired(self, other: Any) -> Any:
+        """An array gives each row the value at its position."""
+        if type(other) is not np.ndarray or other.ndim != 1:
+            return other
+        require(other.dtype in (INT64, FLOAT64) and np.isfinite(other).all(), "the array is not of plain numbers")
+        self._all_rows()
+        self._path.expect(self._length()._value.test("eq", len(other)), "the lengths differ")
+        start, size = position_in_group().call("multiply", other.itemsize), literal(other.itemsize, UINT64)
+        item = binary(other.tobytes()).call("slice_bytes", start, size)
+        return self._with(
+            item.call("reinterpret_bytes", literal(True, BOOL), literal(None, other.dtype), dtype=other.dtype)
+        )
 
     def _operand(self, other: Any) -> Any:
         """pandas gives a scalar the Series' type where it can."""
@@ -98,7 +113,7 @@ class GroupSeries(_Rows):
         return operand.cast(dtype)
 
     def _operate(self, name: str, left: Any, right: Any) -> "GroupSeries":
-        return self._with(apply_operator(name, self._operand(left), self._operand(right)))
+        return self._with(apply_operator(name, *(self._operand(self._paired(side)) for side in (left, right))))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any) -> "GroupSeries":
         require(method == "__call__", f"{ufunc.__name__}.{method} is not traced")
@@ -119,11 +134,13 @@ class GroupSeries(_Rows):
     __abs__ = abs
 
     def __getitem__(self, mask: Any) -> "GroupSeries":
-        return GroupSeries(self._path, self._value, self._chosen(mask))
+        return type(self)(self._path, self._value, self._chosen(mask))
 
     def __getattr__(self, name: str) -> Any:
         if name in AGGREGATES:
             return functools.partial(self._aggregate, name)
+        if name in ("argmin", "argmax"):
+            return functools.partial(self._place_of_extreme, name)
         if name in SEQUENCES:
             return functools.partial(self._sequence, name)
         if name in ("rolling", "expanding", "ewm"):
@@ -147,6 +164,32 @@ class GroupSeries(_Rows):
             self._path.expect(result.is_present(), "NumPy warns of the median of nothing")
         return self._scalar(as_dtype(result, pd.Series([getattr(self._sample(), name)(**options)]).dtype))
 
+    def _place_of_extreme(self, name: str) -> Scalar:
+        value, position = self._all_rows(), position_in_group()
+        self._path.expect(aggregate(AggregateKind.COUNT, value).test("gt", 0), "every value is missing")
+        return Scalar(self._path, place_of_extreme(name, value, position))
+
+    def prod(self) -> Scalar:
+        require(self._value.dtype == FLOAT64, "a product of integers may wrap")
+        product = aggregate(AggregateKind.LAST, (running := self._sequence("cumprod")._value), running.is_present())
+        return Scalar(self._path, product.otherwise(1))
+
+    def mode(self) -> Modes:
+        return Modes(self._path, self._shown())
+
+    def value_counts(self, normalize: bool = False) -> Counts:
+        return Counts(self._path, self._shown(), normalize=normalize)
+
+    def unique(self) -> Distinct:
+        return Distinct(self._path, self._value, self._only)
+
+    def _joined(self, separator: str) -> Scalar:
+        """Each text brings a separator, and the first of those is then cut off."""
+        require(self._value.dtype == TEXT, "an item is no text")
+        self._expect_no_gap()
+        text = aggregate(AggregateKind.CONCAT, literal(separator, TEXT).call("concat", self._shown()))
+        return Scalar(self._path, text.otherwise("").call("strip_prefix", separator))
+
     def _sequence(self, name: str, *args: Any, **kwargs: Any) -> "GroupSeries":
         require_accepts(SEQUENCES[name], name, None, None, *args, **kwargs)
         if (fill := kwargs.get("fill_value")) is not None:
@@ -163,14 +206,14 @@ class GroupSeries(_Rows):
         )
 
     @property
-    def iloc(self) -> _Indexer:
-        return _Indexer(self._path, self._end)
+    def iloc(self) -> Indexer:
+        return Indexer(self._path, self._end)
 
     iat = iloc
 
     @property
-    def loc(self) -> _Indexer:
-        return _Indexer(self._path, self.__getitem__)
+    def loc(self) -> Indexer:
+        return Indexer(self._path, self.__getitem__)
 
     @property
     def size(self) -> Scalar:
@@ -179,6 +222,10 @@ class GroupSeries(_Rows):
     @property
     def shape(self) -> tuple[Scalar]:
         return (self._length(),)
+
+    @property
+    def empty(self) -> Scalar:
+        return Scalar(self._path, self._length()._value.test("eq", 0))
 
     def isna(self) -> "GroupSeries":
         return self._with(self._value.is_missing())
@@ -264,12 +311,12 @@ class GroupFrame(_Rows):
         return self[name]
 
     @property
-    def loc(self) -> _Indexer:
+    def loc(self) -> Indexer:
         def select(key: Any) -> Any:
             mask, *labels = key if type(key) is tuple else (key,)
             return functools.reduce(operator.getitem, labels, GroupFrame(self._path, self._read, self._chosen(mask)))
 
-        return _Indexer(self._path, select)
+        return Indexer(self._path, select)
 
 
 class Record(StandIn):
@@ -284,19 +331,18 @@ def _series(thing: Any) -> GroupSeries:
     return thing if isinstance(thing, GroupSeries) else decline("the argument is no Series of the group")
 
 
-def _complete(thing: Any) -> GroupSeries:
-    """For NumPy's functions that do not skip missing values."""
-    series = _series(thing)
-    is_complete = series._value.is_present() | ~(series._only or literal(True, BOOL))
-    series._path.expect(series._length()._value.test("gt", 0), "no row is chosen")
-    return series._with(series._value.only_if(is_complete, "a value is missing"))
+def _dot(left: Any, right: Any) -> Any:
+    series = _series(left if isinstance(left, StandIn) else right)
+    left, right = (_series(series._paired(side))._complete() for side in (left, right))
+    require(BOOL not in (left._value.dtype, right._value.dtype), "NumPy has its own product of booleans")
+    return (left * right).sum()
 
 
 def _average(values: Any, weights: Any = None) -> Any:
-    values = _complete(values).astype(FLOAT64)
+    values = _series(values)._complete().astype(FLOAT64)
     if weights is None:
         return values.mean()
-    weights = _complete(weights).astype(FLOAT64)
+    weights = _series(values._paired(weights))._complete().astype(FLOAT64)
     return (values * weights).sum() / weights.sum()
 
 
@@ -313,21 +359,24 @@ def _quantile_bins(x: Any, q: Any, labels: Any = None, *, duplicates: str = "rai
 _OF_NUMPY: dict[str, Callable[..., Any]] = {
     **{name: lambda x, name=name: _series(x)._aggregate(name) for name in ("sum", "mean", "min", "max", "any", "all")},
     **{name: lambda x, *, ddof=0, name=name: _series(x)._aggregate(name, ddof=ddof) for name in ("std", "var")},
-    "median": lambda x: _complete(x).median(),
-    "quantile": lambda x, q: _complete(x).quantile(q),
-    "percentile": lambda x, q: _complete(x).quantile(q / 100),
-    "ptp": lambda x: _complete(x).max() - x.min(),
+    "median": lambda x: _series(x)._complete().median(),
+    "quantile": lambda x, q: _series(x)._complete().quantile(q),
+    "percentile": lambda x, q: _series(x)._complete().quantile(q / 100),
+    "ptp": lambda x: _series(x)._complete().max() - x.min(),
     "average": _average,
+    "dot": _dot,
+    "prod": lambda x: _series(x).prod(),
+    **{name: lambda x, name=name: _series(x)._place_of_extreme(name) for name in ("argmin", "argmax")},
     "clip": lambda x, lower, upper: _series(x).clip(lower, upper),
     "round": lambda x, decimals=0: _series(x).round(decimals),
 }
 
 FOR_GROUPS = FOR_SCALARS | {
     **{("numpy", name): traced(getattr(np, name), each) for name, each in _OF_NUMPY.items()},
-    ("builtins", "len"): traced(len, lambda each: each._length() if isinstance(each, _Rows) else scalars.length(each)),
-    ("builtins", "sum"): traced(sum, lambda x: _complete(x).sum()),
-    ("builtins", "min"): lambda *args: _complete(*args).min() if isinstance(args[0], _Rows) else min(*args),
-    ("builtins", "max"): lambda *args: _complete(*args).max() if isinstance(args[0], _Rows) else max(*args),
+    ("builtins", "set"): traced(set, lambda x: _series(x)._complete().unique()),
+    ("builtins", "sum"): traced(sum, lambda x: _series(x)._complete().sum()),
+    ("builtins", "min"): lambda *args: _series(*args)._complete().min() if isinstance(args[0], _Rows) else min(*args),
+    ("builtins", "max"): lambda *args: _series(*args)._complete().max() if isinstance(args[0], _Rows) else max(*args),
     ("pandas", "qcut"): _quantile_bins,
     ("pandas", "Series"): Record,
 }

@@ -4,11 +4,13 @@ import builtins
 import contextlib
 import datetime as dt
 import dis
+import functools
+import itertools
 import math
 import re
 import sys
-from collections.abc import Iterator, Mapping
-from types import CellType, CodeType, FunctionType, MethodDescriptorType, ModuleType
+from collections.abc import Callable, Iterator, Mapping
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,8 @@ _WAYS_OUT = {"tofile", "dump", "to_series", "to_frame", "gi_frame", "tb_frame", 
 _CONSTANTS = {type(None), bool, int, float, str, bytes, range, re.Pattern, re.RegexFlag, type(pd.NaT)}
 _CONSTANTS |= {dt.date, dt.datetime, dt.timedelta, pd.Timestamp, pd.Timedelta}
 _MOST_ITEMS = 100_000
+
+JOIN = "builtins", "str.join"
 
 
 def own(module: str, members: str) -> dict[tuple[str, str], Any]:
@@ -51,6 +55,22 @@ def _instructions(code: CodeType) -> Iterator[tuple[CodeType, dis.Instruction]]:
             yield from _instructions(constant)
 
 
+def _with_join(code: CodeType, join: Callable[[str, Any], Any]) -> CodeType:
+    """A literal's own `join` would iterate over a stand-in, so that literal gets another."""
+
+    class Separator(str):
+        __slots__ = ()
+
+        def join(self, items: Any) -> Any:
+            return join(str(self), items)
+
+    pairs = itertools.pairwise(dis.get_instructions(code))
+    joining = {load.arg for load, use in pairs if load.opname == "LOAD_CONST" and use.argval == "join"}
+    constants = [_with_join(each, join) if isinstance(each, CodeType) else each for each in code.co_consts]
+    constants = [Separator(each) if at in joining and type(each) is str else each for at, each in enumerate(constants)]
+    return code.replace(co_consts=tuple(constants))
+
+
 class _Module:
     def __init__(self, module: ModuleType, copier: "_Copier") -> None:
         self._module, self._copier = module, copier
@@ -62,6 +82,7 @@ class _Module:
 class _Copier:
     def __init__(self, names: Names, *, for_stand_ins: bool) -> None:
         self._names, self._forbidden = names, _WRITING | (_BLIND_TO_STAND_INS if for_stand_ins else set())
+        self._is_for_stand_ins = for_stand_ins
         self._copies: dict[int, Any] = {}
         self._contents: list[tuple[Any, list[int]]] = []
         self._unknown: str | None = None
@@ -92,6 +113,11 @@ class _Copier:
             return _Module(thing, self)
         if kind is MethodDescriptorType and thing.__objclass__ is str:
             return thing
+        if kind is BuiltinMethodType and type(thing.__self__) is str and thing.__name__ == "join":
+            return functools.partial(self._names.get(JOIN, str.join), thing.__self__)
+        if kind is np.ndarray and thing.ndim == 1 and thing.dtype.kind in "if" and self._is_for_stand_ins:
+            require(len(thing) <= _MOST_ITEMS, "the function uses a large collection")
+            return np.frombuffer(thing.tobytes(), thing.dtype)  # which nothing can write to
         if kind not in (tuple, frozenset, list, set, dict):
             return self._known(thing) or decline(f"the function uses {getattr(thing, '__name__', kind.__name__)}")
         require(len(thing) <= _MOST_ITEMS, "the function uses a large collection")
@@ -118,10 +144,12 @@ class _Copier:
             require(each.opname not in self._forbidden and not is_shared, "the function may not be pure")
             if each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 require(each.argval not in _WAYS_OUT and each.argval[0] != "_", f"the function uses {each.argval}")
-            require(type(each.argval) is not str or each.argval not in _CLOCKS, "the function may read the clock")
+            is_text = each.opcode in dis.hasconst and type(each.argval) is str
+            require(not is_text or each.argval not in _CLOCKS, "the function may read the clock")
             used |= {each.argval} if each.opname == "LOAD_GLOBAL" else set()
         scope = {"__name__": function.__module__ or "<string>", "__builtins__": builtins}  # None silences warnings
         cells = tuple(CellType() for _ in code.co_freevars)
+        code = _with_join(code, self._names[JOIN]) if JOIN in self._names else code
         made = self._copies[id(function)] = FunctionType(code, scope, function.__name__, None, cells)
         for name in used:
             scope[name] = self.copy((function.__globals__ if name in function.__globals__ else vars(builtins))[name])

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.core.indexes.accessors import DatetimeProperties, TimedeltaProperties
 
 from headrace.pandas import _dtypes, _scalars
-from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, TEXT
+from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, TEXT, UINT32
 from headrace.pandas._methods import patterns
 from headrace.pandas._methods.casts import as_text
 from headrace.pandas._methods.dates import TIME_METHODS
@@ -20,8 +20,8 @@ from headrace.pandas._methods.text import TEXT_METHODS
 from headrace.pandas._methods.ufuncs import OPERATORS, apply_ufunc
 from headrace.pandas._session import decline, require
 from headrace.pandas._tracing.paths import Path
-from headrace.pandas._tracing.purity import FOR_ANY_VALUE
-from headrace.pandas._values import Value, fold
+from headrace.pandas._tracing.purity import FOR_ANY_VALUE, JOIN
+from headrace.pandas._values import Value, fold, literal
 from headrace.pandas._view import is_flag, is_whole
 
 ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
@@ -58,10 +58,25 @@ class StandIn:
     def _refuse(self, *_: Any, **__: Any) -> Any:
         decline("the function needs the value itself")
 
-    __bool__ = __str__ = __repr__ = __format__ = __iter__ = __array__ = __eq__ = __ne__ = _refuse
+    __bool__ = __str__ = __repr__ = __format__ = __iter__ = __contains__ = __array__ = __eq__ = __ne__ = _refuse
+
+    def _length(self) -> Any:
+        return self._refuse()
+
+    def _joined(self, separator: str) -> Any:
+        return joined(separator, list(self))
 
     def _operate(self, name: str, left: Any, right: Any) -> Any:
         return self._refuse()
+
+
+class Indexer(StandIn):
+    def __init__(self, path: Path, select: Callable[[Any], Any]) -> None:
+        super().__init__(path)
+        self._select = select
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._select(key)
 
 
 def with_operators(kind: type[StandIn]) -> Any:
@@ -105,6 +120,9 @@ class Scalar(StandIn):
     def _text(self) -> Value:
         require(_dtypes.is_text(self._value.dtype), f"{self._value.dtype} is no text")
         return self._present()
+
+    def _length(self) -> "Scalar":
+        return self._with(TEXT_METHODS["len"](self._text()).cast(INT64))
 
     def _finite(self, result: Value, operands: list[Any]) -> "Scalar":
         given = [each.is_missing() for each in operands if isinstance(each, Value)]
@@ -203,7 +221,7 @@ class Scalar(StandIn):
 
     def __getattr__(self, name: str) -> Any:
         dtype = self._value.dtype
-        if _dtypes.is_text(dtype) and (name in _OF_TEXT or name == "split"):
+        if _dtypes.is_text(dtype) and (name in _OF_TEXT or name in ("split", "count")):
             return functools.partial(self._of_text, name)
         owner = DatetimeProperties if dtype.kind == "M" else TimedeltaProperties
         if not (
@@ -218,6 +236,9 @@ class Scalar(StandIn):
         return read() if name in _FIELDS else read
 
     def _of_text(self, name: str, *args: Any) -> Any:
+        if name == "count":
+            require(len(args) == 1 and type(args[0]) is str and args[0], "this count is not traced")
+            return self._with(self._text().call("count_matches", *args, dtype=UINT32).cast(INT64))
         text = patterns.in_plain_ascii(self._text())
         if name == "split":
             require(len(args) <= 1 and all(type(each) is str and each for each in args), "this split is not traced")
@@ -237,6 +258,9 @@ class Parts(StandIn):
         require(is_whole(index), "the parts are sliced")
         return Scalar(self._path, Scalar(self._path, part_at(self._parts, index))._present())
 
+    def _length(self) -> Scalar:
+        return Scalar(self._path, self._parts.call("list_len", dtype=INT64))
+
 
 def traced(original: Any, of_stand_in: Callable[..., Any]) -> Any:
     """What takes the place of a function that would need its argument's value."""
@@ -248,10 +272,18 @@ def traced(original: Any, of_stand_in: Callable[..., Any]) -> Any:
     return call
 
 
-def length(thing: Any) -> Scalar:
-    if isinstance(thing, Parts):
-        return Scalar(thing._path, thing._parts.call("list_len", dtype=INT64))
-    return thing._with(TEXT_METHODS["len"](thing._text()).cast(INT64))  # type: ignore[no-any-return]
+def joined(separator: str, items: Any) -> Any:
+    if isinstance(items, StandIn):
+        return items._joined(separator)
+    items = list(items)
+    scalars = [each for each in items if isinstance(each, Scalar)]
+    if not scalars:
+        return separator.join(items)
+    require(all(isinstance(each, Scalar) or type(each) is str for each in items), "an item is no text")
+    first, *rest = (each._text() if isinstance(each, Scalar) else literal(each, TEXT) for each in items)
+    return scalars[0]._with(
+        first.call("concat", *(part for text in rest for part in (separator, text))) if rest else first
+    )
 
 
 def _real(scalar: Scalar) -> Scalar:
@@ -275,7 +307,8 @@ _MATHS |= {name: getattr(np, name) for name in ("tanh", "radians", "degrees", "f
 _MATHS |= {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "atan2": np.arctan2, "pow": np.power}
 
 FOR_SCALARS = FOR_ANY_VALUE | {
-    ("builtins", "len"): traced(len, length),
+    ("builtins", "len"): traced(len, lambda each: each._length()),
+    JOIN: joined,
     ("builtins", "int"): traced(int, lambda scalar: scalar._whole()),
     ("builtins", "float"): traced(float, _real),
     ("builtins", "str"): traced(str, _printed),

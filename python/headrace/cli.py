@@ -11,9 +11,19 @@ from headrace import _launch, _native
 from headrace.bench import _arguments
 
 
+def _describe_ucx() -> tuple[str, bool, str]:
+    from headrace.dask._ucx import open_network
+
+    try:
+        open_network(None)
+    except (hr.Error, OSError) as error:
+        return "UCX", False, f"a cluster's rows go through Dask's messages; {error}"
+    return "UCX", True, "it starts, and can carry a cluster's rows"
+
+
 def _info(_: argparse.Namespace) -> int:
     print(f"Headrace {_native.library.hr_version().decode()}, Polars {pl.__version__}, Python {sys.version.split()[0]}")
-    components = _native.describe_system()
+    components = [*_native.describe_system(), _describe_ucx()]
     width = max(len(name) for name, _, _ in components)
     for name, found, detail in components:
         print(f"  {name:{width}}  {'found  ' if found else 'missing'}  {detail}")

@@ -60,7 +60,7 @@ def test_info_lists_what_is_found_and_what_is_missing():
     process = headrace("info", CUDA_VISIBLE_DEVICES="")
     assert process.returncode == 0
     assert f"Polars {pl.__version__}" in process.stdout
-    for word in ("NVRTC", "compiler", "found", "missing"):
+    for word in ("NVRTC", "compiler", "UCX", "found", "missing"):
         assert word in process.stdout
 
 

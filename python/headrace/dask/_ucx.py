@@ -37,6 +37,14 @@ def _host_of(address: str) -> str:
     return get_address_host(address)
 
 
+def open_network(devices: str | None) -> Network:
+    """With no devices it stays in the host."""
+    add_library_folders()
+    if (wheel := importlib.util.find_spec("libucx")) and wheel.origin:
+        add_library_folder(Path(wheel.origin).with_name("lib"))
+    return Network(devices, _SECONDS_OF_PATIENCE)
+
+
 class Ucx:
     """It uses the interface that Dask listens on. Under TLS, or any protocol but plain TCP, it stays in the host."""
 
@@ -44,12 +52,9 @@ class Ucx:
         self._host = _host_of(address)
         self._next_tries: dict[str, float] = {}
         self.network: Network | None = None
-        add_library_folders()
-        if (wheel := importlib.util.find_spec("libucx")) and wheel.origin:
-            add_library_folder(Path(wheel.origin).with_name("lib"))
         try:
             self._devices = _devices_at(self._host) if address.startswith("tcp://") else None
-            self.network = Network(self._devices, _SECONDS_OF_PATIENCE)
+            self.network = open_network(self._devices)
         except (Error, OSError) as error:
             _log.info("Rows go through Dask's messages: %s", error)
 

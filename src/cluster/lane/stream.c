@@ -1,88 +1,33 @@
 #include "cluster/lane/stream.h"
 
 #include "base/numbers.h"
+#include "cluster/lane/parcels.h"
 #include "primitives/primitives.h"
 
 #include <string.h>
 
-typedef struct {
-    const hr_run *run;
-    char *to;
-    const char *from;
-    int64_t size;
-    bool to_device, from_device; /* never both */
-} copying;
-
-static hr_status copy_range(const copying *copy, int64_t first, int64_t size, hr_error *err) {
-    hr_backend *backend = copy->run->backend;
-    char *to = copy->to + first;
-    const char *from = copy->from + first;
-    if (!copy->to_device) return hr_backend_download(backend, to, from, size, err);
-    HR_CHECK(hr_backend_upload(backend, to, from, size, err));
-    return hr_backend_wait(backend, err);
-}
-
-static hr_status copy_slot(void *data, size_t index, hr_error *err) {
-    const copying *copy = data;
-    int64_t first = (int64_t)index * HR_STAGE_BYTES;
-    return copy_range(copy, first, hr_min(copy->size - first, HR_STAGE_BYTES), err);
-}
-
-/* It waits. One thread cannot stage bytes as fast as the link carries them. */
-static void copy_bytes(hr_scope *scope, copying copy) {
-    copy.run = scope->run;
-    if (scope->status != HR_OK || copy.size <= 0) return;
-    if (!copy.to_device && !copy.from_device)
-        memcpy(copy.to, copy.from, (size_t)copy.size);
-    else if (copy.size <= HR_STAGE_BYTES)
-        hr_scope_note(scope, copy_range(&copy, 0, copy.size, scope->err));
-    else if (hr_scope_wait(scope))
-        hr_scope_note(scope, hr_parallel_for(scope->run->workers, (size_t)hr_divide_up(copy.size, HR_STAGE_BYTES),
-                                             copy_slot, &copy, scope->err));
-}
-
-/* Moves past `size` bytes, and gives the copy of those that fall into the parcel. *skipped come before them. */
-static copying overlap(hr_outflow *flow, int64_t size, int64_t *skipped) {
-    int64_t start = hr_max(flow->position, flow->first);
-    *skipped = start - flow->position;
-    flow->position += size;
-    int64_t count = hr_min(flow->position, flow->first + flow->parcel->size) - start;
-    if (count <= 0) return (copying){0};
-    return (copying){.to = (char *)flow->parcel->bytes + (start - flow->first), .size = count};
-}
-
-static void send_as_freight(hr_outflow *flow, const void *bytes, int64_t size, bool is_on_device) {
-    hr_freight_put(flow->freight, bytes, size, is_on_device);
-    flow->position += size;
-}
-
 void hr_send(hr_outflow *flow, const void *bytes, int64_t size) {
-    if (flow->freight) {
-        send_as_freight(flow, bytes, size, false);
-        return;
-    }
-    int64_t skipped;
-    copying copy = overlap(flow, size, &skipped);
-    if (copy.size == 0) return;
-    copy.from = (const char *)bytes + skipped;
-    copy_bytes(&flow->scope, copy);
+    if (flow->freight)
+        hr_freight_put(flow->freight, bytes, size, false);
+    else
+        hr_parcel_put(&flow->scope, flow->parcel, flow->position - flow->first, bytes, size);
+    flow->position += size;
+}
+
+static void put_span_in_freight(hr_outflow *flow, hr_span span, int64_t size) {
+    hr_scope pin = hr_inner_scope_open(&flow->scope);
+    const char *device = hr_scope_pin(&pin, span.buffer);
+    if (device) hr_freight_put(flow->freight, device + span.offset, size, true);
+    hr_inner_scope_close(&flow->scope, &pin);
 }
 
 void hr_send_span(hr_outflow *flow, hr_span span, int64_t size) {
-    int64_t skipped = 0;
-    copying copy = flow->freight ? (copying){.size = size} : overlap(flow, size, &skipped);
-    if (copy.size == 0) return;
-    hr_scope pin = hr_inner_scope_open(&flow->scope);
-    const char *device = hr_scope_pin(&pin, span.buffer);
-    if (device && flow->freight) {
-        send_as_freight(flow, device + span.offset, size, true);
-    } else if (device) {
-        copy.from = device + span.offset + skipped;
-        copy.from_device = true;
-        copy_bytes(&pin, copy);
-        pin.run->counters->bytes_to_host += copy.size;
-    }
-    hr_inner_scope_close(&flow->scope, &pin);
+    if (size == 0) return;
+    if (flow->freight)
+        put_span_in_freight(flow, span, size);
+    else
+        hr_parcel_put_span(&flow->scope, flow->parcel, flow->position - flow->first, span, size);
+    flow->position += size;
 }
 
 bool hr_outflow_end(hr_outflow *flow) {
@@ -117,18 +62,16 @@ static void ask_for_more(hr_inflow *flow) {
 }
 
 static void take(hr_inflow *flow, char *to, int64_t size, bool to_device) {
-    hr_parcel *parcel = &flow->parcel;
     while (size > 0 && flow->scope.status == HR_OK) {
-        int64_t count = flow->freight ? size : hr_min(size, parcel->size);
-        if (flow->freight) {
-            hr_freight_take(flow->freight, to, count, to_device);
-        } else if (count == 0) {
+        if (!flow->freight && flow->parcel.size == 0) {
             ask_for_more(flow);
-        } else {
-            copy_bytes(&flow->scope, (copying){NULL, to, parcel->bytes, count, to_device});
-            if (to_device) flow->scope.run->counters->bytes_to_device += count;
-            *parcel = (hr_parcel){(char *)parcel->bytes + count, parcel->size - count};
+            continue;
         }
+        int64_t count = size;
+        if (flow->freight)
+            hr_freight_take(flow->freight, to, size, to_device);
+        else
+            count = hr_parcel_take(&flow->scope, &flow->parcel, to, size, to_device);
         flow->request.offset += count;
         to += count;
         size -= count;

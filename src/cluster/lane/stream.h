@@ -1,6 +1,4 @@
-/* An answer from one lane to another is a stream of bytes. It goes as freight if it can, and otherwise the courier
- * fetches it a parcel at a time. The sender keeps nothing between parcels: it goes through the whole answer again, and
- * copies only what falls into this one. */
+/* An answer from one lane to another is a stream of bytes. It goes as freight if it can, and otherwise in parcels. */
 #pragma once
 
 #include "cluster/lane/freight.h"

@@ -49,6 +49,10 @@ AGGREGATES = (
     "(x / x.cummax() - 1).min()",
     "(1 + x / 1000).prod()",
     "x.argmax()",
+    "x.skew() + x.kurt()",
+    "x.autocorr()",
+    "x.dropna().values.std() + (x.values * x).std() + x.to_numpy()[-1]",
+    "len(np.unique(x.dropna().abs()))",
 )
 TALLIES = (
     "x.mode()[0]",
@@ -101,9 +105,7 @@ def test_a_function_of_windows(body, raw):
     check_on_device(evaluate(f"weights = np.array([0.1, 0.2, 0.3, 0.4]); {calls}"))
 
 
-@pytest.mark.parametrize(
-    "keys", ["'key'", "'word', sort=False", "['kind', 'flag']", "['word', 'key'], dropna=False", "level=0"]
-)
+@pytest.mark.parametrize("keys", ["'key'", "'word', sort=False", "['kind', 'flag']", "['word', 'key'], dropna=False"])
 def test_groups_as_lists(keys):
     def reprs(frame):
         lists = evaluate(f"g = d.groupby({keys}); g.id.apply(list), g.maybe.agg(list), g.local.apply(list)")(frame)
@@ -166,6 +168,8 @@ def test_it_runs_on_the_device(expression):
         "d.groupby('key').price.agg(lambda x: x.iloc[5])",
         "d.groupby('id').word.agg(lambda x: x.mode()[0])",
         "d.groupby('key').word.agg('|'.join)",
+        "d.groupby('key').id.apply(lambda x: x.values - 1)",
+        "d.groupby('key').id.agg(lambda x: (1 / x.values).max())",
         "d.apply(lambda row: 'key' in row, axis=1)",
         "d.apply(lambda row: f'{row.name}', axis=1)",
         "d.apply(lambda row: (row.id, row.key), axis=1)",

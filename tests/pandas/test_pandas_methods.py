@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from pandas_checks import check_on_device, check_on_host, evaluate
+from pandas_checks import check_on_device, check_on_host, compare, evaluate
 
 REDUCTIONS = ("count", "sum", "mean", "min", "max", "var", "std", "any", "all")
 TEXT_CALLS = (
@@ -28,6 +28,9 @@ TIME_CALLS = (
         "d.nunique(), d.maybe.sum(), d.time.max(), d.word.min(), d.price.sem()",
         "d.price.where(d.id < 0).mean(), d.flag & True, d.flag ^ np.False_, d.id & 6",
         "n.median(), d.price.quantile(0.9)",
+        "n.skew(), d.id.kurt(), d.price.head(2).skew(), d.groupby('word').price.agg(['skew', 'kurt'])",
+        "d.groupby('word').price.nlargest(3), d.groupby(['key', 'flag']).small.nsmallest(50)",
+        "d.time.dt.strftime('%G-W%V %u %U %W %w %y%j %I'), d.id.map({at: str(at) for at in range(9, 2000)})",
         "(d.price * 2 + d.id) / d.key, d.id // 7 % 3, d.maybe - d.small, d.price**2, -abs(n), np.sqrt(d.id)",
         "d.time - pd.Timestamp('2024-01-01'), d.word + '!'",
         "(d.price > 3) & ~d.flag | (d.word == 'pear'), d.kind < 'b', d.local >= '2024-03-01', d.id.between(3, 9)",
@@ -95,3 +98,17 @@ def test_it_runs_on_the_device(expression):
 )
 def test_it_is_left_to_pandas(expression):
     check_on_host(evaluate(expression))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "d.price.fillna(d.id.to_numpy())",
+        "n.apply('sum', axis=1), n.agg('any', axis=1), n.transform('shift', axis=1), n.apply('cumsum')",
+        "g = d.groupby('kind').price; g.prod(), g.ngroups, g.nlargest(2), g.rolling(2).sum()",
+        "g = d.groupby(['kind', 'flag'], sort=False).price; g.prod(), g.sum()",
+        "d.groupby(level=0).price.sum(), d.groupby(d.id // 4).id.skew(), (d.price * 0).kurt()",
+    ],
+)
+def test_it_gives_pandas_answer_or_error(expression):
+    compare(evaluate(expression))

@@ -1,6 +1,7 @@
 """Telling the user's code from pandas' own."""
 
 import functools
+import inspect
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,8 @@ def passing_blame(function: Function) -> Function:
 def disguise(wrapper: Any, original: Any) -> Any:
     """Gives a wrapper the original's name and signature, and passes the blame."""
     wrapper.__code__ = wrapper.__code__.replace(co_qualname=original.__qualname__)
+    if isinstance(original, FunctionType) and "axis" in original.__code__.co_varnames:
+        wrapper.__signature__ = inspect.signature(original)  # `apply("sum", axis=1)` does not look behind a wrapper
     return functools.update_wrapper(passing_blame(wrapper), original)
 
 

@@ -27,7 +27,7 @@ from headrace.pandas._view import assemble, require_flags
 _PARSES_FLOATS_EXACTLY = not pd.__version__.startswith("3.0")
 _EXACT_DIGITS = 15
 _LIKE_ASCII = ("ascii", "iso8859-1", "iso8859-15", "cp1252")  # a file that has other bytes is left to pandas
-_MAY_BE_NO_TEXT = r"(?i)^\s*([-+]?[0-9.]*(e[-+]?[0-9]*)?|[-+]?inf(inity)?|true|false|nan)\s*$"
+_MAY_BE_NO_TEXT = r"(?i)^\s*([-+]?[0-9]*\.?[0-9]*(e[-+]?[0-9]*)?|[-+]?inf(inity)?|true|false|nan)\s*$"
 _MAYBE_WHOLE = pd.Int64Dtype()
 
 

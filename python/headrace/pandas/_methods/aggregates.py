@@ -9,14 +9,16 @@ from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import aggregate, quantile
 from headrace.pandas._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Dtype
 from headrace.pandas._session import decline, require
-from headrace.pandas._values import Value, nan_as_missing
+from headrace.pandas._values import Value, fold, nan_as_missing
 from headrace.pandas._view import is_whole
 
 COUNTS = ("count", "size", "nunique")
 SPREADS = ("var", "std", "sem")
+SHAPES = ("skew", "kurt")
 _MOST_CANCELLATION = 1e6  # which leaves ten good digits
 _LARGEST_TERM = 1e140  # no sum of such terms, or of their squares, overflows
 _LARGEST_NARROW_TERM = 1e14  # the same for float32
+_LARGEST_BASE, _LEAST_SPREAD = 1e60, 1e-5  # of values whose fourth powers are summed; the second is for their size
 
 
 class Recipe(NamedTuple):
@@ -96,6 +98,27 @@ def _spread(name: str, value: Value, ddof: int) -> Recipe:
     return Recipe(nan_as_missing(variance if name == "var" else variance.call("sqrt")))
 
 
+def _shape(name: str, value: Value) -> Recipe:
+    """Corrected for bias. Releases of pandas differ on values that hardly vary."""
+    require(not is_narrow(value), "pandas sums the powers of float32 in a way of its own")
+    number = widened(value).cast(FLOAT64).within(-_LARGEST_BASE, _LARGEST_BASE, "a power may not be finite")
+    mean, count = aggregate(Kind.MEAN, number), aggregate(Kind.COUNT, number).cast(FLOAT64)
+    distance = number.call("subtract", mean)
+    order = 3 if name == "skew" else 4
+    variance, moment = (aggregate(Kind.MEAN, fold("multiply", [distance] * each)) for each in (2, order))
+    variance = variance.where(count.test("ge", order))
+    deviation, least = variance.call("sqrt"), mean.call("abs").call("multiply", _LEAST_SPREAD)
+    varies = deviation.test("gt", least.call("add", 1 / _LARGEST_BASE))
+    ratio = moment.call("divide", fold("multiply", [deviation] * order))
+    less_1, less_2, less_3 = (count.call("subtract", each) for each in (1, 2, 3))
+    if name == "skew":
+        result = ratio.call("multiply", count.call("multiply", less_1).call("sqrt")).call("divide", less_2)
+    else:
+        excess = ratio.call("multiply", count.call("add", 1)).call("subtract", less_1.call("multiply", 3))
+        result = excess.call("multiply", less_1).call("divide", less_2.call("multiply", less_3))
+    return Recipe(result.only_if(varies, "the values hardly vary"))
+
+
 def _truth(name: str, value: Value) -> Recipe:
     require(_dtypes.is_number(value.dtype), f"{value.dtype} has no truth on the device")
     decides = value.test("ne" if name == "any" else "eq", 0)
@@ -133,6 +156,9 @@ def recipe(
             return quantile_of(name, value, q, in_groups=in_groups)
         case "any" | "all":
             return _truth(name, value)
+        case "skew" | "kurt":
+            require(value.dtype.kind == "f" or not in_groups, "pandas gives integers if every group's result is one")
+            return _shape(name, value)
         case "sum" | "mean":
             number = summable(value).cast(FLOAT64) if name == "mean" else summable(value)
             if number.dtype == FLOAT64:

@@ -49,6 +49,7 @@ _OF_PERIODS = (
 _MONTHS_IN_PERIOD = {"M": 1, "Q-DEC": 3, "Y-DEC": 12}
 _SECONDS_IN_PERIOD = {"D": _DAY, "h": 3600, "min": 60, "s": 1}
 PLAIN_FORMAT = re.compile(r"(%[YmdHMS]|[-/:., T_])+")
+_WRITTEN_FORMAT = re.compile(r"(%[YmdHMSyjIGVUWuw]|[-/:., _A-Za-z])+")
 
 
 def per_second(dtype: Dtype) -> int:
@@ -252,7 +253,7 @@ def _rezone(name: str, time: Value, tz: Any) -> Value:
 
 @_time_method(DatetimeProperties, "strftime")
 def _format(_: str, time: Value, date_format: str) -> Value:
-    require(type(date_format) is str and PLAIN_FORMAT.fullmatch(date_format), "the format is not of plain numbers")
+    require(type(date_format) is str and _WRITTEN_FORMAT.fullmatch(date_format), "the format is not of plain numbers")
     return _instant(time).call("strftime", literal(date_format, TEXT), dtype=TEXT)
 
 

@@ -68,6 +68,7 @@ def _fill(obj: Any, value: Any) -> Any:
         fills = {view.locate(label): fill for label, fill in value.items()}
         require(all(map(pd.api.types.is_scalar, fills.values())), "a value is not a scalar")
     else:
+        require(not isinstance(value, np.ndarray), "the value is an array")
         fills = dict(enumerate(operands_for(view, scan, value)[0]))
     require(not any(fill is None for fill in fills.values()), "a value is None")
     fills = {position: fill for position, fill in fills.items() if _dtypes.holds_missing(view.dtype(position))}

@@ -62,11 +62,11 @@ def _merged(group: Grouped, outcomes: Outcomes) -> Value:
 
 
 def _gives_rows(outcomes: Outcomes) -> list[bool]:
-    return [isinstance(result, GroupSeries) for _, result in outcomes.every]
+    return [type(result) is GroupSeries for _, result in outcomes.every]
 
 
 def _values_of_rows(outcomes: Outcomes) -> Outcomes:
-    return outcomes.mapped(lambda result: result._all_rows() if isinstance(result, GroupSeries) else result)
+    return outcomes.mapped(lambda result: result._all_rows() if type(result) is GroupSeries else result)
 
 
 class TracedAggregates:

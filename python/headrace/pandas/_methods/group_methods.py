@@ -10,22 +10,34 @@ from pandas.core.groupby.ops import BinGrouper
 from pandas.core.resample import Resampler, _GroupByMixin
 
 from headrace._native import AggregateKind
+from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
-from headrace.pandas._across_rows import aggregate
+from headrace.pandas._across_rows import aggregate, over
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, INT64
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, Recipe, as_dtypes, check_options, first_extreme, recipe
+from headrace.pandas._methods.aggregates import (
+    COUNTS,
+    SHAPES,
+    SPREADS,
+    Recipe,
+    as_dtypes,
+    check_options,
+    first_extreme,
+    recipe,
+)
+from headrace.pandas._methods.alignment import require_unique
 from headrace.pandas._methods.group_functions import TracedAggregates, listed, transformed
 from headrace.pandas._methods.grouping import GROUP_BYS, Grouped, grouped_rows
 from headrace.pandas._methods.resampling import Binned, BinnedGroups
+from headrace.pandas._methods.rolling import group_after_group
 from headrace.pandas._methods.sorting import is_in_order
 from headrace.pandas._relations import run_with_gaps
 from headrace.pandas._session import require
 from headrace.pandas._values import SortKey, Value
-from headrace.pandas._view import as_list, assemble, dtypes_of, require_flags
+from headrace.pandas._view import as_list, assemble, dtypes_of, is_whole, require_flags
 
 _OF_BINS = (*COUNTS, *SPREADS, "sum", "mean", "median", "min", "max", "first", "last")
-_NAMES = (*_OF_BINS, "any", "all")
+_NAMES = (*_OF_BINS, *SHAPES, "any", "all")
 
 
 def _groups_of(grouped: Any) -> Grouped:
@@ -188,3 +200,17 @@ def _labels_of_extremes(name: str, grouped: Any) -> Any:
     recipes = [Recipe(aggregate(AggregateKind.FIRST, label, group.scan.position.test("eq", each))) for each in found]
     group.sample.obj = group.sample.obj.set_axis(pd.Index(_dtypes.sample(label.dtype)))
     return _aggregated(group, getattr(group.sample, name)(), recipes)
+
+
+@accelerates(SeriesGroupBy, "nlargest", "nsmallest", size=grouped_rows)
+def _extremes(name: str, grouped: Any, n: int = 5, keep: str = "first") -> Any:
+    group = Grouped(grouped)
+    view, value = group.view, group.read(0)
+    require(is_whole(n) and 0 < n < 2**31 and keep == "first", "n is not positive, or later ties are kept")
+    require(_dtypes.is_number(value.dtype) or _dtypes.is_temporal(value.dtype), "the values are not numbers")
+    require(grouped.as_index and grouped.group_keys and len(view.index_names) == 1, "the keys are not new levels")
+    require_unique(view.row_labels.every_level())
+    place = over(WindowKind.LEN, by=SortKey(value, descending=name == "nlargest"))
+    result = group_after_group(group, view, getattr(group.sample, name)(n), [value], place.where(place.test("le", n)))
+    require(len(result) > n, "pandas leaves the labels of a lone group unsorted")
+    return result

@@ -51,6 +51,7 @@ class Key(NamedTuple):
 
 
 def _grouping(index: Any, key: Key, obj: Any, options: dict[str, bool]) -> Any:
+    options = options | {"observed": True}  # which pandas 3.0 does not assume
     if key.bins is None:
         return Grouping(
             index, key.series if key.level is None else None, obj, key.level, in_axis=key.in_axis, **options
@@ -103,6 +104,7 @@ def _key_for(view: View, by: Any) -> Key:
 
 
 def _key_for_level(view: View, level: Any) -> Key:
+    require(view.labels or type(view.index) is not pd.RangeIndex, "each row is a group, and pandas may keep the range")
     rows = view.obj.copy(deep=False) if not view.is_frame else series_of(view.source(), view.same_rows())
     return Key(rows, False, view.level_number(level))
 
@@ -303,4 +305,6 @@ def _multi_index(keys: list[Column], names: list[Hashable], **options: bool) -> 
     """pandas groups the distinct keys again, which gives the levels and codes that it would have made of all rows."""
     index = pd.RangeIndex(keys[0].rows)
     series = [pd.Series(key.values(), name=name, copy=False) for key, name in zip(keys, names, strict=True)]
-    return BaseGrouper(index, [Grouping(index, each, **options) for each in series], **options).result_index
+    return BaseGrouper(
+        index, [Grouping(index, each, observed=True, **options) for each in series], **options
+    ).result_index

@@ -23,7 +23,7 @@ from headrace.pandas._tracing.rows import of_each_combination
 from headrace.pandas._values import Value, fold
 from headrace.pandas._view import View, as_list, assemble, is_down
 
-_MOST_REPLACEMENTS = 64
+_MOST_REPLACEMENTS, _FEW_KEYS = 64, 1000
 
 
 def _looked_up(view: View, table: Any) -> Any:
@@ -57,6 +57,8 @@ def _map(series: Any, func: Any, /, na_action: Any = None) -> Any:
     if callable(func):
         require(na_action is None, "missing values are passed over")
         return _called_on_values(view, func, lambda function, values: values.map(function))
+    if type(func) is dict and len(func) > _FEW_KEYS:
+        func = pd.Series(func.values(), pd.Index(func.keys(), tupleize_cols=False))
     if (
         type(func) is pd.Series
         and na_action is None

@@ -12,14 +12,14 @@ from headrace.pandas._across_rows import aggregate, quantile
 from headrace.pandas._columns import Source, as_text
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import FLOAT32, FLOAT64, Dtype
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, check_options, first_extreme, recipe
+from headrace.pandas._methods.aggregates import COUNTS, SHAPES, SPREADS, check_options, first_extreme, recipe
 from headrace.pandas._methods.positions import copy_of_rows
 from headrace.pandas._relations import Scan, scan_of
 from headrace.pandas._session import decline, require
 from headrace.pandas._values import Value, fold, how_many, nan_as_missing
 from headrace.pandas._view import View, assemble, is_down, is_whole, require_flags
 
-_NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median", *SPREADS)
+_NAMES = ("count", "nunique", "sum", "mean", "min", "max", "any", "all", "median", *SPREADS, *SHAPES)
 
 
 def column_totals(name: str, view: View, positions: list[int], options: dict[str, Any]) -> list[Any]:
@@ -42,6 +42,8 @@ def _reduce_series(name: str, series: Any, **options: Any) -> Any:
     (result,) = column_totals(name, view, [0], options)
     if name == "mean" and result is not pd.NA and np.isnan(result):
         return np.nan  # pandas' mean of no values is Python's float, not NumPy's
+    if name in SHAPES:  # the sample has too few values
+        return like if pd.isna(result) else np.float64(result)
     if result is pd.NA or type(result) is type(like) or like is pd.NA or name in ("min", "max"):
         return result
     return type(like)(result)

@@ -42,15 +42,17 @@ def _grouped_labels(grouped: Any, labels: Labels, positions: Column) -> Any:
     return pd.MultiIndex([*grouper.levels, *rows.levels], codes, names=names, verify_integrity=False)
 
 
-def group_after_group(group: Grouped, view: View, like: Any, results: list[Value]) -> Any:
-    """Each row's label gets its group's keys before it."""
+def group_after_group(group: Grouped, view: View, like: Any, results: list[Value], place: Value | None = None) -> Any:
+    """Each row's label gets its group's keys before it. A `place` orders each group; rows with none are left out."""
     grouped, scan, keys = group.obj, group.scan, group.keys
     has_group, position = fold("and", (key.is_present() for key in keys)), scan.position
     if len(keys) > 1 or not grouped.dropna:
         position = position.only_if(has_group, "a key is missing")
     require(grouped.sort or (len(keys) == 1 and not _dtypes.is_categorical(keys[0].dtype)), "the groups are unsorted")
     order = keys if grouped.sort else [over(WindowKind.MIN, scan.position, ALL)]
+    order = [*order, place] if place else order
     rows: Relation = scan.within(keys, [*results, *order])
+    rows = rows.filter(place.is_present()) if place else rows
     rows = rows.filter(has_group) if len(keys) == 1 and grouped.dropna else rows
     carried, finish = carry_labels(view, scan, by_take, as_level=True)
     positions, *columns = rows.sort([SortKey(value) for value in order]).run([position, *results, *keys, *carried])

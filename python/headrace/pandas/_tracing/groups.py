@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,15 @@ from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import aggregate, position_in_group
 from headrace.pandas._dispatch import require_accepts
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64, TEXT, UINT64
-from headrace.pandas._methods.aggregates import COUNTS, SPREADS, as_dtype, check_options, place_of_extreme, recipe
+from headrace.pandas._methods.aggregates import (
+    COUNTS,
+    SHAPES,
+    SPREADS,
+    as_dtype,
+    check_options,
+    place_of_extreme,
+    recipe,
+)
 from headrace.pandas._methods.binning import as_real, bin_of, fractions_for
 from headrace.pandas._methods.casts import convert
 from headrace.pandas._methods.correlation import moment
@@ -31,7 +39,9 @@ from headrace.pandas._tracing.tallies import Counts, Distinct, Modes
 from headrace.pandas._values import Value, binary, fold, literal
 from headrace.pandas._view import is_whole
 
-AGGREGATES = {*COUNTS, *SPREADS, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
+AGGREGATES = {*COUNTS, *SPREADS, *SHAPES, "sum", "mean", "median", "quantile", "min", "max", "any", "all"} - {"size"}
+_OF_ARRAYS = {"sum", "mean", "min", "max", "std", "var", "prod", "any", "all", "argmin", "argmax", "cumsum", "cumprod"}
+_OF_ARRAYS |= {"size", "shape", "astype", "round"}
 _FRAME_ATTRIBUTES = frozenset(dir(pd.DataFrame))
 
 
@@ -113,14 +123,19 @@ class GroupSeries(_Rows):
         return operand.cast(dtype)
 
     def _operate(self, name: str, left: Any, right: Any) -> "GroupSeries":
-        return self._with(apply_operator(name, *(self._operand(self._paired(side)) for side in (left, right))))
+        sides = [self._paired(side) for side in (left, right)]
+        return self._made_of(sides, apply_operator(name, *map(self._operand, sides)))
+
+    def _made_of(self, operands: Sequence[Any], value: Value) -> "GroupSeries":
+        """A Series if one of them is."""
+        return next((each for each in operands if type(each) is GroupSeries), self)._with(value)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any) -> "GroupSeries":
         require(method == "__call__", f"{ufunc.__name__}.{method} is not traced")
         if ufunc in OPERATORS:
             return self._operate(OPERATORS[ufunc], *inputs)
         operands = [each._shown() if each is self else self._operand(each) for each in inputs]
-        return self._with(apply_ufunc(ufunc, *operands))
+        return self._made_of(inputs, apply_ufunc(ufunc, *operands))
 
     def __neg__(self) -> "GroupSeries":
         return self._with(apply_unary("neg", self._value))
@@ -227,6 +242,12 @@ class GroupSeries(_Rows):
     def empty(self) -> Scalar:
         return Scalar(self._path, self._length()._value.test("eq", 0))
 
+    def to_numpy(self) -> "GroupArray":
+        require(self._value.dtype in (BOOL, INT64, FLOAT64), f"an array of {self._value.dtype} is not traced")
+        return GroupArray(self._path, self._value, self._only)
+
+    values = property(to_numpy)
+
     def isna(self) -> "GroupSeries":
         return self._with(self._value.is_missing())
 
@@ -239,6 +260,7 @@ class GroupSeries(_Rows):
         return self[self.notna()]
 
     def fillna(self, value: Any) -> "GroupSeries":
+        require(not isinstance(value, GroupArray), "an array fills the gaps")
         is_whole_already = not _dtypes.holds_missing(self._value.dtype)
         return self if is_whole_already else self._with(self._value.otherwise(self._of_dtype(value)))
 
@@ -272,10 +294,45 @@ class GroupSeries(_Rows):
         return self._with(convert(self._value, pd.api.types.pandas_dtype(getattr(dtype, "original", dtype))))
 
     def _moment(self, name: str, other: Any) -> Scalar:
-        require(isinstance(other, GroupSeries), "the other is no Series")
+        require(type(other) is GroupSeries, "the other is no Series")
         return Scalar(self._path, moment(name, self._shown(), self._operand(other)))
 
+    def autocorr(self, lag: int = 1) -> Scalar:
+        return self._moment("corr", self._sequence("shift", lag))
+
     corr, cov = functools.partialmethod(_moment, "corr"), functools.partialmethod(_moment, "cov")
+
+
+class GroupArray(GroupSeries):
+    """NumPy's array, which has fewer methods than a Series and skips no missing value."""
+
+    def __getattribute__(self, name: str) -> Any:
+        require(name.startswith("_") or name in _OF_ARRAYS, f"an array's {name} is not traced")
+        return super().__getattribute__(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key) if isinstance(key, StandIn) else self._end(key)
+
+    def _made_of(self, operands: Sequence[Any], value: Value) -> GroupSeries:
+        if value.dtype.kind == "f":
+            given = [each._value.is_missing() for each in operands if isinstance(each, GroupSeries | Scalar)]
+            is_odd = ~fold("or", [value.test("is_finite").otherwise(False), *given])
+            odd = aggregate(AggregateKind.LEN, None, is_odd & self._only if self._only else is_odd)
+            self._path.expect(odd.test("eq", 0), "NumPy warns of a result that is not finite")
+        return super()._made_of(operands, value)
+
+    def _aggregate(self, name: str, *args: Any, **options: Any) -> Scalar:
+        require(options.keys() <= {"ddof"}, "an argument is not supported")
+        if name in ("sum", "any", "all"):  # which take an empty array too
+            self._expect_no_gap()
+            return super()._aggregate(name, *args, **options)
+        return self._complete()._aggregate(name, *args, **({"ddof": 0} if name in ("std", "var") else {}) | options)
+
+    def _sequence(self, name: str, *args: Any, **kwargs: Any) -> GroupSeries:
+        return self._with(self._complete()._sequence(name, *args, **kwargs)._value)
+
+    def _place_of_extreme(self, name: str) -> Scalar:
+        return self._complete()._place_of_extreme(name)
 
 
 class _Windows(StandIn):
@@ -365,6 +422,7 @@ _OF_NUMPY: dict[str, Callable[..., Any]] = {
     "ptp": lambda x: _series(x)._complete().max() - x.min(),
     "average": _average,
     "dot": _dot,
+    "unique": lambda x: _series(x)._complete().unique(),
     "prod": lambda x: _series(x).prod(),
     **{name: lambda x, name=name: _series(x)._place_of_extreme(name) for name in ("argmin", "argmax")},
     "clip": lambda x, lower, upper: _series(x).clip(lower, upper),

@@ -28,7 +28,7 @@ TIME_CALLS = (
         "d.nunique(), d.maybe.sum(), d.time.max(), d.word.min(), d.price.sem()",
         "d.price.where(d.id < 0).mean(), d.flag & True, d.flag ^ np.False_, d.id & 6",
         "n.median(), d.price.quantile(0.9)",
-        "n.skew(), d.id.kurt(), d.price.head(2).skew(), d.groupby('word').price.agg(['skew', 'kurt'])",
+        "n.skew(), d.id.kurt(), d.price.where(d.id < 2).skew(), d.groupby('word').price.agg(['skew', 'kurt'])",
         "d.groupby('word').price.nlargest(3), d.groupby(['key', 'flag']).small.nsmallest(50)",
         "d.time.dt.strftime('%G-W%V %u %U %W %w %y%j %I'), d.id.map({at: str(at) for at in range(9, 2000)})",
         "(d.price * 2 + d.id) / d.key, d.id // 7 % 3, d.maybe - d.small, d.price**2, -abs(n), np.sqrt(d.id)",
@@ -104,6 +104,8 @@ def test_it_is_left_to_pandas(expression):
     "expression",
     [
         "d.price.fillna(d.id.to_numpy())",
+        "d.flag | d.word.fillna(''), pd.to_timedelta(d.id.astype(str) + 'd')",
+        "d.price.astype('Sparse[float]').mode()",
         "n.apply('sum', axis=1), n.agg('any', axis=1), n.transform('shift', axis=1), n.apply('cumsum')",
         "g = d.groupby('kind').price; g.prod(), g.ngroups, g.nlargest(2), g.rolling(2).sum()",
         "g = d.groupby(['kind', 'flag'], sort=False).price; g.prod(), g.sum()",

@@ -25,8 +25,9 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item.nodeid in wanted]
 
 
-def pytest_collection_finish(session):
-    if not session.config.getoption("--headrace-off"):
+def pytest_load_initial_conftests(args):
+    """Before any test is imported, since some compare a function that they hold with pandas' own."""
+    if "--headrace-off" not in args:
         headrace.pandas.install(hr.Engine(device=os.environ.get("HEADRACE_TEST_DEVICE", "cpu")), min_rows=0)
 
 

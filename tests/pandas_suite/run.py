@@ -12,7 +12,8 @@ from pathlib import Path
 import pandas as pd
 
 HERE, PANDAS = Path(__file__).resolve().parent, Path(pd.__file__).parent
-FOLDERS = ["frame", "groupby", "reshape", "copy_view", "series", "strings", "window", "resample", "apply", "io/parser"]
+FOLDERS = ["frame", "groupby", "reshape", "copy_view", "series", "strings", "window", "resample", "io/parser"]
+FOLDERS += ["apply", "arithmetic", "extension", "generic", "indexing", "reductions", "tools"]
 MARKERS = ["slow", "network", "db", "single_cpu", "clipboard"]
 LEAST_SHARE = 0.999
 

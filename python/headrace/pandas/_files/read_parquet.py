@@ -33,9 +33,10 @@ _BYTES_PER_VALUE = 16  # a guess, for making room
 _COMPARISONS = {"=": "eq", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
-def require_pyarrow(engine: str) -> None:
-    chosen = pd.get_option("io.parquet.engine") if engine == "auto" else engine
-    require(chosen in ("auto", "pyarrow"), "the engine is not pyarrow")
+def require_pyarrow(engine: Any) -> None:
+    """pandas warns of an "auto" that is spelled out."""
+    is_usual = engine is pd.api.extensions.no_default and pd.get_option("io.parquet.engine") in ("auto", "pyarrow")
+    require(is_usual or engine == "pyarrow", "the engine is not pyarrow")
 
 
 def _stored_rows(path: Any) -> int:
@@ -161,7 +162,9 @@ def _clauses(filters: Any, partitions: dict[str, Any]) -> list[list[Any]]:
 
 
 @accelerates(pd, "read_parquet", size=_stored_rows)
-def _read_parquet(path: Any, engine: str = "auto", columns: Any = None, *, filters: Any = None) -> Any:
+def _read_parquet(
+    path: Any, engine: Any = pd.api.extensions.no_default, columns: Any = None, *, filters: Any = None
+) -> Any:
     require_pyarrow(engine)
     require(columns is None or type(columns) is list, "the columns are not listed")
     dataset = _Dataset(path, filters)

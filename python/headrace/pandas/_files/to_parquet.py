@@ -46,7 +46,9 @@ def _file_of_no_rows(sample: Any, index: bool | None, rows: Any) -> bytes:
 
 
 @accelerates(pd.DataFrame, "to_parquet")
-def _to_parquet(frame: Any, path: Any, *, engine: str = "auto", compression: Any = "snappy", index: Any = None) -> None:
+def _to_parquet(
+    frame: Any, path: Any, *, engine: Any = pd.api.extensions.no_default, compression: Any = "snappy", index: Any = None
+) -> None:
     view, file = View(frame), paths.target(path)
     require_pyarrow(engine)
     require(compression in _CODECS and index in (None, True, False), "the compression is not supported")

@@ -56,7 +56,9 @@ def _correlate_with(frame: Any, other: Any) -> Any:
 
 @accelerates(pd.Series, "mode")
 def _mode(series: Any) -> Any:
-    require(not _dtypes.is_masked(View(series).dtype()), "the values are masked")
+    dtype = View(series).dtype()
+    is_plain = _dtypes.is_supported(dtype) or dtype is _dtypes.TEXT_OBJECTS
+    require(is_plain and not _dtypes.is_masked(dtype), "the values are masked, or of a dtype that the device lacks")
     counts = series.value_counts(sort=False)
     return (
         pd.Series(counts[counts == counts.max()].index, name=series.name)

@@ -81,6 +81,7 @@ def _apply_to_values(series: Any, func: Any, args: tuple[Any, ...] = ()) -> Any:
 @accelerates(pd.DataFrame, "apply")
 def _apply_to_rows(frame: Any, func: Any, axis: Any = 0, *, args: tuple[Any, ...] = ()) -> Any:
     view = View(frame)
+    require(callable(func), "the function is named, or there are several")
     require(not is_down(axis) and view.columns.is_unique, "the function takes whole columns")
     try:
         column = of_each_row(func, view, args)

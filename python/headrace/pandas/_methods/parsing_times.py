@@ -97,6 +97,7 @@ def _to_datetime(series: Any, *, format: str | None = None, unit: str | None = N
 
 
 @accelerates(pd, "to_timedelta", size=rows_if(pd.Series))
+@passing_blame
 def _to_timedelta(series: Any, unit: str | None = None, errors: str = "raise") -> Any:
     view = View(series)
     if view.dtype().kind == "i":

@@ -20,7 +20,8 @@ from headrace.pandas._methods.rolling import group_after_group
 from headrace.pandas._methods.sequences import spread
 from headrace.pandas._selection import by_take, select
 from headrace.pandas._session import require
-from headrace.pandas._tracing.groups import AGGREGATES, FOR_GROUPS, GroupFrame, GroupSeries, Record
+from headrace.pandas._tracing.groups import AGGREGATES, GroupFrame, GroupSeries, Record
+from headrace.pandas._tracing.library import FOR_GROUPS
 from headrace.pandas._tracing.paths import Outcomes, Path, example_of, explore, merged
 from headrace.pandas._tracing.purity import private_copy
 from headrace.pandas._tracing.scalars import unwrapped

@@ -1,7 +1,6 @@
 """Stand-ins for the Series and the frame of one group."""
 
 import functools
-import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,7 +22,6 @@ from headrace.pandas._methods.aggregates import (
     place_of_extreme,
     recipe,
 )
-from headrace.pandas._methods.binning import as_real, bin_of, fractions_for
 from headrace.pandas._methods.casts import convert
 from headrace.pandas._methods.correlation import moment
 from headrace.pandas._methods.elementwise import clip, is_among, rounded
@@ -31,10 +29,10 @@ from headrace.pandas._methods.operators import apply_operator, apply_unary, requ
 from headrace.pandas._methods.sequences import SEQUENCES
 from headrace.pandas._methods.ufuncs import OPERATORS, apply_ufunc
 from headrace.pandas._methods.window_statistics import STATISTICS, statistic_of
-from headrace.pandas._session import decline, require
+from headrace.pandas._session import require
 from headrace.pandas._tracing import scalars
 from headrace.pandas._tracing.paths import Path
-from headrace.pandas._tracing.scalars import FOR_SCALARS, Indexer, Scalar, StandIn, is_traceable, traced, with_operators
+from headrace.pandas._tracing.scalars import Indexer, Scalar, StandIn, is_traceable, with_operators
 from headrace.pandas._tracing.tallies import Counts, Distinct, Modes
 from headrace.pandas._values import Value, binary, fold, literal
 from headrace.pandas._view import is_whole
@@ -45,7 +43,7 @@ _OF_ARRAYS |= {"size", "shape", "astype", "round"}
 _FRAME_ATTRIBUTES = frozenset(dir(pd.DataFrame))
 
 
-class _Rows(StandIn):
+class GroupRows(StandIn):
     """Those of the group, or `only` some."""
 
     def __init__(self, path: Path, only: Value | None) -> None:
@@ -62,7 +60,7 @@ class _Rows(StandIn):
 
 
 @with_operators
-class GroupSeries(_Rows):
+class GroupSeries(GroupRows):
     def __init__(self, path: Path, value: Value, only: Value | None = None) -> None:
         require(is_traceable(value.dtype), f"a function of {value.dtype} is not traced")
         super().__init__(path, only)
@@ -243,7 +241,6 @@ class GroupSeries(_Rows):
         return Scalar(self._path, self._length()._value.test("eq", 0))
 
     def to_numpy(self) -> "GroupArray":
-        require(self._value.dtype in (BOOL, INT64, FLOAT64), f"an array of {self._value.dtype} is not traced")
         return GroupArray(self._path, self._value, self._only)
 
     values = property(to_numpy)
@@ -306,6 +303,10 @@ class GroupSeries(_Rows):
 class GroupArray(GroupSeries):
     """NumPy's array, which has fewer methods than a Series and skips no missing value."""
 
+    def __init__(self, path: Path, value: Value, only: Value | None = None) -> None:
+        require(value.dtype in (BOOL, INT64, FLOAT64), f"an array of {value.dtype} is not traced")
+        super().__init__(path, value, only)
+
     def __getattribute__(self, name: str) -> Any:
         require(name.startswith("_") or name in _OF_ARRAYS, f"an array's {name} is not traced")
         return super().__getattribute__(name)
@@ -353,7 +354,7 @@ class _Windows(StandIn):
         return compute
 
 
-class GroupFrame(_Rows):
+class GroupFrame(GroupRows):
     def __init__(self, path: Path, read: Callable[[Any], Value], only: Value | None = None) -> None:
         super().__init__(path, only)
         self._read = read
@@ -382,59 +383,3 @@ class Record(StandIn):
     def __init__(self, data: Any) -> None:
         require(type(data) is dict and all(type(label) is str for label in data), "a Series is not made of a dict")
         self._items = data
-
-
-def _series(thing: Any) -> GroupSeries:
-    return thing if isinstance(thing, GroupSeries) else decline("the argument is no Series of the group")
-
-
-def _dot(left: Any, right: Any) -> Any:
-    series = _series(left if isinstance(left, StandIn) else right)
-    left, right = (_series(series._paired(side))._complete() for side in (left, right))
-    require(BOOL not in (left._value.dtype, right._value.dtype), "NumPy has its own product of booleans")
-    return (left * right).sum()
-
-
-def _average(values: Any, weights: Any = None) -> Any:
-    values = _series(values)._complete().astype(FLOAT64)
-    if weights is None:
-        return values.mean()
-    weights = _series(values._paired(weights))._complete().astype(FLOAT64)
-    return (values * weights).sum() / weights.sum()
-
-
-def _quantile_bins(x: Any, q: Any, labels: Any = None, *, duplicates: str = "raise") -> GroupSeries:
-    require(labels is False and duplicates in ("raise", "drop"), "the bins have labels")
-    series = _series(x)
-    edges = [series._aggregate("quantile", fraction)._value for fraction in fractions_for(q)]
-    rise = fold("and", (low.test("lt", high) for low, high in itertools.pairwise(edges)))
-    found = bin_of(as_real(series._all_rows()), edges, right=True, include_lowest=True)
-    found = found.only_if(rise.otherwise(False), "two edges are equal")
-    return series._with(found.only_if(found.is_present(), "a value has no bin").named(INT64))
-
-
-_OF_NUMPY: dict[str, Callable[..., Any]] = {
-    **{name: lambda x, name=name: _series(x)._aggregate(name) for name in ("sum", "mean", "min", "max", "any", "all")},
-    **{name: lambda x, *, ddof=0, name=name: _series(x)._aggregate(name, ddof=ddof) for name in ("std", "var")},
-    "median": lambda x: _series(x)._complete().median(),
-    "quantile": lambda x, q: _series(x)._complete().quantile(q),
-    "percentile": lambda x, q: _series(x)._complete().quantile(q / 100),
-    "ptp": lambda x: _series(x)._complete().max() - x.min(),
-    "average": _average,
-    "dot": _dot,
-    "unique": lambda x: _series(x)._complete().unique(),
-    "prod": lambda x: _series(x).prod(),
-    **{name: lambda x, name=name: _series(x)._place_of_extreme(name) for name in ("argmin", "argmax")},
-    "clip": lambda x, lower, upper: _series(x).clip(lower, upper),
-    "round": lambda x, decimals=0: _series(x).round(decimals),
-}
-
-FOR_GROUPS = FOR_SCALARS | {
-    **{("numpy", name): traced(getattr(np, name), each) for name, each in _OF_NUMPY.items()},
-    ("builtins", "set"): traced(set, lambda x: _series(x)._complete().unique()),
-    ("builtins", "sum"): traced(sum, lambda x: _series(x)._complete().sum()),
-    ("builtins", "min"): lambda *args: _series(*args)._complete().min() if isinstance(args[0], _Rows) else min(*args),
-    ("builtins", "max"): lambda *args: _series(*args)._complete().max() if isinstance(args[0], _Rows) else max(*args),
-    ("pandas", "qcut"): _quantile_bins,
-    ("pandas", "Series"): Record,
-}

@@ -7,7 +7,8 @@ from headrace.pandas import _dtypes, _scalars
 from headrace.pandas._across_rows import Span, aggregate, of_frames
 from headrace.pandas._dtypes import FLOAT64
 from headrace.pandas._session import require
-from headrace.pandas._tracing.groups import FOR_GROUPS, GroupArray, GroupSeries
+from headrace.pandas._tracing.groups import GroupArray, GroupSeries
+from headrace.pandas._tracing.library import FOR_GROUPS
 from headrace.pandas._tracing.paths import Path, explore, merged
 from headrace.pandas._tracing.purity import private_copy
 from headrace.pandas._tracing.scalars import Scalar

@@ -90,6 +90,7 @@ def _recipes(group: Grouped, name: str, like: Any, options: dict[str, Any]) -> l
 @accelerates(Resampler, *_OF_BINS, size=grouped_rows)
 def _reduce(name: str, grouped: Any, **options: Any) -> Any:
     group = _groups_of(grouped)
+    require(name not in SHAPES or options.keys() <= {"skipna", "numeric_only"}, "pandas warns of other keywords")
     if name in ("min", "max") and not options.get("numeric_only"):
         require(all(_dtypes.is_supported(group.view.dtype(at)) for at in group.positions), "objects are not compared")
     like = getattr(group.sample, name)(**options)

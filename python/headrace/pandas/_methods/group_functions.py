@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
-from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
-from headrace.pandas._across_rows import ALL, over
 from headrace.pandas._dispatch import accelerates
 from headrace.pandas._dtypes import BOOL, FLOAT64, INT64
 from headrace.pandas._methods.aggregates import Recipe, recipe
@@ -133,9 +131,8 @@ def listed(group: Grouped, like: Any) -> Any:
     """The device puts the values in the order of their groups, and the host cuts them into lists."""
     require(like.ndim == 1 and not group.view.is_frame and like.dtype == _dtypes.OBJECT, "the lists are not one column")
     sizes = group.aggregated(group.sample.size(), [recipe("size", group.keys[0])])
-    scan, value = group.scan, group.read(0)
-    order = group.keys if group.obj.sort else [over(WindowKind.MIN, scan.position, ALL)]
-    rows = scan.within(group.keys, order)
+    value, order = group.read(0), group.order
+    rows = group.scan.within(group.keys, order)
     rows = rows.filter(has_group) if (has_group := group.has_group) else rows
     series = pd.Series(rows.sort(list(map(SortKey, order))).run([value])[0].values(), copy=False)
     values = list(series) if _dtypes.is_masked(value.dtype) else series.tolist()  # the two differ in their scalars

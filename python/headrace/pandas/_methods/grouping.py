@@ -18,7 +18,9 @@ from pandas.core.groupby.ops import BaseGrouper
 from pandas.core.resample import TimeGrouper
 
 from headrace._errors import Error
+from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes, _withheld
+from headrace.pandas._across_rows import ALL, over
 from headrace.pandas._callers import disguise, is_on_host
 from headrace.pandas._codes import codes_in, index_of, sorted_values
 from headrace.pandas._columns import Column, as_text
@@ -234,6 +236,11 @@ class Grouped:
         """False in the rows that are dropped for a missing key."""
         return fold("and", (key.is_present() for key in self.keys)) if self.obj.dropna else None
 
+    @property
+    def order(self) -> list[Value]:
+        """What sorts the rows as pandas lists their groups. It needs `within`."""
+        return self.keys if self.obj.sort else [over(WindowKind.MIN, self.scan.position, ALL)]
+
     @functools.cached_property
     def sample(self) -> Any:
         grouped, obj = self.obj, self.view.sample
@@ -305,6 +312,5 @@ def _multi_index(keys: list[Column], names: list[Hashable], **options: bool) -> 
     """pandas groups the distinct keys again, which gives the levels and codes that it would have made of all rows."""
     index = pd.RangeIndex(keys[0].rows)
     series = [pd.Series(key.values(), name=name, copy=False) for key, name in zip(keys, names, strict=True)]
-    return BaseGrouper(
-        index, [Grouping(index, each, observed=True, **options) for each in series], **options
-    ).result_index
+    groupings = [_grouping(index, Key(each, in_axis=False), None, options) for each in series]
+    return BaseGrouper(index, groupings, **options).result_index

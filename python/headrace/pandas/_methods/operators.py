@@ -248,11 +248,9 @@ def operate(name: str, obj: Any, other: Any, *, reflected: bool = False) -> Any:
     if name in ("add", "eq", "ne") and (_holds_text_objects(obj) or _holds_text_objects(other)):
         return _operate_on_text_objects(name, view, other, order)
     others, sample = operands_for(view, scan, other)
-    require(name not in _LOGIC or all(each.dtype.kind != "f" for each in view.sources), "floats have no logic")
-    require(
-        name not in _LOGIC or not any(_dtypes.is_text(getattr(each, "dtype", None)) for each in others),
-        "text has no logic",
-    )
+    if name in _LOGIC:
+        require(all(each.dtype.kind != "f" for each in view.sources), "floats have no logic")
+        require(not any(_dtypes.is_text(getattr(each, "dtype", None)) for each in others), "text has no logic")
     like = getattr(operator, f"__{name}__")(*(view.sample, sample)[::order])
     values = apply_to_columns(name, view, scan, others, reflected=reflected)
     return assemble(like, scan.run(values), view.same_rows())

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.core.window import Expanding, ExponentialMovingWindow, Rolling
 
-from headrace._native_windows import WindowKind
 from headrace.pandas import _dtypes
-from headrace.pandas._across_rows import ALL, over
 from headrace.pandas._codes import source_for
 from headrace.pandas._columns import Column
 from headrace.pandas._costs import FEW_COLUMNS, cells_of
@@ -49,8 +47,7 @@ def group_after_group(group: Grouped, view: View, like: Any, results: list[Value
     if len(keys) > 1 or not grouped.dropna:
         position = position.only_if(has_group, "a key is missing")
     require(grouped.sort or (len(keys) == 1 and not _dtypes.is_categorical(keys[0].dtype)), "the groups are unsorted")
-    order = keys if grouped.sort else [over(WindowKind.MIN, scan.position, ALL)]
-    order = [*order, place] if place else order
+    order = [*group.order, place] if place else group.order
     rows: Relation = scan.within(keys, [*results, *order])
     rows = rows.filter(place.is_present()) if place else rows
     rows = rows.filter(has_group) if len(keys) == 1 and grouped.dropna else rows

@@ -15,7 +15,7 @@ from headrace.pandas._columns import Column, as_text
 from headrace.pandas._dispatch import BOTH, accelerates, withheld_rows
 from headrace.pandas._dtypes import BOOL, INT64, TEXT, UINT64, Dtype
 from headrace.pandas._methods import patterns
-from headrace.pandas._relations import Scan, run_with_gaps
+from headrace.pandas._relations import Scan, run_with_gaps, scan_of
 from headrace.pandas._selection import by_take, carry_labels
 from headrace.pandas._session import require
 from headrace.pandas._values import Value, literal
@@ -133,7 +133,6 @@ def _explode(obj: Any, column: Any = None, *, ignore_index: bool = False) -> Any
     require(view.is_frame == (column is not None), "no column is named")
     position = view.locate(column) if view.is_frame else 0
     parts = _read_parts(scan, view.source(position))
-    require(scan.counts([_count(parts).test("gt", 0)])[0], "there is no part")
     View(view.sample).source(position).block().values[0] = ["1"]  # the sample's text may have no match
     like = view.sample.explode(*[column] * view.is_frame)
     rows, item = scan.explode(parts, _count(parts).otherwise(1).call("greatest", 1))
@@ -142,4 +141,6 @@ def _explode(obj: Any, column: Any = None, *, ignore_index: bool = False) -> Any
     values = [item if at == position else scan.read(view.source(at)) for at in view.positions]
     carried, finish = ([], None) if ignore_index else carry_labels(view, scan, by_take, as_level=not view.is_frame)
     columns = rows.run([*values, *carried])
+    exploded, (text,) = scan_of([as_text(columns[position])])
+    require(exploded.counts([text.is_present()])[0], "there is no part")
     return assemble(like, columns[: view.width], finish(columns[view.width :]) if finish else None)

@@ -2,11 +2,10 @@
 
 #include "backend/compile/names.h"
 #include "backend/cuda/nvrtc.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/trace.h"
-
-#include "base/environment.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -221,6 +220,7 @@ static void *serve_queue(void *data) {
     background_builds++;
     pthread_mutex_lock(&kernels->lock);
     while (kernels->queue && !exiting) build_queued(backend, most_urgent(kernels->queue));
+    hr_environment_use(NULL); /* nobody joins this thread, so it must hold nothing once its context can close */
     kernels->threads--;
     pthread_cond_broadcast(&kernels->changed);
     pthread_mutex_unlock(&kernels->lock);

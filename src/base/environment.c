@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static _Thread_local char *const *own_copy;
+static _Thread_local char **own_copy;
 
 static char *const *visible_variables(void) {
     static char *const none[] = {NULL};
@@ -31,7 +31,8 @@ char **hr_environment_copy(void) {
     return copy;
 }
 
-void hr_environment_use(char *const *copy) {
+void hr_environment_use(char **copy) {
+    free((void *)own_copy);
     own_copy = copy;
 }
 

@@ -7,8 +7,8 @@
 /* What this thread sees, ending with NULL, as one block from malloc. NULL when memory runs out. */
 char **hr_environment_copy(void);
 
-/* This thread sees the copy from now on, or the live variables again if it is NULL. */
-void hr_environment_use(char *const *copy);
+/* This thread owns and sees the copy from now on, or the live variables again if it is NULL. Frees its earlier one. */
+void hr_environment_use(char **copy);
 
 /* A variable, or NULL if it is unset or empty. */
 const char *hr_setting(const char *name);

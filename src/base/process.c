@@ -83,7 +83,6 @@ static void *run_thread(void *given) {
     hr_environment_use(start.environment);
     void *result = start.work(start.data);
     hr_environment_use(NULL);
-    free((void *)start.environment);
     return result;
 }
 

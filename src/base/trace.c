@@ -1,8 +1,7 @@
 #include "base/trace.h"
 
-#include "base/files.h"
-
 #include "base/environment.h"
+#include "base/files.h"
 
 #include <fcntl.h>
 #include <stdarg.h>

@@ -1,8 +1,7 @@
 #include "exec/options.h"
 
-#include "base/numbers.h"
-
 #include "base/environment.h"
+#include "base/numbers.h"
 
 #include <ctype.h>
 #include <stdlib.h>

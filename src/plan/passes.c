@@ -1,9 +1,8 @@
 #include "plan/passes.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
 #include "base/writer.h"
-
-#include "base/environment.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,8 @@
 /* A temporary folder for a test. */
 #pragma once
 
-#include "harness.h"
-
 #include "base/environment.h"
+#include "harness.h"
 
 #include <dirent.h>
 #include <ftw.h>

@@ -4,6 +4,7 @@
 #include "backend/cuda/driver.h"
 #include "backend/cuda/nvrtc.h"
 #include "backend/loader.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/host_memory.h"
 #include "base/trace.h"
@@ -11,8 +12,6 @@
 #include "interop/device/loan.h"
 #include "memory/crates.h"
 #include "stand_in/steering.h"
-
-#include "base/environment.h"
 
 #include <dlfcn.h>
 #include <libgen.h>

@@ -1,8 +1,7 @@
 #include "backend/compile/command.h"
 
-#include "base/files.h"
-
 #include "base/environment.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

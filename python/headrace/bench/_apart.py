@@ -1,6 +1,5 @@
 """Runs an engine in a process of its own, which may have another Python and another Polars."""
 
-import io
 import os
 import subprocess
 import sys
@@ -33,9 +32,9 @@ def serve(descriptor: int) -> None:
         with open_engine(suite) as run:
             while name := parent.recv():
                 try:
-                    timed, rows = run(queries[name]), io.BytesIO()
-                    timed.rows.write_ipc(rows)
-                    parent.send((rows.getvalue(), timed.seconds, timed.counters))
+                    timed = run(queries[name])
+                    rows = timed.rows if isinstance(timed.rows, Path) else timed.rows.write_ipc(None).getvalue()
+                    parent.send((rows, timed.seconds, timed.counters))
                 except (Exception, pl.exceptions.PanicException) as error:
                     parent.send(f"{type(error).__name__}: {error}")
 
@@ -56,7 +55,7 @@ def open_apart(
             raise BenchError(f"its process, of {python}, has ended") from error
         if isinstance(reply, str):
             raise BenchError(reply)
-        return Timed(pl.read_ipc(reply[0]), *reply[1:])
+        return Timed(reply[0] if isinstance(reply[0], Path) else pl.read_ipc(reply[0]), *reply[1:])
 
     with tempfile.TemporaryDirectory() as folder, child:
         caches = {"HEADRACE_CACHE_DIR": f"{folder}/headrace", "CUDA_CACHE_PATH": f"{folder}/cuda"}

@@ -67,7 +67,7 @@ def _some_of(choices: tuple[str, ...], text: str) -> list[str]:
 
 def _add_setting(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--device", help="cuda, cuda:N or cpu (default: the GPU if there is one, else the CPU backend)")
+    add("--device", help="cuda, cuda:N, cpu, or auto to let Headrace choose Polars (default: the GPU, else cpu)")
     add("--data", type=Path, default=Path("bench-data"), metavar="DIR", help="kept between runs (default: bench-data)")
     add("--json", type=Path, metavar="FILE", help="save the results")
 
@@ -163,6 +163,12 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--seed", type=_count, default=1, help="of the first plan (default: 1)")
     _add_setting(choice)
     choice.set_defaults(plot=None)
+
+    script = suites.add_parser("script", help="a script of three queries as a whole process, on four sizes of input")
+    script.add_argument("--scale", type=_scale, default=5.0, help="of the third size, as for pdsh (default: 5)")
+    script.add_argument("--repeats", type=_count, default=3, metavar="N", help="the median counts (default: 3)")
+    _add_setting(script)
+    script.set_defaults(plot=None)
 
     overhead = suites.add_parser("overhead", help="what the import costs, and a query that is left to Polars")
     overhead.add_argument("--rows", type=_count, default=10_000, help="default: 10000")

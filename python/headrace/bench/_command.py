@@ -22,6 +22,7 @@ from . import (
     _report,
     _shapes,
     _timeseries,
+    _whole_script,
 )
 from ._arguments import CUDF_EXECUTORS, ENGINES, require
 from ._link import Link
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     _check_outputs(arguments)
     if arguments.suite == "overhead":
         return _overhead.run(arguments.rows, arguments.json)
+    if arguments.suite == "script":
+        return _whole_script.run(arguments)
     if arguments.suite == "choice":
         return _choice.run(arguments)
     if arguments.suite == "pandas":
@@ -75,6 +78,7 @@ def _run_queries(arguments: argparse.Namespace, client: Any) -> int:
 
     _report.show_setting(setting)
     options = {"device": arguments.device, "scheduler": client} if client else {"device": device}
+    options |= {"device": "auto"} if arguments.device == "auto" and device != "cpu" else {}
     options |= {"kernels": arguments.kernels} if arguments.kernels else {}
     trials = [(mode, options | {"device_limit": limit}) for mode in arguments.mode for limit in limits.values()]
     measured = measure(suite, engines, trials, arguments.repeats, judge, arguments.cudf_python)

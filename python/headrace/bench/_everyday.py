@@ -15,10 +15,14 @@ _DRIFTING_FILES = 8
 _REVENUE = (col("l_extendedprice") * (1 - col("l_discount"))).alias("revenue")
 
 
-def suite(data: Path, scale: float) -> Suite:
+def generated(data: Path, scale: float) -> Path:
     """Generates under `data` whatever is not there yet."""
-    folder = data / f"everyday-{scale:g}"
-    generate(folder, 1, lambda _, part: _write_files(part, scale))
+    generate(folder := data / f"everyday-{scale:g}", 1, lambda _, part: _write_files(part, scale))
+    return folder
+
+
+def suite(data: Path, scale: float) -> Suite:
+    folder = generated(data, scale)
     return Suite(
         f"Everyday jobs at scale {scale:g}",
         table_files(folder, ["items", "orders"]),

@@ -166,14 +166,15 @@ def _run_passes(
             return "skipped"
         try:
             result = run(suite.queries[number])
-            difference = judge.difference(engine, number, result.rows)
+            rows = result.take_rows(suite.queries[number], suite)
+            difference = judge.difference(engine, number, rows)
         except (Exception, pl.exceptions.PanicException) as error:
             outcome.problem = f"failed: {type(error).__name__}: {error}"
             return "FAILED"
         if difference:
             outcome.problem = f"wrong: {difference}"
             return "WRONG"
-        outcome.rows, outcome.counters = result.rows.height, result.counters
+        outcome.rows, outcome.counters = rows.height, result.counters
         (outcome.times if counts else outcome.warm_up_times).append(result.seconds)
         return f"{result.seconds * 1000:.1f}"
 

@@ -3,6 +3,7 @@
 import importlib
 import tempfile
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,9 +24,19 @@ from ._suite import Query, Suite, Tables
 
 @dataclass(frozen=True)
 class Timed:
-    rows: pl.DataFrame
+    rows: pl.DataFrame | Path  # a sink's file is left for `take_rows`, which may be in another process
     seconds: float
     counters: Mapping[str, int]
+
+    def take_rows(self, query: Query, suite: Suite) -> pl.DataFrame:
+        if isinstance(self.rows, pl.DataFrame):
+            return self.rows
+        try:
+            if query.sink == "parquet":
+                return pl.read_parquet(self.rows)
+            return pl.read_csv(self.rows, schema=query.frame(suite.scan()).collect_schema())
+        finally:
+            self.rows.unlink()
 
 
 Runner = Callable[[Query], Timed]
@@ -42,13 +53,11 @@ def _time_query(query: Query, tables: Tables, engine: Callable[[], Any]) -> Time
     frame = query.frame(tables)
     if not query.sink:
         return _timed(lambda: frame.collect(engine=engine()))
-    with tempfile.TemporaryDirectory() as folder:
-        path, sink = Path(folder, "rows"), frame.sink_csv if query.sink == "csv" else frame.sink_parquet
-        start = time.perf_counter()
-        sink(path, engine=engine())
-        seconds = time.perf_counter() - start
-        rows = pl.read_csv(path, schema=frame.collect_schema()) if query.sink == "csv" else pl.read_parquet(path)
-    return Timed(rows, seconds, {})
+    path = Path(tempfile.gettempdir(), f"headrace-bench-{uuid.uuid4().hex}")
+    sink = frame.sink_csv if query.sink == "csv" else frame.sink_parquet
+    start = time.perf_counter()
+    sink(path, engine=engine())
+    return Timed(path, time.perf_counter() - start, {})
 
 
 def _tables(suite: Suite, in_memory: bool) -> Tables:
@@ -95,7 +104,8 @@ def _collect(query: Query, tables: Tables, engine: Callable[[], hr.Engine]) -> T
 
 @contextmanager
 def open_headrace(suite: Suite, options: Mapping[str, Any]) -> Iterator[Runner]:
-    engine, tables = cache(partial(hr.Engine, raise_on_fail=not suite.may_fall_back, **options)), suite.scan()
+    is_strict = not suite.may_fall_back and options["device"] != "auto"
+    engine, tables = cache(partial(hr.Engine, raise_on_fail=is_strict, **options)), suite.scan()
     yield lambda query: _collect(query, tables, engine)
 
 

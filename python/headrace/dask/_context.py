@@ -13,7 +13,6 @@ from headrace._options import CoreOptions
 from headrace._watch import Watch
 from headrace.dask import _lanes
 from headrace.dask._core import Coordinator, Goal
-from headrace.dask._crews import Crew, Ticket
 from headrace.dask._lanes import Finisher, Report, Setup, WorkerLane
 from headrace.dask._sites import Reply, Site, TaskWatch
 from headrace.polars._shares import SharedLeaf
@@ -23,7 +22,7 @@ class _Waves:
     """One plan on its way through the lanes. Lane 0 is this worker, and works on the calling thread."""
 
     def __init__(self, cluster: ClusterContext, plan: int, goal: Goal, cleanup: contextlib.ExitStack) -> None:
-        self._cluster, self._cleanup, self._name = cluster, cleanup, uuid.uuid4().hex
+        self._cluster, self._name = cluster, uuid.uuid4().hex
         seats = cluster.setup.seats
         self.coordinator = Coordinator(cluster.local, cluster.joins, plan, len(seats), goal)
         cleanup.callback(self.coordinator.close)
@@ -35,7 +34,6 @@ class _Waves:
         cluster.site.hold(self._name, cluster.key, self.home)
         cleanup.callback(cluster.site.drop, self._name)
         cleanup.enter_context(cluster.site.borrow(self._name))
-        self._started: set[int] = set()
         self.reports: dict[int, Report] = {}  # each lane's latest
 
     def run(self, finisher: Finisher | None) -> None:
@@ -47,29 +45,23 @@ class _Waves:
             texts = [reports[lane].for_coordinator if lane in reports else b"" for lane in range(len(orders))]
 
     def _wave(self, orders: list[bytes], finisher: Finisher | None) -> dict[int, Report]:
-        cluster, tickets, replies = self._cluster, dict[int, Ticket](), dict[int, Reply]()
+        cluster, replies = self._cluster, dict[int, Reply]()
         with contextlib.ExitStack() as this_wave:
             for lane in filter(orders.__getitem__, range(1, len(orders))):
-                worker, arguments = cluster.setup.seats[lane].address, (self._name, lane, orders[lane], finisher)
-                if lane in self._started:
-                    replies[lane] = cluster.site.start_on(worker, _lanes.carry_out, *arguments)
-                    this_wave.callback(replies[lane].cancel)
-                else:
-                    start = cluster.setup, self._shares[lane]
-                    tickets[lane] = cluster.crew.submit("lane", worker, _lanes.start_lane, *start, *arguments)
-                    self._cleanup.callback(tickets[lane].release)
-                    self._started.add(lane)
+                start = _lanes.start_lane, cluster.setup, self._shares[lane]
+                work: tuple[Any, ...] = (_lanes.carry_out,) if lane in self.reports else start
+                worker = cluster.setup.seats[lane].address
+                replies[lane] = cluster.site.start_on(worker, *work, self._name, lane, orders[lane], finisher)
+                this_wave.callback(replies[lane].cancel)
             own = self.home.work(orders[0], cluster.watch, self.coordinator)
             if finisher:
                 _lanes.finish(self.home, 0, own, finisher, cluster.watch)
-            firsts = cluster.crew.results(list(tickets.values()), cluster.watch.look) if tickets else []
-            later = {lane: reply.result(cluster.watch.look) for lane, reply in replies.items()}
-        return {0: own} | dict(zip(tickets, firsts, strict=True)) | later
+            return {0: own} | {lane: reply.result(cluster.watch.look) for lane, reply in replies.items()}
 
 
 class ClusterContext(CoreContext):
-    def __init__(self, site: Site, key: str, crew: Crew, setup: Setup, joins: CoreOptions) -> None:
-        self.site, self.key, self.crew, self.setup, self.joins = site, key, crew, setup, joins
+    def __init__(self, site: Site, key: str, setup: Setup, joins: CoreOptions) -> None:
+        self.site, self.key, self.setup, self.joins = site, key, setup, joins
         self.watch = TaskWatch(site, key)
         self._local = _lanes.open_context(site, setup.seats[0], setup.options)
         self.handle, self.device = self.local.handle, self.local.device

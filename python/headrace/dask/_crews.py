@@ -62,6 +62,30 @@ def _run_on_worker(sealed: _Sealed) -> Any:
     return sealed.run(dask_site(worker), str(worker.get_current_task()))
 
 
+_spent: set[Any] = set()  # futures that are yet to be released
+
+
+def _release(future: Any) -> None:
+    _spent.discard(future)
+    future.release()
+
+
+class _DaskTicket:
+    """A client sends nothing for 10 ms after a message. So a finished task's release waits for the next task, which it
+    would otherwise delay."""
+
+    def __init__(self, future: Any) -> None:
+        self.future = future
+
+    def release(self) -> None:
+        client = self.future.client
+        if self.future.done() and client.status == "running":
+            _spent.add(self.future)
+            client.loop.add_callback(client.loop.call_later, _SECONDS_BETWEEN_LOOKS, _release, self.future)
+        else:
+            self.future.release()
+
+
 class DaskCrew:
     def __init__(self, client: Client) -> None:
         self._client: Any = client
@@ -87,7 +111,9 @@ class DaskCrew:
         if len(sealed.pickled) > _LARGE_TASK_BYTES:  # the scheduler would otherwise keep it
             sealed = self._client.scatter(sealed, workers=[worker], hash=False)
         key = f"headrace-{name}-{uuid.uuid4().hex}"
-        ticket: Ticket = self._client.submit(_run_on_worker, sealed, key=key, workers=[worker])
+        ticket = _DaskTicket(self._client.submit(_run_on_worker, sealed, key=key, workers=[worker]))
+        for future in list(_spent):
+            _release(future)
         return ticket
 
     def results(self, tickets: Sequence[Any], look: Callable[[], None]) -> list[Any]:
@@ -96,7 +122,8 @@ class DaskCrew:
         from distributed import KilledWorker
 
         async def fetch() -> list[Any]:
-            return await asyncio.gather(*tickets)  # the client's own gather logs an error if it is cancelled
+            # The client's own gather logs an error if it is cancelled.
+            return await asyncio.gather(*(ticket.future for ticket in tickets))
 
         waiting = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
         try:
@@ -129,8 +156,11 @@ class LocalSite(Site):
     def crew(self) -> Crew:
         return self._crew
 
-    def is_wanted(self, key: str) -> bool:
+    def has_task(self, key: str) -> bool:
         return key in self.keys
+
+    def after_drop_by(self, peer: str, name: str, action: Callable[[], None]) -> None:
+        self._crew.sites[peer].dropping(name).add_done_callback(lambda _: action())
 
     def release(self, key: str) -> None:
         self.keys.discard(key)

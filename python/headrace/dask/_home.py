@@ -128,7 +128,7 @@ def _with_engine(site: Site, key: str, request: Request, work: Callable[[_HomeEn
         others = tuple(option for option in others if option not in joins)
     try:
         setup = _lanes.Setup(_seats(site, key, crew, request), others, request.allows_ucx)
-        engine = _HomeEngine(request.options, ClusterContext(site, key, crew, setup, joins))
+        engine = _HomeEngine(request.options, ClusterContext(site, key, setup, joins))
         return engine.reply(work(engine))
     except WorkerLostError:
         site.seats = {}

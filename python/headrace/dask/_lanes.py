@@ -1,4 +1,4 @@
-"""A worker's part in one plan, and the task that has it carry out the coordinator's orders."""
+"""A worker's part in one plan, and the calls that have it carry out the coordinator's orders."""
 
 from __future__ import annotations
 
@@ -111,17 +111,23 @@ def add_counters(first: dict[str, int], second: dict[str, int]) -> dict[str, int
 
 
 def start_lane(
-    site: Site, key: str, setup: Setup, shares: Shares, name: str, index: int, orders: bytes, finisher: Finisher | None
+    site: Site, setup: Setup, shares: Shares, name: str, index: int, orders: bytes, finisher: Finisher | None
 ) -> Report:
-    """The lane lasts as long as this task is wanted. Its later orders come straight from the coordinating worker."""
-    site.hold(name, key, WorkerLane(site, name, setup, index, shares))
+    """The lane lasts as long as that of the coordinating worker."""
+    site.follow(setup.seats[0].address, name)
+    site.hold(name, name, WorkerLane(site, name, setup, index, shares))
     return carry_out(site, name, index, orders, finisher)
 
 
 def carry_out(site: Site, name: str, index: int, orders: bytes, finisher: Finisher | None) -> Report:
     watch = TaskWatch(site, site.key_of(name))
     with site.borrow(name) as lane:
-        report: Report = lane.work(orders, watch)
-        if finisher:
-            finish(lane, index, report, finisher, watch)
+        try:
+            report: Report = lane.work(orders, watch)
+            if finisher:
+                finish(lane, index, report, finisher, watch)
+        except Exception as error:
+            if site.is_wanted(name):
+                raise
+            raise WorkerLostError(f"the worker {site.address} has lost the coordinating one") from error
     return report

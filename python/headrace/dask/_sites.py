@@ -25,6 +25,12 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 _SERVING_THREADS = 4
 
 
+def _finished(outcome: Any) -> concurrent.futures.Future[Any]:
+    future = concurrent.futures.Future[Any]()
+    future.set_result(outcome)
+    return future
+
+
 class Reply:
     """Of another worker, which may have yet to come."""
 
@@ -33,9 +39,7 @@ class Reply:
 
     @classmethod
     def of(cls, outcome: Any) -> Reply:
-        future = concurrent.futures.Future[Any]()
-        future.set_result(outcome)
-        return cls(future)
+        return cls(_finished(outcome))
 
     def when_done(self, action: Callable[[], None]) -> None:
         self._future.add_done_callback(lambda _: action())
@@ -76,6 +80,7 @@ class _Holding:
     key: str
     held: Held
     users: int = 1  # the site, and each borrower
+    dropped: concurrent.futures.Future[None] = dataclasses.field(default_factory=concurrent.futures.Future)
 
 
 class Site(abc.ABC):
@@ -87,6 +92,7 @@ class Site(abc.ABC):
         self.gpu: int | None = None
         self.seats: dict[object, list[Seat]] = {}  # of the latest cluster that it has coordinated
         self._held: dict[str, _Holding] = {}
+        self._followed: set[str] = set()
         self._users_lock = threading.RLock()  # the garbage collector may end a borrowing generator on any thread
 
     @abc.abstractmethod
@@ -94,8 +100,12 @@ class Site(abc.ABC):
         """For a task that waits for other tasks."""
 
     @abc.abstractmethod
-    def is_wanted(self, key: str) -> bool:
+    def has_task(self, key: str) -> bool:
         """Whether somebody still holds the future of a task that has started here."""
+
+    @abc.abstractmethod
+    def after_drop_by(self, peer: str, name: str, action: Callable[[], None]) -> None:
+        """Once the other worker no longer holds anything by that name, or is lost."""
 
     @abc.abstractmethod
     def ask(self, peer: str, message: dict[str, Any]) -> Reply:
@@ -107,6 +117,22 @@ class Site(abc.ABC):
 
     def ucx(self) -> Ucx | None:
         return None
+
+    def is_wanted(self, key: str) -> bool:
+        return key in self._followed or self.has_task(key)
+
+    def follow(self, peer: str, name: str) -> None:
+        """Makes the name a key that is wanted for as long as the other worker holds something by it."""
+
+        def end() -> None:
+            self._followed.discard(name)
+            self.drop(name)
+
+        self._followed.add(name)
+        self.after_drop_by(peer, name, end)
+
+    def dropping(self, name: str) -> concurrent.futures.Future[None]:
+        return holding.dropped if (holding := self._held.get(name)) else _finished(None)
 
     def hold(self, name: str, key: str, held: Held) -> None:
         """Keeps it while the task is wanted. So it goes also when the query is cancelled, or its client dies."""
@@ -130,6 +156,7 @@ class Site(abc.ABC):
 
     def drop(self, name: str) -> None:
         if holding := self._held.pop(name, None):
+            holding.dropped.set_result(None)
             self._let_go(holding)
 
     def _let_go(self, holding: _Holding) -> None:
@@ -162,6 +189,7 @@ class DaskSite(Site):
         self._servers = concurrent.futures.ThreadPoolExecutor(_SERVING_THREADS, "headrace-server")
         worker.handlers["headrace_answer"] = self._handle
         worker.handlers["headrace_work"] = self._handle_work
+        worker.handlers["headrace_dropping"] = self._handle_dropping
         worker.loop.add_callback(self._start_sweeping)
 
     def _start_sweeping(self) -> None:
@@ -194,7 +222,7 @@ class DaskSite(Site):
             self._ucx = self._ucx or Ucx(self.address)
             return self._ucx
 
-    def is_wanted(self, key: str) -> bool:
+    def has_task(self, key: str) -> bool:
         task = self._worker.state.tasks.get(key)
         return task is not None and task.state in ("executing", "long-running", "memory")
 
@@ -216,6 +244,16 @@ class DaskSite(Site):
         loop = asyncio.get_running_loop()
         return _pickled(await loop.run_in_executor(self._worker.executor, outcome_of, run, self.address))
 
+    async def _handle_dropping(self, name: str) -> None:
+        await asyncio.shield(asyncio.wrap_future(self.dropping(name)))
+
+    def after_drop_by(self, peer: str, name: str, action: Callable[[], None]) -> None:
+        def act() -> None:
+            with contextlib.suppress(RuntimeError):  # this worker is closing, and has dropped everything
+                self._servers.submit(action)
+
+        self._request(peer, lambda other: other.headrace_dropping(name=name)).when_done(act)
+
     def _request(self, peer: str, request: Callable[[Any], Coroutine[Any, Any, Any]]) -> Reply:
         async def call() -> Any:
             try:
@@ -236,7 +274,9 @@ class DaskSite(Site):
         pickled = _pickled((work, arguments))
 
         async def request(other: Any) -> Any:
-            return pickle.loads(await other.headrace_work(pickled=pickled))
+            if (reply := await other.headrace_work(pickled=pickled)) is None:  # it has no such handler
+                raise WorkerLostError(f"the worker {peer} was started again")
+            return pickle.loads(reply)
 
         return self._request(peer, request)
 

@@ -1,12 +1,18 @@
 """What `device="auto"` knows of this process's GPU, and when opening it pays. The core estimates each query."""
 
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+
 import polars as pl
 
-from headrace._errors import SlowerError
+from headrace._errors import Error, SlowerError
 
 # Polars finishes a query on less input than this before a GPU would have received it.
 SMALLEST_INPUT = 32 << 20
-OPENING_SECONDS = 0.35
+OPENING_SECONDS, CLOSING_SECONDS = 0.35, 0.08  # the second is spent as the process exits
 _HEAVY_WORK_BYTES_PER_SECOND = 170e6  # of input that one of Polars' threads joins or sorts
 _SHARE_SAVED_UNSEEN = 0.5  # of Polars' time, on a query that was not estimated
 
@@ -16,16 +22,42 @@ class _Gpu:
         self.problem: str | None = None  # whether one can be used is found out once
         self.is_open = False
         self.seconds_forgone = 0.0  # that it would have saved so far, had it been open
+        self._opener: threading.Thread | None = None
+        self._opener_started = 0.0
 
     @property
     def opening_seconds(self) -> float:
-        """What the next query must save to be worth opening it."""
-        return 0.0 if self.is_open else max(OPENING_SECONDS - self.seconds_forgone, 0.0)
+        """How long a query would wait for it."""
+        spent = time.perf_counter() - self._opener_started if self._opener else 0.0
+        return 0.0 if self.is_open else max(OPENING_SECONDS - spent, 0.0)
 
     @property
     def least_input(self) -> int:
-        """On fewer bytes even heavy work does not repay that, so the query need not be translated."""
-        return int(self.opening_seconds * _HEAVY_WORK_BYTES_PER_SECOND * rival_threads())
+        """On fewer bytes even heavy work does not repay opening it, so the query need not be translated."""
+        seconds = (
+            0.0 if self.is_open or self._opener else (OPENING_SECONDS + CLOSING_SECONDS - self.seconds_forgone) / 2
+        )
+        return int(seconds * _HEAVY_WORK_BYTES_PER_SECOND * rival_threads())
+
+    def prepare(self, device_seconds: float, polars_seconds: float, open_it: Callable[[], object]) -> None:
+        """Opens it while Polars runs this query, if the savings so far match what that would cost a last query."""
+        saved, cost = polars_seconds - device_seconds, CLOSING_SECONDS + max(OPENING_SECONDS - polars_seconds, 0.0)
+        if self._opener or saved <= 0 or self.seconds_forgone + saved < cost:
+            return
+
+        def try_to_open() -> None:
+            with contextlib.suppress(Error):  # the next query meets it, and says so
+                open_it()
+
+        # The process waits for this thread, since the driver would not survive an exit or a fork around it.
+        opener = threading.Thread(target=try_to_open, name="headrace-opener", daemon=False)
+        with contextlib.suppress(RuntimeError):  # it is exiting already
+            opener.start()
+            self._opener, self._opener_started = opener, time.perf_counter()
+
+    def await_opening(self) -> None:
+        if self._opener:
+            self._opener.join()
 
     def note(self, declined: SlowerError, seconds: float) -> None:
         """Polars has taken so long over a query."""
@@ -35,6 +67,7 @@ class _Gpu:
 
 
 gpu = _Gpu()
+os.register_at_fork(before=gpu.await_opening)
 
 
 def rival_threads() -> int:

@@ -392,6 +392,7 @@ class Runner:
                 estimates = self._estimate(plan, use)
             except UnsupportedError:  # its files are declined, which the run finds too
                 return self.open()
+            _choice.gpu.prepare(*estimates, lambda: self._open_device("cuda"))
             _choice.require_gain(*estimates)
         return self.open()
 

@@ -1,5 +1,7 @@
 """What `device="auto"` leaves to Polars. The tests' device stands for the GPU, beside a host of two threads."""
 
+import threading
+
 import numpy as np
 import polars as pl
 import pytest
@@ -26,7 +28,8 @@ def gpu(monkeypatch, device):
     monkeypatch.setattr(_choice, "rival_threads", lambda: 2)
     for name, value in vars(type(_choice.gpu)()).items():
         monkeypatch.setattr(_choice.gpu, name, value)
-    return _choice.gpu
+    yield _choice.gpu
+    _choice.gpu.await_opening()
 
 
 @pytest.fixture
@@ -81,9 +84,34 @@ def test_the_device_opens_once_that_would_have_paid(gpu, monkeypatch):
     assert gpu.is_open
 
 
+def test_polars_goes_on_while_the_device_opens(gpu, monkeypatch):
+    engine, may_open, shared_context = hr.Engine(), threading.Event(), _contexts.shared_context
+    monkeypatch.setattr(_contexts, "shared_context", lambda options: may_open.wait(60) and shared_context(options))
+    monkeypatch.setattr(_choice, "OPENING_SECONDS", 60)
+    gpu.seconds_forgone = 61
+    assert [runs_on_device(HEAVY, engine) for _ in range(2)] == [False, False]
+    may_open.set()
+    gpu.await_opening()
+    assert runs_on_device(HEAVY, engine)
+
+
+def test_a_failure_to_open_is_told_by_the_next_query(gpu, monkeypatch):
+    def fail(_):
+        raise hr.DeviceError("it is out of order")
+
+    engine, gpu.seconds_forgone = hr.Engine(), 1
+    monkeypatch.setattr(_contexts, "shared_context", fail)
+    assert not runs_on_device(HEAVY, engine)
+    gpu.await_opening()
+    monkeypatch.setattr(_choice, "OPENING_SECONDS", 0)
+    with pytest.warns(UserWarning, match="out of order"):
+        assert not runs_on_device(HEAVY, engine)
+
+
 def test_light_work_never_opens_the_device(gpu):
-    gpu.seconds_forgone = _choice.OPENING_SECONDS
+    gpu.seconds_forgone = 1
     assert not runs_on_device(LIGHT, hr.Engine())
+    gpu.await_opening()
     assert not gpu.is_open
 
 

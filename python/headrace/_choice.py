@@ -12,8 +12,9 @@ from headrace._errors import Error, SlowerError
 
 # Polars finishes a query on less input than this before a GPU would have received it.
 SMALLEST_INPUT = 32 << 20
-OPENING_SECONDS, CLOSING_SECONDS = 0.35, 0.08  # the second is spent as the process exits
+OPENING_SECONDS, CLOSING_SECONDS = 0.28, 0.17  # the second is spent as the process exits
 _HEAVY_WORK_BYTES_PER_SECOND = 170e6  # of input that one of Polars' threads joins or sorts
+_LIKE_QUERIES = 2  # that a query is taken to stand for, itself included
 _SHARE_SAVED_UNSEEN = 0.5  # of Polars' time, on a query that was not estimated
 
 
@@ -34,15 +35,14 @@ class _Gpu:
     @property
     def least_input(self) -> int:
         """On fewer bytes even heavy work does not repay opening it, so the query need not be translated."""
-        seconds = (
-            0.0 if self.is_open or self._opener else (OPENING_SECONDS + CLOSING_SECONDS - self.seconds_forgone) / 2
-        )
+        owed = 0.0 if self.is_open or self._opener else OPENING_SECONDS + CLOSING_SECONDS - self.seconds_forgone
+        seconds = owed / (_LIKE_QUERIES + 1)
         return int(seconds * _HEAVY_WORK_BYTES_PER_SECOND * rival_threads())
 
     def prepare(self, device_seconds: float, polars_seconds: float, open_it: Callable[[], object]) -> None:
-        """Opens it while Polars runs this query, if the savings so far match what that would cost a last query."""
+        """Opens it while Polars runs this query, if the savings so far and to come match what it may waste."""
         saved, cost = polars_seconds - device_seconds, CLOSING_SECONDS + max(OPENING_SECONDS - polars_seconds, 0.0)
-        if self._opener or saved <= 0 or self.seconds_forgone + saved < cost:
+        if self._opener or saved <= 0 or self.seconds_forgone + _LIKE_QUERIES * saved < cost:
             return
 
         def try_to_open() -> None:

@@ -20,17 +20,21 @@ typedef struct {
     double query, costly_node, scan, file;
 } fixed_costs;
 
-static const fixed_costs OF_DEVICE = {1e6, 3e5, 6e6, 2e4}, OF_HOST = {4e5, 3e5, 1.5e6, 6e4};
+static const fixed_costs OF_DEVICE = {2e6, 3e5, 2.5e6, 1e4}, OF_HOST = {4e5, 3e5, 1.5e6, 6e4};
 
 /* Nanoseconds of one of the host's threads, for each row. */
-static const double CALL = 1.5, TEXT_CALL = 8, HEAVY_CALL = 40, HASHED_KEY = 7, STATE = 3, NEW_ENTRY = 120, PROBE = 25,
-                    SORTED_KEY = 8, REDUCED = 0.7, RANKED = 10, WINDOW_FUNCTION = 50, ITEMS = 60;
+static const double CALL = 1.5, TEXT_CALL = 8, HEAVY_CALL = 40, HASHED_KEY = 7, STATE = 3, NEW_ENTRY = 120, PROBE = 15,
+                    PARTITIONED = 25, SORTED_KEY = 8, REDUCED = 0.7, RANKED = 10, WINDOW_FUNCTION = 50, ITEMS = 60;
 
 /* The same, for each byte. */
-static const double COPIED = 0.5, GATHERED = 3, UNPACKED = 4, PARSED = 2.8, WRITTEN = 5;
+static const double COPIED = 0.5, GATHERED = 3, DECODED = 0.8, UNPACKED = 2.5, PARSED = 2.8, WRITTEN = 5;
 
 /* A table of fewer entries stays in the host's caches. */
 static const double CACHED_ENTRIES = 1e5;
+
+/* The power of its rows that a group-by on keys with no bounds is taken to give. Too few would cost more than too many.
+ */
+static const double UNKNOWN_GROUPS = 0.75;
 
 typedef struct {
     hr_query *query;
@@ -86,7 +90,9 @@ static void add_source(tally *sum, const hr_node *node) {
         sum->uploaded_bytes += bytes;
         sum->both_work += bytes * PARSED;
         return;
-    case HR_IS_PARQUET: sum->host_work += origin.bytes * UNPACKED + bytes * COPIED; break;
+    case HR_IS_PARQUET:
+        sum->host_work += origin.bytes * DECODED + origin.tightly_packed_bytes * UNPACKED + bytes * COPIED;
+        break;
     case HR_IS_TEXT: sum->host_work += origin.bytes * PARSED; break;
     case HR_IS_IPC: sum->host_work += origin.bytes * 2 * COPIED; break;
     }
@@ -108,7 +114,7 @@ static double work_of_sorting(double rows, size_t keys) {
 static double share_to_believe(const tally *sum, const hr_node *node, const hr_plan *largest_input) {
     const hr_plan *plan = node->plan;
     double rows = node->estimate.rows, input_rows = rows_of(sum, largest_input), share = sum->shares[largest_input->id];
-    if (plan->kind == HR_PLAN_GROUP_BY && rows * share >= input_rows) return sqrt(input_rows) / rows;
+    if (plan->kind == HR_PLAN_GROUP_BY && rows * share >= input_rows) return pow(input_rows, UNKNOWN_GROUPS) / rows;
     if (plan->kind == HR_PLAN_JOIN && plan->join.key_count && rows * share > input_rows) return input_rows / rows;
     return share;
 }
@@ -133,7 +139,7 @@ static double work_of_node(const tally *sum, const hr_node *node) {
         if (node->readers == 1 && node->reader->kind == HR_PLAN_SLICE) return rows * RANKED;
         return work_of_sorting(rows, plan->sort.key_count) + bytes * GATHERED;
     case HR_PLAN_WINDOW: {
-        double work = rows * (PROBE * (double)plan->windows.key_count +
+        double work = rows * (PARTITIONED * (double)plan->windows.key_count +
                               WINDOW_FUNCTION * (double)plan->windows.column_count / (plan->windows.key_count ? 1 : 4));
         for (size_t i = 0; i < plan->windows.order_count; i++)
             if (plan->windows.orders[i].count && !plan->windows.orders[i].is_required)

@@ -20,6 +20,7 @@ typedef struct {
     enum { HR_IS_ON_DEVICE, HR_IS_IN_MEMORY, HR_IS_READ_BY_HOST, HR_IS_PARQUET, HR_IS_TEXT, HR_IS_IPC } kind;
     double bytes; /* that are read from files */
     size_t files;
+    double tightly_packed_bytes; /* of those, by codecs that take a host long to undo */
 } hr_source_origin;
 
 typedef struct hr_source hr_source;

@@ -182,8 +182,9 @@ def test_workers_share_the_cores_near_their_gpus(tmp_path):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is nothing to share")
 def test_only_the_threads_of_headrace_keep_to_a_share(on_cluster, client, tmp_path):
-    pl.select(n=pl.int_range(300_000)).write_parquet(tmp_path / "n.parquet", row_group_size=10_000)
-    pl.scan_parquet(tmp_path / "n.parquet").sum().collect(engine=on_cluster)
+    """On a GPU those threads only read, so each worker gets several slots' worth."""
+    pl.select(n=pl.int_range(3_000_000).hash()).write_parquet(tmp_path / "n.parquet", row_group_size=100_000)
+    pl.scan_parquet(tmp_path / "n.parquet").max().collect(engine=on_cluster)
 
     def cores_of_threads():
         counts = []

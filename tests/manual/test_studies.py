@@ -78,7 +78,9 @@ def test_features_of_payments(engine, tmp_path):
     ],
 )
 def test_a_model_learns(monkeypatch, capsys, device, name, library, last_words):
-    pytest.importorskip(library)
+    module = pytest.importorskip(library)
+    if library == "xgboost" and device != "cpu" and not module.build_info()["USE_CUDA"]:
+        pytest.skip("this is xgboost-cpu, which takes no array on a GPU")
     monkeypatch.setenv("HEADRACE_DEVICE", device)
     monkeypatch.setattr(sys, "argv", [name, "20000"])
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")

@@ -17,7 +17,12 @@ TEXT_CALLS = (
 TIME_CALLS = (
     *("year", "month", "day", "hour", "minute", "second", "microsecond", "quarter", "day_of_week", "day_of_year"),
     *("days_in_month", "is_leap_year", "is_month_start", "is_month_end", "day_name()", "month_name()"),
-    *("strftime('%Y-%m-%d %H:%M')", "tz_convert('Asia/Kolkata')", "tz_localize(None)"),
+    *(
+        "strftime('%Y-%m-%d %H:%M')",
+        "strftime('%a %A %d %b %B %I%p')",
+        "tz_convert('Asia/Kolkata')",
+        "tz_localize(None)",
+    ),
 )
 
 

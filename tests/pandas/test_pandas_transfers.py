@@ -283,3 +283,20 @@ def test_a_wide_frame_runs_on_the_device():
     assert (moved.device_calls, moved.host_calls) == (4, 0)
     for pair in zip(got, expected, strict=True):
         assert_same(*pair)
+
+
+@pytest.mark.parametrize(
+    "take", [lambda series: series.values, lambda series: series.to_numpy()], ids=["values", "to_numpy"]
+)
+def test_the_values_of_a_series_come_without_its_labels(take):
+    frame = ten_columns().assign(key=np.arange(ROWS) % 7)
+    want = frame.groupby("key").rolling(3)["a"].sum()
+    with accelerated():
+        got = frame.groupby("key").rolling(3)["a"].sum()
+        with counting() as moved:
+            values = take(got)
+        assert COLUMN <= moved.bytes_to_host < 1.2 * COLUMN
+        assert_same(got * 2, want * 2)
+        got.iloc[5] = want.iloc[5] = 7.0
+        np.testing.assert_allclose(values, take(want))
+        assert_same(got * 2, want * 2)

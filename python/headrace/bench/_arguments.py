@@ -123,6 +123,13 @@ def _add_pandas(suite: argparse.ArgumentParser) -> None:
     add("--scripts", type=lambda text: text.split(","), metavar="LIST", help="names or paths (default: all)")
     add("--cudf-python", metavar="PROGRAM", help="a Python that has cudf.pandas, to run the scripts there too")
     add("--repeats", type=_count, default=3, metavar="N", help="for calls and small data; the best counts (default: 3)")
+    add(
+        "--at-once",
+        type=_count,
+        default=1,
+        metavar="N",
+        help="scripts that plain pandas runs side by side (default: 1)",
+    )
     add("--no-pandas", action="store_true", help="skip plain pandas, and so the check of each answer")
     add("--device-limit", metavar="SIZE", help="Headrace's memory budget, such as 8GiB or 80%%")
     _add_setting(suite)

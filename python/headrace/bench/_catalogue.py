@@ -137,10 +137,10 @@ _CALLS: dict[str, _Call] = {
     **{f"Expr.{name}_by": _call(by=TIME) for name in ("min", "max", "top_k", "bottom_k")},  # no ties
     **{f"Expr.{name}_by": _call(by=INT) for name in ("sort", "repeat", "interpolate")},
     **{
-        f"Expr.rolling_{kind}_by": _call(TIME, "1d")
+        f"Expr.rolling_{kind}_by": _call(TIME, "1m")
         for kind in ("min", "max", "sum", "mean", "median", "std", "var", "rank")
     },
-    "Expr.rolling_quantile_by": _call(TIME, "1d", quantile=0.5),
+    "Expr.rolling_quantile_by": _call(TIME, "1m", quantile=0.5),
     **{f"Expr.ewm_{kind}": _call(alpha=0.5) for kind in ("mean", "std", "var", "sum")},
     **{f"Expr.ewm_{kind}_by": _call(TIME, half_life="1d") for kind in ("mean", "sum")},
     "Expr.rolling": lambda method: method.__self__.sum().rolling("time", period="1d"),

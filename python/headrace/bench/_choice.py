@@ -23,6 +23,7 @@ _SIZES = (1, 3, 10, 30)  # as divisors of the rows
 _NUMBERS = pl.LazyFrame({"number": range(10_000)}, {"number": pl.Int32})
 _KEYS = ("few", "some", "many", "word")
 _LOSS_FACTOR, _LOSS_SECONDS = 1.2, 0.003
+_LONG_SECONDS = 0.15  # a second run would change no verdict
 
 Step = Callable[[pl.LazyFrame, random.Random], pl.LazyFrame]
 
@@ -80,7 +81,8 @@ def _best_seconds(query: pl.LazyFrame, engine: object) -> float:
         query.collect(engine=engine)  # type: ignore[call-overload]
         return time.perf_counter() - started
 
-    return min(seconds(), seconds())
+    first = seconds()
+    return first if first > _LONG_SECONDS else min(first, seconds())
 
 
 def _measure(sources: dict[str, pl.LazyFrame], seed: int, engine: hr.Engine) -> _Outcome:

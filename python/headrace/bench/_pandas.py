@@ -75,6 +75,13 @@ def _first_runs(engine: str, python: str, options: dict[str, Any], jobs: dict[Pa
         return {name: pickle.loads(file.read_bytes()) if file.exists() else ended for name, file in files.items()}
 
 
+def _in_pandas(jobs: dict[Path, Path], at_once: int) -> dict[str, Any]:
+    shares = [dict(list(jobs.items())[first::at_once]) for first in range(min(at_once, len(jobs)))]
+    with ThreadPoolExecutor(at_once) as pool:
+        runs = pool.map(functools.partial(_first_runs, "pandas", sys.executable, {}), shares)
+        return {name: outcome for each in runs for name, outcome in each.items()}
+
+
 def _difference(got: list[Any], want: list[Any]) -> str | None:
     try:
         for mine, theirs in zip(got, want, strict=True):
@@ -90,12 +97,9 @@ def _difference(got: list[Any], want: list[Any]) -> str | None:
 def _whole_scripts(arguments: argparse.Namespace, options: dict[str, Any]) -> tuple[Times, list[str]]:
     """Also gives what went wrong in Headrace."""
     jobs = _with_data(_scripts(arguments.scripts), arguments.data, arguments.rows)
-    pythons = {"pandas": not arguments.no_pandas and sys.executable, "cudf": arguments.cudf_python}
-    runs = {
-        engine: _first_runs(engine, python, options, jobs)
-        for engine, python in (pythons | {"headrace": sys.executable}).items()
-        if python
-    }
+    runs = {} if arguments.no_pandas else {"pandas": _in_pandas(jobs, arguments.at_once)}
+    pythons = {"cudf": arguments.cudf_python, "headrace": sys.executable}
+    runs |= {engine: _first_runs(engine, python, options, jobs) for engine, python in pythons.items() if python}
     times: Times = {script.stem: {} for script in jobs}
     faults = []
     for engine, outcomes in runs.items():

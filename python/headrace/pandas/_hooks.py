@@ -13,7 +13,7 @@ from pandas.core.generic import NDFrame
 from pandas.core.internals import BlockManager, SingleBlockManager
 from pandas.core.window.rolling import RollingAndExpandingMixin
 
-from headrace.pandas import _dtypes, _text_mirrors, _tripwire
+from headrace.pandas import _dtypes, _text_mirrors, _tripwire, _withheld
 from headrace.pandas._callers import disguise, is_internal
 from headrace.pandas._patches import wrap
 from headrace.pandas._session import session
@@ -24,7 +24,7 @@ def _expose(thing: Any) -> None:
         if not isinstance(thing, pd.RangeIndex | pd.MultiIndex):
             _tripwire.note_exposure(thing._data)
     elif isinstance(thing, NDFrame):
-        _expose(thing._mgr)
+        _expose(_withheld.manager_of_values(thing))
     elif isinstance(thing, BlockManager | SingleBlockManager):
         for block in thing.blocks:
             _tripwire.note_exposure(block.values)

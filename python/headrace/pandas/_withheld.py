@@ -102,12 +102,12 @@ def stand_in(obj: Any, manager: Any) -> Any:
     return result.__finalize__(obj)
 
 
-def _settle(obj: Any, *, columns: bool) -> Any:
-    """Downloads the labels, and perhaps the columns, and gives the manager that has them."""
+def _settle(obj: Any, *, columns: bool, labels: bool = True) -> Any:
+    """Downloads the labels, the columns or both, and gives the manager that has them."""
     while withheld := obj._headrace:
-        manager, labels = withheld
+        manager = withheld.manager
         with _profile.download():
-            index = labels.index() if labels else manager.axes[-1]
+            index = withheld.labels.index() if labels and withheld.labels else manager.axes[-1]
             blocks = on_host(manager) if columns else manager.blocks
         if manager.ndim == 1:
             manager = SingleBlockManager(blocks[0], index)
@@ -115,7 +115,7 @@ def _settle(obj: Any, *, columns: bool) -> Any:
             manager = BlockManager(blocks, [manager.axes[0], index], verify_integrity=False)
         with _lock:
             if obj._headrace is withheld:  # or another thread was quicker
-                hold(obj, manager, None)
+                hold(obj, manager, None if labels else withheld.labels)
                 return manager
     return vars(obj).get("_mgr")
 
@@ -125,6 +125,11 @@ def _download_manager(obj: Any) -> Any:
 
 
 gates(NDFrame, "_mgr", _download_manager)
+
+
+def manager_of_values(obj: Any) -> Any:
+    """Its labels may be stand-ins, since building them can take far longer than a column's download."""
+    return _settle(obj, columns=True, labels=False)
 
 
 def download(obj: Any) -> Any:

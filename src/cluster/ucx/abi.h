@@ -92,6 +92,7 @@ typedef struct {
 typedef struct {
     HR_UCX_FUNCTIONS(HR_UCX_DECLARE_FUNCTION)
     const char *(*status_text)(hr_ucx_status status);
+    hr_ucx_status (*set_global)(const char *name, const char *value);
     hr_ucx_status (*load_modules)(void **list, unsigned *count);
     void (*release_modules)(void *list);
 } hr_ucx_functions;

@@ -20,6 +20,7 @@ static hr_status load(hr_error *err) {
     void *library = hr_load_library("libucp.so.0", err);
     if (!library) return hr_fail(err, HR_IO, "UCX was not found (%s): pip install 'headrace[ucx]'", err->message);
     bool is_whole = hr_load_function(library, "ucs_status_string", (void *)&hr_ucx.status_text) &&
+                    hr_load_function(library, "ucs_global_opts_set_value", (void *)&hr_ucx.set_global) &&
                     hr_load_function(library, "uct_query_components", (void *)&hr_ucx.load_modules) &&
                     hr_load_function(library, "uct_release_component_list", (void *)&hr_ucx.release_modules);
 #define LOAD(name, ...) is_whole &= hr_load_function(library, "ucp_" #name, (void *)&hr_ucx.name);
@@ -31,8 +32,14 @@ static hr_status load(hr_error *err) {
                    MAJOR_VERSION, OLDEST_MINOR_VERSION);
 }
 
+/* UCX unmaps its peers' memory after the CUDA driver has shut down, and would log an error for each buffer. */
+static void silence(void) {
+    (void)hr_ucx.set_global("LOG_LEVEL", "fatal");
+}
+
 static void load_once(void) {
     load_status = load(&load_error);
+    if (load_status == HR_OK) (void)atexit(silence);
 }
 
 hr_status hr_ucx_check(hr_ucx_status status, const char *action, hr_error *err) {
@@ -60,6 +67,8 @@ static hr_status configure(hr_ucx_config *config, const char *devices, hr_error 
     hr_ucx.release_modules(modules);
     (void)hr_ucx.config_modify(config, "CMA_MEMORY_INVALIDATE", "y"); /* it cannot, but a label does that job */
     (void)hr_ucx.config_modify(config, "CUDA_IPC_ENABLE_GET_ZCOPY", "on");
+    /* A peer has at most five crates in use. Those that it has freed take memory while they stay mapped here. */
+    (void)hr_ucx.config_modify(config, "CUDA_IPC_CACHE_MAX_REGIONS", "8");
     return HR_OK;
 }
 

@@ -80,6 +80,12 @@ static double resident_share(const hr_source *source) {
     return hr_cached_share(&((const parquet_source *)source)->survey);
 }
 
+static hr_source_origin origin_of(const hr_survey *survey) {
+    const double *bytes = survey->stored_bytes;
+    return (hr_source_origin){HR_IS_PARQUET, hr_survey_stored_bytes(survey), survey->file_count,
+                              bytes[HR_CODEC_ZSTD] + bytes[HR_CODEC_GZIP] + bytes[HR_CODEC_BROTLI]};
+}
+
 hr_status hr_parquet_open(const hr_run *run, const hr_parquet_scan *scan, const bool *const *used_parts,
                           const hr_expr *predicate, hr_source **out, hr_error *err) {
     hr_status status;
@@ -95,10 +101,8 @@ hr_status hr_parquet_open(const hr_run *run, const hr_parquet_scan *scan, const 
     HR_TRY(hr_choose_routes(survey, &self->loader.routes, err));
     self->loader.bookmarks = HR_NEW(&survey->arena, hr_bookmark, survey->scan->column_count);
     HR_TRY(self->loader.bookmarks ? HR_OK : hr_no_memory(err));
-    self->source =
-        (hr_source){start_reading, next_chunk,    close_source,
-                    survey->rows,  survey->facts, {HR_IS_PARQUET, hr_survey_stored_bytes(survey), survey->file_count},
-                    resident_share};
+    self->source = (hr_source){start_reading, next_chunk,        close_source,  survey->rows,
+                               survey->facts, origin_of(survey), resident_share};
     *out = &self->source;
     HR_TRACE_END(start, "parquet open %zu files, %zu row groups", survey->file_count, survey->pieces.count);
 done:

@@ -19,46 +19,67 @@ HR_FN void hr_dense_store(void *cells, i64 index, u32 width, u64 word) {
         ((u8 *)cells)[index] = (u8)word;
 }
 
-/* Each is converted straight to the width that is wanted, so that it is rounded once. */
+/* For an integer, or a float of the other width. Each is converted straight to `width`, so that it is rounded once. */
 HR_FN u64 hr_dense_float(u64 word, u32 family, u32 from_width, u32 width) {
-    if (family == HR_HELD_FLOAT) {
-        if (from_width == width) return word;
+    if (family == HR_HELD_FLOAT)
         return width == 8 ? hr_bits_of_f64((f64)hr_f32_of_bits((u32)word)) : hr_bits_of_f32((f32)hr_f64_of_bits(word));
-    }
     if (family == HR_HELD_UNSIGNED) return width == 8 ? hr_bits_of_f64((f64)word) : hr_bits_of_f32((f32)word);
     u32 spare = 64 - 8 * from_width;
     i64 whole = (i64)(word << spare) >> spare;
     return width == 8 ? hr_bits_of_f64((f64)whole) : hr_bits_of_f32((f32)whole);
 }
 
-HR_FN u64 hr_dense_cell(const hr_dense_write_args *args, u32 column, i64 row) {
-    const hr_dense_source *source = &args->sources[column];
-    u64 word = hr_dense_load(source->values, row, source->width);
-    if (!source->valid || source->valid[row])
-        return args->makes_floats ? hr_dense_float(word, source->family, source->width, args->width) : word;
-    if (args->has_null && !hr_load_relaxed_u32(args->has_null + column)) hr_atomic_or_u32(args->has_null + column, 1);
-    return args->width == 8 ? 0x7FF8000000000000ull : 0x7FC00000u;
+/* Rows past `last` repeat it. */
+HR_FN void hr_dense_load_some(const void *cells, i64 row, u32 step, i64 last, u32 width, u64 *words) {
+    HR_UNROLL
+    for (u32 i = 0; i < HR_DENSE_AT_ONCE; i++, row += step)
+        words[i] = hr_dense_load(cells, row < last ? row : last, width);
+}
+
+/* Converts rows that lie `step` apart. Their loads come first, since one at a time would leave the memory idle. */
+HR_FN void hr_dense_fill(const hr_dense_write_args *args, u32 column, i64 row, u32 step, u64 *tile) {
+    hr_dense_source source = args->sources[column];
+    u64 words[HR_DENSE_AT_ONCE], valid[HR_DENSE_AT_ONCE];
+    i64 last = args->rows - 1;
+    if (source.width == 8)
+        hr_dense_load_some(source.values, row, step, last, 8, words);
+    else if (source.width == 4)
+        hr_dense_load_some(source.values, row, step, last, 4, words);
+    else
+        hr_dense_load_some(source.values, row, step, last, source.width, words);
+    if (source.valid) hr_dense_load_some(source.valid, row, step, last, 1, valid);
+    if (args->makes_floats && (source.family != HR_HELD_FLOAT || source.width != args->width)) {
+        HR_UNROLL
+        for (u32 i = 0; i < HR_DENSE_AT_ONCE; i++)
+            words[i] = hr_dense_float(words[i], source.family, source.width, args->width);
+    }
+    HR_UNROLL
+    for (u32 i = 0; i < HR_DENSE_AT_ONCE; i++) {
+        if (source.valid && !valid[i]) {
+            u32 *has_null = args->has_null ? args->has_null + column : 0;
+            if (has_null && !hr_load_relaxed_u32(has_null)) hr_atomic_or_u32(has_null, 1);
+            words[i] = args->width == 8 ? 0x7FF8000000000000ull : 0x7FC00000u;
+        }
+        tile[i * step] = words[i];
+    }
 }
 
 /* A tile is read down its columns and written along its rows, so that both are coalesced. */
 HR_KERNEL(hr_dense_write, hr_dense_write_args) {
     HR_SHARED u64 tile[HR_DENSE_TILE_CELLS + HR_DENSE_COLUMNS];
-    u32 count = args->count, shift = args->tile_shift, height = 1u << shift;
-    u32 rows_in_step = HR_BLOCK / count, columns_in_step = HR_BLOCK % count;
+    u32 count = args->count, shift = args->tile_shift, height = 1u << shift, step = height / HR_DENSE_AT_ONCE;
+    u32 across = count < HR_BLOCK ? count : HR_BLOCK, down = HR_BLOCK / across; /* the threads that write */
     for (i64 first = (i64)hr_block() << shift; first < args->rows; first += (i64)hr_blocks() << shift) {
         u32 rows = args->rows - first < height ? (u32)(args->rows - first) : height;
-        for (u32 i = hr_thread(); i < count << shift; i += HR_BLOCK) {
-            u32 column = i >> shift, row = i & (height - 1);
-            if (row < rows) tile[i + column] = hr_dense_cell(args, column, first + row);
+        for (u32 i = hr_thread(); i < count * step; i += HR_BLOCK) {
+            u32 column = i >> (shift - HR_DENSE_AT_ONCE_SHIFT), row = i & (step - 1);
+            if (row < rows) hr_dense_fill(args, column, first + row, step, tile + column * (height + 1) + row);
         }
         hr_barrier();
-        for (u32 row = hr_thread() / count, column = hr_thread() % count; row < rows;) {
-            hr_dense_store(args->cells, (first + row) * args->row_cells + column, args->width,
-                           tile[column * (height + 1) + row]);
-            column += columns_in_step;
-            row += rows_in_step + (column >= count);
-            if (column >= count) column -= count;
-        }
+        u8 *cells = args->cells + first * args->row_cells * args->width;
+        for (u32 column = hr_thread() % across; hr_thread() < across * down && column < count; column += across)
+            for (u32 row = hr_thread() / across; row < rows; row += down)
+                hr_dense_store(cells, row * args->row_cells + column, args->width, tile[column * (height + 1) + row]);
         hr_barrier();
     }
 }

@@ -4,6 +4,7 @@
 #include "kernels/operations/operation_abi.h"
 
 enum { HR_DENSE_COLUMNS = 64, HR_DENSE_TILE_CELLS = 4096 };
+enum { HR_DENSE_AT_ONCE_SHIFT = 2, HR_DENSE_AT_ONCE = 1 << HR_DENSE_AT_ONCE_SHIFT };
 
 typedef struct {
     const void *values;

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from headrace.pandas import _device, _dtypes, _scalars
+from headrace.pandas import _device, _dtypes, _scalars, _withheld
 from headrace.pandas._callers import is_on_host
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import accelerates, rewrites, route, rows_of, withheld_rows
@@ -48,6 +48,12 @@ def _as_matrix(name: str, frame: Any, /, dtype: Any = None, copy: Any = None) ->
         column = source if source.dtype == common else scan.run([scan.read(source).cast(common)])[0]
         column.buffers()[0].download(row)
     return matrix.T
+
+
+@accelerates(pd.Series, "to_numpy", "values", size=withheld_rows)
+def _without_labels(name: str, series: Any, /) -> Any:
+    plain = _withheld.stand_in(series, _withheld.manager_of_values(series))
+    return plain.values if name == "values" else plain.to_numpy()
 
 
 def _words_as_array(words: list[str], choice: Column, dtype: Any) -> Any:

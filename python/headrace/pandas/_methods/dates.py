@@ -1,6 +1,7 @@
 """The `.dt` accessor."""
 
 import functools
+import locale
 import re
 from collections.abc import Callable
 from typing import Any
@@ -50,6 +51,7 @@ _MONTHS_IN_PERIOD = {"M": 1, "Q-DEC": 3, "Y-DEC": 12}
 _SECONDS_IN_PERIOD = {"D": _DAY, "h": 3600, "min": 60, "s": 1}
 PLAIN_FORMAT = re.compile(r"(%[YmdHMS]|[-/:., T_])+")
 _WRITTEN_FORMAT = re.compile(r"(%[YmdHMSyjIGVUWuw]|[-/:., _A-Za-z])+")
+_NAMES = re.compile("%[aAbBp]")
 
 
 def per_second(dtype: Dtype) -> int:
@@ -253,7 +255,9 @@ def _rezone(name: str, time: Value, tz: Any) -> Value:
 
 @_time_method(DatetimeProperties, "strftime")
 def _format(_: str, time: Value, date_format: str) -> Value:
-    require(type(date_format) is str and _WRITTEN_FORMAT.fullmatch(date_format), "the format is not of plain numbers")
+    require(type(date_format) is str, "the format is not text")
+    numbers = _NAMES.sub("%d", date_format) if locale.setlocale(locale.LC_TIME) == "C" else date_format
+    require(_WRITTEN_FORMAT.fullmatch(numbers), "the format is not of plain numbers and English names")
     return _instant(time).call("strftime", literal(date_format, TEXT), dtype=TEXT)
 
 

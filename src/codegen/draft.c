@@ -2,6 +2,9 @@
 
 #include "codegen/tiers.h"
 
+/* NVRTC takes seconds for so many, but gigabytes and over a quarter of an hour for five times as many. */
+enum { MOST_FUSED_STATEMENTS = 2500 };
+
 void hr_draft_steps(hr_draft *draft, const hr_steps *steps) {
     for (size_t i = 0; i < steps->count; i++) HR_GRAPH_PUSH(draft->graph, draft->steps, steps->items[i]);
 }
@@ -44,7 +47,7 @@ hr_status hr_draft_finish(const hr_draft *draft, const hr_run *run, const char *
     if (!run->backend) return HR_OK;
     hr_statements statements = hr_schedule(out, true);
     if (graph->failed) return hr_no_memory(err);
-    if (run->tier == HR_INTERPRETED) return HR_OK;
+    if (run->tier == HR_INTERPRETED || statements.count > MOST_FUSED_STATEMENTS) return HR_OK;
     bool is_inexact = has_inexact(statements);
     if (run->tier == HR_FUSED && is_inexact && !hr_compiler_rounds_as_shipped(run->backend)) return HR_OK;
     hr_writer source = {0};

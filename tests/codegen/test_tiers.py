@@ -118,3 +118,10 @@ print(os.getpriority(os.PRIO_PROCESS, int(open("{tmp_path}/id").read())))
     assert run(script, HEADRACE_CC=compiler, TMPDIR=scratch) == ["19"]
     assert not Path("/proc", (tmp_path / "id").read_text().strip()).exists()
     assert not any(scratch.iterdir())
+
+
+def test_a_pipeline_too_long_for_a_compiler_is_interpreted(check, make_engine):
+    fused = make_engine(kernels="fused")
+    total = pl.sum_horizontal(pl.col("n") * factor % 1009 for factor in range(2, 1000))
+    check(pl.LazyFrame({"n": range(100)}).select(total), engine=fused)
+    assert fused.last_run.kernels_compiled == 0

@@ -103,11 +103,7 @@ def sweep(injector, cases, depth, pattern=""):
     return counts
 
 
-def repeat(injector, cases, count):
-    """Gives what is held before and after the queries, and how many kinds of thing grew in both halves of them.
-
-    A thread takes a little when it first gets work, which may be late. A leak goes on.
-    """
+def _held_over_time(injector, cases, count):
     engines = {name: new_engine(case.options) for name, case in cases.items()}
     quick = [name for name, case in cases.items() if case.options != workload.TIGHT]
 
@@ -117,10 +113,26 @@ def repeat(injector, cases, count):
         gc.collect()
         return injector.held()
 
-    before = run([*cases] * 5)
-    middle, after = (run([quick[i % len(quick)] for i in range(int(count) // 2)] + [*cases] * 3) for _ in range(2))
-    problems = sum(after[name] > middle[name] > before[name] for name in before)
-    return {"problems": problems, "before": before, "after": after}
+    return [
+        run([*cases] * 5),
+        *(run([quick[i % len(quick)] for i in range(count // 2)] + [*cases] * 3) for _ in range(2)),
+    ]
+
+
+def repeat(injector, cases, count):
+    """Gives what is held before, amid and after the queries, and how many kinds of thing leak.
+
+    Nothing may outlive the contexts, or grow in both halves. Only host blocks may, a little: a context keeps a queue, a
+    fence or a staging slot for each that it has needed at once, and on many cores that peak comes late.
+    """
+    for case in cases.values():
+        check_unharmed(case)
+    unopened = injector.held_with_no_context()
+    before, middle, after = _held_over_time(injector, cases, int(count))
+    closed, allowed = injector.held_with_no_context(), {"host blocks": int(count) // 100}
+    growing = {n for n in before if after[n] > middle[n] > before[n] and after[n] - before[n] > allowed.get(n, 0)}
+    kept = {name for name in closed if closed[name] != unopened[name]}
+    return {"problems": len(growing | kept), "before": before, "middle": middle, "after": after, "kept": sorted(kept)}
 
 
 if __name__ == "__main__":

@@ -127,7 +127,10 @@ def _with_engine(site: Site, key: str, request: Request, work: Callable[[_HomeEn
     if len(request.workers) > 1:  # they then say how rows move between workers, and not within each
         others = tuple(option for option in others if option not in joins)
     try:
+        known = site.seats
         setup = _lanes.Setup(_seats(site, key, crew, request), others, request.allows_ucx)
+        for index, seat in enumerate(setup.seats[1:] if site.seats is not known else (), 1):
+            site.start_on(seat.address, _lanes.warm_up, setup, index)  # a failure comes again with its orders
         engine = _HomeEngine(request.options, ClusterContext(site, key, setup, joins))
         return engine.reply(work(engine))
     except WorkerLostError:

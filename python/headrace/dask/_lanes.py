@@ -18,6 +18,7 @@ from headrace.dask._courier import Courier
 from headrace.dask._devices import Member, Seat, context_options, this_member
 from headrace.dask._failures import WorkerLostError
 from headrace.dask._sites import Site, TaskWatch
+from headrace.dask._ucx import Ucx
 from headrace.polars._functions import Context
 from headrace.polars._shares import Share
 from headrace.polars._stores import Store
@@ -56,11 +57,20 @@ def open_context(site: Site, seat: Seat, options: CoreOptions) -> CoreContext:
     return context
 
 
+def get_ready(site: Site, setup: Setup, index: int) -> tuple[CoreContext, Ucx | None]:
+    context = open_context(site, setup.seats[index], setup.options)
+    return context, site.ucx() if setup.allows_ucx and len(setup.seats) > 1 else None
+
+
+def warm_up(site: Site, setup: Setup, index: int) -> None:
+    """Opening a GPU and UCX takes over a second, which would otherwise follow the coordinating worker's own."""
+    get_ready(site, setup, index)
+
+
 class WorkerLane:
     def __init__(self, site: Site, name: str, setup: Setup, index: int, shares: Shares) -> None:
         self._site, self._name, self._setup = site, name, setup
-        self.context = open_context(site, setup.seats[index], setup.options)
-        self._ucx = site.ucx() if setup.allows_ucx and len(setup.seats) > 1 else None
+        self.context, self._ucx = get_ready(site, setup, index)
         self.core = Lane(self.context, self._ucx.network if self._ucx else None, index, len(setup.seats))
         self._leaves = {name: share(Context(Builder())) for name, share in shares.items()}
         for number, leaf in self._leaves.items():

@@ -53,6 +53,25 @@ def test_an_unusual_record_leaves_the_file_to_pandas(late, tmp_path):
     check_on_host(lambda _: pd.read_csv(path))
 
 
+@pytest.mark.parametrize("nulls", [-99, ["-99", "?"], [0, -99]], ids=str)
+@pytest.mark.parametrize("dtype", [None, {"whole": "Int16", "real": "float32", "text": "category"}], ids=["", "typed"])
+@pytest.mark.parametrize(
+    ("late", "check"),
+    [
+        ("-99,-99,-99", check_on_device),
+        ("-99.0,-99.0,-99.0", check_on_device),
+        ("0,0.0,0", check_on_device),
+        ("7,-99.5,-99.00", check_on_device),
+        ("-099,2,x", check_on_host),
+        ("7,-99.00,x", check_on_host),
+        ("-0,-0.0,x", compare),
+    ],
+)
+def test_a_number_may_stand_for_a_null(nulls, dtype, late, check, tmp_path):
+    path = written(tmp_path / "coded.csv", "whole,real,text\n" + "1,2.5,x\n" * 3000 + late + "\n")
+    check(lambda _: pd.read_csv(path, na_values=nulls, dtype=dtype, index_col=None if dtype else "whole"))
+
+
 @pytest.mark.parametrize("late", ["é".encode(), b"\xe9"])
 def test_bytes_outside_ascii_are_read_in_the_given_encoding(late, tmp_path):
     (path := tmp_path / "rows.csv").write_bytes(b"a,b\n" + b"1,x\n" * 2000 + b"2," + late + b"\n")

@@ -53,6 +53,8 @@ ON_THE_DEVICE = (
     "v.attrs = {}; v.corrwith(v.price * v.id)",
     "w[['id', 'price', 'key', 'small']].assign(other=w.price.shift()).corr(method='spearman')",
     "w.price.interpolate(), w.groupby('key').price.transform(lambda s: s.interpolate()), v[['price']].interpolate()",
+    "w.price.where(w.price.rank() % 2 < 1).groupby(w.key).transform(lambda s: s.interpolate(limit=2))",
+    "w.price.where(w.price.rank() % 3 < 1).interpolate(limit=1)",
     "w.price.replace([np.inf, -np.inf], np.nan), (w.id / (w.key * 1.0)).replace([np.inf, -np.inf], np.nan)",
     "[w.groupby(['word', 'flag'], sort=s, dropna=n).ngroup() for s in (True, False) for n in (True, False)]",
     "w.groupby('kind').ngroup(), w.groupby('word').nth(2), w.groupby('word', dropna=False).id.nth(-1)",

@@ -300,3 +300,20 @@ def test_the_values_of_a_series_come_without_its_labels(take):
         got.iloc[5] = want.iloc[5] = 7.0
         np.testing.assert_allclose(values, take(want))
         assert_same(got * 2, want * 2)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "category"])
+def test_a_write_to_such_values_is_seen(dtype):
+    def written(frame):
+        series = frame.sort_values("b")["a"].astype(dtype)
+        values = series.values
+        if dtype == "float64":
+            values.setflags(write=True)
+        values[:1000] = values[-1]
+        return series.sort_values(kind="stable"), series.value_counts().sort_index()
+
+    frame = ten_columns().round(2).assign(b=np.arange(ROWS) * 7919 % ROWS)
+    want = written(frame)
+    with accelerated():
+        for got, wanted in zip(written(frame), want, strict=True):
+            assert_same(got, wanted)

@@ -1,6 +1,7 @@
 """`read_csv`. pandas reads the first rows, which gives the labels and the dtypes; the device checks that they hold."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ _PARSES_FLOATS_EXACTLY = not pd.__version__.startswith("3.0")
 _EXACT_DIGITS = 15
 _LIKE_ASCII = ("ascii", "iso8859-1", "iso8859-15", "cp1252")  # a file that has other bytes is left to pandas
 _MAY_BE_NO_TEXT = r"(?i)^\s*([-+]?[0-9]*\.?[0-9]*(e[-+]?[0-9]*)?|[-+]?inf(inity)?|true|false|nan)\s*$"
+_CODE = re.compile("0|-?[1-9][0-9]{0,6}")  # a float32 holds these
 _MAYBE_WHOLE = pd.Int64Dtype()
 
 
@@ -35,6 +37,17 @@ class _Field(NamedTuple):
     place: int  # in a record
     dtype: Dtype  # of the first rows
     is_declared: bool
+
+
+class _Nulls(NamedTuple):
+    words: list[str]
+    numbers: list[float]  # their usual spellings are among the words
+
+    def absent_from(self, value: Value) -> Value:
+        """pandas matches other spellings by value, but only in some columns."""
+        for number in self.numbers if value.dtype.kind in "iuf" else ():
+            value = expecting(value, value.cast(FLOAT64).test("ne", number))
+        return value
 
 
 def _real(text: Value) -> Value:
@@ -114,7 +127,7 @@ def _settled(found: list[Column], fields: list[_Field], chunk: int) -> list[Colu
 
 
 def _read(
-    file: Any, separator: str, width: int, fields: list[_Field], nulls: list[str], has_header: bool, is_ascii: bool
+    file: Any, separator: str, width: int, fields: list[_Field], nulls: _Nulls, has_header: bool, is_ascii: bool
 ) -> list[Column]:
     quote, places = literal(ord('"'), UINT32), [field.place for field in fields]
 
@@ -129,9 +142,9 @@ def _read(
             for at in range(len(fields))
         )
         return [
-            value
+            nulls.absent_from(value)
             for text, field in zip(texts, fields, strict=True)
-            for value in _values(text.where(~text.test("is_in", *nulls)), field)
+            for value in _values(text.where(~text.test("is_in", *nulls.words)), field)
         ]
 
     return parsed(file, TextLayout(ord(separator), ord('"'), ord("\n"), has_header=has_header), parse)
@@ -141,14 +154,15 @@ def _listed(given: Any) -> list[Any]:
     return [] if given is None or given is False else list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _null_words(given: Any) -> list[str]:
-    """pandas also matches a word that is a number by its value."""
-    words = _listed(given)
+def _nulls(given: Any) -> _Nulls:
+    codes = [each for each in _listed(given) if type(each) in (int, str) and _CODE.fullmatch(str(each))]
+    words = [each for each in _listed(given) if type(each) not in (int, str) or each not in codes]
     require(
         all(type(word) is str and not any(map(str.isdigit, word)) and "inf" not in word.lower() for word in words),
-        "a null is no plain word",
+        "a null is no plain word or short whole number",
     )
-    return sorted({*STR_NA_VALUES, *words})
+    spelt = (f"{code}{ending}" for code in codes for ending in ("", ".0"))
+    return _Nulls(sorted({*STR_NA_VALUES, *words, *spelt}), list(map(float, codes)))
 
 
 @accelerates(pd, "read_csv", size=paths.text_rows)
@@ -198,7 +212,7 @@ def _read_csv(
     )
     fields = [_Field(every.get_loc(label), plain[label].dtype, each is not None) for label, each in declared.items()]
     has_header = header == 0 or (header == "infer" and names is None)
-    found = _read(file, separator, len(every), fields, _null_words(na_values), has_header, codec != "utf-8")
+    found = _read(file, separator, len(every), fields, _nulls(na_values), has_header, codec != "utf-8")
     chunk = _rows_in_a_chunk(len(every)) if low_memory else 2**62
     columns = dict(zip(plain.columns, _settled(found, fields, chunk), strict=True))
 

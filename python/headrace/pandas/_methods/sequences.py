@@ -166,7 +166,7 @@ def _fill(name: str, value: Value, _: Any, *, limit: int | None = None) -> Value
 
 
 @_sequence_method("interpolate", of_groups=False)
-def _interpolate(_: str, value: Value, dtype: Any, method: str = "linear") -> Value:
+def _interpolate(_: str, value: Value, dtype: Any, method: str = "linear", *, limit: int | None = None) -> Value:
     """By NumPy's steps. The last value goes on to the end."""
     require(method == "linear" and value.dtype == dtype == FLOAT64, "the method is not linear, or the dtype float64")
     value, place = summable(value), over(WindowKind.LEN).cast(FLOAT64)
@@ -174,7 +174,8 @@ def _interpolate(_: str, value: Value, dtype: Any, method: str = "linear") -> Va
         [_fill(name, each, dtype) for each in (value, place.where(value.is_present()))] for name in ("ffill", "bfill")
     )
     slope = high.call("subtract", low).call("divide", end.call("subtract", start))
-    return value.call("coalesce", slope.call("multiply", place.call("subtract", start)).call("add", low), low)
+    filled = value.call("coalesce", slope.call("multiply", place.call("subtract", start)).call("add", low), low)
+    return filled if limit is None else filled.where(_fill("ffill", value, dtype, limit=limit).is_present())
 
 
 @_sequence_method("rank")

@@ -203,7 +203,8 @@ def test_the_benchmark_times_calls_and_small_data(work, row, tmp_path, capsys):
     assert row in capsys.readouterr().out
 
 
-def test_the_profiler_lists_a_call_that_is_not_wrapped():
+def test_the_profiler_lists_a_call_that_is_not_wrapped(monkeypatch):
+    monkeypatch.setattr("headrace.pandas._profile._LEAST_SECONDS", 0)
     frame = pd.DataFrame({"value": np.arange(200_000.0)})
     with accelerated(), Profile(of_every_call=True) as profile:
         (frame + 1).to_json()

@@ -120,7 +120,8 @@ class _Watcher:
                 self._listed or session.thread_totals().plans > self._before.plans
             ):
                 call.where, call.reason = "pandas", "it has no form on the device"
-            is_listed = any(each.name == call.name for each in self._listed)
+            method = call.name.rpartition(".")[2]  # a wrapper names its object's class, and not the one that defines it
+            is_listed = any(each.name.rpartition(".")[2] == method for each in self._listed)
             if (call.seconds >= _LEAST_SECONDS and not is_listed) or call.bytes_to_host > _FEW_BYTES:
                 self._profile.add(call)
         return self._leave

@@ -317,3 +317,13 @@ def test_a_write_to_such_values_is_seen(dtype):
     with accelerated():
         for got, wanted in zip(written(frame), want, strict=True):
             assert_same(got, wanted)
+
+
+@pytest.mark.skipif(pd.__version__ < "3.1", reason="it does not warn")
+def test_a_warning_about_values_names_the_users_line():
+    times = pd.Series(pd.date_range("2024", periods=ROWS, freq="s", tz="UTC"))
+    with accelerated():
+        for series in (times, times.sort_values(ascending=False)):
+            with pytest.warns(DeprecationWarning, match="values") as caught:
+                assert len(series.values) == ROWS
+            assert [each.filename for each in caught] == [__file__]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from headrace.pandas import _device, _dtypes, _scalars, _withheld
-from headrace.pandas._callers import is_on_host
+from headrace.pandas._callers import blames_the_user, is_on_host, passing_blame
 from headrace.pandas._columns import Column
 from headrace.pandas._dispatch import accelerates, rewrites, route, rows_of, withheld_rows
 from headrace.pandas._dtypes import BOOL, INT64, TEXT, UINT32
@@ -50,7 +50,11 @@ def _as_matrix(name: str, frame: Any, /, dtype: Any = None, copy: Any = None) ->
     return matrix.T
 
 
+rewrites(pd.Series, "values")(blames_the_user)
+
+
 @accelerates(pd.Series, "to_numpy", "values", size=withheld_rows)
+@passing_blame
 def _without_labels(name: str, series: Any, /) -> Any:
     plain = _withheld.stand_in(series, _withheld.manager_of_values(series))
     return plain.values if name == "values" else plain.to_numpy()

@@ -49,7 +49,8 @@ def test_a_script_runs_as_under_python(target, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     done = python("-m", "headrace.pandas", *target, "-m", "--profile", folder=tmp_path)
     assert (done.returncode, done.stdout) == (3, "__main__ ['-m', '--profile'] 3.0 1 False\n")
-    report = [" ".join(line.split()) for line in done.stderr.splitlines()[1:]]
+    # Any other call is listed too, if a busy machine makes it slow.
+    report = [" ".join(line.split()) for line in done.stderr.splitlines() if "Series.map" in line or ".sum" in line]
     if "--profile" in target:
         assert report[0].startswith("script.py:7 Series.map pandas 1 ")
         assert report[0].endswith("0 B 0 B the function uses id")

@@ -82,7 +82,8 @@ def test_every_worker_scans_and_shuffles_in_few_tasks(check, make_engine, client
     engine = make_engine(scheduler=client, join_strategy="shuffle", target_partition_size=8192, cache=False)
     rows, before = pl.scan_parquet(data), _tasks(client)
     check(rows.join(rows.select(c("i") + 1), "i"), ordered=False, engine=engine)
-    assert _tasks(client) - before <= 3 < engine.last_run.chunks
+    assert _tasks(client) - before <= 3
+    assert engine.last_run.chunks > 16
     assert (engine._runner.replies.latest.bytes_by_ucx == 0) == (route == "network")
     assert len(by_worker := engine._runner.replies.latest.by_worker) == 3
     assert all(own["bytes_read"] and own["bytes_shuffled"] for own in by_worker.values())

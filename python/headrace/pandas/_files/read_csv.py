@@ -155,8 +155,9 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _nulls(given: Any) -> _Nulls:
-    codes = [each for each in _listed(given) if type(each) in (int, str) and _CODE.fullmatch(str(each))]
-    words = [each for each in _listed(given) if type(each) not in (int, str) or each not in codes]
+    codes, words = list[Any](), list[Any]()
+    for each in _listed(given):
+        (codes if type(each) in (int, str) and _CODE.fullmatch(str(each)) else words).append(each)
     require(
         all(type(word) is str and not any(map(str.isdigit, word)) and "inf" not in word.lower() for word in words),
         "a null is no plain word or short whole number",
